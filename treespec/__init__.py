@@ -1,0 +1,70 @@
+"""Decision trees that people can read, review in git and run anywhere.
+
+Each public name is imported on first use, so that a job pays only for the libraries it needs.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_NAMES_BY_MODULE = {
+    "errors": ["TreespecError"],
+    "model": ["Combine", "Feature", "Model", "Tree"],
+    "spec": ["dumps", "load", "loads", "save"],
+    "learning.fitting": ["fit"],
+    "learning.tuning": ["tune"],
+    "learning.updating": ["update"],
+    "learning.estimators": ["TreeClassifier", "TreeRegressor"],
+    "scoring.evaluation": ["evaluate"],
+    "importers.importing": ["import_model"],
+    "importers.nested_dict": ["to_dict"],
+    "analysis.cases": ["cases"],
+    "analysis.simplify": ["simplify"],
+    "exporters.code": ["export"],
+    "exporters.review": ["check", "diff"],
+    "exporters.text": ["rules", "show"],
+    "exporters.pictures": ["render", "to_dot"],
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+if TYPE_CHECKING:
+    from treespec.analysis.cases import cases as cases
+    from treespec.analysis.simplify import simplify as simplify
+    from treespec.errors import TreespecError as TreespecError
+    from treespec.exporters.code import export as export
+    from treespec.exporters.pictures import render as render
+    from treespec.exporters.pictures import to_dot as to_dot
+    from treespec.exporters.review import check as check
+    from treespec.exporters.review import diff as diff
+    from treespec.exporters.text import rules as rules
+    from treespec.exporters.text import show as show
+    from treespec.importers.importing import import_model as import_model
+    from treespec.importers.nested_dict import to_dict as to_dict
+    from treespec.learning.estimators import TreeClassifier as TreeClassifier
+    from treespec.learning.estimators import TreeRegressor as TreeRegressor
+    from treespec.learning.fitting import fit as fit
+    from treespec.learning.tuning import tune as tune
+    from treespec.learning.updating import update as update
+    from treespec.model import Combine as Combine
+    from treespec.model import Feature as Feature
+    from treespec.model import Model as Model
+    from treespec.model import Tree as Tree
+    from treespec.scoring.evaluation import evaluate as evaluate
+    from treespec.spec import dumps as dumps
+    from treespec.spec import load as load
+    from treespec.spec import loads as loads
+    from treespec.spec import save as save
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'treespec' has no attribute {name!r}")
+        value = getattr(importlib.import_module(f"treespec.{_MODULE_OF[name]}"), name)
+        globals()[name] = value
+        return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,98 @@
+"""Exact cuts on the float64 line, and their shortest spelling.
+
+A *cut* is the greatest float64 on the low side of a threshold, so every threshold test, whatever
+its operator and precision, is ``x <= cut`` on the untouched input.
+"""
+
+import math
+import struct
+from functools import lru_cache
+
+INF = math.inf
+_FLOAT32 = struct.Struct("<f")
+_BITS32 = struct.Struct("<I")
+_FLOAT32_DIGITS = 9
+# Where the float32 after the largest finite one would lie; rounding overflows halfway to it.
+_FLOAT32_END = 2.0**128
+
+
+def above(number: float) -> float:
+    return math.nextafter(number, INF) + 0.0
+
+
+def below(number: float) -> float:
+    return math.nextafter(number, -INF) + 0.0
+
+
+def to_float32(number: float) -> float:
+    """Round to the nearest float32, ties to even, overflowing to infinity."""
+    try:
+        return float(_FLOAT32.unpack(_FLOAT32.pack(number))[0]) + 0.0
+    except OverflowError:
+        return math.copysign(INF, number)
+
+
+def float32_above(single: float) -> float:
+    """The next float32 after ``single``, which must be a float32 below infinity."""
+    bits = _BITS32.unpack(_FLOAT32.pack(single + 0.0))[0]
+    return float(_FLOAT32.unpack(_BITS32.pack(bits + 1 if single >= 0 else bits - 1))[0]) + 0.0
+
+
+def float32_below(single: float) -> float:
+    return -float32_above(-single) + 0.0
+
+
+def cut_at(threshold: float, inclusive: bool, float32: bool = False) -> float:
+    """The cut for ``x <= threshold`` (inclusive) or ``x < threshold``; NaN if no x passes.
+
+    With ``float32``, x is rounded to float32 first. The threshold is taken exactly as it is.
+    """
+    if not inclusive:
+        if threshold == -INF:
+            return math.nan
+        threshold = below(threshold)
+    if not float32 or threshold == INF:
+        return threshold + 0.0
+    last = to_float32(threshold)
+    if last > threshold:
+        last = float32_below(last)
+    halfway = (max(last, -_FLOAT32_END) + min(float32_above(last), _FLOAT32_END)) / 2
+    return halfway if to_float32(halfway) == last else below(halfway)
+
+
+def written_threshold(number: float, float32: bool) -> float:
+    """What a number written in a condition stands for.
+
+    Beside a float32 feature, up to nine digits name the nearest float32, so the input 0.7 fails
+    ``x < 0.7``. A longer number is no float32's name and stands for itself.
+    """
+    if float32 and float(f"{number:.{_FLOAT32_DIGITS}g}") == number:
+        return to_float32(number)
+    return number
+
+
+@lru_cache(maxsize=1 << 16)
+def shortest_threshold(cut: float, float32: bool = False) -> tuple[float, bool]:
+    """The ``(threshold, inclusive)`` with the fewest digits that reads back as ``cut``."""
+    if float32:
+        last = to_float32(cut)
+        low, high = _float32_name(last), _float32_name(float32_above(last))
+    else:
+        low, high = cut, above(cut)
+    return (high, False) if _digits(high) < _digits(low) and low != 0 else (low, True)
+
+
+def number_text(number: float) -> str:
+    """The shortest text that reads back as ``number``, with no ``.0``."""
+    return repr(number).removesuffix(".0")
+
+
+def _float32_name(single: float) -> float:
+    candidates = (float(f"{single:.{digits}g}") for digits in range(1, _FLOAT32_DIGITS + 1))
+    return next(candidate for candidate in candidates if to_float32(candidate) == single)
+
+
+def _digits(number: float) -> int:
+    if number == 0 or math.isinf(number):
+        return 0
+    return len(repr(abs(number)).partition("e")[0].replace(".", "").strip("0"))

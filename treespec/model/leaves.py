@@ -1,0 +1,59 @@
+"""The three kinds of leaf. ``note`` is a person's text; ``rows`` counts training rows."""
+
+from typing import NamedTuple, TypeAlias
+
+from treespec.model.features import Value
+
+
+class ClassLeaf(NamedTuple):
+    """Decides the class ``predict``; in a forest that averages, ``predict`` is None.
+
+    ``counts``, in class order, give the probabilities, and have ``rows`` beside them where they
+    are weighted. ``proba`` stands in where counts are unknown. With neither, or with no rows
+    counted, the leaf is certain.
+    """
+
+    predict: Value | None = None
+    counts: tuple[float, ...] | None = None
+    proba: tuple[float, ...] | None = None
+    rows: int | None = None
+    note: str | None = None
+
+    def probabilities(self, classes: tuple[Value, ...]) -> tuple[float, ...]:
+        if self.proba is not None:
+            return self.proba
+        if self.counts is not None and (total := sum(self.counts)) > 0:
+            return tuple(count / total for count in self.counts)
+        return tuple(float(label == self.predict) for label in classes)
+
+    @property
+    def n_rows(self) -> float | None:
+        """Training rows that ended here, if known."""
+        return sum(self.counts) if self.rows is None and self.counts is not None else self.rows
+
+
+class ValueLeaf(NamedTuple):
+    """Predicts a number, in a regression tree or forest."""
+
+    predict: float
+    rows: int | None = None
+    note: str | None = None
+
+    @property
+    def n_rows(self) -> float | None:
+        return self.rows
+
+
+class ScoreLeaf(NamedTuple):
+    """Adds to a boosted ensemble's raw score: one number, or one for each class."""
+
+    score: tuple[float, ...]
+    rows: int | None = None
+    note: str | None = None
+
+    @property
+    def n_rows(self) -> float | None:
+        return self.rows
+
+
+Leaf: TypeAlias = ClassLeaf | ValueLeaf | ScoreLeaf

@@ -1,0 +1,83 @@
+"""The one lowering of a split: ordered primitive tests, and a default.
+
+The scorer and every exported language run this form, so none of them decides any routing.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+from treespec.model.conditions import Condition, Interval, Membership
+from treespec.model.features import Feature
+from treespec.model.floats import below, shortest_threshold
+from treespec.model.splits import Split
+
+
+class Compare(NamedTuple):
+    """``x <= cut`` if ``low_side``, else ``x > cut``, in float64. A missing x fails both."""
+
+    cut: float
+    low_side: bool
+
+    def written(self) -> tuple[str, float]:
+        """The operator and exact float64 threshold that say this in the fewest digits."""
+        threshold, inclusive = shortest_threshold(self.cut)
+        if self.low_side:
+            return "<=" if inclusive else "<", threshold
+        return ">" if inclusive else ">=", threshold
+
+
+class Among(NamedTuple):
+    """x is the feature's value at one of ``codes``. A missing or unlisted x fails."""
+
+    codes: tuple[int, ...]
+
+
+class IsMissing(NamedTuple):
+    """x is missing. Numbers in the feature's ``missing_span`` are missing too."""
+
+
+Test: TypeAlias = Compare | Among | IsMissing
+
+
+class Way(NamedTuple):
+    """Leads to node ``child``, or to no prediction. ``condition`` is every input that takes it."""
+
+    child: int | None
+    condition: Condition
+
+
+class Routing(NamedTuple):
+    """A row takes the way of the first test that it passes, and otherwise ``default``."""
+
+    feature: Feature
+    tests: tuple[tuple[Test, Way], ...]
+    default: Way
+
+
+def lower(split: Split) -> Routing:
+    """Lower a split. Missing values fail every comparison, as NaN and NULL do by themselves, so
+    their branch is the default wherever it can be, and needs no test of its own."""
+    ways = [Way(child, condition) for condition, child in split.destinations()]
+    gaps = next(way for way in ways if way.condition.missing)
+    tests: list[tuple[Test, Way]] = []
+    if split.feature.is_category:
+        default = next(
+            way for way in ways if isinstance(way.condition, Membership) and way.condition.unlisted
+        )
+    else:
+        default = gaps if gaps.condition.takes_values else ways[-2]
+    if gaps is not default:
+        tests.append((IsMissing(), gaps))
+    from_the_top: list[tuple[Test, Way]] = []
+    is_below_default = True
+    for way in ways:
+        condition = way.condition
+        if way is default:
+            is_below_default = False
+        elif isinstance(condition, Interval) and condition.takes_values:
+            if is_below_default:
+                tests.append((Compare(condition.last, low_side=True), way))
+            else:
+                from_the_top.append((Compare(below(condition.first), low_side=False), way))
+        elif isinstance(condition, Membership) and condition.mask:
+            tests.append((Among(tuple(condition.codes)), way))
+    return Routing(split.feature, (*tests, *reversed(from_the_top)), default)

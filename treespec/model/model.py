@@ -1,0 +1,147 @@
+"""The model: one tree or an ensemble, with its features and classes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from treespec.errors import ModelError, brief
+from treespec.model.combine import Combine
+from treespec.model.features import Feature, Value, check_text, plain_values
+from treespec.model.outputs import Outputs
+from treespec.model.splits import Split
+from treespec.model.tree import Tree
+
+if TYPE_CHECKING:
+    from treespec.scoring.scorer import Scorer
+
+
+@dataclass(frozen=True, init=False)
+class Model:
+    """An immutable model. ``dataclasses.replace`` makes a changed copy.
+
+    ``classes`` is None for regression, and ``combine`` is None for a single tree. ``features``
+    maps names to features in their declared order, which is also the column order of an array.
+    """
+
+    trees: tuple[Tree, ...]
+    features: Mapping[str, Feature]
+    classes: tuple[Value, ...] | None
+    target: str | None
+    combine: Combine | None
+    training: Mapping[str, Any]
+    note: str | None
+
+    def __init__(
+        self,
+        trees: Tree | Iterable[Tree],
+        features: Iterable[Feature] | Mapping[str, Feature] | None = None,
+        classes: Iterable[Value] | None = None,
+        target: str | None = None,
+        combine: Combine | None = None,
+        training: Mapping[str, Any] | None = None,
+        note: str | None = None,
+        *,
+        check: bool = True,
+    ) -> None:
+        """``check=False`` skips a pass over the nodes, for makers that have vouched for each."""
+        all_trees = (trees,) if isinstance(trees, Tree) else tuple(trees)
+        if not all_trees or (len(all_trees) > 1 and combine is None):
+            raise ModelError("a model is one tree, or several with combine to say how they add up.")
+        if features is None:
+            features = {name: f for tree in all_trees for name, f in tree.features.items()}
+        for what, text in (("the target", target), ("the note", note)):
+            if text is not None:
+                check_text(text, what)
+        vars(self).update(
+            trees=all_trees,
+            features=_by_name(features.values() if isinstance(features, Mapping) else features),
+            classes=None if classes is None else plain_values(classes, "the classes"),
+            target=target,
+            combine=combine,
+            training=MappingProxyType(dict(training or {})),
+            note=note,
+        )
+        if check:
+            vars(self)["trees"] = tuple(map(self._checked, all_trees))
+
+    @property
+    def tree(self) -> Tree:
+        """The only tree."""
+        if len(self.trees) > 1:
+            raise ModelError(f"this model has {len(self.trees)} trees. Pick one from .trees.")
+        return self.trees[0]
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        by_class = any(tree.output is not None for tree in self.trees)
+        return Outputs(self.classes, self.combine, by_class)
+
+    @cached_property
+    def divisors(self) -> tuple[int, ...]:
+        """What each raw score is divided by: the trees that feed it, unless they are summed."""
+        if self.combine is None or self.combine.method == "sum":
+            return (1,) * self.outputs.width
+        fed = [tree.output for tree in self.trees]
+        labels = (self.classes or (None,))[: self.outputs.width]
+        return tuple(max(1, sum(output in (None, label) for output in fed)) for label in labels)
+
+    @cached_property
+    def used_features(self) -> tuple[Feature, ...]:
+        """The features that some split tests, in declared order. Rows need only these."""
+        used = {name for tree in self.trees for name in tree.features}
+        return tuple(feature for name, feature in self.features.items() if name in used)
+
+    def predict(self, rows: Any, *, threads: int | None = None) -> Any:
+        """The class or number for each row, as an array; for one row given as a dict, just that.
+
+        A frame's columns go by name and an array's by position. A row that gets no prediction
+        has None, or NaN in an array of predicted numbers.
+        """
+        return self._scorer.predict(rows, threads)
+
+    def predict_proba(self, rows: Any, *, threads: int | None = None) -> Any:
+        """Each row's probabilities in class order, shape (rows, classes); NaN for no prediction."""
+        return self._scorer.predict_proba(rows, threads)
+
+    @cached_property
+    def _scorer(self) -> "Scorer":
+        from treespec.scoring.scorer import Scorer
+
+        return Scorer(self)
+
+    def _checked(self, tree: Tree) -> Tree:
+        self.outputs.first_output(tree.output)
+        nodes = list(tree.nodes)
+        for index, node in enumerate(nodes):
+            if not isinstance(node, Split):
+                nodes[index] = self.outputs.checked(node, tree.output)
+                continue
+            declared = self.features.get(node.feature.name)
+            if declared is not node.feature and declared != node.feature:
+                raise ModelError(
+                    f"a tree tests {brief(node.feature.name)}, which the model's features lack or "
+                    "declare differently. Build the tree with the model's features."
+                )
+        return replace(tree, nodes=tuple(nodes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = (self.classes, self.target, self.combine, dict(self.training), self.note)
+        return Model, (self.trees, dict(self.features), *parts)
+
+    def __hash__(self) -> int:
+        return hash((self.trees, self.classes))
+
+    def __repr__(self) -> str:
+        leaves = sum(tree.n_leaves for tree in self.trees)
+        size = f"{len(self.trees)} trees" if self.combine else f"depth {self.tree.depth}"
+        return f"<Model of {self.target or 'prediction'}: {leaves} leaves, {size}>"
+
+
+def _by_name(features: Iterable[Feature]) -> Mapping[str, Feature]:
+    by_name: dict[str, Feature] = {}
+    for feature in features:
+        if by_name.setdefault(feature.name, feature) is not feature:
+            raise ModelError(f"two features are named {brief(feature.name)}. Rename one.")
+    return MappingProxyType(by_name)

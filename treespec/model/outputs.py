@@ -1,0 +1,133 @@
+"""What a model's leaves must hold, and what each adds to the raw scores."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from treespec.errors import ModelError, brief, suggest
+from treespec.model.combine import Combine
+from treespec.model.features import Value, plain_value
+from treespec.model.leaves import ClassLeaf, Leaf, ScoreLeaf, ValueLeaf
+
+_PROBA_SLACK = 0.01
+_REGRESSION_LINKS = ("identity", "sigmoid", "exp", "signed_square")
+_CLASS_LINKS = ("sigmoid", "softmax", "step")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The output side of a model. A single tree has no ``combine``; regression has no classes."""
+
+    classes: tuple[Value, ...] | None
+    combine: Combine | None
+    has_class_trees: bool = False
+
+    def __post_init__(self) -> None:
+        if self.classes is not None and not self.classes:
+            raise ModelError("classes is empty. List the classes, or leave it out for regression.")
+        if self.combine is None:
+            return
+        combine = self.combine
+        if self.classes is None:
+            if combine.method == "vote" or combine.link not in _REGRESSION_LINKS:
+                raise ModelError(f"{combine.method} with {combine.link} needs classes. List them.")
+        elif self.leaf_type is ScoreLeaf:
+            links = _CLASS_LINKS if len(self.classes) == 2 else _CLASS_LINKS[:2]
+            if combine.method == "vote" or combine.link not in links:
+                raise ModelError(
+                    f"scores become classes by method sum or mean, with link {' or '.join(links)}."
+                )
+        if combine.base and len(combine.base) != self.width:
+            raise ModelError(f"base has {len(combine.base)} numbers, but needs {self.width}.")
+        if combine.threshold != 0.5 and not (self.is_binary_score and combine.link == "sigmoid"):
+            raise ModelError("threshold needs two classes and link: sigmoid. Remove it.")
+
+    @cached_property
+    def leaf_type(self) -> type[Leaf]:
+        combine = self.combine
+        if combine and (
+            combine.method == "sum" or combine.link != "identity" or combine.scale != 1
+        ):
+            return ScoreLeaf
+        return ValueLeaf if self.classes is None else ClassLeaf
+
+    @cached_property
+    def is_binary_score(self) -> bool:
+        """Whether two classes share one output, which is the second class's."""
+        if self.combine is None or self.classes is None or self.has_class_trees:
+            return False
+        return len(self.classes) == 2 and self.combine.link in ("sigmoid", "step")
+
+    @cached_property
+    def width(self) -> int:
+        """How many raw scores a row has."""
+        return 1 if self.classes is None or self.is_binary_score else len(self.classes)
+
+    @cached_property
+    def class_codes(self) -> dict[Value, int]:
+        return {label: code for code, label in enumerate(self.classes or ())}
+
+    def first_output(self, output: Value | None) -> int:
+        """The raw score at which the leaves of a tree with this ``output`` start to add."""
+        if output is None:
+            return 0
+        if self.leaf_type is not ScoreLeaf or self.classes is None:
+            raise ModelError("output is for trees that add a score to one class. Remove it.")
+        return self._code_of(output)
+
+    def scores(self, leaf: Leaf) -> tuple[float, ...]:
+        """What a leaf adds to the raw scores, from its tree's first output on. In a single tree
+        these are the probabilities, or the predicted number."""
+        if isinstance(leaf, ScoreLeaf):
+            return leaf.score
+        if isinstance(leaf, ValueLeaf):
+            return (leaf.predict,)
+        if self.combine and self.combine.method == "vote":
+            leaf = ClassLeaf(leaf.predict)
+        return leaf.probabilities(self.classes or ())
+
+    def checked(self, leaf: Leaf, output: Value | None = None) -> Leaf:
+        """The leaf as this model holds it; ModelError if it does not belong here."""
+        if leaf.rows is not None and not (isinstance(leaf.rows, int) and leaf.rows >= 0):
+            raise ModelError(f"rows is {brief(leaf.rows)}, but must be a whole number from 0 up.")
+        if isinstance(leaf, ClassLeaf) and self.leaf_type is ValueLeaf:
+            if isinstance(leaf.predict, str | bool | None) or leaf.counts or leaf.proba:
+                raise ModelError("this leaf names a class, but the model has none. List classes.")
+            leaf = ValueLeaf(float(leaf.predict), leaf.rows, leaf.note)
+        if not isinstance(leaf, self.leaf_type):
+            key = "score" if self.leaf_type is ScoreLeaf else "predict"
+            raise ModelError(f"the leaves of this model must hold {key}.")
+        if isinstance(leaf, ClassLeaf):
+            return self._checked_class_leaf(leaf)
+        scores = self.scores(leaf)
+        if len(scores) != (needed := self.width if output is None else 1):
+            raise ModelError(
+                f"score has {len(scores)} numbers, but needs {needed}. "
+                "A tree that feeds one class names it with output."
+            )
+        if not all(map(math.isfinite, scores)):
+            raise ModelError("a leaf's number must be finite.")
+        return leaf
+
+    def _checked_class_leaf(self, leaf: ClassLeaf) -> ClassLeaf:
+        if leaf.counts is not None and leaf.proba is not None:
+            raise ModelError("a leaf has counts or proba, not both. Remove proba.")
+        shares = leaf.counts if leaf.proba is None else leaf.proba
+        if shares is not None:
+            key = "counts" if leaf.proba is None else "proba"
+            if len(shares) != self.width or not (min(shares) >= 0 and sum(shares) < math.inf):
+                raise ModelError(f"{key} needs {self.width} numbers from 0 up, one for each class.")
+            if key == "proba" and abs(sum(shares) - 1) > _PROBA_SLACK:
+                raise ModelError(f"proba adds up to {sum(shares):g}, but must add up to 1.")
+        if self.combine and self.combine.method == "mean" and shares and any(shares):
+            return leaf if leaf.predict is None else leaf._replace(predict=None)
+        if leaf.predict is None:
+            raise ModelError("this leaf names no class. Add predict.")
+        label = (self.classes or ())[self._code_of(leaf.predict)]
+        return leaf if type(leaf.predict) is type(label) else leaf._replace(predict=label)
+
+    def _code_of(self, label: Value) -> int:
+        if label not in self.class_codes:
+            hint = suggest(label, self.class_codes)
+            raise ModelError(f"{brief(plain_value(label))} is not one of the classes. {hint}")
+        return self.class_codes[label]

@@ -1,0 +1,166 @@
+"""Reading conditions from text."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from treespec.errors import ModelError, brief, suggest
+from treespec.model.conditions import Condition, Interval, among, anything, interval, only_missing
+from treespec.model.features import Feature, Value
+from treespec.model.floats import INF, above, cut_at, written_threshold
+from treespec.model.spelling import NUMBER_PATTERN, OR_MISSING
+
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_NUMBER = re.compile(NUMBER_PATTERN)
+_LOW_BOUND = re.compile(rf"({NUMBER_PATTERN}) *(<=?) *(?=[^<]*<|\")")
+_QUOTED_TEXT = re.compile(_QUOTED)
+_OPERATOR = re.compile(r"[<>]=?| is (?: *not )?| (?:not +)?in *\[")
+_LIST_ITEM = re.compile(rf' *+({_QUOTED}|[^,\[\]"]++) *+(?:,|\Z)')
+_BOOLEANS = {"true": True, "false": False}
+_LONGEST_INTEGER = 400
+
+
+class _Clause(NamedTuple):
+    """A condition's words, before the feature gives them a type."""
+
+    name: str
+    low: tuple[float, bool] | None = None
+    high: tuple[float, bool] | None = None
+    values: tuple[str, ...] | None = None
+    negated: bool = False
+    or_missing: bool = False
+
+
+def parse_condition(text: str, features: Mapping[str, Feature]) -> Condition:
+    """Read one condition in the spec's grammar. ``str`` of the result spells it canonically."""
+    clause = _read_clause(text)
+    feature = features.get(clause.name)
+    if feature is None:
+        raise ModelError(
+            f"{brief(clause.name)} is not one of the features. {suggest(clause.name, features)}"
+        )
+    if clause.low or clause.high:
+        return _interval_of(clause, feature)
+    if clause.values is None:
+        if clause.negated:
+            return anything(feature).with_missing(clause.or_missing)
+        return only_missing(feature)
+    if not feature.is_category:
+        raise ModelError(
+            f"{brief(feature.name)} is a number, so compare it with <, <=, > or >=, "
+            "or declare it with type: category."
+        )
+    named = among(feature, (typed_value(value, feature) for value in clause.values))
+    if clause.negated:
+        (named,) = named.complement()
+    return named.with_missing(clause.or_missing)
+
+
+def infer_features(texts: Iterable[str]) -> dict[str, Feature]:
+    """The features that some conditions imply, in order of first mention."""
+    mentioned: dict[str, dict[str, None]] = {}
+    for clause in map(_read_clause, texts):
+        mentioned.setdefault(clause.name, {}).update(dict.fromkeys(clause.values or ()))
+    return {name: _implied_feature(name, list(words)) for name, words in mentioned.items()}
+
+
+def typed_value(word: str, feature: Feature) -> Value:
+    """``word`` as the kind of value that the feature lists; unchanged if it is no such thing."""
+    if feature.kind == "boolean":
+        return _BOOLEANS.get(word.lower(), word)
+    return _number_of(word) if feature.kind == "number" and _NUMBER.fullmatch(word) else word
+
+
+def _number_of(word: str) -> int | float:
+    is_integer = word.lstrip("+-").isdigit() and len(word) <= _LONGEST_INTEGER
+    return int(word) if is_integer else float(word)
+
+
+def _implied_feature(name: str, words: list[str]) -> Feature:
+    if not words:
+        return Feature(name)
+    if all(word in _BOOLEANS for word in words):
+        return Feature(name, "category", (False, True))
+    if all(_NUMBER.fullmatch(word) and str(_number_of(word)) == word for word in words):
+        return Feature(name, "category", tuple(map(_number_of, words)))
+    return Feature(name, "category", tuple(words))
+
+
+def _interval_of(clause: _Clause, feature: Feature) -> Interval:
+    if feature.is_category:
+        raise ModelError(
+            f"{brief(feature.name)} is a category, so test it with is, is not, in or not in."
+        )
+    single = feature.is_float32
+    first, last = -INF, INF
+    if clause.high:
+        last = cut_at(written_threshold(clause.high[0], single), clause.high[1], single)
+    if clause.low:
+        cut = cut_at(written_threshold(clause.low[0], single), not clause.low[1], single)
+        if cut == INF:
+            return interval(feature, INF, -INF, clause.or_missing)
+        if cut >= -INF:
+            first = above(cut)
+    return interval(feature, first, last, clause.or_missing)
+
+
+def _read_clause(text: str) -> _Clause:
+    rest = text.strip()
+    or_missing = rest.endswith(OR_MISSING)
+    rest = rest.removesuffix(OR_MISSING)
+    low = None
+    if bound := _LOW_BOUND.match(rest):
+        low, rest = (float(bound[1]), bound[2] == "<="), rest[bound.end() :]
+    quoted_name = _QUOTED_TEXT.match(rest)
+    operator = _OPERATOR.search(rest, quoted_name.end() if quoted_name else 0)
+    if operator is None or not operator.start():
+        raise _not_a_condition(text)
+    name = _unquoted(rest[: operator.start()].strip(), text)
+    verb, operand = operator[0].strip(), rest[operator.end() :].strip()
+    if verb[0] in "<>":
+        if not _NUMBER.fullmatch(operand) or (low and verb[0] == ">"):
+            raise _not_a_condition(text)
+        end = (float(operand), verb[-1] == "=")
+        if verb[0] == "<":
+            return _Clause(name, low, end, or_missing=or_missing)
+        return _Clause(name, end, or_missing=or_missing)
+    if low or not operand:
+        raise _not_a_condition(text)
+    if verb[-1] == "[":
+        values = _read_list(operand, text)
+    else:
+        values = None if operand == "missing" else (_unquoted(operand, text),)
+    return _Clause(name, values=values, negated="not" in verb, or_missing=or_missing)
+
+
+def _read_list(operand: str, text: str) -> tuple[str, ...] | None:
+    if not operand.endswith("]"):
+        raise _not_a_condition(text)
+    items = operand[:-1].strip()
+    values, position = [], 0
+    while position < len(items):
+        item = _LIST_ITEM.match(items, position)
+        if item is None:
+            raise _not_a_condition(text)
+        values.append(_unquoted(item[1].strip(), text))
+        position = item.end()
+    return tuple(values)
+
+
+def _unquoted(word: str, text: str) -> str:
+    if not word.startswith('"'):
+        return word
+    try:
+        return str(json.loads(word))
+    except ValueError:
+        raise ModelError(
+            f"the quotes in {brief(text)} do not pair up. Quote a name or value as JSON does."
+        ) from None
+
+
+def _not_a_condition(text: str) -> ModelError:
+    return ModelError(
+        f"{brief(text)} is not a condition. Write it like x <= 3, 1 < x <= 3, x is a, "
+        "x not in [a, b] or x is missing."
+    )

@@ -1,0 +1,75 @@
+"""The one formatter of conditions, for specs, rules and pictures."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from treespec.model.features import Value
+from treespec.model.floats import number_text
+
+OR_MISSING = " or missing"
+NUMBER_PATTERN = r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|inf)"
+_GRAMMAR_WORDS = frozenset({"is", "not", "in", "or", "missing", "else"})
+_AMBIGUOUS_NAME = re.compile(rf'[<>="]|^{NUMBER_PATTERN}$|\bin\[')
+_AMBIGUOUS_VALUE = re.compile(r'[\[\],"]')
+
+
+def quoted(text: str) -> str:
+    """JSON-quote, leaving every printable character of every script as it is."""
+    escaped = json.dumps(text, ensure_ascii=False)
+    if escaped.isprintable():
+        return escaped
+    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in escaped)
+
+
+@lru_cache(maxsize=1 << 12)
+def name_text(name: str) -> str:
+    return _bare_or_quoted(name, _AMBIGUOUS_NAME)
+
+
+def value_text(value: Value) -> str:
+    if isinstance(value, str):
+        return _bare_or_quoted(value, _AMBIGUOUS_VALUE)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return number_text(value)
+
+
+def spell_presence(name: str, takes_values: bool, missing: bool) -> str:
+    if not takes_values:
+        return f"{name_text(name)} " + ("is missing" if missing else "in []")
+    return f"{name_text(name)} is not missing{OR_MISSING * missing}"
+
+
+def spell_interval(
+    name: str, low: tuple[float, bool] | None, high: tuple[float, bool] | None, missing: bool
+) -> str:
+    text = name_text(name)
+    if high is not None:
+        text = f"{text} {'<=' if high[1] else '<'} {number_text(high[0])}"
+        if low is not None:
+            text = f"{number_text(low[0])} {'<=' if low[1] else '<'} {text}"
+    elif low is not None:
+        text = f"{text} {'>=' if low[1] else '>'} {number_text(low[0])}"
+    return text + OR_MISSING * missing
+
+
+def spell_membership(name: str, values: Sequence[Value], negated: bool, missing: bool) -> str:
+    listed = ", ".join(map(value_text, values))
+    if len(values) == 1:
+        test = f"is not {listed}" if negated else f"is {listed}"
+    else:
+        test = f"not in [{listed}]" if negated else f"in [{listed}]"
+    return f"{name_text(name)} {test}{OR_MISSING * missing}"
+
+
+def _bare_or_quoted(text: str, ambiguous: re.Pattern[str]) -> str:
+    words = text.split(" ")
+    is_bare = (
+        all(words)
+        and text.isprintable()
+        and _GRAMMAR_WORDS.isdisjoint(words)
+        and not ambiguous.search(text)
+    )
+    return text if is_bare else quoted(text)

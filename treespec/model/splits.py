@@ -1,0 +1,170 @@
+"""Splits, and the rules that their branches must keep."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+from treespec.errors import BranchError, brief
+from treespec.model.conditions import Condition, Interval, Membership, anything, only_missing
+from treespec.model.features import Feature
+from treespec.model.floats import INF, above, below
+
+Target = TypeVar("Target")
+
+
+class Split(NamedTuple):
+    """An inner node: rows that pass ``conditions[i]`` go on to node ``children[i]``."""
+
+    conditions: tuple[Condition, ...]
+    children: tuple[int, ...]
+
+    @property
+    def feature(self) -> Feature:
+        return self.conditions[0].feature
+
+    def destinations(self) -> list[tuple[Condition, int | None]]:
+        """Where every input goes: sets that never overlap and leave nothing out.
+
+        This is the one place that says what the written conditions leave unsaid. A value that no
+        branch takes goes where missing goes; where no branch takes missing, a last entry leads
+        to None, which is no prediction.
+        """
+        ways: list[tuple[Condition, int | None]]
+        ways = list(zip(self.conditions, self.children, strict=True))
+        if not any(condition.missing for condition in self.conditions):
+            ways.append((only_missing(self.feature), None))
+        if self.feature.is_category and not any(map(_takes_unlisted, self.conditions)):
+            unlisted = Membership(self.feature, 0, unlisted=True)
+            ways = [((way.join(unlisted) or way) if way.missing else way, to) for way, to in ways]
+        return ways
+
+    def child_for(self, value: Any) -> int | None:
+        return next(child for way, child in self.destinations() if way.takes(value))
+
+
+def branch_order(conditions: Sequence[Condition]) -> list[int]:
+    """Check one split's conditions, and give their positions in canonical order.
+
+    Numbers go low to high. Categories go as declared, with a negated branch after the others.
+    A branch for missing values alone goes last.
+    """
+    if not conditions:
+        raise BranchError("a split needs at least one branch.")
+    feature = conditions[0].feature
+    for position, condition in enumerate(conditions):
+        if condition.feature is not feature and condition.feature != feature:
+            raise BranchError(
+                f"{_named(condition)} stands beside {_named(conditions[0])}, but the branches of "
+                "one split must test one feature. Nest one test inside the other.",
+                position,
+            )
+        if not condition.takes_values and not condition.missing:
+            raise BranchError(
+                f"this branch on {brief(feature.name)} takes no value at all. "
+                "Correct its condition or remove it.",
+                position,
+            )
+    takers = [position for position, condition in enumerate(conditions) if condition.missing]
+    if len(takers) > 1:
+        raise _overlap(conditions, takers[0], takers[1], only_missing(feature))
+    order = sorted(range(len(conditions)), key=lambda position: _rank(conditions[position]))
+    if feature.is_category:
+        _check_categories(conditions)
+    else:
+        _check_numbers(conditions, order)
+    return order
+
+
+def with_else(
+    branches: list[tuple[Condition, Target]], target: Target
+) -> list[tuple[Condition, Target]]:
+    """Add branches to ``target`` for all that ``branches`` leave, missing included."""
+    left = _remainder([condition for condition, _ in branches]) if branches else []
+    if not left:
+        raise BranchError(
+            "else has nothing to take: it needs other branches that leave something. Remove it.",
+            len(branches),
+        )
+    return [*branches, *((condition, target) for condition in left)]
+
+
+def _remainder(conditions: Sequence[Condition]) -> list[Condition]:
+    feature = conditions[0].feature
+    missing = not any(condition.missing for condition in conditions)
+    if feature.is_category:
+        mask = feature.all_values_mask
+        for condition in conditions:
+            mask &= ~condition.mask if isinstance(condition, Membership) else mask
+        rest = Membership(feature, mask, not any(map(_takes_unlisted, conditions)), missing)
+        return [] if rest.is_empty else [rest]
+    gaps: list[Condition] = list(_gaps([c for c in conditions if isinstance(c, Interval)]))
+    if missing:
+        gaps[:1] = [gaps[0].with_missing() if gaps else only_missing(feature)]
+    return gaps
+
+
+def _takes_unlisted(condition: Condition) -> bool:
+    return isinstance(condition, Membership) and condition.unlisted
+
+
+def _rank(condition: Condition) -> tuple[float, float]:
+    if isinstance(condition, Interval):
+        return condition.first, -condition.last
+    group = 1 if condition.unlisted else 0 if condition.mask else 2
+    return group, (condition.mask & -condition.mask).bit_length()
+
+
+def _gaps(intervals: Sequence[Interval]) -> list[Interval]:
+    feature, gaps, start = intervals[0].feature, [], -INF
+    for first, last in sorted((c.first, c.last) for c in intervals if c.first <= c.last):
+        if first > start:
+            gaps.append(Interval(feature, start, below(first)))
+        if last == INF:
+            return gaps
+        start = max(start, above(last))
+    return [*gaps, Interval(feature, start, INF)]
+
+
+def _check_numbers(conditions: Sequence[Condition], order: list[int]) -> None:
+    for one, other in pairwise(order):
+        low, high = conditions[one], conditions[other]
+        assert isinstance(low, Interval) and isinstance(high, Interval)
+        if high.first <= low.last and high.takes_values:
+            raise _overlap(conditions, one, other, low.intersect(high))
+    if gaps := _gaps([c for c in conditions if isinstance(c, Interval)]):
+        raise _uncovered(conditions, gaps[0])
+
+
+def _check_categories(conditions: Sequence[Condition]) -> None:
+    feature = conditions[0].feature
+    taken = Membership(feature, 0)
+    for position, condition in enumerate(conditions):
+        if taken.intersect(condition).takes_values:
+            for earlier, rival in enumerate(conditions):
+                if (shared := rival.intersect(condition)).takes_values:
+                    raise _overlap(conditions, earlier, position, shared)
+        taken = taken.join(condition)
+    if left := feature.all_values_mask ^ taken.mask:
+        raise _uncovered(conditions, Membership(feature, left))
+
+
+def _named(condition: Condition) -> str:
+    return brief(str(condition))
+
+
+def _overlap(conditions: Sequence[Condition], a: int, b: int, shared: Condition) -> BranchError:
+    earlier, later = sorted((a, b))
+    everything = shared.with_missing() == anything(shared.feature)
+    return BranchError(
+        f"{_named(conditions[later])} overlaps {_named(conditions[earlier])}: both take "
+        f"{'every value' if everything else _named(shared)}. "
+        "Change one of them, so that each row has one way to go.",
+        later,
+    )
+
+
+def _uncovered(conditions: Sequence[Condition], gap: Condition) -> BranchError:
+    return BranchError(
+        f"no branch of this split takes {_named(gap)}. Add a branch for it, or end with else.",
+        len(conditions) - 1,
+    )
