@@ -1,0 +1,19 @@
+from types import SimpleNamespace
+
+import pytest
+
+from treespec.cli.app import main
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process; gives its ``code``, ``out`` and ``err``."""
+
+    def run(*words):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
+
+    return run

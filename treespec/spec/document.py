@@ -1,0 +1,124 @@
+"""YAML text -> plain nodes that know their lines. Built from parser events, without recursion."""
+
+import re
+from typing import Any, NamedTuple, TypeAlias
+
+import yaml
+
+from treespec.errors import SpecError, brief
+from treespec.model.tree import MAX_DEPTH
+
+# The splits of the deepest tree, and what surrounds them: the file, `trees`, its item, a leaf
+# and its counts.
+_MAX_NESTING = MAX_DEPTH + 5
+_CONFLICT_MARKER = re.compile(rb"^(?:<{7}|={7}|>{7})(?: |\r?$)", re.MULTILINE)
+_Loader: Any = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+
+
+class Scalar(NamedTuple):
+    line: int
+    text: str
+    is_plain: bool
+
+
+class Sequence(NamedTuple):
+    line: int
+    items: "list[Node]"
+
+
+class Mapping(NamedTuple):
+    line: int
+    entries: "dict[str, tuple[Scalar, Node]]"
+
+
+Node: TypeAlias = Scalar | Sequence | Mapping
+
+
+def read_document(content: bytes) -> Node | None:
+    """The one document in ``content``, or None if it holds nothing."""
+    try:
+        return _assemble(_Loader(content))
+    except yaml.MarkedYAMLError as error:
+        check_no_conflict(content)
+        mark = error.context_mark if "expected ':'" in str(error.problem) else error.problem_mark
+        raise SpecError(
+            f"this is not valid YAML: {error.problem}. Check the indentation, colons and quotes.",
+            line=mark.line + 1 if mark else 1,
+        ) from None
+    except yaml.reader.ReaderError as error:
+        raise SpecError(
+            f"this is not UTF-8 text: {error.reason}. Save the spec as UTF-8.",
+            line=content.count(b"\n", 0, error.position) + 1,
+        ) from None
+
+
+def check_no_conflict(content: bytes) -> None:
+    """Called once reading has failed: a conflict is then the cause, whatever the symptom."""
+    if marker := _CONFLICT_MARKER.search(content):
+        raise SpecError(
+            "this is a merge-conflict marker. Keep one side of the conflict, and delete the "
+            "other side and the marker lines.",
+            line=content.count(b"\n", 0, marker.start()) + 1,
+        ) from None
+
+
+def _assemble(parser: Any) -> Node | None:
+    next_event, make = parser.get_event, tuple.__new__
+    children: list[Node] = []
+    open_nodes: list[tuple[int, list[Node]]] = []
+    while (event := next_event()) is not None:
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            if event.anchor or event.tag:
+                raise _no_aliases(event)
+            children.append(make(Scalar, (event.start_mark.line + 1, event.value, not event.style)))
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if event.anchor or event.tag:
+                raise _no_aliases(event)
+            open_nodes.append((event.start_mark.line + 1, children))
+            children = []
+            if len(open_nodes) > _MAX_NESTING:
+                raise SpecError(
+                    f"this is nested more than {MAX_DEPTH} levels deep, which is the limit. "
+                    "Use a shallower tree.",
+                    line=open_nodes[-1][0],
+                )
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            line, siblings = open_nodes.pop()
+            if kind is yaml.MappingEndEvent:
+                siblings.append(make(Mapping, (line, _entries(children))))
+            else:
+                siblings.append(make(Sequence, (line, children)))
+            children = siblings
+        elif kind is yaml.AliasEvent:
+            raise _no_aliases(event)
+        elif kind is yaml.DocumentStartEvent and children:
+            raise SpecError(
+                "a second YAML document starts here. Keep one spec in each file.",
+                line=event.start_mark.line + 1,
+            )
+    return children[0] if children else None
+
+
+def _entries(children: list[Node]) -> dict[str, tuple[Scalar, Node]]:
+    entries: dict[str, tuple[Scalar, Node]] = {}
+    pairs = iter(children)
+    for key in pairs:
+        if type(key) is not Scalar:
+            raise SpecError("this key is a list or a mapping. Put it in quotes.", line=key.line)
+        if key.text in entries:
+            raise SpecError(
+                f"{brief(key.text)} appears twice, first on line {entries[key.text][0].line}. "
+                "Remove one of them.",
+                line=key.line,
+            )
+        entries[key.text] = key, next(pairs)
+    return entries
+
+
+def _no_aliases(event: Any) -> SpecError:
+    return SpecError(
+        "a spec takes no YAML anchors, aliases or tags. Write the value out, in quotes if it "
+        "starts with &, * or !.",
+        line=event.start_mark.line + 1,
+    )

@@ -1,0 +1,135 @@
+"""Spec text -> Model."""
+
+from collections.abc import Callable
+from typing import Any
+
+from treespec.errors import SpecError, brief
+from treespec.memory import collector_paused
+from treespec.model import Combine, Feature, Model
+from treespec.model.features import plain_values
+from treespec.model.outputs import Outputs
+from treespec.spec.document import Mapping, Node, Scalar, check_no_conflict, read_document
+from treespec.spec.fields import (
+    at,
+    fields_of,
+    flag_of,
+    list_of,
+    mapping_of,
+    number_of,
+    numbers_of,
+    setting_of,
+    text_of,
+    value_of,
+    values_of,
+)
+from treespec.spec.tree_reader import TreeReader
+
+FORMAT = 1
+MAX_BYTES = 256 * 2**20
+
+_Readers = dict[str, Callable[[Node, str], Any]]
+_FEATURE_KEYS: _Readers = {
+    "type": text_of,
+    "values": values_of,
+    "seen_missing": flag_of,
+    "missing_range": numbers_of,
+    "note": text_of,
+}
+_COMBINE_KEYS: _Readers = {
+    "method": text_of,
+    "base": numbers_of,
+    "link": text_of,
+    "scale": number_of,
+    "ties": text_of,
+    "threshold": number_of,
+}
+_MODEL_KEYS = (
+    *("treespec", "note", "target", "classes", "features", "training"),
+    *("combine", "tree", "trees"),
+)
+
+
+def read_spec(content: bytes, source: str) -> Model:
+    """Read and check a spec; ``source`` names it in errors."""
+    try:
+        if len(content) > MAX_BYTES:
+            raise SpecError(f"the spec is over {MAX_BYTES >> 20} MiB, which is the limit.")
+        with collector_paused():
+            root = read_document(content)
+            try:
+                return _model_of(root)
+            except SpecError:
+                check_no_conflict(content)
+                raise
+    except SpecError as error:
+        raise SpecError(error.problem, source, error.line) from None
+
+
+def _model_of(root: Node | None) -> Model:
+    if not isinstance(root, Mapping) or "treespec" not in root.entries:
+        raise SpecError(f"this is not a treespec spec, which starts with 'treespec: {FORMAT}'.")
+    _check_format(root.entries["treespec"][1])
+    fields = fields_of(root, "the spec", _MODEL_KEYS, required=["features"])
+    features = {
+        name: _feature_of(key, node)
+        for name, (key, node) in mapping_of(fields["features"], "features").items()
+    }
+    classes = None
+    if "classes" in fields:
+        with at(fields["classes"]):
+            classes = plain_values(values_of(fields["classes"], "classes"), "the classes")
+    combine = None
+    if "combine" in fields:
+        with at(fields["combine"]):
+            combine = Combine(**_read_keys(fields["combine"], "combine", _COMBINE_KEYS, "method"))
+    entries = _tree_entries(root, fields)
+    with at(fields.get("combine") or fields.get("classes") or root):
+        outputs = Outputs(classes, combine, any("output" in entry for entry in entries))
+    training = None
+    if "training" in fields:
+        mapping_of(fields["training"], "training")
+        training = setting_of(fields["training"])
+    reader = TreeReader(features, outputs)
+    return Model(
+        [reader.read(entry["tree"], entry.get("output")) for entry in entries],
+        features,
+        classes,
+        text_of(fields["target"], "target") if "target" in fields else None,
+        combine,
+        training,
+        text_of(fields["note"], "note") if "note" in fields else None,
+        check=False,
+    )
+
+
+def _check_format(node: Node) -> None:
+    number = value_of(node, "the format number")
+    if isinstance(number, str | bool) or number != FORMAT:
+        is_newer = not isinstance(number, str) and number > FORMAT
+        remedy = "Upgrade treespec to read it." if is_newer else f"Write 'treespec: {FORMAT}'."
+        problem = f"this spec has format {brief(number)}, and this treespec reads format {FORMAT}."
+        raise SpecError(f"{problem} {remedy}", line=node.line)
+
+
+def _feature_of(key: Scalar, node: Node) -> Feature:
+    with at(key):
+        what = f"feature {brief(key.text)}"
+        return Feature(key.text, **_read_keys(node, what, _FEATURE_KEYS, "type"))
+
+
+def _read_keys(node: Node, what: str, readers: _Readers, required: str) -> dict[str, Any]:
+    fields = fields_of(node, what, readers, [required])
+    return {key: readers[key](value, key) for key, value in fields.items()}
+
+
+def _tree_entries(root: Mapping, fields: dict[str, Node]) -> list[dict[str, Node]]:
+    present = [key for key in root.entries if key in ("tree", "combine", "trees")]
+    if present == ["tree"]:
+        return [{"tree": fields["tree"]}]
+    if sorted(present) != ["combine", "trees"]:
+        line = root.entries[present[-1]][0].line if present else root.line
+        raise SpecError("a spec has either tree, or both combine and trees.", line=line)
+    items = list_of(fields["trees"], "trees")
+    if not items:
+        raise SpecError("trees is empty. Add at least one.", line=fields["trees"].line)
+    return [fields_of(item, "an item of trees", ("output", "tree"), ["tree"]) for item in items]
