@@ -1,0 +1,1 @@
+"""Questions about what a model decides, answered exactly on regions."""

@@ -1,0 +1,69 @@
+"""The ``treespec`` command."""
+
+import importlib
+import io
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import treespec
+from treespec.cli import commands
+from treespec.errors import TreespecError
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"treespec {treespec.__version__}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Decision trees that people can read, review in git and run anywhere.
+
+    Start with: treespec fit DATA.csv --target COLUMN -o tree.yaml
+    """
+
+
+def _build_app(wanted: str | None) -> typer.Typer:
+    """The app with the one command that is ``wanted``, or else with them all."""
+    app = typer.Typer(
+        callback=_overview,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    modules = {
+        module.name.rstrip("_").replace("_", "-"): module.name
+        for module in pkgutil.iter_modules(commands.__path__)
+    }
+    for name in [wanted] if wanted is not None and wanted in modules else modules:
+        module = importlib.import_module(f"{commands.__name__}.{modules[name]}")
+        app.command(name, hidden=getattr(module, "HIDDEN", False))(module.command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0 if fine, 1 for a difference or failed check, 2 for bad input."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output must be the same bytes as a file written with -o, on every system.
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    try:
+        _build_app(words[0] if words else None)(words, prog_name="treespec")
+    except TreespecError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"error: {error.filename or 'output'}: {error.strerror}.", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or exit would try the output again.
+        sys.exit(2)

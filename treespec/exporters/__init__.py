@@ -1,0 +1,1 @@
+"""Code, text and pictures, all through one jinja2 environment."""

@@ -1,0 +1,32 @@
+"""The one jinja2 environment, over the templates that ship with the package."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the templates inside the package; a checkout has them beside it.
+TEMPLATES = _PACKAGE / "templates"
+if not TEMPLATES.is_dir():
+    TEMPLATES = _PACKAGE.parent / "templates"
+
+
+@cache
+def environment() -> jinja2.Environment:
+    """Templates named ``*.svg.j2`` or ``*.html.j2`` escape what they print."""
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=jinja2.select_autoescape(["svg.j2", "html.j2"], default_for_string=False),
+        undefined=jinja2.StrictUndefined,
+        extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+
+
+def fill(template: str, /, **context: object) -> str:
+    """Render a shipped template, named by its path under ``templates/``."""
+    return environment().get_template(template).render(context)

@@ -1,0 +1,1 @@
+"""Models from other tools: one module for each source."""

@@ -1,0 +1,1 @@
+"""Model -> flat arrays -> predictions."""

@@ -1,0 +1,71 @@
+"""A table's columns, read by the types that a model declares."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from treespec.errors import DataError, brief
+from treespec.model import Feature
+from treespec.tables.cells import MISSING, code_in, number_in
+from treespec.tables.table import Table
+
+ColumnReader = Callable[[int, int], NDArray[Any]]
+
+
+def column_reader(table: Table, feature: Feature) -> ColumnReader:
+    """A function from ``start, stop`` to those rows' values, so that work can go by slices.
+
+    Numbers keep their own numeric dtype where they have one, with NaN for gaps. Categories become
+    positions in ``feature.values``, with MISSING for gaps and one past the last for unlisted.
+    """
+    column = table.column(feature.name)
+    if not feature.is_category and is_plain_number(column):
+        values = column.to_numpy()
+        return lambda start, stop: values[start:stop]
+    cells = column.array
+    return lambda start, stop: _read_cells(table, feature, cells[start:stop], start)
+
+
+def read_column(table: Table, feature: Feature) -> NDArray[Any]:
+    """The whole column, as ``column_reader`` gives it."""
+    return column_reader(table, feature)(0, len(table))
+
+
+def is_plain_number(column: "pd.Series[Any]") -> bool:
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"
+
+
+def distinct_cells(table: Table, name: str, cells: Any) -> tuple[NDArray[np.intp], list[Any]]:
+    """Each cell's index into a list of the distinct cells; -1 for a true gap."""
+    try:
+        indexes, distinct = pd.factorize(cells)
+    except TypeError:
+        raise DataError(
+            f"{table.source}: column {brief(name)} holds lists or other compound values. "
+            "Give each cell one number or one piece of text."
+        ) from None
+    return indexes, list(distinct.tolist())
+
+
+def _read_cells(table: Table, feature: Feature, cells: Any, start: int) -> NDArray[Any]:
+    if not feature.is_category and pd.api.types.is_numeric_dtype(cells.dtype):
+        return np.asarray(cells.to_numpy(dtype=np.float64, na_value=np.nan))
+    indexes, distinct = distinct_cells(table, feature.name, cells)
+    read: list[float | None]
+    if feature.is_category:
+        read = [code_in(cell, feature, table.is_text, table.missing_words) for cell in distinct]
+    else:
+        read = [number_in(cell, table.missing_words) for cell in distinct]
+    if None in read:
+        wrong = read.index(None)
+        place = table.place(feature.name, start + int(np.argmax(indexes == wrong)))
+        raise DataError(f"{place}: {wrong_type(distinct[wrong], feature)}")
+    return np.array([*read, MISSING if feature.is_category else np.nan])[indexes]
+
+
+def wrong_type(cell: Any, feature: Feature) -> str:
+    wanted = {"text": "text", "number": "a number", "boolean": "true or false"}[feature.kind]
+    return f"{brief(cell)} is not {wanted}. Correct it, or leave it empty if it is missing."

@@ -1,0 +1,45 @@
+"""Whatever a user passes as rows -> a Table."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treespec.errors import DataError
+from treespec.tables.delimited import read_delimited
+from treespec.tables.table import Table
+
+
+def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
+    """Take a path, a frame, a dict of columns, a list of dicts, or an array of rows.
+
+    An array's columns get ``names``, or else x0, x1 and so on.
+    """
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, pd.DataFrame):
+        return Table(data)
+    if isinstance(data, str | os.PathLike):
+        return read_delimited(data)
+    if isinstance(data, Mapping):
+        try:
+            return Table(pd.DataFrame(dict(data)))
+        except ValueError as error:
+            raise DataError(f"the dict is not a table: {error}. Give each column a list.") from None
+    if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
+        return Table(pd.DataFrame(list(data), dtype=object))
+    rows = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
+    if rows.ndim != 2:
+        raise DataError(
+            f"expected a table, not {type(data).__name__} of shape {rows.shape}. "
+            "Pass a DataFrame, a file's path, or an array with one row for each case."
+        )
+    if names is not None and rows.shape[1] != len(names):
+        raise DataError(
+            f"the array has {rows.shape[1]} columns, but the model has {len(names)} features. "
+            "Pass them all in the model's order, or pass a DataFrame."
+        )
+    columns = list(names or (f"x{position}" for position in range(rows.shape[1])))
+    return Table(pd.DataFrame(rows, columns=columns, copy=False), "the array")
