@@ -1,0 +1,97 @@
+"""Conditions as people should read them.
+
+An exact condition also says where gaps and unlisted categories go. People are spared that where
+the model never met such values, and are told so in one line.
+"""
+
+from collections.abc import Iterable
+
+from treespec.model import Condition, Feature, Membership, Model
+from treespec.model.conditions import anything
+from treespec.model.floats import number_text
+from treespec.model.spelling import name_text
+
+_MOST_NAMES = 4
+
+
+class Wording:
+    """How the conditions of one model, or of several that are compared, are put to people.
+
+    Gaps are spelled out for features that are ``seen_missing`` or have a branch for gaps alone.
+    """
+
+    def __init__(self, *models: Model) -> None:
+        self._features = [feature for model in models for feature in model.used_features]
+        self._with_gaps = {feature.name for feature in self._features if feature.seen_missing} | {
+            split.feature.name
+            for model in models
+            for tree in model.trees
+            for _, split in tree.splits()
+            if not split.conditions[-1].takes_values
+        }
+
+    def expected(self, feature: Feature) -> Condition:
+        """The inputs that the wording speaks of: listed values, and gaps where they are known."""
+        has_gaps = feature.name in self._with_gaps
+        if feature.is_category:
+            return Membership(feature, feature.all_values_mask, missing=has_gaps)
+        return anything(feature).with_missing(has_gaps)
+
+    def is_expected(self, conditions: Iterable[Condition]) -> bool:
+        """Whether some row passes ``conditions``, a region, and keeps to the assumption."""
+        return not any(c.intersect(self.expected(c.feature)).is_empty for c in conditions)
+
+    def plain(self, condition: Condition) -> Condition | None:
+        """The shortest condition that takes the same expected inputs; None if it takes them all.
+
+        A condition that takes unexpected inputs alone stays as it is.
+        """
+        expected = self.expected(condition.feature)
+        taken = condition.intersect(expected)
+        if taken.is_empty:
+            return condition
+        if taken == expected:
+            return None
+        if isinstance(taken, Membership) and 2 * taken.mask.bit_count() > len(taken.feature.values):
+            return taken._replace(unlisted=True)
+        return taken
+
+    def phrases(self, conditions: Iterable[Condition]) -> list[str]:
+        """What there is to say of a region: one phrase for each feature that matters."""
+        return [str(plain) for plain in map(self.plain, conditions) if plain is not None]
+
+    @property
+    def assumption(self) -> str:
+        """One line on what the phrases leave unsaid; empty if they leave nothing."""
+        names = list(dict.fromkeys(feature.name for feature in self._features))
+        complete = [name for name in names if name not in self._with_gaps]
+        spelled = [name for name in names if name in self._with_gaps]
+        assumed = []
+        if complete and not spelled:
+            assumed.append("no missing values")
+        elif len(complete) > len(spelled):
+            assumed.append(f"no missing values except in {_listed(spelled)}")
+        elif complete:
+            assumed.append(f"no missing values in {_listed(complete)}")
+        if any(feature.has_unlisted for feature in self._features):
+            assumed.append("no new categories")
+        sentences = [f"Assumes {', and '.join(assumed)}."] if assumed else []
+        return " ".join(sentences + self._missing_numbers())
+
+    def _missing_numbers(self) -> list[str]:
+        names_by_range: dict[tuple[float, float], dict[str, None]] = {}
+        for feature in self._features:
+            if feature.missing_range is not None:
+                names_by_range.setdefault(feature.missing_range, {})[feature.name] = None
+        return [
+            f"In {_listed(list(names))}, {' to '.join(dict.fromkeys(map(number_text, ends)))} "
+            "counts as missing."
+            for ends, names in names_by_range.items()
+        ]
+
+
+def _listed(names: list[str]) -> str:
+    shown = [name_text(name) for name in names[:_MOST_NAMES]]
+    if len(names) > _MOST_NAMES:
+        shown[-1] = f"{len(names) - _MOST_NAMES + 1} more"
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
