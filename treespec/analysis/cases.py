@@ -1,0 +1,202 @@
+"""Rows made to order: an example of a region, and the edge cases of a model."""
+
+import itertools
+import math
+import random
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from treespec.errors import OptionError
+from treespec.model import (
+    Condition,
+    Feature,
+    Interval,
+    Membership,
+    Model,
+    Region,
+    Split,
+    Tree,
+    Value,
+)
+from treespec.model.conditions import anything, interval
+from treespec.model.floats import INF, above, below, float32_above, float32_below, to_float32
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row: TypeAlias = dict[str, Value | None]
+
+_FEWEST_ROWS_PER_SPLIT = 3
+
+
+def cases(model: Model, limit: int | None = None) -> "pd.DataFrame":
+    """Edge rows with their expected outputs, to test a deployment against.
+
+    After the features come ``prediction`` and, for a classifier, ``proba_LABEL`` for each class.
+    With ``limit``, the rows are a fixed sample from splits all over the model.
+    """
+    import pandas as pd
+
+    rows = frame_of(model, edge_rows(model, limit))
+    outputs = {"prediction": model.predict(rows)}
+    if model.classes is not None:
+        names = (f"proba_{label}" for label in model.classes)
+        outputs.update(zip(names, model.predict_proba(rows).T, strict=True))
+    named = {_unused(name, model.features): column for name, column in outputs.items()}
+    return pd.concat([rows, pd.DataFrame(named)], axis="columns")
+
+
+def edge_rows(model: Model, limit: int | None = None) -> list[Row]:
+    """Distinct rows that reach each split and try it: its cuts with their float32 and float64
+    neighbours, its categories, an unlisted one and a gap. Each column also gets a gap and all
+    its categories, tested or not. None is a gap."""
+    if limit is not None and limit < 1:
+        raise OptionError(f"limit is {limit}, but must be 1 or more.")
+    plain = example_row(Region(), model.features.values())
+    rows = [plain, dict.fromkeys(plain)]
+    for name, feature in model.features.items():
+        rows += ({**plain, name: value} for value in _notable_values(feature))
+    for tree, wanted in zip(model.trees, _chosen_splits(model, limit), strict=True):
+        for split, region in _reached_splits(tree, wanted):
+            row = plain | {condition.feature.name: example_value(condition) for condition in region}
+            name, allowed = split.feature.name, region.on(split.feature)
+            rows += ({**row, name: value} for value in _probes(split, allowed))
+    rows = list({tuple(row.values()): row for row in rows}.values())
+    return [rows[position] for position in _sample(len(rows), limit)]
+
+
+def frame_of(model: Model, rows: Sequence[Row]) -> "pd.DataFrame":
+    """Rows as a frame: numbers in float64 with NaN, categories as objects with None."""
+    import pandas as pd
+
+    columns = {
+        name: pd.Series([row[name] for row in rows], dtype=object if feature.is_category else float)
+        for name, feature in model.features.items()
+    }
+    return pd.DataFrame(columns, index=range(len(rows)))
+
+
+def example_row(region: Region, features: Iterable[Feature] | None = None) -> Row:
+    """A readable row in the region, for ``features`` or else for those that the region names."""
+    conditions = region if features is None else map(region.on, features)
+    return {condition.feature.name: example_value(condition) for condition in conditions}
+
+
+def example_value(condition: Condition) -> Value | None:
+    """A short number or a listed value that passes; failing that an unlisted one, or None."""
+    feature = condition.feature
+    if isinstance(condition, Membership):
+        if condition.mask:
+            return feature.values[(condition.mask & -condition.mask).bit_length() - 1]
+        return unlisted_value(feature) if condition.unlisted and feature.has_unlisted else None
+    pieces = [condition]
+    if (span := feature.missing_span) is not None:
+        outside = Interval(feature, *span, missing=True).complement()
+        pieces += [condition.intersect(piece) for piece in reversed(outside)]
+    for piece in pieces:
+        if piece.takes_values:
+            number = _short_number(piece.first, piece.last)
+            if span is None or not span[0] <= number <= span[1]:
+                return int(number) if abs(number) < 2**53 and number.is_integer() else number
+    return None
+
+
+def unlisted_value(feature: Feature) -> Value:
+    """A value of the category's kind that it does not list."""
+    if feature.kind == "text":
+        return _unused("never seen", feature.values)
+    if feature.kind == "boolean":
+        return not feature.values[0]
+    return next(number for number in itertools.count() if number not in feature.codes)
+
+
+def _unused(name: str, taken: Iterable[Value]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _short_number(first: float, last: float) -> float:
+    """The whole number next to a lone bound, or the shortest number near the middle of two."""
+    if first == last:
+        return first
+    if first == -INF:
+        return 0.0 if last == INF else float(math.floor(last))
+    if last == INF:
+        return float(math.ceil(first))
+    middle = first / 2 + last / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    return next((number for number in rounded if first <= number <= last), first)
+
+
+def _sample(count: int, at_most: int | None) -> Sequence[int]:
+    if at_most is None or count <= at_most:
+        return range(count)
+    return sorted(random.Random(0).sample(range(count), at_most))
+
+
+def _chosen_splits(model: Model, limit: int | None) -> list[list[int]]:
+    """For each tree, the indexes of the splits to try, in order."""
+    places = [(t, index) for t, tree in enumerate(model.trees) for index, _ in tree.splits()]
+    chosen: list[list[int]] = [[] for _ in model.trees]
+    for position in _sample(len(places), limit and -(-limit // _FEWEST_ROWS_PER_SPLIT)):
+        chosen[places[position][0]].append(places[position][1])
+    return chosen
+
+
+def _reached_splits(tree: Tree, wanted: list[int]) -> Iterator[tuple[Split, Region]]:
+    """Each wanted split that rows can reach, with the region of those rows."""
+    # In pre-order a subtree is one run of nodes, so its share of wanted is one run too.
+    pending = [(0, Region(), 0, len(wanted))] if wanted else []
+    while pending:
+        index, region, start, stop = pending.pop()
+        split = tree.nodes[index]
+        assert isinstance(split, Split)
+        if wanted[start] == index:
+            yield split, region
+        for condition, child in reversed(split.destinations()):
+            if child is not None and (first := bisect_left(wanted, child, start, stop)) < stop:
+                if (narrowed := region.restrict(condition)) is not None:
+                    pending.append((child, narrowed, first, stop))
+                stop = first
+
+
+def _notable_values(feature: Feature) -> Iterator[Value | None]:
+    yield None
+    yield from feature.values
+    if feature.has_unlisted:
+        yield unlisted_value(feature)
+    if feature.missing_span is not None:
+        missing = interval(feature, *feature.missing_span)
+        yield from _probes(Split((missing,), ()), anything(feature))
+
+
+def _probes(split: Split, allowed: Condition) -> Iterator[Value | None]:
+    """The values that try a split, among those that can reach it."""
+    values: list[Value | None] = [None]
+    for condition in split.conditions:
+        reaching = allowed.intersect(condition)
+        values.append(example_value(reaching))
+        if isinstance(reaching, Membership):
+            # The ends stand for a negated branch, whose values may far outnumber the nodes.
+            listed = reaching.values
+            is_negated = isinstance(condition, Membership) and condition.unlisted
+            values += listed[-1:] if is_negated else listed
+        elif isinstance(condition, Interval) and condition.takes_values:
+            if condition.first > -INF:
+                values += _around(below(condition.first))
+            if condition.last < INF:
+                values += _around(condition.last)
+    if split.feature.has_unlisted:
+        values.append(unlisted_value(split.feature))
+    return filter(allowed.takes, dict.fromkeys(values))
+
+
+def _around(cut: float) -> list[float]:
+    """The float64 and the float32 numbers on and beside a cut."""
+    single = to_float32(cut)
+    near = [below(cut), cut, above(cut)]
+    if math.isfinite(single):
+        near += [float32_below(single), single, float32_above(single)]
+    return near
