@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from treespec.model import Condition, Feature, Membership, Model
 from treespec.model.conditions import anything
 from treespec.model.floats import number_text
-from treespec.model.spelling import name_text
+from treespec.model.spelling import OR_MISSING, name_text
 
 _MOST_NAMES = 4
 
@@ -88,6 +88,13 @@ class Wording:
             "counts as missing."
             for ends, names in names_by_range.items()
         ]
+
+
+def conjunction(phrases: list[str]) -> str:
+    """The phrases on one line, with brackets where "or" would otherwise meet "and"."""
+    if len(phrases) > 1:
+        phrases = [f"({text})" if text.endswith(OR_MISSING) else text for text in phrases]
+    return " and ".join(phrases)
 
 
 def _listed(names: list[str]) -> str:

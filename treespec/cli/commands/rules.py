@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import treespec
+from treespec.cli.common import OutputOption, SpecArgument, emit, protect
+
+_FORMAT_OF_SUFFIX = {".md": "markdown", ".csv": "csv", ".json": "json"}
+
+
+def command(
+    spec: SpecArgument,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="The shortest exact list, whose rules may overlap.")
+    ] = False,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="text|markdown|csv|json", show_default="by -o's suffix, or text"),
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option("--class", metavar="CLASS", help="Only the rules for this class.")
+    ] = None,
+    min_rows: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Only the rules with N rows or more.")
+    ] = 0,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Count this table, not the training rows.")
+    ] = None,
+    tree: Annotated[
+        int | None, typer.Option(metavar="N", help="Only tree N of an ensemble, from 1.")
+    ] = None,
+    output: OutputOption = None,
+) -> None:
+    """List the tree as if-then rules, each with its rows and how often it is right.
+
+    Example: treespec rules tree.yaml --compact --format markdown
+    """
+    protect(output, spec, data)
+    model = treespec.load(spec)
+    book = treespec.rules(model, compact, data=data, label=label, min_rows=min_rows, tree=tree)
+    suffix = output.suffix.lower() if output else ""
+    emit(book.format(format or _FORMAT_OF_SUFFIX.get(suffix, "text")), output)

@@ -1,0 +1,31 @@
+"""The phrases that rules, outlines and pictures share."""
+
+from typing import Any
+
+from treespec.exporters.environment import environment
+from treespec.model import Model, Value
+from treespec.model.floats import number_text
+from treespec.model.spelling import quoted, value_text
+
+
+def phrases_for(model: Model, template: str = "text/phrases.j2") -> Any:
+    """The macros of a template, speaking of ``model``."""
+    context = {"model": model, "label": label_text, "number": number_text, "percent": percent_text}
+    return environment().get_template(template).make_module(context)
+
+
+def label_text(label: Value) -> str:
+    """A name or class that stands alone, and so needs quotes only if it could not be seen."""
+    if not isinstance(label, str):
+        return value_text(label)
+    return label if label and label.isprintable() and label == label.strip() else quoted(label)
+
+
+def percent_text(share: float, decimals: int = 1) -> str:
+    """Only all is 100%, and only none is 0%."""
+    step = 10.0**-decimals
+    if 0 < 100 * share < step:
+        return f"<{step:g}%"
+    if 100 - step < 100 * share < 100:
+        return f">{100 - step:g}%"
+    return f"{round(100 * share, decimals):g}%"

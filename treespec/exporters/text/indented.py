@@ -1,0 +1,54 @@
+"""A tree as indented text."""
+
+from treespec.analysis.outline import Entry, outline, tree_numbers
+from treespec.analysis.wording import Wording
+from treespec.errors import check_choice
+from treespec.exporters.environment import fill
+from treespec.exporters.phrases import label_text, phrases_for
+from treespec.model import Condition, Model
+
+
+def show(
+    model: Model, order: str = "pre", *, tree: int | None = None, max_depth: int | None = None
+) -> str:
+    """The model's trees, one line for each node.
+
+    ``order`` is "pre" for each parent before its children, or "post" for after them. ``tree``
+    picks one tree of an ensemble, counting from 1.
+    """
+    check_choice("order", order, ("pre", "post"))
+    wording = Wording(model)
+    trees = [
+        (number, _lines(outline(model, model.trees[number - 1], max_depth), wording, order))
+        for number in tree_numbers(model, tree)
+    ]
+    return fill(
+        "text/show.txt.j2",
+        model=model,
+        trees=trees,
+        assumption=wording.assumption,
+        say=phrases_for(model),
+        label=label_text,
+    )
+
+
+def _lines(
+    entries: list[Entry], wording: Wording, order: str
+) -> list[tuple[str, Condition | None, Entry]]:
+    """Each entry with its indent and phrase. Post-order is the mirrored tree, upside down."""
+    children: list[list[int]] = [[] for _ in entries]
+    for position, entry in enumerate(entries):
+        if entry.parent is not None:
+            children[entry.parent].append(position)
+    corner = "└── " if order == "pre" else "┌── "
+    lines = []
+    pending = [(0, "", "")]
+    while pending:
+        position, indent, inherited = pending.pop()
+        entry = entries[position]
+        lines.append((indent, entry.condition and wording.plain(entry.condition), entry))
+        farthest_first = children[position][:: -1 if order == "pre" else 1]
+        for rank, child in enumerate(farthest_first):
+            joint, stem = ("├── ", "│   ") if rank else (corner, "    ")
+            pending.append((child, inherited + joint, inherited + stem))
+    return lines if order == "pre" else lines[::-1]
