@@ -1,0 +1,91 @@
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import treespec
+from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
+from treespec.errors import OptionError, brief, suggest
+from treespec.model import Model
+
+if TYPE_CHECKING:
+    from treespec.tables import Table
+
+
+def command(
+    spec: SpecArgument,
+    output: OutputOption = None,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="svg, png, html, dot, mermaid or markdown.",
+            show_default="by -o's suffix, or svg",
+        ),
+    ] = None,
+    max_depth: Annotated[int | None, typer.Option(metavar="N", help="Draw N levels.")] = None,
+    direction: Annotated[
+        str | None,
+        typer.Option(metavar="down|right", show_default="down, or right for a broad tree"),
+    ] = None,
+    tree: Annotated[int, typer.Option(metavar="N", help="Tree N of an ensemble, from 1.")] = 1,
+    highlight: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Light the path for these values. Repeat it."),
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The table that --row is taken from.")
+    ] = None,
+    row: Annotated[
+        int | None, typer.Option(metavar="N", help="Light the path of row N of --data, from 1.")
+    ] = None,
+) -> None:
+    """Draw the tree as a picture, or as a page to explore.
+
+    Example: treespec render tree.yaml -o tree.svg --max-depth 3
+    """
+    protect(output, spec, data)
+    if (data is None) != (row is None) or (data and highlight):
+        raise OptionError("give either --data FILE with --row N, or --highlight NAME=VALUE.")
+    if format == "png" and output is None and sys.stdout.isatty():
+        raise OptionError("a terminal cannot show a PNG. Name a file with -o.")
+    model = treespec.load(spec)
+    lit = _row_of(data, row or 0) if data else _typed(model, highlight) if highlight else None
+    content = treespec.render(
+        model, output, format=format, max_depth=max_depth, direction=direction, tree=tree, row=lit
+    )
+    if content is None:
+        remark(f"Wrote {output}")
+    elif isinstance(content, str):
+        emit(content)
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _row_of(data: Path, number: int) -> "Table":
+    from treespec.tables import as_table
+
+    table = as_table(data)
+    if not 1 <= number <= len(table):
+        raise OptionError(f"{data} has no row {number}. Choose from 1 to {len(table)}.")
+    return replace(table, frame=table.frame.iloc[[number - 1]], first_row=number - 1)
+
+
+def _typed(model: Model, assignments: list[str]) -> "Table":
+    import pandas as pd
+
+    from treespec.tables import Table
+
+    cells = {}
+    for text in assignments:
+        # A name may hold "=" itself.
+        name = max((n for n in model.features if text.startswith(f"{n}=")), key=len, default=None)
+        if name is None:
+            raise OptionError(
+                f"--highlight {brief(text)} is not a feature's NAME=VALUE. "
+                + suggest(text.partition("=")[0], model.features)
+            )
+        cells[name] = text[len(name) + 1 :]
+    return Table(pd.DataFrame([cells], dtype=object), "--highlight", is_text=True)

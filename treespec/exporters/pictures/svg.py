@@ -1,0 +1,31 @@
+"""A picture as SVG."""
+
+from collections.abc import Iterator, Sequence
+
+from treespec.exporters.environment import fill
+from treespec.exporters.pictures import colours
+from treespec.exporters.pictures.content import Picture
+from treespec.exporters.pictures.geometry import MARGIN, SIZES, Drawing
+
+FONTS = "Helvetica, Arial, Liberation Sans, Noto Sans, DejaVu Sans, sans-serif"
+
+
+def svg_of(picture: Picture, drawing: Drawing) -> str:
+    return fill(
+        "pictures/tree.svg.j2",
+        picture=picture,
+        drawing=drawing,
+        fonts=FONTS,
+        sizes=SIZES,
+        margin=MARGIN,
+        colours=colours,
+        segments=_segments,
+    )
+
+
+def _segments(
+    bar: Sequence[tuple[float, str]], start: float, length: int
+) -> Iterator[tuple[float, float, str]]:
+    for share, colour in bar:
+        yield round(start, 1), round(share * length, 1), colour
+        start += share * length

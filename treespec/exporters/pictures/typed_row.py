@@ -1,0 +1,35 @@
+"""The row whose path a picture highlights."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from treespec.errors import DataError
+from treespec.model import Model, Value
+from treespec.tables import Table, as_table, read_column
+
+
+class TypedRow(dict[str, Value | None]):
+    """Reads each cell as ``predict`` would, once it is asked for. So a row needs only the
+    features on its path, and after a walk it holds just those."""
+
+    def __init__(self, model: Model, row: Any) -> None:
+        self._features = model.features
+        if isinstance(row, Mapping | pd.Series):
+            row = Table(pd.DataFrame([dict(row)], dtype=object), "the row")
+        self._table = as_table(row, list(model.features))
+        if len(self._table) != 1:
+            raise DataError(f"a path is drawn for one row, not {len(self._table)}. Pick one.")
+
+    def __missing__(self, name: str) -> Value | None:
+        feature = self._features[name]
+        read = read_column(self._table, feature)[0]
+        if not feature.is_category:
+            self[name] = None if math.isnan(read) else float(read)
+        elif read < 0:
+            self[name] = None
+        else:
+            self[name] = (*feature.values, str(self._table.column(name).iloc[0]))[read]
+        return self[name]
