@@ -1,0 +1,75 @@
+import math
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import treespec
+from tests.export.harness import Case, mismatches
+from tests.export.runners import python
+from tests.support.paths import ROOT
+from tests.support.random_models import KINDS, deep_model, random_model, random_rows
+
+APPROVAL = treespec.load(ROOT / "examples" / "approval.yaml")
+
+
+def loaded(model):
+    module = {}
+    exec(treespec.export(model, "python"), module)
+    return module
+
+
+def assert_predict_agrees(model, frame, answers):
+    found = [prediction for prediction, _ in answers]
+    if model.classes:
+        assert found == model.predict(frame).tolist()
+    else:
+        np.testing.assert_allclose(np.array(found, dtype=float), model.predict(frame), rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_models_agree_with_the_reference_and_the_scorer(kind, tmp_path):
+    models = [random_model(seed, kind) for seed in range(100, 112)]
+    cases = [Case(seed, model, random_rows(model, seed, 60)) for seed, model in enumerate(models)]
+    answers = python.run(cases, tmp_path)
+    assert mismatches(cases, answers) == []
+    for case, results in zip(cases, answers, strict=True):
+        assert_predict_agrees(case.model, pd.DataFrame(case.rows), results)
+
+
+def test_a_deep_tree_reaches_every_leaf(tmp_path):
+    rows = [{"x": float(level), "y": float(level)} for level in range(452)]
+    cases = [Case("deep", deep_model(450), rows)]
+    assert mismatches(cases, python.run(cases, tmp_path)) == []
+
+
+def test_the_code_is_plain_branches_on_the_real_names():
+    assert """
+    if income > 42000.0:
+        if age < 21.0:
+            return "no", [0.8571428571428571, 0.14285714285714285]
+        else:
+            return "yes", [0.04, 0.96]
+    elif housing == "own":
+""" in treespec.export(APPROVAL, "python")
+
+
+@pytest.mark.parametrize("age", [20, 20.0, np.float32(20), np.int64(20), Decimal(20)])
+def test_any_kind_of_number_is_a_number(age):
+    assert loaded(APPROVAL)["predict"]({"income": 5e4, "age": age, "housing": "own"}) == "no"
+
+
+@pytest.mark.parametrize("gap", [None, math.nan, np.nan])
+def test_none_and_nan_are_missing(gap):
+    assert loaded(APPROVAL)["predict"]({"income": gap, "age": gap, "housing": gap}) == "no"
+
+
+def test_an_absent_column_or_a_wrong_type_is_an_error_that_names_the_column():
+    predict = loaded(APPROVAL)["predict"]
+    with pytest.raises(KeyError, match="age"):
+        predict({"income": 1, "housing": "own"})
+    with pytest.raises(TypeError, match="income"):
+        predict({"income": "50000", "age": 30, "housing": "own"})
+    with pytest.raises(TypeError, match="housing"):
+        predict({"income": 1, "age": 30, "housing": 1})

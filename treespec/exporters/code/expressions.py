@@ -1,0 +1,78 @@
+"""Trees as conditional expressions, such as SQL's CASE, within a limit of nesting."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from treespec.exporters.code.program import Outcome, Program, Test
+from treespec.model import Tree
+
+
+class _Choice(NamedTuple):
+    """A value in ``text``; or else a test in ``text``, with what follows each answer."""
+
+    text: str
+    size: int = 1
+    nesting: int = 0
+    comment: str = ""
+    passed: "_Choice | None" = None
+    failed: "_Choice | None" = None
+
+
+@dataclass(frozen=True)
+class Expressions:
+    """Writes a tree as a list of tests of which the first to pass gives the value.
+
+    What follows a failed test continues the list, so only passed tests nest. A tree that would
+    nest beyond ``nesting`` has its smaller side put first, by ``negation``; should that not do,
+    its innermost tests are joined to those round them, by ``conjunction``.
+    """
+
+    program: Program
+    test: Callable[[Test], str]
+    nesting: int
+    opening: str = "CASE"
+    when: str = "WHEN %s THEN "
+    last: str = "ELSE "
+    closing: str = "END"
+    negation: str = "(%s) IS NOT TRUE"
+    conjunction: str = " AND "
+    comment: str = " -- %s"
+    indent: str = "  "
+
+    def __call__(self, tree: Tree, value: Callable[[Outcome], str]) -> str:
+        root = self.program.fold(tree, lambda outcome: _Choice(value(outcome)), self._fork)
+        return root.text if root.passed is None else "\n".join(self._lines(root))
+
+    def _fork(self, test: Test, passed: _Choice, failed: _Choice) -> _Choice:
+        if passed.passed is None and passed == failed:
+            return passed
+        nesting = max(passed.nesting + 1, failed.nesting)
+        comment = test.hint and self.comment % f"{test.input.name} {test.hint}"
+        size = passed.size + failed.size
+        return _Choice(self.test(test), size, nesting, comment, passed, failed)
+
+    def _lines(self, root: _Choice) -> list[str]:
+        lines = [self.opening]
+        # A line as it stands; or what rows get that pass the guards, and its list's level.
+        pending: list[str | tuple[_Choice, tuple[str, ...], str, int]]
+        pending = [self.closing, (root, (), "", 1)]
+        while pending:
+            if isinstance(step := pending.pop(), str):
+                lines.append(step)
+                continue
+            choice, guards, comment, level = step
+            margin = self.indent * level
+            lead = margin + (self.when % self.conjunction.join(guards) if guards else self.last)
+            passed, failed, test = choice.passed, choice.failed, choice.text
+            if passed is None or failed is None:
+                lines.append(lead + choice.text + comment)
+            elif guards and level < self.nesting:
+                lines.append(lead + self.opening + comment)
+                pending += [margin + self.closing, (choice, (), "", level + 1)]
+            else:
+                if level + passed.nesting > self.nesting and passed.size > failed.size:
+                    passed, failed, test = failed, passed, self.negation % test
+                pending.append((failed, guards, "", level))
+                pending.append((passed, (*guards, test), choice.comment, level))
+        return lines
