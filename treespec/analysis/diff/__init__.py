@@ -1,0 +1,1 @@
+"""Whose prediction differs between two models."""

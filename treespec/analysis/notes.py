@@ -1,0 +1,27 @@
+"""Keeping people's notes when the leaves that bear them go."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from treespec.analysis.overlay import paths
+from treespec.model import Model
+
+
+def joined_notes(notes: Iterable[str | None]) -> str | None:
+    return "\n".join(dict.fromkeys(note for note in notes if note)) or None
+
+
+def with_lost_notes(old: Model, new: Model) -> Model:
+    """``new``, with the notes of leaves that it no longer has added to its own note."""
+    notes = {leaf.note for tree in new.trees for _, leaf in tree.leaves() if leaf.note}
+    kept = {line for note in notes for line in note.split("\n")}
+    lost = []
+    for tree in old.trees:
+        gone = {
+            i: leaf.note
+            for i, leaf in tree.leaves()
+            if leaf.note and not kept.issuperset(leaf.note.split("\n"))
+        }
+        for index, path in paths(tree, gone).items():
+            lost.append(f"On the former leaf {' and '.join(map(str, path))}: {gone[index]}")
+    return replace(new, note=joined_notes([new.note, *lost])) if lost else new

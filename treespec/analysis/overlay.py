@@ -1,0 +1,88 @@
+"""Laying two trees over each other: the walk behind diffs, policies and simplifying."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+from treespec.model import Condition, Region, Tree
+
+# A node's index, or None for no prediction.
+Place: TypeAlias = int | None
+Way: TypeAlias = tuple[Condition, Place]
+# Where each split sends every input. Any other place is an end.
+Ways: TypeAlias = Mapping[Place, list[Way]]
+Cell: TypeAlias = tuple[Region, Place, Place]
+
+
+def ways_of(tree: Tree) -> dict[Place, list[Way]]:
+    return {index: split.destinations() for index, split in tree.splits()}
+
+
+def overlay(
+    left: Ways,
+    right: Ways,
+    start: Cell | None = None,
+    skip: Callable[[Place, Place], bool] | None = None,
+) -> Iterator[Cell]:
+    """Cut a region into cells whose rows share an end in each tree, and give those two ends.
+
+    Both trees are descended together, so ends that share no row never meet. ``start`` is the
+    region and two nodes to start from; pairs of subtrees or ends that ``skip`` takes are left out.
+    """
+    pending = [start or (Region(), 0, 0)]
+    while pending:
+        region, one, other = pending.pop()
+        one, left_ways = next_fork(left, one, region)
+        other, right_ways = next_fork(right, other, region)
+        if skip is not None and skip(one, other):
+            continue
+        if left_ways:
+            pending += [(region.replace(part), to, other) for part, to in reversed(left_ways)]
+        elif right_ways:
+            pending += [(region.replace(part), one, to) for part, to in reversed(right_ways)]
+        else:
+            yield region, one, other
+
+
+def next_fork(ways: Ways, place: Place, region: Region) -> tuple[Place, list[Way]]:
+    """The first split from ``place`` down that parts the region's rows, with the ways that they
+    take; or else the end that they all reach, with no ways."""
+    while (written := ways.get(place)) is not None:
+        taken = open_ways(written, region)
+        if len(taken) > 1:
+            return place, taken
+        place = taken[0][1]
+    return place, []
+
+
+def open_ways(ways: list[Way], region: Region) -> list[Way]:
+    """The ways of one split that the region's rows take, each narrowed to those rows."""
+    allowed = region.on(ways[0][0].feature)
+    return [(part, to) for way, to in ways if not (part := allowed.intersect(way)).is_empty]
+
+
+def reachable(ways: Ways, region: Region | None = None) -> Iterator[tuple[Place, Region]]:
+    """Each node that the region's rows can reach, in pre-order, with the region of those rows."""
+    pending: list[tuple[Place, Region]] = [(0, region or Region())]
+    while pending:
+        place, region = pending.pop()
+        yield place, region
+        if place in ways:
+            taken = open_ways(ways[place], region)
+            pending += [(to, region.replace(part)) for part, to in reversed(taken)]
+
+
+def paths(tree: Tree, indexes: Iterable[int]) -> dict[int, list[Condition]]:
+    """For each of some nodes, the written conditions that lead to it from the root."""
+    above = {
+        child: (index, condition)
+        for index, split in tree.splits()
+        for condition, child in zip(*split, strict=True)
+    }
+    found = {}
+    for index in indexes:
+        upwards, node = [], index
+        while node in above:
+            node, condition = above[node]
+            upwards.append(condition)
+        found[index] = upwards[::-1]
+    return found

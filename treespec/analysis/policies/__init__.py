@@ -1,0 +1,1 @@
+"""Statements about a model, proven for all inputs or refuted by a row."""
