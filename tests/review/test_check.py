@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+import treespec
+from tests.review.material import decision, rows_for, spec
+from tests.support.paths import ROOT
+from tests.support.random_models import KINDS, random_model
+
+
+def found(model):
+    return [(f.kind, [*map(str, f.path)], f.is_remark) for f in treespec.check(model).findings]
+
+
+def test_the_example_is_sound(cli):
+    result = cli("check", ROOT / "examples" / "approval.yaml")
+    assert (result.code, result.out) == (0, "Passed: no faults.\n")
+
+
+def test_an_unreachable_branch():
+    model = spec("{x <= 5: {x <= 7 or missing: a, x > 7: {y <= 1: b, else: c}}, else: b}")
+    assert found(model) == [("unreachable", ["x <= 5", "x > 7"], False)]
+
+
+def test_a_needless_split_is_reported_once_at_its_top():
+    model = spec("{x <= 5: {y <= 1: {x <= 2: a, else: a}, else: a}, else: b}")
+    assert found(model) == [("needless", ["x <= 5"], False)]
+
+
+def test_a_split_that_refines_probabilities_is_only_a_remark():
+    model = spec("{x <= 5: {predict: a, counts: [9, 1, 0]}, else: {predict: a, counts: [6, 4, 0]}}")
+    assert found(model) == [("needless", [], True)]
+    assert treespec.check(model).passed
+
+
+@pytest.mark.parametrize(("note", "passed"), [("", False), (", note: the law says so", True)])
+def test_a_label_against_its_counts_fails_unless_a_note_says_why(note, passed):
+    report = treespec.check(spec(f"{{predict: a, counts: [1, 9, 0]{note}}}"))
+    assert "predicts a, but its counts favour b" in str(report)
+    assert report.passed is passed
+
+
+def test_tied_counts_suit_either_label():
+    assert found(spec("{predict: b, counts: [4, 4, 0]}")) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_inputs_with_no_prediction_are_found_exactly(kind):
+    for seed in range(8):
+        model = random_model(seed, kind, depth=3)
+        report = treespec.check(model)
+        examples = [f.example for f in report.findings if f.kind == "no-prediction"]
+        assert all(decision(model, row) is None for row in examples)
+        assert examples or all(decision(model, row) is not None for row in rows_for(model))
+        assert report.format() and report.format("markdown") and json.loads(report.format("json"))
+
+
+def test_the_command_checks_many_files_and_can_pass_over_other_yaml(cli, tmp_path):
+    strict, other = tmp_path / "strict.yaml", tmp_path / "ci.yaml"
+    treespec.save(spec("{x <= 1: a, x > 1: b}"), strict)
+    other.write_text("treespec:\n  version: 1\n")
+    result = cli("check", "--only-specs", other, strict)
+    assert result.code == 1 and "a row where x is missing" in result.out
+    assert cli("check", strict, "--ignore", "no-prediction").code == 0
+    assert cli("check", strict, other).code == 2
+    assert "Did you mean 'needless'" in cli("check", strict, "--ignore", "needles").err

@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import treespec
+from treespec.cli.common import emit, remark
+from treespec.cli.git.repository import looks_like_spec
+from treespec.cli.review_options import FormatOption, LimitOption
+from treespec.errors import OptionError
+from treespec.files import read_bytes
+from treespec.spec.reader import MAX_BYTES
+
+
+def command(
+    specs: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="The specs to check.")],
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Statements to prove, one on each line.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND", help="Pass over unreachable, needless, label or no-prediction."
+        ),
+    ] = None,
+    only_specs: Annotated[
+        bool, typer.Option("--only-specs", help="Skip files that are not specs, as a hook must.")
+    ] = False,
+    format: FormatOption = "text",
+    limit: LimitOption = 10,
+) -> None:
+    """Find faults in a model, and prove a policy or refute it with a row.
+
+    A policy holds statements like "when age < 18, predict no", "yes never falls as income rises"
+    and "never uses gender". Exits with 1 if there is a fault or a statement is not proven.
+
+    Example: treespec check tree.yaml --policy policy.txt
+    """
+    if format == "json" and len(specs) > 1:
+        raise OptionError("--format json takes one spec. Check them one at a time.")
+    passed = True
+    for spec in specs:
+        if only_specs and not looks_like_spec(read_bytes(spec, MAX_BYTES)):
+            continue
+        if len(specs) > 1 or only_specs:
+            remark(f"Checking {spec}")
+        report = treespec.check(spec, policy, ignore=ignore or ())
+        emit(report.format(format, limit))
+        passed &= report.passed
+    raise typer.Exit(0 if passed else 1)

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import treespec
+from treespec.cli.common import OutputOption, emit, protect
+from treespec.cli.git.repository import load_version
+from treespec.cli.review_options import FormatOption, LimitOption
+
+
+def command(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A spec, or REV:path in git.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="A spec, or REV:path in git.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Count this table's rows, and measure both models."),
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(metavar="X", help="Pass over numbers that move by X or less.")
+    ] = 0.0,
+    format: FormatOption = "text",
+    limit: LimitOption = 10,
+    output: OutputOption = None,
+) -> None:
+    """Say whose prediction differs between two models.
+
+    Exits with 0 if they are proven to decide alike for every input, and otherwise with 1.
+
+    Example: treespec diff HEAD:tree.yaml tree.yaml --data applicants.csv
+    """
+    protect(output, Path(old), Path(new), data)
+    report = treespec.diff(load_version(old), load_version(new), data, tolerance=tolerance)
+    emit(report.format(format, limit), output)
+    raise typer.Exit(0 if report.equivalent else 1)

@@ -1,0 +1,29 @@
+from typing import Annotated
+
+import typer
+
+import treespec
+from treespec.cli.common import OutputOption, SpecArgument, emit, remark
+
+
+def command(
+    spec: SpecArgument,
+    output: OutputOption = None,
+    round: Annotated[
+        bool, typer.Option("--round", help="Shorten thresholds like 128.5000007018976 to 128.5.")
+    ] = False,
+    keep_probabilities: Annotated[
+        bool,
+        typer.Option("--keep-probabilities", help="Keep splits that change only probabilities."),
+    ] = False,
+) -> None:
+    """Write a smaller tree that gives every input the same decision.
+
+    Example: treespec simplify tree.yaml --round -o tree.yaml
+    """
+    from treespec.exporters.review.summaries import simplify_summary
+
+    model = treespec.load(spec)
+    smaller = treespec.simplify(model, round=round, keep_probabilities=keep_probabilities)
+    emit(treespec.dumps(smaller), output)
+    remark(simplify_summary(model, smaller, round, keep_probabilities))

@@ -1,0 +1,90 @@
+"""Telling one clone of a repository to use the drivers. Nothing in the work tree changes."""
+
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from treespec.cli.git.repository import GitError, c_quoted, git, looks_like_spec
+from treespec.files import read_bytes, write_file
+
+_PATTERNS = ("*.yaml", "*.yml")
+_BEGIN, _END = b"# begin treespec git-setup\n", b"# end treespec git-setup\n"
+_BLOCK = re.compile(re.escape(_BEGIN) + b".*?" + re.escape(_END), re.DOTALL)
+_HEAD_BYTES = 2**16
+
+
+def install() -> list[str]:
+    """Set the drivers up, and give the specs that are in the work tree now."""
+    root, attributes = _places()
+    # git runs drivers from the work tree; -P keeps Python from importing modules that lie there.
+    program = f"{shlex.quote(sys.executable)} -P -m treespec"
+    advice = "treespec did not run. Repeat treespec git-setup, or use git diff --no-ext-diff."
+    # A driver that fails aborts git, so even a Python that has gone must not make one fail.
+    commands = {
+        "command": f'{program} git-diff -- "$@" || echo "{advice}"',
+        "textconv": f'{program} git-text -- "$1" || cat -- "$1"',
+    }
+    for key, command in commands.items():
+        git(
+            "config",
+            "--local",
+            "--replace-all",
+            f"diff.treespec.{key}",
+            f"run() {{ {command}; }}; run",
+        )
+    own = _remove_block(attributes)
+    listed = git("ls-files", "-z", "-co", "--exclude-standard", "--", *_PATTERNS, cwd=root)
+    paths = [p for p in sorted(set(listed.split(b"\0"))) if (root / os.fsdecode(p)).is_file()]
+    is_spec = {p: looks_like_spec(read_bytes(root / os.fsdecode(p), _HEAD_BYTES)) for p in paths}
+    # The patterns catch specs that are yet to come; other YAML keeps the setting that it has.
+    lines = [f"{pattern} diff=treespec\n".encode() for pattern in _PATTERNS]
+    lines += _present_settings(root, [path for path in paths if not is_spec[path]])
+    attributes.parent.mkdir(exist_ok=True)
+    write_file(attributes, b"".join([_BEGIN, *lines, _END, own]))
+    return [os.fsdecode(path) for path in paths if is_spec[path]]
+
+
+def uninstall() -> None:
+    _remove_block(_places()[1])
+    if git("config", "--local", "--get-regexp", r"^diff\.treespec\.", fine=(0, 1)):
+        git("config", "--local", "--remove-section", "diff.treespec")
+
+
+def _places() -> tuple[Path, Path]:
+    """The work tree's root, and the file of attributes that holds for this clone alone."""
+    try:
+        found = [
+            git("rev-parse", *w) for w in (["--show-toplevel"], ["--git-path", "info/attributes"])
+        ]
+    except GitError as error:
+        raise GitError(f"{error} Run this inside a git repository.") from None
+    root, attributes = (Path(os.fsdecode(line.removesuffix(b"\n"))) for line in found)
+    return root, attributes
+
+
+def _remove_block(attributes: Path) -> bytes:
+    """Leave only the user's own lines in the file, and give them."""
+    if not attributes.exists():
+        return b""
+    own = _BLOCK.sub(b"", read_bytes(attributes))
+    if own:
+        write_file(attributes, own)
+    else:
+        attributes.unlink()
+    return own
+
+
+def _present_settings(root: Path, paths: list[bytes]) -> list[bytes]:
+    answer = git("check-attr", "-z", "--stdin", "diff", cwd=root, stdin=b"\0".join([*paths, b""]))
+    special = {b"unspecified": b"!diff", b"set": b"diff", b"unset": b"-diff"}
+    return [
+        _pattern_for(path) + b" " + special.get(value, b"diff=" + value) + b"\n"
+        for path, value in zip(paths, answer.split(b"\0")[2::3], strict=True)
+    ]
+
+
+def _pattern_for(path: bytes) -> bytes:
+    """The pattern that matches this path alone."""
+    return c_quoted(b"/" + re.sub(rb"[][*?\\]", rb"\\\g<0>", path), also=b" ")

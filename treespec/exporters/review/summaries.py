@@ -1,0 +1,20 @@
+"""What a command that rewrites a model says about it."""
+
+from treespec.analysis.rounding import Rounding
+from treespec.exporters.environment import fill
+from treespec.model import Model
+from treespec.model.spelling import name_text, value_text
+
+
+def simplify_summary(old: Model, new: Model, is_rounded: bool, keeps_probabilities: bool) -> str:
+    leaves = [sum(tree.n_leaves for tree in model.trees) for model in (old, new)]
+    nodes = [sum(len(tree.nodes) for tree in model.trees) for model in (old, new)]
+    return fill(
+        "review/simplify.txt.j2",
+        leaves=leaves,
+        splits=[total - ends for total, ends in zip(nodes, leaves, strict=True)],
+        moves=Rounding(old).moves if is_rounded else None,
+        may_pool=old.classes and not old.combine and not keeps_probabilities,
+        name_text=name_text,
+        value_text=value_text,
+    ).rstrip("\n")
