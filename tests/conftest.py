@@ -1,8 +1,17 @@
+import math
 from types import SimpleNamespace
 
 import pytest
 
+from treespec import jit
 from treespec.cli.app import main
+
+
+@pytest.fixture(params=["plain", "compiled"])
+def kernel_mode(request, monkeypatch):
+    """Run the test with the kernels as plain Python, and again compiled."""
+    monkeypatch.setattr(jit, "PLAIN_STEPS", math.inf if request.param == "plain" else -1)
+    return request.param
 
 
 @pytest.fixture

@@ -4,13 +4,17 @@ import hashlib
 import os
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import FunctionType
-from typing import Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from treespec.errors import OptionError, brief
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -20,6 +24,7 @@ Result = TypeVar("Result")
 PLAIN_STEPS = 300_000
 
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
+_steps_asked: Counter[str] = Counter()
 _lock = threading.Lock()
 
 
@@ -36,18 +41,21 @@ def inlined(function: Function) -> Function:
 
 
 class Kernel(Generic[Function]):
-    """A function that numba compiles, caches and runs without the GIL. numba is not even
-    imported until the work asked of the kernel, added up, is worth the wait."""
+    """A function that numba compiles, caches and runs without the GIL.
+
+    numba is not even imported until the work asked of a package's kernels, added up, is worth
+    the wait. Kernels cannot allocate: that spares them reference counts, which threads fight over.
+    """
 
     def __init__(self, function: Function) -> None:
         self.plain = function
+        self._package = function.__module__.rpartition(".")[0]
         self._compiled: Function | None = None
-        self._steps = 0
 
     def sized(self, steps: int) -> Function:
         """The version to call for a job of about ``steps`` inner-loop steps."""
-        self._steps += steps
-        return self.plain if self._steps <= PLAIN_STEPS else self.compiled
+        _steps_asked[self._package] += steps
+        return self.plain if _steps_asked[self._package] <= PLAIN_STEPS else self.compiled
 
     @property
     def compiled(self) -> Function:
@@ -55,6 +63,13 @@ class Kernel(Generic[Function]):
             with _lock:
                 self._compiled = self._compiled or _compile(self.plain)
         return self._compiled
+
+
+def read_only(array: "NDArray[Any]") -> "NDArray[Any]":
+    """pandas lends its arrays read-only, and numba compiles anew for each kind that it meets."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def thread_count(threads: int | None) -> int:
@@ -80,7 +95,7 @@ def _compile(function: Function) -> Function:
     import numba
     from numba.extending import register_jitable
 
-    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     while _unregistered:
         helper, inline = _unregistered.pop()
         register_jitable(forceinline=inline, **options)(helper)

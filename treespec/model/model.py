@@ -99,14 +99,14 @@ class Model:
         A frame's columns go by name and an array's by position. A row that gets no prediction
         has None, or NaN in an array of predicted numbers.
         """
-        return self._scorer.predict(rows, threads)
+        return self.scorer.predict(rows, threads)
 
     def predict_proba(self, rows: Any, *, threads: int | None = None) -> Any:
         """Each row's probabilities in class order, shape (rows, classes); NaN for no prediction."""
-        return self._scorer.predict_proba(rows, threads)
+        return self.scorer.predict_proba(rows, threads)
 
     @cached_property
-    def _scorer(self) -> "Scorer":
+    def scorer(self) -> "Scorer":
         from treespec.scoring.scorer import Scorer
 
         return Scorer(self)
@@ -125,6 +125,12 @@ class Model:
                     "declare differently. Build the tree with the model's features."
                 )
         return replace(tree, nodes=tuple(nodes))
+
+    def _repr_svg_(self) -> str:
+        """A notebook shows the model as its picture."""
+        from treespec.exporters.pictures import notebook_svg
+
+        return notebook_svg(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (self.classes, self.target, self.combine, dict(self.training), self.note)

@@ -12,8 +12,8 @@ Floats = NDArray[np.float64]
 
 
 def _softmax(raw: Floats) -> Floats:
-    powers = np.exp(raw - raw.max(axis=1, keepdims=True))
-    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+    powers = np.exp(raw - raw.max(axis=0))
+    return np.asarray(powers / powers.sum(axis=0))
 
 
 _LINKS: dict[Link, Callable[[Floats], Floats]] = {
@@ -27,20 +27,26 @@ _LINKS: dict[Link, Callable[[Floats], Floats]] = {
 
 
 def linked(model: Model, combine: Combine, raw: Floats) -> Floats:
-    """Raw scores of shape (rows, width) -> probabilities (rows, classes), or numbers (rows, 1)."""
+    """Raw scores (outputs, rows) -> probabilities (classes, rows), or numbers (1, rows)."""
     link = _LINKS[combine.link]
     with np.errstate(over="ignore"):
         result = link(raw if combine.scale == 1 else raw * combine.scale)
-    return np.hstack([1 - result, result]) if model.outputs.is_binary_score else result
+    if model.outputs.is_binary_score:
+        return np.vstack([1 - result, result])
+    if model.outputs.has_class_trees:
+        result[:, np.isnan(raw).any(axis=0)] = np.nan  # One tree's refusal is the whole row's.
+    return result
 
 
 def winners(model: Model, combine: Combine, raw: Floats) -> NDArray[np.intp]:
     """Each row's class position, or -1 where it has no prediction."""
-    last_wins = combine.ties == "last"
+    beats = np.greater_equal if combine.ties == "last" else np.greater
     if model.outputs.is_binary_score:
-        second = raw[:, 0] >= combine.cutoff if last_wins else raw[:, 0] > combine.cutoff
-        best = second.astype(np.intp)
+        best = beats(raw[0], combine.cutoff).astype(np.intp)
     else:
-        best = raw.shape[1] - 1 - raw[:, ::-1].argmax(axis=1) if last_wins else raw.argmax(axis=1)
-    best[np.isnan(raw).any(axis=1)] = -1
+        best, top = np.zeros(raw.shape[1], np.intp), raw[0]
+        for position in range(1, len(raw)):
+            best = np.maximum(best, beats(raw[position], top) * position)
+            top = np.maximum(top, raw[position])
+    best[np.isnan(raw).any(axis=0)] = -1
     return np.asarray(best)

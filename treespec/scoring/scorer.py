@@ -1,96 +1,151 @@
 """Predictions for tables and single rows."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treespec.errors import ModelError
-from treespec.model import Model, Split
-from treespec.model.lowering import Among, Compare, lower
+from treespec.jit import thread_count
+from treespec.model import ClassLeaf, Model, Split, ValueLeaf
+from treespec.scoring.engine import Engine, Floats
+from treespec.scoring.flat import flatten
 from treespec.scoring.links import linked, winners
-from treespec.tables import as_table, read_column
+from treespec.scoring.payloads import Payload
+from treespec.scoring.single_row import RowReader, end_node, is_single_row
+from treespec.tables import Table, as_table
+
+NO_PREDICTION = -1
+
+
+def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
+    """(rows, trees): the index in ``tree.nodes`` at which each row stops. That is its leaf or, if
+    it gets no prediction, the split that has no branch for it."""
+    return model.scorer.end_nodes(rows, threads)
 
 
 class Scorer:
+    """A model's arrays, each made on first use. Several threads may use one at a time."""
+
     def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def _leaves(self, rows: Any) -> Any:
-        model = self.model
-        table = as_table(rows, list(model.features))
-        columns = {}
-        for feature in model.used_features:
-            x = read_column(table, feature).astype(np.float64)
-            if feature.is_category:
-                x[x < 0] = np.nan
-            elif span := feature.missing_span:
-                x[(x >= span[0]) & (x <= span[1])] = np.nan
-            columns[feature.name] = x
-        for tree in model.trees:
-            found = np.full(len(table), -1)
-            pending: list[Any] = [(0, np.arange(len(table)))]
-            while pending:
-                index, at = pending.pop()
-                if index is None or not len(at):
-                    continue
-                node = tree.nodes[index]
-                if not isinstance(node, Split):
-                    found[at] = index
-                    continue
-                routing = lower(node)
-                for test, way in routing.tests:
-                    x = columns[routing.feature.name][at]
-                    if isinstance(test, Compare):
-                        passed = x <= test.cut if test.low_side else x > test.cut
-                    else:
-                        passed = np.isin(x, test.codes) if isinstance(test, Among) else np.isnan(x)
-                    pending.append((way.child, at[passed]))
-                    at = at[~passed]
-                pending.append((routing.default.child, at))
-            yield tree, found
-
-    def _raw(self, rows: Any) -> Any:
-        model, outputs = self.model, self.model.outputs
-        raw: Any = None
-        for tree, found in self._leaves(rows):
-            if raw is None:
-                raw = np.zeros((len(found), outputs.width))
-                if model.combine and model.combine.base:
-                    raw += model.combine.base
-            values = np.zeros((len(tree.nodes) + 1, outputs.width))
-            values[-1] = np.nan
-            first = outputs.first_output(tree.output)
-            for index, leaf in tree.leaves():
-                scores = outputs.scores(leaf)
-                values[index, first : first + len(scores)] = scores
-            raw += values[found]
-        return raw / model.divisors
+        self._model = model
+        self._flat = flatten(model)
+        self._row_reader = RowReader(model.used_features)
 
     def predict(self, rows: Any, threads: int | None) -> Any:
-        model = self.model
-        if isinstance(rows, Mapping) and not any(np.ndim(cell) for cell in rows.values()):
-            one = self.predict([rows], threads).tolist()[0]
-            return None if one != one else one
+        model = self._model
+        if is_single_row(rows):
+            return self._predict_one(self._row_reader.cells(rows))
         if model.classes is None:
-            raw = self._raw(rows)
-            return (linked(model, model.combine, raw) if model.combine else raw)[:, 0]
-        if model.combine:
-            codes = winners(model, model.combine, self._raw(rows))
+            return self._fill(rows, (), np.float64, self._scores, self._numbers, threads)
+        codes = self.class_codes(rows, threads)
+        if isinstance(model.classes[0], str) or codes.min(initial=0) == NO_PREDICTION:
+            labels = np.array([*model.classes, None], dtype=object)
         else:
-            ((tree, found),) = self._leaves(rows)
-            known = model.outputs.class_codes
-            by_node = [known.get(getattr(node, "predict", None), -1) for node in tree.nodes]  # type: ignore[arg-type]
-            codes = np.array([*by_node, -1])[found]
-        if isinstance(model.classes[0], str) or (codes < 0).any():
-            return np.array([*model.classes, None], dtype=object)[codes]
-        return np.array(model.classes)[codes]
+            is_exact = np.array(model.classes).tolist() == list(model.classes)
+            labels = np.array(model.classes, dtype=None if is_exact else object)
+        result = np.empty(len(codes), labels.dtype)
+        for start in range(0, len(codes), 1 << 16):  # `take` widens its indexes, so go in slices.
+            rows = slice(start, start + (1 << 16))
+            labels.take(codes[rows], out=result[rows], mode="wrap")
+        return result
 
-    def predict_proba(self, rows: Any, threads: int | None) -> Any:
-        model = self.model
-        if model.classes is None:
+    def class_codes(self, rows: Any, threads: int | None = None) -> NDArray[np.signedinteger]:
+        """Each row's position in the model's classes, or NO_PREDICTION."""
+        model, combine = self._model, self._model.combine
+        kind = np.min_scalar_type(-len(model.classes or ()) - 1)
+        if combine is None:
+            return self._fill(rows, (), kind, self._labels, lambda raw: raw[0], threads)
+        return self._fill(rows, (), kind, self._scores, self._winners, threads)
+
+    def predict_proba(self, rows: Any, threads: int | None) -> Floats:
+        if self._model.classes is None:
             raise ModelError("a regression model has no probabilities. Use predict.")
-        if isinstance(rows, Mapping) and not any(np.ndim(cell) for cell in rows.values()):
-            return self.predict_proba([rows], threads)[0]
-        raw = self._raw(rows)
-        return linked(model, model.combine, raw) if model.combine else raw
+        if is_single_row(rows):
+            return np.asarray(self._linked(self._raw_of_one(self._row_reader.cells(rows)))[0])
+        shape = (len(self._model.classes),)
+        return self._fill(rows, shape, np.float64, self._scores, self._linked, threads)
+
+    def end_nodes(self, rows: Any, threads: int | None) -> NDArray[np.int32]:
+        trees = self._model.trees
+        payload = self._engine.payload(
+            lambda tree: np.arange(float(len(trees[tree].nodes)))[:, None], range(len(trees))
+        )
+        job = payload, np.zeros(len(trees))
+        return self._fill(rows, (len(trees),), np.int32, job, np.transpose, threads)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine(self._model, self._flat)
+
+    @cached_property
+    def _scores(self) -> tuple[Payload, Floats]:
+        model, outputs = self._model, self._model.outputs
+
+        def node_scores(position: int) -> Floats:
+            tree = model.trees[position]
+            none = (math.nan,) * (outputs.width if tree.output is None else 1)
+            return np.array([none if type(n) is Split else outputs.scores(n) for n in tree.nodes])  # type: ignore[arg-type]
+
+        firsts = [outputs.first_output(tree.output) for tree in model.trees]
+        base = (model.combine and model.combine.base) or np.zeros(outputs.width)
+        return self._engine.payload(node_scores, firsts), np.array(base)
+
+    @cached_property
+    def _labels(self) -> tuple[Payload, Floats]:
+        """A single tree's leaves name their class, whatever their probabilities say."""
+        known: dict[Any, int] = self._model.outputs.class_codes
+        codes = [
+            known[node.predict] if isinstance(node, ClassLeaf) else NO_PREDICTION
+            for node in self._model.tree.nodes
+        ]
+        return self._engine.payload(lambda _: np.array(codes, float)[:, None], [0]), np.zeros(1)
+
+    def _fill(
+        self,
+        rows: Any,
+        shape: tuple[int, ...],
+        kind: Any,
+        job: tuple[Payload, Floats],
+        finish: Callable[[Floats], NDArray[Any]],
+        threads: int | None,
+    ) -> NDArray[Any]:
+        table: Table = as_table(rows, list(self._model.features))
+        result = np.empty((len(table), *shape), kind)
+
+        def deliver(part: slice, raw: Floats) -> None:
+            result[part] = finish(raw)
+
+        self._engine.run(table, *job, deliver, thread_count(threads))
+        return result
+
+    def _divided(self, raw: Floats) -> Floats:
+        divisors = self._model.divisors
+        return raw if max(divisors) == 1 else raw / np.array(divisors)[:, None]
+
+    def _linked(self, raw: Floats) -> Floats:
+        combine = self._model.combine
+        return (linked(self._model, combine, self._divided(raw)) if combine else raw).T
+
+    def _numbers(self, raw: Floats) -> Floats:
+        return self._linked(raw)[:, 0]
+
+    def _winners(self, raw: Floats) -> NDArray[np.intp]:
+        assert self._model.combine is not None
+        return winners(self._model, self._model.combine, self._divided(raw))
+
+    def _raw_of_one(self, cells: list[float]) -> Floats:
+        return self._engine.totals(*self._scores, np.array([cells or [0.0]], np.float64))
+
+    def _predict_one(self, cells: list[float]) -> Any:
+        model = self._model
+        if model.combine is None:
+            node = model.trees[0].nodes[end_node(self._flat.steps, cells)]
+            return node.predict if isinstance(node, (ClassLeaf, ValueLeaf)) else None
+        raw = self._raw_of_one(cells)
+        if np.isnan(raw).any():
+            return None
+        return model.classes[self._winners(raw)[0]] if model.classes else self._numbers(raw).item()

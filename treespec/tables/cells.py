@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treespec.errors import brief
 from treespec.model import Feature
 from treespec.model.spelling import NUMBER_PATTERN
 
@@ -67,3 +68,8 @@ def code_in(
     # A frame's reader may have made numbers or booleans of text that looked like them.
     matches = [code for value, code in codes.items() if read_word(str(value)) == cell]
     return matches[0] if len(matches) == 1 else None
+
+
+def wrong_type(cell: Any, feature: Feature) -> str:
+    wanted = {"text": "text", "number": "a number", "boolean": "true or false"}[feature.kind]
+    return f"{brief(cell)} is not {wanted}. Correct it, or leave it empty if it is missing."

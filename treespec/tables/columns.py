@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief
 from treespec.model import Feature
-from treespec.tables.cells import MISSING, code_in, number_in
+from treespec.tables.cells import MISSING, code_in, number_in, wrong_type
 from treespec.tables.table import Table
 
 ColumnReader = Callable[[int, int], NDArray[Any]]
@@ -38,8 +38,10 @@ def is_plain_number(column: "pd.Series[Any]") -> bool:
     return isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"
 
 
-def distinct_cells(table: Table, name: str, cells: Any) -> tuple[NDArray[np.intp], list[Any]]:
+def distinct_cells(table: Table, name: str, cells: Any) -> tuple[NDArray[Any], list[Any]]:
     """Each cell's index into a list of the distinct cells; -1 for a true gap."""
+    if isinstance(cells, pd.Categorical) and len(cells.categories) <= len(cells):
+        return cells.codes, list(cells.categories.tolist())
     try:
         indexes, distinct = pd.factorize(cells)
     except TypeError:
@@ -60,12 +62,10 @@ def _read_cells(table: Table, feature: Feature, cells: Any, start: int) -> NDArr
     else:
         read = [number_in(cell, table.missing_words) for cell in distinct]
     if None in read:
-        wrong = read.index(None)
-        place = table.place(feature.name, start + int(np.argmax(indexes == wrong)))
-        raise DataError(f"{place}: {wrong_type(distinct[wrong], feature)}")
-    return np.array([*read, MISSING if feature.is_category else np.nan])[indexes]
-
-
-def wrong_type(cell: Any, feature: Feature) -> str:
-    wanted = {"text": "text", "number": "a number", "boolean": "true or false"}[feature.kind]
-    return f"{brief(cell)} is not {wanted}. Correct it, or leave it empty if it is missing."
+        is_wrong = np.array([value is None for value in [*read, 0]])[indexes]
+        if is_wrong.any():
+            row = int(is_wrong.argmax())
+            problem = wrong_type(distinct[indexes[row]], feature)
+            raise DataError(f"{table.place(feature.name, start + row)}: {problem}")
+    gap = MISSING if feature.is_category else np.nan
+    return np.array([gap if value is None else value for value in [*read, None]]).take(indexes)

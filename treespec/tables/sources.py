@@ -42,4 +42,5 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
             "Pass them all in the model's order, or pass a DataFrame."
         )
     columns = list(names or (f"x{position}" for position in range(rows.shape[1])))
-    return Table(pd.DataFrame(rows, columns=columns, copy=False), "the array")
+    frame = pd.DataFrame(rows, columns=columns, copy=False)
+    return Table(frame, "the array", matrix=np.asarray(rows) if rows.dtype.kind in "fiu" else None)

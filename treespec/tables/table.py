@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief, suggest
 
@@ -24,6 +25,7 @@ class Table:
     is_text: bool = False
     missing_words: frozenset[str] = MISSING_WORDS
     first_row: int = 0
+    matrix: NDArray[Any] | None = None  # The array of numbers that the frame wraps, if it does.
 
     def __len__(self) -> int:
         return len(self.frame)
