@@ -13,6 +13,7 @@ _NAMES_BY_MODULE = {
     "model": ["Combine", "Feature", "Model", "Tree"],
     "spec": ["dumps", "load", "loads", "save"],
     "learning.fitting": ["fit"],
+    "learning.working": ["explain_fit", "importances"],
     "learning.tuning": ["tune"],
     "learning.updating": ["update"],
     "learning.estimators": ["TreeClassifier", "TreeRegressor"],
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
     from treespec.learning.fitting import fit as fit
     from treespec.learning.tuning import tune as tune
     from treespec.learning.updating import update as update
+    from treespec.learning.working import explain_fit as explain_fit
+    from treespec.learning.working import importances as importances
     from treespec.model import Combine as Combine
     from treespec.model import Feature as Feature
     from treespec.model import Model as Model

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +35,27 @@ def emit(text: str, output: Path | None = None) -> None:
 
 def remark(text: str) -> None:
     print(text, file=sys.stderr)
+
+
+@contextmanager
+def working(task: str) -> Iterator[Callable[[int, int], None]]:
+    """On a terminal, show that work goes on. It may call back with steps done and in all."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.SpinnerColumn(), "{task.description}", progress.BarColumn()
+    with progress.Progress(
+        *columns,
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as display:
+        job = display.add_task(task, total=None)
+        yield lambda done, total: display.update(job, completed=done, total=total)
 
 
 def protect(output: Path | None, *inputs: Path | None) -> None:

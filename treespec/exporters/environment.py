@@ -5,6 +5,8 @@ from pathlib import Path
 
 import jinja2
 
+from treespec.model.spelling import name_text, value_text
+
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the templates inside the package; a checkout has them beside it.
 TEMPLATES = _PACKAGE / "templates"
@@ -15,7 +17,7 @@ if not TEMPLATES.is_dir():
 @cache
 def environment() -> jinja2.Environment:
     """Templates named ``*.svg.j2`` or ``*.html.j2`` escape what they print."""
-    return jinja2.Environment(
+    shared = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=jinja2.select_autoescape(["svg.j2", "html.j2"], default_for_string=False),
         undefined=jinja2.StrictUndefined,
@@ -25,6 +27,8 @@ def environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    shared.filters.update(name_text=name_text, value_text=value_text)
+    return shared
 
 
 def fill(template: str, /, **context: object) -> str:

@@ -1,0 +1,151 @@
+"""Training data, typed and ready to grow any number of trees on any of its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.errors import DataError, brief
+from treespec.jit import in_parallel, read_only
+from treespec.learning.grower.encoding import few_values
+from treespec.learning.grower.layout import MAX_CLASSES, MAX_CODES, MAX_ROWS, Floats, Ints
+from treespec.learning.thresholds import equal_width_edges
+from treespec.model import Feature, Value
+
+# Fewer cells than this are done sooner by one thread than threads can be started.
+PARALLEL_CELLS = 200_000
+_BLOCK_ROWS = 1 << 13
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One feature's cells: numbers with NaN for gaps, or category positions with -1.
+
+    A counted column also has ``codes``, where ``n_codes`` is a gap. They stand for its
+    categories, for its sorted distinct numbers ``levels``, or for the bins between ``edges``.
+    """
+
+    feature: Feature
+    cells: NDArray[Any]
+    codes: NDArray[Any] | None = None
+    n_codes: int = 0
+    levels: Floats | None = None
+    edges: Floats | None = None
+
+    @classmethod
+    def of(cls, feature: Feature, cells: NDArray[Any], bins: int | None = None) -> "Column":
+        if feature.is_category:
+            n_codes = len(feature.values)
+            if n_codes > MAX_CODES:
+                raise DataError(
+                    f"column {brief(feature.name)} has {n_codes:,} different values, and the "
+                    f"limit is {MAX_CODES:,}. Group its values, or drop it."
+                )
+            # As unsigned, -1 is the largest number, so gaps and unlisted values both land last.
+            whole = cells.astype(np.int32) if cells.dtype.kind != "i" else cells
+            unsigned = whole.view(f"u{whole.itemsize}")
+            return cls(feature, cells, np.minimum(unsigned, n_codes), n_codes)
+        few = few_values(cells)
+        if bins is not None and (len(few[1]) if few else _count_distinct(cells)) > bins:
+            finite = cells[np.isfinite(cells)]
+            edges = equal_width_edges(float(finite.min()), float(finite.max()), bins)
+            codes = np.where(np.isnan(cells), len(edges) + 1, edges.searchsorted(cells))
+            return cls(feature, cells, codes.astype(np.uint16), len(edges) + 1, edges=edges)
+        return cls(feature, cells, few[0], len(few[1]), few[1]) if few else cls(feature, cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """``targets`` are positions in ``classes``, or numbers where ``classes`` is None.
+    ``weights`` are above zero, or None where all rows count alike."""
+
+    columns: tuple[Column, ...]
+    targets: NDArray[Any]
+    classes: tuple[Value, ...] | None
+    weights: Floats | None = None
+
+    @classmethod
+    def of(
+        cls,
+        cells: Sequence[tuple[Feature, NDArray[Any]]],
+        targets: NDArray[Any],
+        classes: tuple[Value, ...] | None,
+        weights: Floats | None = None,
+        bins: int | None = None,
+        threads: int = 1,
+    ) -> "Dataset":
+        """``cells`` has each feature with its column, as ``tables.read_column`` gives it."""
+        if len(targets) > MAX_ROWS:
+            raise DataError(f"there are over {MAX_ROWS:,} rows, which is the limit. Use a sample.")
+        if len(classes or ()) > MAX_CLASSES:
+            raise DataError(
+                f"the target has {len(classes or ()):,} classes, and the limit is "
+                f"{MAX_CLASSES:,}. Check the target, or use task regression."
+            )
+        threads = threads if len(targets) * len(cells) >= PARALLEL_CELLS else 1
+        columns = in_parallel(lambda pair: Column.of(*pair, bins), cells, threads)
+        kept = np.array(targets, dtype=np.float64 if classes is None else np.int16)
+        return cls(tuple(columns), kept, classes, weights)
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @cached_property
+    def codes(self) -> NDArray[np.uint16]:
+        """The counted columns side by side, so that one row is one fetch from memory."""
+        counted = [column.codes for column in self.columns if column.codes is not None]
+        matrix = np.empty((len(self), len(counted)), np.uint16)
+        for start in range(0, len(self), _BLOCK_ROWS):
+            block = matrix[start : start + _BLOCK_ROWS]
+            for slot, codes in enumerate(counted):
+                block[:, slot] = codes[start : start + _BLOCK_ROWS]
+        return matrix
+
+    @cached_property
+    def weight_unit(self) -> float:
+        """The weight that the grower counts as 1."""
+        return 1.0 if self.weights is None else _unit(float(self.weights.max()), len(self), 52)
+
+    @cached_property
+    def whole_weights(self) -> Ints:
+        if self.weights is None:
+            return np.empty(0, np.int64)
+        return np.maximum(np.rint(self.weights / self.weight_unit), 1).astype(np.int64)
+
+    @cached_property
+    def target_scale(self) -> tuple[float, float]:
+        """``(centre, unit)``: in regression the grower sees ``(target - centre) / unit``."""
+        if self.classes is not None:
+            return 0.0, 1.0
+        low, high = float(self.targets.min()), float(self.targets.max())
+        heaviest = float(self.whole_weights.max(initial=1))
+        return low / 2 + high / 2, _unit(high / 2 - low / 2, len(self), 62) * _unit(heaviest, 1, 0)
+
+    @cached_property
+    def scaled_targets(self) -> Floats:
+        centre, unit = self.target_scale
+        return np.asarray((self.targets - centre) / unit, np.float64)
+
+    @cached_property
+    def amounts(self) -> Ints:
+        if self.classes is not None:
+            return np.empty(0, np.int64)
+        weights = 1 if self.weights is None else self.whole_weights
+        return np.asarray(np.rint(self.scaled_targets * weights), np.int64)
+
+    @property
+    def labels(self) -> NDArray[np.int16]:
+        return read_only(np.empty(0, np.int16) if self.classes is None else self.targets)
+
+
+def _unit(largest: float, count: int, bits: int) -> float:
+    """The least power of two in which ``count`` numbers up to ``largest`` sum within ``bits``."""
+    exponent = int(np.frexp(largest)[1]) + (count - 1).bit_length() - bits
+    return float(np.ldexp(1.0, max(exponent, -1000)))
+
+
+def _count_distinct(cells: NDArray[Any]) -> int:
+    return int(np.count_nonzero(~np.isnan(np.unique(cells))))

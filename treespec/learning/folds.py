@@ -1,0 +1,51 @@
+"""Seeded, stratified folds that do not depend on the order of the rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.learning.dataset import Dataset
+from treespec.learning.grower.layout import Ints
+
+_Hashes = NDArray[np.uint64]
+
+
+def shuffled(data: Dataset, seed: int) -> Ints:
+    """The rows in an order drawn from their contents and the seed, class by class.
+
+    Any regular pick from it, such as every tenth row, is a stratified random sample.
+    """
+    hashes = np.full(len(data), seed, np.uint64)
+    parts = [column.cells for column in data.columns] + [data.targets]
+    for cells in parts if data.weights is None else [*parts, data.weights]:
+        hashes = _mixed(hashes ^ _bits(cells))
+    # Copies of a row are numbered, or they would sit together and be dealt evenly to the folds.
+    order = np.argsort(hashes)
+    hashes, places = hashes[order], np.arange(len(data))
+    is_new = np.concatenate([[True], hashes[1:] != hashes[:-1]])
+    copy_numbers = places - np.maximum.accumulate(np.where(is_new, places, 0))
+    order = order[np.argsort(_mixed(hashes + copy_numbers.astype(np.uint64)))]
+    if data.classes is not None:
+        order = order[np.argsort(data.targets[order], kind="stable")]
+    return order
+
+
+def deal(rows: Ints, n_folds: int, fold: int) -> tuple[Ints, Ints]:
+    """The training rows and the held-out rows of one fold, from ``shuffled`` rows."""
+    return np.sort(np.delete(rows, slice(fold, None, n_folds))), rows[fold::n_folds]
+
+
+def _bits(cells: NDArray[Any]) -> _Hashes:
+    numbers = cells.astype(np.float64) + 0.0
+    numbers[np.isnan(numbers)] = np.nan  # NaN has many bit patterns.
+    return numbers.view(np.uint64)
+
+
+def _mixed(hashes: _Hashes) -> _Hashes:
+    """Spread each bit over the whole word, with the constants of SplitMix64."""
+    hashes = hashes + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        hashes ^= hashes >> np.uint64(shift)
+        hashes *= np.uint64(factor)
+    return hashes ^ hashes >> np.uint64(31)

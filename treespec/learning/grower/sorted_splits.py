@@ -1,0 +1,198 @@
+"""The best threshold on a sorted column."""
+
+import math
+from typing import Any
+
+from treespec.jit import inlined, subroutine
+from treespec.learning.grower.layout import (
+    ENTROPY,
+    GAP_RANK,
+    LABEL_MASK,
+    NO_SPLIT,
+    RANK_SHIFT,
+    ROW_BITS,
+    ROW_MASK,
+    ROWS,
+    SUMS,
+    WEIGHT,
+    Floats,
+    Ints,
+    Rules,
+    Sample,
+    Scratch,
+)
+from treespec.learning.grower.tallies import (
+    add,
+    add_row,
+    clear,
+    gain_of,
+    split_entropy,
+    to_beat,
+    x_log_x,
+)
+
+
+@inlined
+def offer_sorted(
+    offer: Any,
+    entries: Ints,
+    sample: Sample,
+    rules: Rules,
+    scratch: Scratch,
+    node_impurity: float,
+    min_leaf: int,
+    bar: float,
+) -> None:
+    """Fill ``offer`` with the column's best split if it gains more than ``bar``."""
+    offer["gain"] = NO_SPLIT
+    n_rows = n_present = len(entries)
+    if entries[0] >> RANK_SHIFT == entries[n_rows - 1] >> RANK_SHIFT:
+        return
+    total, gaps, left = scratch.total, scratch.gaps, scratch.left
+    if entries[n_rows - 1] >> RANK_SHIFT == GAP_RANK:
+        clear(gaps)
+        while entries[n_present - 1] >> RANK_SHIFT == GAP_RANK:
+            n_present -= 1
+            add_row(gaps, sample, entries[n_present] & ROW_MASK)
+    present, has_gaps = entries[:n_present], n_present < n_rows
+    left_weight = 0.0
+    for gaps_go_left in range(1 + has_gaps):
+        clear(left)
+        if gaps_go_left:
+            add(left, gaps, 1)
+        lowest, highest = min_leaf - left[ROWS], n_rows - min_leaf - left[ROWS]
+        if rules.criterion == ENTROPY or rules.n_classes > 2:
+            gain, cut, weight = _scan_classes(
+                present, lowest, highest, sample.weights, rules, left, total, bar
+            )
+        else:
+            gain, cut, weight = _scan_means(
+                present, lowest, highest, sample.weights, sample.amounts, left, total, bar
+            )
+        if cut:
+            offer["gain"], offer["cut"], left_weight = gain, cut, weight
+            right_is_larger = 2 * weight < total[WEIGHT]
+            offer["gaps_branch"] = 1 - gaps_go_left if has_gaps else int(right_is_larger)
+            bar = to_beat(gain, total)
+    if has_gaps and min_leaf <= n_present <= n_rows - min_leaf:
+        gain = gain_of(gaps, total, rules.criterion, node_impurity)
+        if gain > bar:
+            offer["gain"], offer["cut"], offer["gaps_branch"] = gain, n_present, 1
+            left_weight = float(gaps[WEIGHT])
+    offer["n_present"] = n_present
+    if rules.is_c45 and offer["gain"] != NO_SPLIT:
+        n_cuts = 0
+        for cut in range(min_leaf, n_present - min_leaf + 1):
+            n_cuts += present[cut - 1] >> RANK_SHIFT != present[cut] >> RANK_SHIFT
+        charge_for_choice(offer, n_cuts, left_weight, total)
+
+
+@subroutine
+def charge_for_choice(offer: Any, n_cuts: int, left_weight: float, total: Ints) -> None:
+    """C4.5 takes from a threshold's gain the bits needed to name it among ``n_cuts``."""
+    offer["gain"] -= math.log2(max(n_cuts, 1)) * total[WEIGHT] / total[ROWS]
+    offer["split_entropy"] = split_entropy(left_weight, float(total[WEIGHT]))
+    if offer["gain"] <= 0:
+        offer["gain"] = NO_SPLIT
+
+
+@inlined
+def _scan_means(
+    entries: Ints,
+    lowest: int,
+    highest: int,
+    weights: Ints,
+    amounts: Ints,
+    left: Ints,
+    total: Ints,
+    bar: float,
+) -> tuple[float, int, float]:
+    """``(gain, cut, left weight)`` of the best cut from ``lowest`` to ``highest``; cut 0 for none.
+
+    This is ``gain_of`` kept up row by row, for regression and for Gini with two classes.
+    """
+    is_weighted, is_regression = len(weights) > 0, len(amounts) > 0
+    last = len(total) - 1
+    left_weight, left_sum, total_sum = float(left[WEIGHT]), left[last], total[last]
+    weight = float(total[WEIGHT])
+    divisor = weight if is_regression else weight / 2
+    needed = bar * divisor
+    best, best_cut, best_weight = NO_SPLIT, 0, 0.0
+    for position in range(min(highest, len(entries) - 1)):
+        entry = entries[position]
+        row_weight = weights[entry & ROW_MASK] if is_weighted else 1
+        left_weight += row_weight
+        if is_regression:
+            left_sum += amounts[entry & ROW_MASK]
+        else:
+            left_sum += (entry >> ROW_BITS & 1) * row_weight
+        right_weight = weight - left_weight
+        contrast = float(left_sum) * right_weight - float(total_sum - left_sum) * left_weight
+        if contrast * contrast <= needed * (left_weight * right_weight):
+            continue
+        if position + 1 >= lowest and (entry ^ entries[position + 1]) >> RANK_SHIFT:
+            best = contrast * contrast / (left_weight * right_weight * divisor)
+            best_cut, best_weight = position + 1, left_weight
+            needed = to_beat(best, total) * divisor
+    return best, best_cut, best_weight
+
+
+@inlined
+def _term(count: int, is_entropy: bool, count_logs: Floats) -> float:
+    if not is_entropy:
+        return float(count) * float(count)
+    # The mask shows the compiler that the index is not negative.
+    return float(count_logs[count & ROW_MASK]) if len(count_logs) else x_log_x(float(count))
+
+
+@inlined
+def _scan_classes(
+    entries: Ints,
+    lowest: int,
+    highest: int,
+    weights: Ints,
+    rules: Rules,
+    left: Ints,
+    total: Ints,
+    bar: float,
+) -> tuple[float, int, float]:
+    """As ``_scan_means``, for any number of classes: a row changes one class's term."""
+    is_weighted, is_entropy, logs = len(weights) > 0, rules.criterion == ENTROPY, rules.count_logs
+    left_terms = right_terms = node_terms = 0.0
+    for slot in range(SUMS, len(total)):
+        left_terms += _term(left[slot], is_entropy, logs)
+        right_terms += _term(total[slot] - left[slot], is_entropy, logs)
+        node_terms += _term(total[slot], is_entropy, logs)
+    left_weight, weight = left[WEIGHT], total[WEIGHT]
+    unsplit = node_terms - _term(weight, True, logs) if is_entropy else node_terms / weight
+    needed = bar + unsplit
+    best, best_cut, best_weight = NO_SPLIT, 0, 0.0
+    for position in range(min(highest, len(entries) - 1)):
+        entry = entries[position]
+        row_weight = weights[entry & ROW_MASK] if is_weighted else 1
+        slot = SUMS + (entry >> ROW_BITS & LABEL_MASK)
+        before = left[slot]
+        after, rest = before + row_weight, total[slot] - before
+        left[slot] = after
+        left_weight += row_weight
+        if is_entropy:
+            left_terms += _term(after, True, logs) - _term(before, True, logs)
+            right_terms += _term(rest - row_weight, True, logs) - _term(rest, True, logs)
+            sizes = _term(left_weight, True, logs) + _term(weight - left_weight, True, logs)
+            score, divisor = left_terms + right_terms - sizes, 1.0
+        else:
+            left_terms += float(before + after) * row_weight
+            right_terms -= float(2 * rest - row_weight) * row_weight
+            left_size, right_size = float(left_weight), float(weight - left_weight)
+            score = left_terms * right_size + right_terms * left_size
+            divisor = left_size * right_size
+        if score <= needed * divisor:
+            continue
+        if position + 1 >= lowest and (entry ^ entries[position + 1]) >> RANK_SHIFT:
+            best, best_cut, best_weight = (
+                score / divisor - unsplit,
+                position + 1,
+                float(left_weight),
+            )
+            needed = to_beat(best, total) + unsplit
+    return best, best_cut, best_weight

@@ -1,0 +1,98 @@
+"""Tallies of rows, and how much a split of them gains."""
+
+import math
+
+from treespec.jit import inlined, subroutine
+from treespec.learning.grower.layout import ENTROPY, ROWS, SUMS, WEIGHT, Floats, Ints, Sample
+
+# Gains this close are tied, and the earlier column or lower threshold keeps its place.
+TIE = 1e-11
+
+
+@inlined
+def clear(tally: Ints) -> None:
+    for slot in range(len(tally)):
+        tally[slot] = 0
+
+
+@inlined
+def add(tally: Ints, other: Ints, times: int) -> None:
+    for slot in range(len(tally)):
+        tally[slot] += times * other[slot]
+
+
+@inlined
+def add_row(tally: Ints, sample: Sample, row: int) -> None:
+    weight = sample.weights[row] if len(sample.weights) else 1
+    tally[ROWS] += 1
+    tally[WEIGHT] += weight
+    if len(sample.labels):
+        tally[SUMS + sample.labels[row]] += weight
+    else:
+        tally[SUMS] += sample.amounts[row]
+
+
+@inlined
+def x_log_x(x: float) -> float:
+    return x * math.log2(x) if x > 0 else 0.0
+
+
+@inlined
+def to_beat(gain: float, total: Ints) -> float:
+    """The gain above which another split is better than, not tied with, one that has ``gain``."""
+    is_regression = len(total) == SUMS + 1
+    return gain + TIE * (abs(gain) if is_regression else float(total[WEIGHT]))
+
+
+@subroutine
+def impurity(tally: Ints, criterion: int) -> float:
+    """A class tally's entropy in bits, or Gini impurity, times its weight."""
+    weight, terms = float(tally[WEIGHT]), 0.0
+    for slot in range(SUMS, len(tally)):
+        count = float(tally[slot])
+        terms += x_log_x(count) if criterion == ENTROPY else count * count
+    return x_log_x(weight) - terms if criterion == ENTROPY else weight - terms / weight
+
+
+@inlined
+def gain_of(left: Ints, total: Ints, criterion: int, total_impurity: float) -> float:
+    """The fall in impurity, times the node's weight, if ``left`` is split from the rest."""
+    left_weight, right_weight = float(left[WEIGHT]), float(total[WEIGHT] - left[WEIGHT])
+    terms = 0.0
+    for slot in range(SUMS, len(total)):
+        left_sum, right_sum = float(left[slot]), float(total[slot] - left[slot])
+        if criterion == ENTROPY:
+            terms += x_log_x(left_sum) + x_log_x(right_sum)
+        else:
+            contrast = left_sum * right_weight - right_sum * left_weight
+            terms += contrast * contrast
+    if criterion == ENTROPY:
+        return total_impurity + terms - (x_log_x(left_weight) + x_log_x(right_weight))
+    return terms / (left_weight * right_weight * (left_weight + right_weight))
+
+
+@subroutine
+def split_entropy(left_weight: float, weight: float) -> float:
+    return x_log_x(weight) - x_log_x(left_weight) - x_log_x(weight - left_weight)
+
+
+@subroutine
+def sort_by(items: Ints, keys: Floats, mask: int) -> None:
+    """Shell-sort in place by ``keys[item & mask]``, then by item. No keys sorts by item alone."""
+    step = 1
+    while step < len(items) // 3:
+        step = 3 * step + 1
+    while step:
+        for position in range(step, len(items)):
+            item, hole = items[position], position
+            while hole >= step:
+                other = items[hole - step]
+                if len(keys) and keys[other & mask] != keys[item & mask]:
+                    if keys[other & mask] < keys[item & mask]:
+                        break
+                elif other <= item:
+                    break
+                items[hole] = other
+                hole -= step
+            items[hole] = item
+        step //= 3

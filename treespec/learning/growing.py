@@ -1,0 +1,209 @@
+"""Growing one tree on a dataset, with subtrees spread over threads."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.jit import in_parallel
+from treespec.learning.dataset import PARALLEL_CELLS, Column, Dataset
+from treespec.learning.grower import layout
+from treespec.learning.grower.encoding import sort_entries
+from treespec.learning.grower.layout import Floats, Ints, Rules, Sample, Scratch
+from treespec.learning.grower.nodes import grow_subtree
+from treespec.learning.settings import Settings
+from treespec.learning.thresholds import between
+
+# A node with over 1/8 of the rows hands on those of its children that have over 1/64. This does
+# not depend on the threads, so neither does the order of the nodes.
+_SHARED_NODE, _HANDED_ON_NODE = 8, 64
+
+_Piece = tuple[NDArray[Any], Ints, "list[Any]"]
+
+
+@dataclass(frozen=True, eq=False)
+class GrownTree:
+    """An unpruned tree as arrays (see ``layout.NODE``). A pruning is a mask of the splits kept."""
+
+    data: Dataset
+    nodes: NDArray[Any]
+    members: Ints
+    order: Ints
+
+    @property
+    def all_splits(self) -> NDArray[np.bool_]:
+        return np.asarray(self.nodes["n_children"] > 0)
+
+    @cached_property
+    def cuts(self) -> Floats:
+        """The threshold of each split on a number."""
+        nodes = self.nodes
+        cuts, lows, highs = np.zeros((3, len(nodes)))
+        by_threshold = np.flatnonzero(self.all_splits & (nodes["kind"] <= layout.ORDERED))
+        columns, below, above = (nodes[key][by_threshold] for key in ("column", "low", "high"))
+        for position, column in enumerate(self.data.columns):
+            here = columns == position
+            at, low, high = by_threshold[here], below[here], above[here]
+            if column.edges is not None:
+                cuts[at] = column.edges[(low + high - 1) // 2]
+            else:
+                values = column.cells if column.levels is None else column.levels
+                lows[at], highs[at] = values[low], values[high]
+        free = np.flatnonzero(lows < highs)
+        cuts[free] = between(lows[free], highs[free])
+        return np.asarray(cuts)
+
+    def n_branches(self, index: int) -> int:
+        """A split's children, and the empty branches of values that no row brought there."""
+        node = self.nodes[index]
+        return self.data.columns[node["column"]].n_codes if node["kind"] == layout.MULTIWAY else 2
+
+    def saved(self, field: str) -> Floats:
+        """How much each split lowers ``impurity`` or ``loss``; 0 at leaves."""
+        splits = np.flatnonzero(self.all_splits)
+        splits = splits[np.argsort(self.nodes["first_child"][splits], kind="stable")]
+        values, saved = self.nodes[field], np.zeros(len(self.nodes))
+        if len(splits):
+            children = np.add.reduceat(values, self.nodes["first_child"][splits])
+            saved[splits] = values[splits] - children
+        return saved
+
+
+def grow(
+    data: Dataset, settings: Settings, rows: Ints | None = None, threads: int = 1
+) -> GrownTree:
+    """Grow on ``rows``, or on them all, as far as the settings' limits on single nodes allow."""
+    n_rows = len(data if rows is None else rows)
+    is_large = n_rows * len(data.columns) >= PARALLEL_CELLS
+    threads = threads if is_large else 1
+    kernel = grow_subtree.sized(steps_to_grow(data, n_rows))
+    sample, rules = _sample(data, rows, threads), _rules(data, settings, n_rows)
+
+    def grow_piece(start: int, stop: int, depth: int) -> _Piece:
+        size = stop - start
+        is_shared = is_large and size * _SHARED_NODE > n_rows
+        defer_from = n_rows // _HANDED_ON_NODE if is_shared else n_rows + 1
+        scratch = _scratch(data, rules, size)
+        nodes = np.empty(2 * size, layout.NODE)
+        nodes[0] = 0
+        nodes[0]["start"], nodes[0]["stop"], nodes[0]["depth"] = start, stop, depth
+        members = np.empty(2 * size + 64 * len(scratch.branch_of), np.int64)
+        n_nodes, n_members = kernel(nodes, members, sample, rules, scratch, defer_from, False)
+        nodes = nodes[:n_nodes].copy()
+        pending = nodes[nodes["is_pending"]][["start", "stop", "depth"]].tolist()
+        jobs = [pool.submit(grow_piece, *job) if pool else job for job in pending]
+        return nodes, members[:n_members].copy(), jobs
+
+    pool = ThreadPoolExecutor(threads) if threads > 1 else None
+    try:
+        pieces = [grow_piece(0, n_rows, 0)]
+        for _, _, jobs in pieces:
+            pieces += [
+                job.result() if isinstance(job, Future) else grow_piece(*job) for job in jobs
+            ]
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
+    return GrownTree(data, *_joined(pieces), sample.order)
+
+
+def best_offers(data: Dataset, settings: Settings, rows: Ints) -> tuple[Any, NDArray[Any]]:
+    """The node that holds ``rows``, and each column's best split of it (see ``layout.OFFER``)."""
+    rules = _rules(data, settings, len(rows))._replace(max_depth=1)
+    scratch = _scratch(data, rules, len(rows))
+    scratch.offers["gain"] = layout.NO_SPLIT
+    nodes = np.zeros(len(scratch.branch_of) + 2, layout.NODE)
+    nodes[0]["stop"] = len(rows)
+    members = np.empty(len(scratch.branch_of), np.int64)
+    kernel = grow_subtree.sized(len(rows) * len(data.columns))
+    kernel(nodes, members, _sample(data, rows, 1), rules, scratch, 0, True)
+    return nodes[0], scratch.offers
+
+
+def steps_to_grow(data: Dataset, n_rows: int) -> int:
+    return 3 * n_rows * (len(data.columns) + 2) * n_rows.bit_length()
+
+
+def split_kind(column: Column, settings: Settings) -> int:
+    if column.codes is None:
+        return layout.SORTED
+    if column.levels is not None:
+        return layout.ORDERED
+    if settings.algorithm != "cart":
+        return layout.MULTIWAY
+    return layout.SUBSET if column.feature.is_category else layout.ORDERED
+
+
+def _sample(data: Dataset, rows: Ints | None, threads: int) -> Sample:
+    order = np.arange(len(data)) if rows is None else np.array(rows, np.int64)
+    unsorted = [column.cells for column in data.columns if column.codes is None]
+    entries, labels = np.empty((len(unsorted), len(order)), np.int64), data.labels
+    in_parallel(
+        lambda slot: sort_entries(entries[slot], unsorted[slot], order, labels),
+        range(len(unsorted)),
+        threads,
+    )
+    targets = data.scaled_targets if data.classes is None else np.empty(0)
+    return Sample(labels, targets, data.amounts, data.whole_weights, data.codes, order, entries)
+
+
+def _rules(data: Dataset, settings: Settings, n_rows: int) -> Rules:
+    kinds = np.array([split_kind(column, settings) for column in data.columns], np.int64)
+    is_sorted = kinds == layout.SORTED
+    sizes = [column.n_codes + 1 for column in data.columns if column.codes is not None]
+    uses_entropy = settings.uses_entropy and data.classes is not None
+    counts = np.arange(n_rows + 1.0 if uses_entropy and data.weights is None else 0)
+    return Rules(
+        kinds,
+        np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
+        np.cumsum([0, *sizes], dtype=np.int64),
+        len(data.classes or ()),
+        layout.ENTROPY if uses_entropy else layout.VARIANCE,
+        settings.algorithm == "c4.5",
+        settings.depth_limit,
+        settings.split_rows,
+        settings.leaf_rows,
+        (settings.min_gain or 0.0) / data.target_scale[1] / data.target_scale[1],
+        counts * np.log2(np.maximum(counts, 1)),
+    )
+
+
+def _scratch(data: Dataset, rules: Rules, n_rows: int) -> Scratch:
+    width, n_cells = layout.SUMS + max(rules.n_classes, 1), int(rules.offsets[-1])
+    most_codes = max((column.n_codes for column in data.columns), default=0) + 2
+    total, gaps, left = np.zeros((3, width), np.int64)
+    return Scratch(
+        total,
+        gaps,
+        left,
+        histogram=np.zeros((n_cells, width), np.int64),
+        groups=np.empty((most_codes, width), np.int64),
+        members=np.empty(n_cells, np.int64),
+        ranking=np.empty(most_codes, np.int64),
+        keys=np.empty(most_codes),
+        branch_of=np.empty(most_codes, np.int64),
+        offers=np.zeros(len(data.columns), layout.OFFER),
+        goes_right=np.empty(len(data), np.uint8),
+        spare=np.empty(n_rows + 1, np.int64),
+        stack=np.empty(n_rows + 1, np.int64),
+    )
+
+
+def _joined(pieces: list[_Piece]) -> tuple[NDArray[Any], Ints]:
+    """Each piece after the first is the subtree of the next pending node, and takes its place."""
+    if len(pieces) == 1:
+        return pieces[0][:2]
+    nodes = np.empty(1 + sum(len(piece[0]) - 1 for piece in pieces), layout.NODE)
+    places, n_nodes, n_members = [0], 1, 0
+    for position, (piece, members, _) in enumerate(pieces):
+        piece["first_child"] += n_nodes - 1
+        by_values = (piece["kind"] == layout.SUBSET) | (piece["kind"] == layout.MULTIWAY)
+        piece["low"][by_values] += n_members
+        piece["high"][by_values] += n_members
+        nodes[places[position]], nodes[n_nodes : n_nodes + len(piece) - 1] = piece[0], piece[1:]
+        places += (np.flatnonzero(piece["is_pending"]) + n_nodes - 1).tolist()
+        n_nodes, n_members = n_nodes + len(piece) - 1, n_members + len(members)
+    return nodes, np.concatenate([members for _, members, _ in pieces])

@@ -1,0 +1,81 @@
+"""Which of a grown tree's splits to keep."""
+
+import heapq
+from statistics import NormalDist
+
+import numpy as np
+
+from treespec.learning.grower.layout import Floats
+from treespec.learning.grower.tallies import TIE
+from treespec.learning.grower.walks import Mask, clear_below_leaves, keep_worthwhile
+from treespec.learning.growing import GrownTree
+from treespec.learning.settings import Settings
+
+_CONFIDENCE = 0.25
+_Z = NormalDist().inv_cdf(1 - _CONFIDENCE)
+
+
+def within_limits(tree: GrownTree, settings: Settings) -> Mask:
+    """The tree that ``settings`` give, before any pruning by folds. It may have been grown to
+    looser limits of depth, split size and gain: a deep tree holds all the shallower ones."""
+    nodes, splits = tree.nodes, tree.all_splits
+    splits &= nodes["depth"] < settings.depth_limit
+    splits &= nodes["stop"] - nodes["start"] >= settings.split_rows
+    if settings.min_gain:
+        unit = tree.data.target_scale[1]
+        gains = tree.saved("impurity") / nodes["weight"] * unit * unit
+        splits &= gains >= settings.min_gain * (1 - 1e-9)
+    clear_below_leaves.sized(len(nodes))(nodes, splits)
+    if settings.max_leaves is not None:
+        splits = _best_first(tree, splits, settings.max_leaves)
+    if settings.algorithm == "c4.5" and settings.prune == "auto":
+        splits = _by_expected_errors(tree, splits)
+    return splits
+
+
+def at_price(tree: GrownTree, splits: Mask, price: float) -> Mask:
+    """Cost-complexity pruning: each leaf must pay for itself with ``price``, which is a share of
+    the training rows classified rightly, or a fall in the mean squared error."""
+    weight = float(tree.nodes[0]["weight"])
+    return _keep_worthwhile(tree, splits, tree.nodes["loss"].copy(), price * weight, 0.0)
+
+
+def _keep_worthwhile(
+    tree: GrownTree, splits: Mask, costs: Floats, price: float, slack: float
+) -> Mask:
+    kept = splits.copy()
+    keep_worthwhile.sized(len(kept))(tree.nodes, costs, price, slack, kept, np.empty(len(kept)))
+    return kept
+
+
+def _best_first(tree: GrownTree, splits: Mask, max_leaves: int) -> Mask:
+    nodes, gains, kept = tree.nodes, tree.saved("impurity"), np.zeros_like(splits)
+    waiting, n_leaves = [(0.0, 0)] if splits[0] else [], 1
+    while waiting and n_leaves < max_leaves:
+        _, index = heapq.heappop(waiting)
+        first, n_children = int(nodes[index]["first_child"]), int(nodes[index]["n_children"])
+        if n_leaves + (added := tree.n_branches(index) - 1) <= max_leaves:
+            kept[index], n_leaves = True, n_leaves + added
+            for child in range(first, first + n_children):
+                if splits[child]:
+                    heapq.heappush(waiting, (-float(gains[child]), child))
+    return kept
+
+
+def _by_expected_errors(tree: GrownTree, splits: Mask) -> Mask:
+    """C4.5's pruning: a leaf is charged the upper confidence limit of its errors."""
+    nodes = tree.nodes
+    row_weight = nodes[0]["weight"] / len(tree.order)
+    size, errors = nodes["weight"] / row_weight, nodes["loss"] / row_weight
+
+    def upper_limit(wrong: Floats) -> Floats:
+        rate = np.minimum((wrong + 0.5) / size, 1)
+        spread = _Z * np.sqrt(rate * (1 - rate) / size + (_Z / size) ** 2 / 4)
+        limit = size * (rate + _Z**2 / (2 * size) + spread) / (1 + _Z**2 / size)
+        return np.asarray(np.where(wrong + 0.5 >= size, size, limit))
+
+    # The normal approximation fails below one error, where the exact limit for none takes over.
+    flawless = size * (1 - _CONFIDENCE ** (1 / size))
+    few = flawless + errors * (upper_limit(np.ones(len(size))) - flawless)
+    useful = _keep_worthwhile(tree, splits, errors, 0.0, TIE * len(tree.order))
+    return _keep_worthwhile(tree, useful, np.where(errors < 1, few, upper_limit(errors)), 0.0, 0.1)

@@ -1,0 +1,144 @@
+"""Cross-validation: what each pruning of a tree loses on rows that it has not seen."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from treespec.jit import in_parallel
+from treespec.learning.dataset import PARALLEL_CELLS, Dataset
+from treespec.learning.folds import deal, shuffled
+from treespec.learning.grower import layout
+from treespec.learning.grower.layout import Floats, Ints
+from treespec.learning.grower.nodes import grow_subtree
+from treespec.learning.grower.walks import follow_rows
+from treespec.learning.growing import GrownTree, grow, split_kind, steps_to_grow
+from treespec.learning.pruning import at_price, within_limits
+from treespec.learning.settings import Settings
+
+# The smallest tree wins among those within this many standard errors of the best.
+STANDARD_ERRORS = 0.25
+_PRICE_STEP = 2**0.25
+_CHEAPEST_LEAF = 0.4  # In rows of average loss.
+# Up to this size the folds run side by side; beyond it, memory matters more.
+_CELLS_FOR_PARALLEL_FOLDS = 10 * PARALLEL_CELLS
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The outcome of cross-validating one choice of settings.
+
+    ``loss`` is the share misclassified, or the mean squared error, with its standard ``error``
+    over the folds. ``price`` is for ``pruning.at_price``, where the folds chose one.
+    """
+
+    loss: float
+    error: float
+    price: float | None
+    leaves: float
+    n_folds: int
+
+
+def default_folds(n_rows: int) -> int:
+    """Large tables need fewer folds for the same precision."""
+    return min(n_rows, 10 if n_rows <= 10_000 else 5 if n_rows <= 100_000 else 3)
+
+
+def cross_validate(data: Dataset, settings: Settings, threads: int = 1) -> Verdict:
+    n_folds = default_folds(len(data))
+    grow_subtree.sized(n_folds * steps_to_grow(data, len(data)) // 2)
+    rows = shuffled(data, settings.seed)
+    prices = price_list(data, rows)
+    outer = threads if len(data) * len(data.columns) <= _CELLS_FOR_PARALLEL_FOLDS else 1
+    trials = in_parallel(
+        lambda fold: try_fold(
+            data, [settings], prices, *deal(rows, n_folds, fold), threads // outer
+        ),
+        range(n_folds),
+        outer,
+    )
+    return judge(data, settings, prices, [trial[0] for trial in trials])
+
+
+def price_list(data: Dataset, rows: Ints) -> Floats:
+    """The prices of a leaf worth trying: from next to nothing, to one that no split can pay."""
+    row_loss = 1.0 if data.classes is not None else float(data.scaled_targets[rows].var())
+    cheapest = _CHEAPEST_LEAF / len(rows) * (1 if data.classes is not None else 0.01)
+    count = int(np.ceil(np.log(1 / cheapest) / np.log(_PRICE_STEP))) + 1
+    return np.asarray(row_loss * cheapest * _PRICE_STEP ** np.arange(count))
+
+
+def try_fold(
+    data: Dataset,
+    variants: Sequence[Settings],
+    prices: Floats,
+    training: Ints,
+    held_out: Ints,
+    threads: int = 1,
+) -> list[Floats]:
+    """Grow one tree, and give for each variant (prunings, 3): held-out loss, weight and leaves.
+
+    The variants may differ only in the limits that ``within_limits`` applies afterwards.
+    """
+    loosest = dataclasses.replace(
+        variants[0],
+        max_depth=max(variant.depth_limit for variant in variants),
+        max_leaves=None,
+        min_samples_split=min(variant.split_rows for variant in variants),
+        min_gain=min(variant.min_gain or 0 for variant in variants),
+    )
+    tree = grow(data, loosest, training, threads)
+    weights = np.ones(len(held_out)) if data.weights is None else data.weights[held_out]
+    root_loss, changes = _follow(tree, loosest, held_out, weights)
+    added_leaves, weight = tree.nodes["n_children"] - 1, weights.sum()
+    results = []
+    for variant in variants:
+        splits = within_limits(tree, variant)
+        outcomes = []
+        for price in prices if variant.prunes_by_folds else [None]:
+            if price is not None and splits[0]:
+                splits = at_price(tree, splits, price)
+            kept = np.flatnonzero(splits)
+            outcomes.append((root_loss + changes[kept].sum(), weight, 1 + added_leaves[kept].sum()))
+        results.append(np.array(outcomes))
+    return results
+
+
+def judge(data: Dataset, settings: Settings, prices: Floats, trials: Sequence[Floats]) -> Verdict:
+    """Sum up one variant's results from ``try_fold``, and choose its price."""
+    losses, weights, leaves = np.stack(trials).transpose(2, 0, 1)
+    means = losses.sum(axis=0) / weights.sum(axis=0)
+    errors = (losses / weights).std(axis=0, ddof=1) / np.sqrt(len(trials))
+    best = int(means.argmin())
+    good_enough = means[best] * (1 + 1e-9) + STANDARD_ERRORS * errors[best]
+    last = int(np.flatnonzero(means <= good_enough)[-1])
+    # Many prices in a row may give the folds the same trees; the middle one is the safest.
+    same = np.flatnonzero((leaves == leaves[:, [last]]).all(axis=0))
+    chosen = int(same[len(same) // 2])
+    squared_unit = data.target_scale[1] ** 2
+    return Verdict(
+        max(0.0, float(means[chosen])) * squared_unit,
+        float(errors[chosen]) * squared_unit,
+        float(prices[chosen]) if settings.prunes_by_folds else None,
+        float(leaves[:, chosen].mean()),
+        len(trials),
+    )
+
+
+def _follow(
+    tree: GrownTree, settings: Settings, rows: Ints, weights: Floats
+) -> tuple[float, Floats]:
+    data = tree.data
+    cells = np.empty((len(rows), len(data.columns)))
+    for position, column in enumerate(data.columns):
+        if column.codes is None or split_kind(column, settings) == layout.ORDERED:
+            cells[:, position] = column.cells[rows]
+        else:
+            codes = column.codes[rows]
+            cells[:, position] = np.where(codes == column.n_codes, np.nan, codes)
+    changes, truths = np.zeros(len(tree.nodes)), data.scaled_targets[rows]
+    root_loss = follow_rows.sized(10 * len(rows))(
+        tree.nodes, tree.members, tree.cuts, cells, truths, weights, data.classes is None, changes
+    )
+    return root_loss, changes

@@ -1,0 +1,151 @@
+"""The working behind a tree: what each feature would gain at each node, and did gain overall."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from treespec.errors import ModelError
+from treespec.learning.dataset import Dataset
+from treespec.learning.grower.layout import NO_SPLIT, Floats
+from treespec.learning.growing import best_offers
+from treespec.learning.preparing import prepare_for
+from treespec.learning.settings import Settings
+from treespec.model import ClassLeaf, Leaf, Model, Region, Split, ValueLeaf
+from treespec.scoring.scorer import end_nodes
+from treespec.tables import Table
+
+
+class Candidate(NamedTuple):
+    """One feature's best split of a node. ``after`` is the impurity that it leaves, which for
+    entropy is the conditional entropy; only C4.5 has a ``gain_ratio``."""
+
+    feature: str
+    after: float
+    gain: float
+    gain_ratio: float | None
+    chosen: bool
+
+
+class NodeWorking(NamedTuple):
+    node: int
+    path: str
+    rows: int
+    impurity: float
+    candidates: list[Candidate]
+
+
+def explain_fit(model: Model, data: Any, y: Any = None) -> pd.DataFrame:
+    """For each split of the tree and each feature that could split it: the node's entropy, Gini
+    impurity or variance, what the feature's best split leaves of it, and the gain."""
+    settings = Settings.from_training(model.training)
+    measure = settings.measure(model.classes is None)
+    records = [
+        (node.node, node.path, node.rows, node.impurity, *candidate)
+        for node in node_workings(model, prepare_for(model, data, y, settings), settings)
+        for candidate in node.candidates
+    ]
+    columns = ["node", "path", "rows", measure, "feature", f"conditional_{measure}", "gain"]
+    frame = pd.DataFrame(records, columns=[*columns, "gain_ratio", "chosen"])
+    return frame if settings.algorithm == "c4.5" else frame.drop(columns="gain_ratio")
+
+
+def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[NodeWorking]:
+    tree = model.tree
+    ends = end_nodes(model, _as_table(data))[:, 0]
+    by_end = np.argsort(ends, kind="stable")
+    ends, squared_unit = ends[by_end], data.target_scale[1] ** 2
+    last_below = list(range(len(tree.nodes)))
+    for index, split in reversed(list(tree.splits())):
+        last_below[index] = last_below[split.children[-1]]
+    regions: dict[int, Region | None] = {0: Region()}
+    for index, split in tree.splits():
+        region = regions.pop(index)
+        for condition, child in zip(split.conditions, split.children, strict=True):
+            regions[child] = region and region.restrict(_as_read(condition))
+        rows = by_end[ends.searchsorted(index) : ends.searchsorted(last_below[index], "right")]
+        if not len(rows):
+            continue
+        node, offers = best_offers(data, settings, rows)
+        weight = float(node["weight"])
+        impurity = float(node["impurity"]) / weight
+        if data.classes is None:
+            weights = None if data.weights is None else data.weights[rows]
+            deviations = data.scaled_targets[rows] - node["answer"]
+            impurity = float(np.average(deviations**2, weights=weights))
+        candidates = [
+            Candidate(
+                column.feature.name,
+                max(0.0, impurity - gain / weight) * squared_unit,
+                max(0.0, gain / weight) * squared_unit,
+                gain / split_entropy if settings.algorithm == "c4.5" else None,
+                column.feature.name == split.feature.name,
+            )
+            for column, (gain, split_entropy, *_) in zip(data.columns, offers.tolist(), strict=True)
+            if gain != NO_SPLIT
+        ]
+        yield NodeWorking(index, str(region), len(rows), impurity * squared_unit, candidates)
+
+
+def importances(model: Model) -> "pd.Series[float]":
+    """Each feature's share of all the impurity that the splits remove, largest first.
+
+    It is worked out from the leaves' counts, so it needs no data. A forest's trees count alike.
+    """
+    uses_entropy = Settings.from_training(model.training).uses_entropy and bool(model.classes)
+    shares = dict.fromkeys(model.features, 0.0)
+    for tree in model.trees:
+        tallies: list[Any] = [None] * len(tree.nodes)
+        gains = dict.fromkeys(tree.features, 0.0)
+        for index, node in reversed(list(enumerate(tree.nodes))):
+            if not isinstance(node, Split):
+                tallies[index] = _tally(node)
+                continue
+            parts = np.array([tallies[child] for child in node.children])
+            tallies[index] = parts.sum(axis=0)
+            gains[node.feature.name] += _gain(parts[parts[:, 0] > 0], uses_entropy)
+        total = sum(gains.values())
+        for name, gain in gains.items():
+            shares[name] += gain / total if total else 0.0
+    result = pd.Series(shares, name="importance", dtype=float)
+    return (result / (result.sum() or 1)).sort_values(ascending=False, kind="stable")
+
+
+def _tally(leaf: Leaf) -> list[float]:
+    """The weight, then each class's weight or the targets' sum."""
+    if isinstance(leaf, ClassLeaf) and leaf.counts is not None:
+        return [sum(leaf.counts), *leaf.counts]
+    if isinstance(leaf, ValueLeaf) and leaf.rows is not None:
+        return [leaf.rows, leaf.rows * leaf.predict]
+    raise ModelError(
+        "importances need counts or rows in every leaf, of a tree or a forest. "
+        "For a single tree, treespec update --counts-only adds them."
+    )
+
+
+def _gain(parts: Floats, uses_entropy: bool) -> float:
+    weights, sums = parts[:, :1], parts[:, 1:]
+    with np.errstate(all="ignore"):
+        means, overall = sums / weights, sums.sum(axis=0) / weights.sum()
+        terms = (
+            sums * np.log2(means / overall) if uses_entropy else weights * (means - overall) ** 2
+        )
+    return max(0.0, float(np.nansum(terms)))
+
+
+def _as_read(condition: Any) -> Any:
+    """Missing values are worth a mention only where training had some."""
+    keeps_missing = condition.feature.seen_missing or not condition.takes_values
+    return condition if keeps_missing else condition.with_missing(False)
+
+
+def _as_table(data: Dataset) -> Table:
+    cells: dict[str, Any] = {}
+    for column in data.columns:
+        feature, values = column.feature, column.cells
+        cells[feature.name] = values
+        if feature.is_category:
+            codes = np.where(values < len(feature.values), values, -1)
+            cells[feature.name] = pd.Categorical.from_codes(codes, pd.Index(feature.values))
+    return Table(pd.DataFrame(cells, copy=False))
