@@ -39,10 +39,14 @@ def tree_numbers(model: Model, number: int | None) -> range:
     return range(number, number + 1)
 
 
-def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[Entry]:
-    """The entries in pre-order."""
+def check_depth(max_depth: int | None) -> None:
     if max_depth is not None and not (isinstance(max_depth, int) and max_depth >= 0):
         raise OptionError(f"the depth is {brief(max_depth)}, but must be a whole number from 0 up.")
+
+
+def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[Entry]:
+    """The entries in pre-order."""
+    check_depth(max_depth)
     tallies = node_tallies(model, tree)
     entries: list[Entry] = []
     pending: list[tuple[int, int | None, int, Condition | None]] = [(0, None, 0, None)]

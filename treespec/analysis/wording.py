@@ -22,6 +22,7 @@ class Wording:
 
     def __init__(self, *models: Model) -> None:
         self._features = [feature for model in models for feature in model.used_features]
+        self._phrases: dict[Condition, str] = {}
         self._with_gaps = {feature.name for feature in self._features if feature.seen_missing} | {
             split.feature.name
             for model in models
@@ -58,7 +59,13 @@ class Wording:
 
     def phrases(self, conditions: Iterable[Condition]) -> list[str]:
         """What there is to say of a region: one phrase for each feature that matters."""
-        return [str(plain) for plain in map(self.plain, conditions) if plain is not None]
+        return list(filter(None, map(self.phrase, conditions)))
+
+    def phrase(self, condition: Condition) -> str:
+        """The plain condition's text; empty if there is nothing to say."""
+        if (text := self._phrases.get(condition)) is None:
+            text = self._phrases[condition] = str(self.plain(condition) or "")
+        return text
 
     @property
     def assumption(self) -> str:

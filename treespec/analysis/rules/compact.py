@@ -40,7 +40,7 @@ def compact_rules(model: Model, tree: Tree, wording: Wording, otherwise: bool = 
     def length(outcome: Outcome) -> tuple[int, int, int, float]:
         regions = covers[outcome]
         read = [region for region in regions if wording.is_expected(region)]
-        phrases = sum(wording.plain(c) is not None for region in read for c in region)
+        phrases = sum(len(wording.phrases(region)) for region in read)
         return phrases, len(read), sum(map(len, regions)), leaves.rule(Region(), outcome).rows or 0
 
     rest = max(covers, key=length) if otherwise else None
@@ -61,6 +61,7 @@ class _Leaves:
         self.nodes: dict[int, int] = {}
         self.having: dict[Outcome, int] = defaultdict(int)
         self.with_rows = 0
+        self.outsides: dict[Condition, list[Condition]] = {}
         for position, (region, index) in enumerate(tree.regions()):
             self.regions.append(region)
             outcome = None
@@ -92,10 +93,12 @@ class _Leaves:
         """Those of ``among`` whose training rows all lie in ``region``."""
         among = self.index.meeting_all(region, among)
         for condition in region:
-            for outside in condition.complement():
-                outside = outside.intersect(self.wording.expected(condition.feature))
-                if not outside.is_empty:
-                    among &= ~self.index.meeting(outside)
+            if condition not in self.outsides:
+                expected = self.wording.expected(condition.feature)
+                pieces = (piece.intersect(expected) for piece in condition.complement())
+                self.outsides[condition] = [piece for piece in pieces if not piece.is_empty]
+            for outside in self.outsides[condition]:
+                among ^= among & self.index.meeting(outside)
         return among
 
     def _grown(self, seed: Region, others: int) -> Iterator[Region]:

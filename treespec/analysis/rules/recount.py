@@ -1,6 +1,6 @@
 """Rules' figures, counted on a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,30 +8,38 @@ from numpy.typing import NDArray
 
 from treespec.analysis.passing import passing
 from treespec.analysis.rules.rule import Rule, RuleList
-from treespec.model import Feature, Model, Region, ScoreLeaf, Tree
+from treespec.model import Feature, Model, Region, ScoreLeaf
+from treespec.scoring.scorer import end_nodes
 from treespec.tables import Table, as_table, read_column
 
 Rows = NDArray[np.intp]
 
 
 def recounted(
-    model: Model, trees: Sequence[Tree], lists: Sequence[RuleList], data: Any, overlapping: bool
-) -> list[RuleList]:
-    """The lists with the figures of ``data``. How often a rule is right needs the target column."""
+    model: Model, lists: Mapping[int, RuleList], data: Any, overlapping: bool
+) -> dict[int, RuleList]:
+    """The lists, by tree number, with the figures of ``data``. How often a rule is right needs
+    the target column."""
     table = as_table(data, list(model.features))
-    columns = {feature.name: read_column(table, feature) for feature in model.used_features}
     truth = _truth(model, table)
-    result = []
-    for listed in lists:
-        rules, is_left = [], np.ones(len(table), dtype=bool)
-        for rule, rows in zip(
-            listed.rules, _matching(listed.rules, columns, len(table)), strict=True
-        ):
-            rules.append(_counted(model, rule, rows, truth))
+    if overlapping:
+        columns = {feature.name: read_column(table, feature) for feature in model.used_features}
+    else:
+        ends = end_nodes(model, table)
+    result = {}
+    for number, (rules, otherwise) in lists.items():
+        if overlapping:
+            matches = _matching(rules, columns, len(table))
+        else:
+            matches = _ending(rules, ends[:, number - 1])
+        counted, is_left = [], np.ones(len(table), dtype=bool)
+        for rule, rows in zip(rules, matches, strict=True):
+            counted.append(_counted(model, rule, rows, truth))
             is_left[rows] = False
-        otherwise = listed.otherwise or (Rule(Region(), None) if is_left.any() else None)
-        left = np.flatnonzero(is_left)
-        result.append(RuleList(rules, otherwise and _counted(model, otherwise, left, truth)))
+        if otherwise or is_left.any():
+            left = np.flatnonzero(is_left)
+            otherwise = _counted(model, otherwise or Rule(Region(), None), left, truth)
+        result[number] = RuleList(counted, otherwise)
     return result
 
 
@@ -43,6 +51,15 @@ def _truth(model: Model, table: Table) -> NDArray[np.float64] | None:
         return read_column(table, Feature(str(model.target))).astype(np.float64)
     codes = read_column(table, Feature(str(model.target), "category", model.classes))
     return np.where(codes < 0, np.nan, codes)
+
+
+def _ending(rules: list[Rule], ends: NDArray[np.int32]) -> Iterator[Rows]:
+    """The rows of rules that are made of whole leaves, which is quicker than testing them."""
+    order = np.argsort(ends, kind="stable")
+    last_leaf = max((rule.leaves[-1] for rule in rules), default=0)
+    starts = np.searchsorted(ends[order], np.arange(last_leaf + 2))
+    for rule in rules:
+        yield np.concatenate([order[starts[leaf] : starts[leaf + 1]] for leaf in rule.leaves])
 
 
 def _matching(rules: list[Rule], columns: dict[str, NDArray[Any]], count: int) -> Iterator[Rows]:

@@ -3,12 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import accumulate
 from operator import or_
 
 from treespec.model import Condition, Feature, Interval, Membership, Region
 from treespec.model.floats import INF, above, below
+
+_REMEMBERED = 1 << 12
 
 
 def positions(bits: int) -> Iterator[int]:
@@ -26,8 +28,9 @@ class RegionIndex:
             for condition in region:
                 self._holders[condition.feature.name][condition] |= 1 << position
         self._axes: dict[str, _Numbers | _Categories] = {}
+        self.meeting = lru_cache(_REMEMBERED)(self._meeting)
 
-    def meeting(self, condition: Condition) -> int:
+    def _meeting(self, condition: Condition) -> int:
         """The regions that allow some input that ``condition`` takes."""
         axis = self._axis(condition.feature)
         return axis.free | axis.meeting(condition) | (axis.gaps if condition.missing else 0)
@@ -102,7 +105,6 @@ class _Categories(_Axis):
         super().__init__(holders, everything)
         self.by_code = [0] * len(feature.values)
         self.unlisted = 0
-        self._found: dict[Condition, int] = {}
         for held, bits in holders.items():
             assert isinstance(held, Membership)
             for code in held.codes:
@@ -112,10 +114,8 @@ class _Categories(_Axis):
 
     def meeting(self, condition: Condition) -> int:
         assert isinstance(condition, Membership)
-        if condition not in self._found:
-            listed = (self.by_code[code] for code in condition.codes)
-            self._found[condition] = reduce(or_, listed, self.unlisted * condition.unlisted)
-        return self._found[condition]
+        listed = (self.by_code[code] for code in condition.codes)
+        return reduce(or_, listed, self.unlisted * condition.unlisted)
 
     def widest(self, condition: Condition, avoided: int) -> Condition:
         mask = sum(1 << code for code, bits in enumerate(self.by_code) if not bits & avoided)

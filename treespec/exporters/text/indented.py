@@ -5,7 +5,7 @@ from treespec.analysis.wording import Wording
 from treespec.errors import check_choice
 from treespec.exporters.environment import fill
 from treespec.exporters.phrases import label_text, phrases_for
-from treespec.model import Condition, Model
+from treespec.model import Model
 
 
 def show(
@@ -32,9 +32,7 @@ def show(
     )
 
 
-def _lines(
-    entries: list[Entry], wording: Wording, order: str
-) -> list[tuple[str, Condition | None, Entry]]:
+def _lines(entries: list[Entry], wording: Wording, order: str) -> list[tuple[str, str, Entry]]:
     """Each entry with its indent and phrase. Post-order is the mirrored tree, upside down."""
     children: list[list[int]] = [[] for _ in entries]
     for position, entry in enumerate(entries):
@@ -46,7 +44,7 @@ def _lines(
     while pending:
         position, indent, inherited = pending.pop()
         entry = entries[position]
-        lines.append((indent, entry.condition and wording.plain(entry.condition), entry))
+        lines.append((indent, wording.phrase(entry.condition) if entry.condition else "", entry))
         farthest_first = children[position][:: -1 if order == "pre" else 1]
         for rank, child in enumerate(farthest_first):
             joint, stem = ("├── ", "│   ") if rank else (corner, "    ")

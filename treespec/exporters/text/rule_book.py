@@ -151,24 +151,21 @@ def rules(
     """
     wording = Wording(model)
     wanted = None if label is None else _class_named(model, label)
-    numbers = tree_numbers(model, tree)
-    trees = [model.trees[number - 1] for number in numbers]
     # "Otherwise" means nothing once a filter has hidden some of the rules before it.
-    is_filtered = label is not None or min_rows > 0
+    has_otherwise = label is None and min_rows <= 0
+    list_rules = partial(compact_rules, otherwise=has_otherwise) if compact else disjoint_rules
     with collector_paused():
-        lists = [
-            compact_rules(model, one, wording, not is_filtered)
-            if compact
-            else disjoint_rules(model, one, wording)
-            for one in trees
-        ]
+        lists = {
+            number: list_rules(model, model.trees[number - 1], wording)
+            for number in tree_numbers(model, tree)
+        }
         if data is not None:
             from treespec.analysis.rules.recount import recounted
 
-            lists = recounted(model, trees, lists, data, overlapping=compact)
+            lists = recounted(model, lists, data, overlapping=compact)
         chapters = [
             _chapter(number, listed, wording, compact, wanted, min_rows)
-            for number, listed in zip(numbers, lists, strict=True)
+            for number, listed in lists.items()
         ]
     return RuleBook(model, chapters, compact, data is not None, wording.assumption)
 
