@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from treespec.errors import ModelError, brief
 from treespec.model.conditions import Condition, Interval, Membership
 from treespec.model.features import Value
 from treespec.model.floats import INF, above
@@ -13,7 +14,17 @@ from treespec.model.tree import Tree
 
 Handle = TypeVar("Handle")
 Target = TypeVar("Target")
-Expand: TypeAlias = Callable[[Handle], Leaf | list[tuple[Condition, Handle]]]
+
+
+class Refusal(NamedTuple):
+    """No prediction. A spec can say that of missing and unlisted values alone; any others that
+    arrive here get ``stand_in``, and are an error without one."""
+
+    stand_in: Leaf | None = None
+
+
+Expansion: TypeAlias = Leaf | Refusal | list[tuple[Condition, Handle]]
+Expand: TypeAlias = Callable[[Handle], Expansion[Handle]]
 
 
 class _Fork(NamedTuple):
@@ -35,14 +46,16 @@ def reshape(root: Handle, expand: Expand[Handle], output: Value | None = None) -
     branches mean what a split's do, but may be empty. None cannot be a handle.
     """
     reshaper = _Reshaper(expand)
-    return Tree.build(reshaper.settle(root, Region()), reshaper.branches, output)
+    if isinstance(top := reshaper.settle(root, Region()), Refusal):
+        top = _stand_in(top, None)
+    return Tree.build(top, reshaper.branches, output)
 
 
 class _Reshaper(Generic[Handle]):
     def __init__(self, expand: Expand[Handle]) -> None:
         self.expand = expand
 
-    def settle(self, handle: Handle, region: Region) -> _Fork | Leaf:
+    def settle(self, handle: Handle, region: Region) -> _Fork | Leaf | Refusal:
         """The first node from ``handle`` down that is a leaf or parts the region's rows."""
         while isinstance(branches := self.expand(handle), list):
             allowed = region.on(branches[0][0].feature)
@@ -62,21 +75,24 @@ class _Reshaper(Generic[Handle]):
         name = fork.branches[0][0].feature.name
         kept: list[tuple[Condition, _Fork | Leaf]] = []
         refused: list[Condition] = []
-        pending, is_merged = fork.ways[::-1], False
+        pending, is_changed = fork.ways[::-1], False
         while pending:
             condition, handle = pending.pop()
-            if handle is None:
-                refused.append(condition)
-                continue
-            child = self.settle(handle, fork.region.replace(condition))
-            if isinstance(child, _Fork) and _continues(child, name):
+            region = fork.region.replace(condition)
+            child = Refusal() if handle is None else self.settle(handle, region)
+            if isinstance(child, Refusal):
+                is_changed = True
+                if (decided := _must_decide(condition)) is not None:
+                    kept.append((decided, _stand_in(child, decided)))
+                refused += [condition] if condition != decided else []
+            elif isinstance(child, _Fork) and _continues(child, name):
                 pending += child.ways[::-1]
-                is_merged = True
+                is_changed = True
             else:
                 kept.append((condition, child))
         if not kept:
             return self._dead_end(fork)
-        if not is_merged and len(kept) == len(fork.branches) and isinstance(condition, Interval):
+        if not is_changed and len(kept) == len(fork.branches) and isinstance(condition, Interval):
             return [(b[0], k[1]) for b, k in zip(fork.branches, kept, strict=True)]
         takes_missing = not refused and any(condition.missing for condition, _ in fork.branches)
         return covering(kept, takes_missing, any(map(_takes_unlisted, refused)))
@@ -84,9 +100,9 @@ class _Reshaper(Generic[Handle]):
     def _dead_end(self, fork: _Fork) -> list[tuple[Condition, _Fork | Leaf]]:
         """No row that comes here gets a prediction, which only a split can say: one whose single
         branch, to any leaf, none of them takes."""
-        found: Leaf | list[tuple[Condition, Handle]] = fork.branches
-        while isinstance(found, list):
-            found = self.expand(found[0][1])
+        pending = [handle for _, handle in fork.branches]
+        while isinstance(found := self.expand(pending.pop()), Refusal | list):
+            pending += [handle for _, handle in found] if isinstance(found, list) else []
         allowed = fork.region.on(fork.branches[0][0].feature)
         feature = allowed.feature
         if isinstance(allowed, Interval):
@@ -98,6 +114,23 @@ def _destinations(branches: list[tuple[Condition, Any]]) -> list[tuple[Condition
     if isinstance(branches[0][0], Interval) and (branches[0][0].missing or branches[-1][0].missing):
         return branches
     return Split(*zip(*branches, strict=True)).destinations()
+
+
+def _must_decide(condition: Condition) -> Condition | None:
+    """The numbers or listed values in a condition, which a split cannot leave without a branch."""
+    if isinstance(condition, Membership):
+        return Membership(condition.feature, condition.mask) if condition.mask else None
+    return condition.with_missing(False) if condition.takes_values else None
+
+
+def _stand_in(refusal: Refusal, condition: Condition | None) -> Leaf:
+    if refusal.stand_in is None:
+        place = "at all" if condition is None else f"where {brief(str(condition))}"
+        raise ModelError(
+            f"the tree has no prediction {place}, but a spec needs one for every number and "
+            "listed value. Give it a branch for that."
+        )
+    return refusal.stand_in
 
 
 def _takes_unlisted(condition: Condition) -> bool:

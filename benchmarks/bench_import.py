@@ -1,0 +1,88 @@
+"""Importing, saving and loading large ensembles."""
+
+import importlib.util
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import yaml
+
+import treespec
+from benchmarks.sources import estimator, made_up
+from benchmarks.timing import duration, print_table, race, ratio
+
+
+def main():
+    rows, target = made_up(5000)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.yaml")
+        sources = {n: estimator("XGBoost", n).fit(rows, target) for n in (50, 150, 500)}
+        header = ["Trees", "Nodes", "Import, checked", "Save", "Load"]
+        title = "Time for each node of an XGBoost model"
+        print_table(title, header, (per_node(source, path) for source in sources.values()))
+        header = ["File", "yaml.load with CSafeLoader", "treespec.load", "Faster", "Goal"]
+        print_table("Loading the 500 trees", header, [loading(path)])
+    peers = [name for name in PEERS if importlib.util.find_spec(name)]
+    header = ["Model", "Nodes", "treespec, checked", *peers]
+    names = ("scikit-learn tree", "scikit-learn forest", "XGBoost", "LightGBM")
+    fitted = ((name, estimator(name).fit(rows, target)) for name in names)
+    print_table("Importing a live model", header, (beside_peers(*pair, peers) for pair in fitted))
+
+
+def count_nodes(model):
+    return sum(len(tree.nodes) for tree in model.trees)
+
+
+def per_node(source, path):
+    model = treespec.import_model(source)
+    jobs = {
+        "import": partial(treespec.import_model, source),
+        "save": partial(treespec.save, model, path),
+        "load": partial(treespec.load, path),
+    }
+    nodes, times = count_nodes(model), race(jobs, rounds=3, budget=3)
+    return [len(model.trees), f"{nodes:,}", *(duration(taken / nodes) for taken in times.values())]
+
+
+def loading(path):
+    jobs = {
+        "yaml": lambda: yaml.load(path.read_bytes(), yaml.CSafeLoader),
+        "ours": partial(treespec.load, path),
+    }
+    times = race(jobs, rounds=3, budget=6)
+    size = f"{path.stat().st_size / 2**20:.1f} MiB"
+    return [size, *map(duration, times.values()), ratio(*times.values()), "3x"]
+
+
+def with_m2cgen(source):
+    from m2cgen.assemblers import get_assembler_cls
+
+    get_assembler_cls(source)(source).assemble()
+
+
+def with_treelite(source):
+    import treelite
+
+    if hasattr(source, "get_booster"):
+        treelite.frontend.from_xgboost(source.get_booster())
+    elif hasattr(source, "booster_"):
+        treelite.frontend.from_lightgbm(source.booster_)
+    else:
+        treelite.sklearn.import_model(source)
+
+
+# Each reads a model into its own form, without checking it against the source.
+PEERS = {"m2cgen": with_m2cgen, "treelite": with_treelite}
+
+
+def beside_peers(name, source, peers):
+    jobs = {"ours": partial(treespec.import_model, source)}
+    for peer in peers:
+        try:
+            PEERS[peer](source)
+        except Exception:
+            continue
+        jobs[peer] = partial(PEERS[peer], source)
+    times = race(jobs, rounds=3, budget=3)
+    cells = (duration(times[job]) if job in times else "fails" for job in ("ours", *peers))
+    return [name, f"{count_nodes(treespec.import_model(source)):,}", *cells]

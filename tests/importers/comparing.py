@@ -1,0 +1,69 @@
+"""Holding an import against its source, with none of the importer's own checking."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+import treespec
+
+
+def reloaded(source, **options):
+    text = treespec.dumps(treespec.import_model(source, **options))
+    model = treespec.loads(text)
+    assert treespec.dumps(model) == text
+    return model
+
+
+def trial_rows(model, rows, gaps=True, unseen=True):
+    """Real rows, edge rows, a gap in each column and an unseen value in each category.
+
+    ``gaps`` may list the only columns that can have one.
+    """
+    edges = treespec.cases(model, limit=3000)[list(model.features)]
+    plain = rows.astype({name: object for name in rows if rows[name].dtype.kind not in "fiu"})
+    parts = [plain, edges]
+    for name in rows:
+        is_text = plain[name].dtype == object
+        parts += [plain.head(20).assign(**{name: odd}) for odd in [np.nan, "new"][: 1 + is_text]]
+    trial = pd.concat(parts, ignore_index=True)
+    for name in rows:
+        cells, stand_in = trial[name], plain[name].dropna().iloc[0]
+        feature = model.features.get(name)
+        if feature is not None and feature.is_category:
+            if not unseen:
+                cells = cells.where(cells.isin(feature.values) | cells.isna(), stand_in)
+        elif plain[name].dtype != object:
+            cells = cells.astype(float).clip(-3e38, 3e38)
+        cells = cells.where(
+            cells.notna(), np.nan if gaps is True or name in (gaps or ()) else stand_in
+        )
+        trial[name] = cells.astype(object if plain[name].dtype == object else float)
+    return trial
+
+
+def like(trial, rows):
+    """The trial rows with the training rows' pandas categories, where unseen is missing."""
+    levels = {n: rows[n].dtype for n in rows if isinstance(rows[n].dtype, pd.CategoricalDtype)}
+    known = {n: trial[n].where(trial[n].isin(t.categories)) for n, t in levels.items()}
+    return trial.assign(**known).astype(levels)
+
+
+def assert_same(source, rows, gaps=True, unseen=True, tolerance=1e-9, prepare=like, **options):
+    """Import, save and load; demand the source's own answers on every trial row."""
+    model = reloaded(source, **options)
+    trial = trial_rows(model, rows, gaps, unseen)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        theirs = np.ravel(source.predict(prepare(trial, rows)))
+        if model.classes is None:
+            np.testing.assert_allclose(model.predict(trial), theirs, tolerance, tolerance)
+        else:
+            assert model.predict(trial).tolist() == theirs.tolist()
+            shares = source.predict_proba(prepare(trial, rows))
+            np.testing.assert_allclose(model.predict_proba(trial), shares, tolerance, tolerance)
+    return model
+
+
+def conditions(model):
+    return {str(c) for tree in model.trees for _, split in tree.splits() for c in split.conditions}

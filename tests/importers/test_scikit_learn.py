@@ -1,0 +1,157 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import ensemble, linear_model, model_selection, tree
+
+import treespec
+from tests.importers.comparing import assert_same, conditions, like, reloaded
+from tests.support.source_models import NUMBERS, applicants, as_categories
+
+ROWS, TARGETS = applicants()
+GAPPY, WHOLE = ROWS[NUMBERS], ROWS[NUMBERS].fillna(1.0)
+WEIGHTS = np.random.default_rng(0).random(len(ROWS))
+
+
+def test_spec_has_names_short_thresholds_and_counts():
+    rows = pd.DataFrame({"petal length": [1.9, 1.4, 3.0, 4.5, 5.0]})
+    source = tree.DecisionTreeClassifier().fit(rows, [10, 10, 20, 20, 20])
+    assert treespec.dumps(treespec.import_model(source, target="kind")).splitlines()[1:] == [
+        "target: kind",
+        "classes: [10, 20]",
+        "features:",
+        "  petal length: {type: float32}",
+        "tree:",
+        "  petal length < 2.45: {predict: 10, counts: [2, 0]}",
+        "  petal length >= 2.45 or missing: {predict: 20, counts: [0, 3]}",
+    ]
+
+
+@pytest.mark.parametrize(
+    "source", [tree.DecisionTreeClassifier(), ensemble.HistGradientBoostingClassifier(max_iter=1)]
+)
+def test_split_on_missingness_says_so(source):
+    rows = pd.DataFrame({"x": [1.0, 2.0, math.nan] * 30})
+    model = assert_same(source.fit(rows, rows.x.isna()), rows)
+    assert conditions(model) == {"x is missing", "x is not missing"}
+    assert model.features["x"].seen_missing
+
+
+def test_class_weights_leave_row_counts_as_they_are():
+    source = tree.DecisionTreeClassifier(max_depth=3, class_weight={"yes": 2.7, "no": 1})
+    model = assert_same(source.fit(GAPPY, TARGETS["binary"]), GAPPY)
+    assert sum(leaf.n_rows for _, leaf in model.tree.leaves()) == len(ROWS)
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS])
+@pytest.mark.parametrize("bootstrap", [True, False])
+def test_forest_ties_fall_as_in_the_source(weights, bootstrap):
+    source = ensemble.ExtraTreesClassifier(
+        6, min_samples_leaf=2, bootstrap=bootstrap, random_state=0
+    )
+    noise = np.random.default_rng(1).integers(0, 3, 120)
+    source.fit(GAPPY[:120], noise, sample_weight=weights if weights is None else weights[:120])
+    model = assert_same(source, GAPPY)
+    assert (model.predict_proba(GAPPY) == source.predict_proba(GAPPY)).all()
+
+
+@pytest.mark.parametrize(
+    ("source", "task"),
+    [
+        (ensemble.GradientBoostingClassifier(n_estimators=3, loss="exponential"), "binary"),
+        (ensemble.GradientBoostingClassifier(n_estimators=3, init="zero"), "multiclass"),
+        (ensemble.GradientBoostingRegressor(n_estimators=3, loss="quantile"), "regression"),
+        (ensemble.GradientBoostingRegressor(n_iter_no_change=1, tol=0.1), "regression"),
+        (ensemble.HistGradientBoostingRegressor(max_iter=3, loss="poisson"), "regression"),
+        (ensemble.HistGradientBoostingRegressor(early_stopping=True, tol=0.2), "regression"),
+        (tree.DecisionTreeClassifier(max_depth=4, monotonic_cst=[1, 1, 0]), "binary"),
+        (tree.DecisionTreeRegressor(max_leaf_nodes=9, criterion="absolute_error"), "regression"),
+        (tree.DecisionTreeRegressor(ccp_alpha=99), "regression"),
+        (model_selection.GridSearchCV(tree.DecisionTreeClassifier(), {"max_depth": [2]}), "binary"),
+    ],
+)
+def test_configurations(source, task):
+    assert_same(source.fit(WHOLE, TARGETS[task]), WHOLE, gaps=False)
+
+
+def test_gradient_boosting_gives_no_prediction_where_the_source_raises():
+    source = ensemble.GradientBoostingClassifier(n_estimators=2).fit(WHOLE, TARGETS["binary"])
+    assert reloaded(source).predict(dict.fromkeys(NUMBERS)) is None
+
+
+def test_negative_codes_are_ordinary_categories_in_histograms():
+    rows = WHOLE.assign(code=(WHOLE.age % 5 - 2))
+    source = ensemble.HistGradientBoostingRegressor(max_iter=3, categorical_features=["code"])
+    model = assert_same(source.fit(rows, rows.code.abs()), rows)
+    assert model.features["code"].values == (-2, -1, 0, 1, 2)
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+@pytest.mark.parametrize("name", ["DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"])
+def test_native_categories(name, task):
+    role = "Regressor" if task == "regression" else "Classifier"
+    source = getattr(tree if name.endswith("Tree") else ensemble, name + role)(max_depth=5)
+    if "categorical_features" not in source.get_params():
+        pytest.skip("native categories came with scikit-learn 1.10")
+    source.set_params(categorical_features="from_dtype", random_state=0)
+    if hasattr(source, "n_estimators"):
+        source.set_params(n_estimators=3)
+    rows = as_categories(ROWS.assign(town=[f"t{int(age) % 50}" for age in WHOLE.age]))
+    source.fit(rows, TARGETS[task])
+    model = assert_same(source, rows, prepare=lambda trial, _: as_categories(trial))
+    assert any(feature.is_category for feature in model.used_features)
+    assert model.predict(like(ROWS.assign(town="t1"), rows)).shape == (len(ROWS),)
+
+
+def test_arrays_get_the_names_given():
+    source = tree.DecisionTreeClassifier(max_depth=3).fit(GAPPY.to_numpy(), TARGETS["multiclass"])
+    assert list(reloaded(source).features) == ["x0", "x1", "x2"]
+    model = reloaded(source, feature_names=NUMBERS, class_names=["low", "mid", "high"])
+    words = pd.Series(source.predict(GAPPY.to_numpy())).map({10: "low", 20: "mid", 30: "high"})
+    assert model.predict(ROWS).tolist() == words.tolist()
+    with pytest.raises(treespec.TreespecError, match=r"2 feature names were given, but .* has 3"):
+        treespec.import_model(source, feature_names=["a", "b"])
+
+
+def test_a_source_that_predicts_otherwise_fails_the_check_with_the_row():
+    class Lenient(tree.DecisionTreeClassifier):
+        def predict(self, rows):
+            return np.where(rows.age.isna(), "yes", super().predict(rows))
+
+    with pytest.raises(treespec.TreespecError, match=r"\{'age': None, .* gives 'yes' and .* 'no'"):
+        treespec.import_model(Lenient(max_depth=2).fit(GAPPY, TARGETS["binary"]))
+
+
+def test_the_check_notices_a_cut_that_is_one_float_out():
+    class Shifted(tree.DecisionTreeRegressor):
+        def predict(self, rows):
+            return super().predict(np.nextafter(rows, math.inf))
+
+    with pytest.raises(treespec.TreespecError, match="differs from its source"):
+        treespec.import_model(Shifted(max_depth=1).fit(WHOLE, TARGETS["regression"]))
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "message"),
+    [
+        (ensemble.RandomForestClassifier(), None, "RandomForestClassifier is not fitted"),
+        (ensemble.HistGradientBoostingRegressor(), None, "not fitted"),
+        (model_selection.GridSearchCV(tree.DecisionTreeRegressor(), {}), None, "not fitted"),
+        (ensemble.AdaBoostRegressor(n_estimators=2), WEIGHTS, "AdaBoostRegressor is not a model"),
+        (tree.DecisionTreeRegressor(), WHOLE, "several targets"),
+        (
+            ensemble.GradientBoostingRegressor(n_estimators=1, init=linear_model.Ridge()),
+            WEIGHTS,
+            "init=Ridge",
+        ),
+        (
+            model_selection.GridSearchCV(tree.DecisionTreeRegressor(), {}, refit=False),
+            WEIGHTS,
+            "refit=True",
+        ),
+    ],
+)
+def test_refusals(source, target, message):
+    with pytest.raises(treespec.TreespecError, match=message):
+        treespec.import_model(source if target is None else source.fit(WHOLE, target))

@@ -1,0 +1,89 @@
+"""Small models trained by other libraries on made-up applicants, and their imports."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import treespec
+from tests.support.paths import library
+
+NUMBERS = ["age", "income", "debts"]
+CATEGORIES = ["housing", "job"]
+IMPORTED = [
+    *("sklearn tree", "sklearn pipeline", "sklearn forest", "sklearn boosting"),
+    *("xgboost", "xgboost regression", "lightgbm", "lightgbm zero as missing"),
+]
+
+
+def applicants(count=400, gaps=True, seed=0):
+    """A frame of numbers and text, and a target for each task by name."""
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, count).astype(float),
+            "housing": rng.choice(["free", "own", "rent"], count),
+            "income": rng.lognormal(10.5, 0.5, count).round(2),
+            "job": rng.choice([*"abcdefg", "rare"], count, p=[0.14] * 7 + [0.02]),
+            "debts": rng.integers(-2, 3, count) * rng.random(count).round(1),
+        }
+    )
+    worth = rows.income / 30000 + rows.housing.eq("own") - rows.job.isin([*"adf"]) + rows.age / 50
+    worth += rows.debts.eq(0) - rows.debts / 2 + rng.normal(0, 0.3, count)
+    if gaps:
+        rows = rows.mask(rng.random(rows.shape) < 0.08)
+        worth += rows.age.isna() - 1.0 * rows.job.isna()
+    targets = {
+        "binary": np.where(worth > worth.median(), "yes", "no"),
+        "multiclass": np.array([10, 20, 30])[pd.qcut(worth, 3, labels=False)],
+        "regression": (worth - worth.min() + 0.5).to_numpy(),
+    }
+    return rows, targets
+
+
+def as_categories(rows):
+    return rows.astype({name: "category" for name in rows if rows[name].dtype.kind not in "fiub"})
+
+
+@cache
+def imported(name):
+    """One of ``IMPORTED``, as a treespec model."""
+    rows, targets = applicants()
+    codes = {task: np.unique(target, return_inverse=True)[1] for task, target in targets.items()}
+    if name.startswith("sklearn"):
+        return treespec.import_model(_scikit_learn(name, rows, targets))
+    rows = as_categories(rows)
+    if name.startswith("xgboost"):
+        xgboost = library("xgboost")
+        settings = {"n_estimators": 5, "max_depth": 3, "enable_categorical": True, "n_jobs": 1}
+        if name == "xgboost":
+            return treespec.import_model(
+                xgboost.XGBClassifier(**settings).fit(rows, codes["binary"])
+            )
+        source = xgboost.XGBRegressor(objective="reg:gamma", missing=0, **settings)
+        return treespec.import_model(source.fit(rows, targets["regression"]))
+    source = library("lightgbm").LGBMClassifier(
+        n_estimators=3, num_leaves=8, zero_as_missing="zero" in name, n_jobs=1, verbose=-1
+    )
+    return treespec.import_model(
+        source.fit(rows, targets["binary" if "zero" in name else "multiclass"])
+    )
+
+
+def _scikit_learn(name, rows, targets):
+    from sklearn import compose, ensemble, pipeline, preprocessing, tree
+
+    single = tree.DecisionTreeClassifier(max_depth=4, random_state=0)
+    if name == "sklearn pipeline":
+        encoder = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        columns = compose.make_column_transformer(
+            (encoder, CATEGORIES), (preprocessing.StandardScaler(), NUMBERS)
+        )
+        return pipeline.make_pipeline(columns, single).fit(rows, targets["binary"])
+    if name == "sklearn boosting":
+        source = ensemble.GradientBoostingClassifier(n_estimators=5, random_state=0)
+        return source.fit(rows[NUMBERS].fillna(0), targets["binary"])
+    forest = ensemble.RandomForestClassifier(4, max_depth=4, random_state=0)
+    return (forest if name == "sklearn forest" else single).fit(
+        rows[NUMBERS], targets["multiclass"]
+    )

@@ -1,0 +1,53 @@
+import csv
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import treespec
+from treespec.cli.common import OutputOption, emit, protect
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="MODEL", help="The saved model.")],
+    output: OutputOption = None,
+    feature_names: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="Names for the model's columns, in order.")
+    ] = None,
+    class_names: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="Names for the model's classes, in order.")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The name of what the model predicts.")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="The training table, for names that the model lacks."),
+    ] = None,
+    trust_pickle: Annotated[
+        bool, typer.Option("--trust-pickle", help="Load a pickle, which runs the code in it.")
+    ] = False,
+) -> None:
+    """Turn a trained model into a spec that decides exactly as it does.
+
+    MODEL is an XGBoost, LightGBM or CatBoost file, PMML, a nested dict as JSON, or a pickle of
+    one of those libraries' models or of scikit-learn's.
+
+    Example: treespec import booster.json --class-names no,yes -o model.yaml
+    """
+    protect(output, source, data)
+    model = treespec.import_model(
+        source,
+        feature_names=_names(feature_names),
+        class_names=_names(class_names),
+        target=target,
+        data=data,
+        trust_pickle=trust_pickle,
+    )
+    emit(treespec.dumps(model), output)
+
+
+def _names(listed: str | None) -> list[str] | None:
+    if listed is None:
+        return None
+    return [name.strip() for name in next(csv.reader([listed], skipinitialspace=True))]

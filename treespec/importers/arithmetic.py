@@ -1,0 +1,67 @@
+"""Running a scaler backwards: the exact cut on its input, for a cut on its output."""
+
+import operator
+import struct
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias
+
+from treespec.model.floats import INF
+
+Operation: TypeAlias = Literal["+", "-", "*", "/", "min", "max"]
+# Steps never reverse the order of numbers, so factors and divisors are positive.
+Step: TypeAlias = tuple[Operation, float]
+
+_FORWARD: dict[Operation, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "min": min,
+    "max": max,
+}
+_OPPOSITE: dict[Operation, Operation] = {"+": "-", "-": "+", "*": "/", "/": "*"}
+_FLOAT, _BITS = struct.Struct("<d"), struct.Struct("<q")
+
+
+def apply(steps: Sequence[Step], number: float) -> float:
+    for operation, operand in steps:
+        number = _FORWARD[operation](number, operand)
+    return number
+
+
+def cut_before(steps: Sequence[Step], cut: float) -> float:
+    """The greatest float64 that the steps take to ``cut`` or below; NaN if there is none."""
+    if not steps:
+        return cut
+    if not apply(steps, -INF) <= cut:
+        return float("nan")
+    if apply(steps, INF) <= cut:
+        return INF
+
+    def passes(rank: int) -> bool:
+        return apply(steps, _at_rank(rank)) <= cut
+
+    # Undoing the steps rounds too, so it gives only a place to start the search from.
+    undone = [(_OPPOSITE[name], operand) for name, operand in reversed(steps) if name in _OPPOSITE]
+    end = _rank(INF)
+    low = high = _rank(apply(undone, cut))
+    stride = 1
+    while not passes(low):
+        low, high, stride = max(low - stride, -end), low, stride * 2
+    while passes(high):
+        low, high, stride = high, min(high + stride, end), stride * 2
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if passes(middle) else (low, middle)
+    return _at_rank(low)
+
+
+def _rank(number: float) -> int:
+    """The float's place among all floats, counted from zero."""
+    rank: int = _BITS.unpack(_FLOAT.pack(abs(number)))[0]
+    return rank if number >= 0 else -rank
+
+
+def _at_rank(rank: int) -> float:
+    number: float = _FLOAT.unpack(_BITS.pack(abs(rank)))[0]
+    return number if rank >= 0 else -number

@@ -1,0 +1,234 @@
+"""An estimator's input column, as a function of one of the user's own columns.
+
+Encoders, imputers and scalers each make a new column of an old one. A *cell* is what the column
+holds for some raw value: None where that is missing, and REFUSED where the source would raise.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypeAlias
+
+from treespec.errors import brief
+from treespec.importers.arithmetic import Step, apply, cut_before
+from treespec.importers.errors import SourceError
+from treespec.model import Value
+from treespec.model.features import plain_values
+from treespec.model.floats import INF, above, below
+
+Cell: TypeAlias = Any
+REFUSED = object()
+
+
+class Hole(NamedTuple):
+    """The raw values from ``first`` to ``last`` all become ``cell``, as a marker like -999 does."""
+
+    first: Any
+    last: Any
+    cell: Cell
+
+
+@dataclass(frozen=True)
+class _Column:
+    """``float32`` cells are rounded before they are compared. ``blank`` is how the source
+    expects a gap to be written."""
+
+    name: str
+    float32: bool = False
+    seen_missing: bool = False
+    blank: Any = math.nan
+
+    def changed(self, change: Callable[[Cell], Cell]) -> Self:
+        raise NotImplementedError
+
+    def with_gap(self, filling: Cell) -> Self:
+        """Missing cells become ``filling``."""
+        return self.changed(lambda cell: filling if cell is None else cell)
+
+    def rounded(self) -> Self:
+        return replace(self, float32=True)
+
+    def noting_gaps(self) -> Self:
+        return replace(self, seen_missing=True)
+
+
+@dataclass(frozen=True)
+class Numbers(_Column):
+    """Raw numbers go through ``steps``, except in ``holes``; a raw gap becomes ``gap``.
+
+    Every raw column starts as this, until an encoder shows that it holds categories.
+    """
+
+    steps: tuple[Step, ...] = ()
+    holes: tuple[Hole, ...] = ()
+    gap: Cell = None
+
+    @property
+    def refuses_unlisted(self) -> bool:
+        return False
+
+    @property
+    def present(self) -> float:
+        """What every ordinary number becomes in a constant column."""
+        return apply(self.steps, 0.0)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether all ordinary numbers become one cell, as in an indicator of gaps."""
+        return bool(self.steps) and apply(self.steps, -INF) == apply(self.steps, INF)
+
+    def changed(self, change: Callable[[Cell], Cell]) -> "Numbers":
+        """Change the cells of the gap and the holes."""
+        holes = tuple(hole._replace(cell=_changed(hole.cell, change)) for hole in self.holes)
+        return replace(self, holes=holes, gap=_changed(self.gap, change))
+
+    def computed(self, *steps: Step) -> "Numbers":
+        return replace(self.changed(_computing(steps)), steps=(*self.steps, *steps))
+
+    def with_hole(self, first: Any, last: Any, filling: Cell) -> "Numbers":
+        """Cells from ``first`` to ``last`` become ``filling``."""
+        column = self.changed(_filling(first, last, filling))
+        if self.steps:
+            before = cut_before(self.steps, below(first))
+            first, last = above(before) if before == before else -INF, cut_before(self.steps, last)
+        if not first <= last:
+            return column
+        return replace(column, holes=(Hole(first, last, filling), *column.holes))
+
+    def indicator(self) -> "Numbers":
+        """1 where the cell is missing, and otherwise 0."""
+        return self._constant(0.0, _is_missing)
+
+    def one_hot(self, cell: Cell) -> "Numbers":
+        """1 where this constant column holds ``cell``, and otherwise 0."""
+        return self._constant(float(self.present == cell), lambda other: float(other == cell))
+
+    def _constant(self, present: float, change: Callable[[Cell], Cell]) -> "Numbers":
+        return replace(self.changed(change), steps=(("min", present), ("max", present)))
+
+    def encoded(self, codes: Mapping[Any, Cell], gap: Cell, other: Cell) -> "Column":
+        """Cells become their ``codes``, or ``gap`` if missing, or else ``other``."""
+        if self.is_constant and self.present in codes:
+            return self._constant(codes[self.present], _encoding(codes, gap, other))
+        if self.steps:
+            raise SourceError(
+                f"{brief(self.name)} is scaled and then taken as a category, which treespec "
+                "cannot reproduce. Encode the column as it is."
+            )
+        markers = [hole.first for hole in self.holes if hole.first not in codes]
+        return self.over([*codes, *markers]).encoded(codes, gap, other)
+
+    def over(self, values: Iterable[Any]) -> "Categories":
+        """The same column, for raw categories. It must have no steps, or be constant."""
+        listed = plain_values(values, f"the categories of {brief(self.name)}")
+        special = {hole.first: hole.cell for hole in self.holes}
+        cells = [self.present if self.steps else cell for cell in (*listed, _UNLISTED)]
+        cells = [special.get(raw, cell) for raw, cell in zip((*listed, None), cells, strict=True)]
+        groups = _grouped((cell, 1 << bit) for bit, cell in enumerate([*cells, self.gap]))
+        return Categories(self.name, self.float32, self.seen_missing, self.blank, listed, groups)
+
+    def coded(self, codes: Iterable[int]) -> "Column":
+        """The column of an estimator that takes these whole numbers as category codes."""
+        return self.encoded({code: code for code in sorted(codes)}, None, -1)
+
+
+@dataclass(frozen=True)
+class Categories(_Column):
+    """``groups`` gives, for each cell, the raw inputs that become it: bit i stands for
+    ``values[i]``, the next bit for unlisted values, and the last for a gap.
+
+    ``levels_dtype`` is set where the source wants a pandas category with levels of that dtype.
+    """
+
+    values: tuple[Value, ...] = ()
+    groups: Mapping[Cell, int] = field(default_factory=dict)
+    levels_dtype: str | None = None
+
+    @cached_property
+    def accepted(self) -> int:
+        return sum(self.groups.values())
+
+    @property
+    def gap(self) -> Cell:
+        bit = len(self.values) + 1
+        return next((cell for cell, mask in self.groups.items() if mask >> bit), REFUSED)
+
+    @property
+    def refuses_unlisted(self) -> bool:
+        return not self.accepted >> len(self.values) & 1
+
+    def changed(self, change: Callable[[Cell], Cell]) -> "Categories":
+        return replace(self, groups=_grouped((change(c), m) for c, m in self.groups.items()))
+
+    def computed(self, *steps: Step) -> "Categories":
+        return self.changed(_computing(steps))
+
+    def with_hole(self, first: Any, last: Any, filling: Cell) -> "Categories":
+        return self.changed(_filling(first, last, filling))
+
+    def indicator(self) -> "Categories":
+        return self.changed(_is_missing)
+
+    def encoded(self, codes: Mapping[Any, Cell], gap: Cell, other: Cell) -> "Categories":
+        return self.changed(_encoding(codes, gap, other))
+
+    def coded(self, codes: Iterable[int]) -> "Categories":
+        return self
+
+    def one_hot(self, cell: Cell) -> "Categories":
+        """1 where this column holds ``cell``, and otherwise 0."""
+        hot = self.groups.get(cell, 0)
+        return replace(self, groups=_grouped([(1.0, hot), (0.0, self.accepted ^ hot)]))
+
+
+Column: TypeAlias = Numbers | Categories
+_UNLISTED = object()
+
+
+def from_pandas(column: Column, levels: Iterable[Any], dtype: str = "object") -> Column:
+    """A pandas category as the boosting libraries read it: by code, and as missing if unseen."""
+    codes = {level: code for code, level in enumerate(levels)}
+    coded = column.encoded(codes, None, None)
+    return replace(coded, levels_dtype=dtype) if isinstance(coded, Categories) else coded
+
+
+def noting_gaps(columns: Iterable[Column], seen: Container[int]) -> list[Column]:
+    """Mark the columns at which an estimator has ``seen`` gaps, if those were the user's own."""
+    return [
+        column.noting_gaps() if index in seen and column.gap is None else column
+        for index, column in enumerate(columns)
+    ]
+
+
+def _grouped(masks: Iterable[tuple[Cell, int]]) -> dict[Cell, int]:
+    groups: dict[Cell, int] = defaultdict(int)
+    for cell, mask in masks:
+        if cell is not REFUSED and mask:
+            groups[cell] |= mask
+    return dict(groups)
+
+
+def _changed(cell: Cell, change: Callable[[Cell], Cell]) -> Cell:
+    return cell if cell is REFUSED else change(cell)
+
+
+def _encoding(codes: Mapping[Any, Cell], gap: Cell, other: Cell) -> Callable[[Cell], Cell]:
+    return lambda cell: gap if cell is None else codes.get(cell, other)
+
+
+def _computing(steps: tuple[Step, ...]) -> Callable[[Cell], Cell]:
+    return lambda cell: None if cell is None else apply(steps, float(cell))
+
+
+def _filling(first: Any, last: Any, filling: Cell) -> Callable[[Cell], Cell]:
+    def fill(cell: Cell) -> Cell:
+        is_comparable = cell is not None and isinstance(cell, str) == isinstance(first, str)
+        return filling if is_comparable and first <= cell <= last else cell
+
+    return fill
+
+
+def _is_missing(cell: Cell) -> float:
+    return float(cell is None)

@@ -1,0 +1,36 @@
+"""A tree -> the nested dict of textbook code. ``import_model`` goes the other way."""
+
+from typing import Any
+
+from treespec.errors import ModelError
+from treespec.model import Condition, Membership, Model, ScoreLeaf, Split
+
+
+def to_dict(model: Model) -> Any:
+    """A single tree as ``{feature: {value: subtree or label}}``; a lone leaf is just its label.
+
+    A number's keys are conditions, such as ``"age <= 21"``. Where training had gaps, None is the
+    key for one. Counts are left out, and values that share a branch share one subtree object.
+    """
+    if model.combine is not None:
+        raise ModelError("a nested dict holds one tree, but this model is an ensemble.")
+    built: dict[int, Any] = {}
+    for index, node in reversed(list(enumerate(model.tree.nodes))):
+        if isinstance(node, Split):
+            branches = zip(node.conditions, map(built.pop, node.children), strict=True)
+            subtrees = {key: subtree for condition, subtree in branches for key in _keys(condition)}
+            built[index] = {node.feature.name: subtrees}
+        elif not isinstance(node, ScoreLeaf):
+            built[index] = node.predict
+    return built[0]
+
+
+def _keys(condition: Condition) -> list[Any]:
+    if not condition.takes_values:
+        return [None]
+    shows_missing = condition.missing and condition.feature.seen_missing
+    if isinstance(condition, Membership):
+        return [*condition.values, *([None] if shows_missing else [])]
+    if condition.takes_all_values:
+        return [">= -inf", *([None] if shows_missing else [])]
+    return [str(condition.with_missing(shows_missing))]

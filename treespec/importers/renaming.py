@@ -1,0 +1,60 @@
+"""Giving a model the names that its source did not keep."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from treespec.errors import OptionError
+from treespec.model import ClassLeaf, Feature, Model, Split, Tree, Value
+from treespec.model.features import plain_values
+from treespec.model.tree import Node
+
+
+def renamed(
+    model: Model,
+    feature_names: Iterable[str] | None,
+    class_names: Iterable[Value] | None,
+    target: str | None,
+) -> Model:
+    """The same model under other names, each list in the model's own order."""
+    features, trees, classes = dict(model.features), model.trees, model.classes
+    if feature_names is not None:
+        names = _paired("feature", list(features), [str(name) for name in feature_names])
+        features = {old: replace(features[old], name=new) for old, new in names.items()}
+    labels = {label: label for label in classes or ()}
+    if class_names is not None:
+        labels = _paired("class", classes or (), plain_values(class_names, "the class names"))
+        classes = tuple(labels.values())
+    if feature_names is not None or class_names is not None:
+        trees = tuple(
+            Tree(
+                tuple(_renamed_node(node, features, labels) for node in tree.nodes),
+                None if tree.output is None else labels[tree.output],
+            )
+            for tree in trees
+        )
+    elif target is None:
+        return model
+    target = model.target if target is None else target
+    return Model(trees, features.values(), classes, target, model.combine, check=False)
+
+
+def _paired(what: str, old: Sequence[Any], new: Sequence[Any]) -> dict[Any, Any]:
+    if len(old) != len(new):
+        shown = ", ".join(map(str, old[:8])) + (", ..." if len(old) > 8 else "")
+        raise OptionError(
+            f"{len(new)} {what} names were given, but the model has {len(old)} ({shown or 'none'})."
+            " Give one name for each, in that order."
+        )
+    return dict(zip(old, new, strict=True))
+
+
+def _renamed_node(
+    node: Node, features: Mapping[str, Feature], labels: Mapping[Value, Value]
+) -> Node:
+    if isinstance(node, Split):
+        feature = features[node.feature.name]
+        return Split(tuple(c._replace(feature=feature) for c in node.conditions), node.children)
+    if isinstance(node, ClassLeaf) and node.predict is not None:
+        return node._replace(predict=labels[node.predict])
+    return node

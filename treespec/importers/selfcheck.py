@@ -1,0 +1,109 @@
+"""Comparing an imported model with its live source, on rows that try its splits."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treespec.analysis.cases import Row, edge_rows, example_row, frame_of
+from treespec.errors import brief
+from treespec.importers.columns import REFUSED, Categories
+from treespec.importers.errors import SourceError
+from treespec.importers.source import Ask, Inputs
+from treespec.model import Model, Region, ScoreLeaf
+
+# Each row visits every tree, so a fixed number of rows keeps the check linear in the model.
+_EDGE_ROWS = 2000
+_MOST_CELLS = 2_000_000
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def check_against_source(model: Model, inputs: Inputs, ask: Ask, tolerance: float) -> None:
+    """Raise SourceError, showing the row, unless the model answers as the source does."""
+    rows = _trial_rows(model, inputs)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # The rows hold unseen categories on purpose.
+            theirs, their_shares = ask(_as_source_takes(rows, model, inputs))
+    except Exception as error:
+        raise SourceError(
+            "the import cannot be checked, as the source fails on the test rows with "
+            f"{type(error).__name__}: {str(error).strip()[:300]}"
+        ) from error
+    theirs, ours = np.asarray(theirs).reshape(len(rows)), model.predict(rows)
+    if model.classes is None:
+        # A sum that cancels is off by a share of its terms, not of its own small size.
+        slack = tolerance * np.median(np.abs(theirs))
+        _compare(rows, theirs, ours, np.isclose(ours, theirs, tolerance, slack))
+        return
+    shares = model.predict_proba(rows)
+    agrees = theirs.astype(object) == ours.astype(object)
+    if model.outputs.leaf_type is ScoreLeaf:
+        # A source that picks its class from rounded probabilities may call a near tie either way.
+        odds = np.sort(shares, axis=1)[:, -2:]
+        threshold = model.combine.threshold if model.combine else 0.5
+        agrees |= (threshold == 0.5) & (np.diff(odds)[:, 0] > 0) & (np.diff(odds)[:, 0] < tolerance)
+    _compare(rows, theirs, ours, agrees)
+    if their_shares is not None:
+        is_close = np.isclose(shares, their_shares, tolerance, tolerance).all(axis=1)
+        _compare(rows, np.asarray(their_shares), shares, is_close)
+
+
+def _compare(rows: pd.DataFrame, theirs: Any, ours: Any, agrees: Any) -> None:
+    if agrees.all():
+        return
+    position = int(np.argmin(agrees))
+    row = rows.iloc[position].astype(object)
+    raise SourceError(
+        f"the import differs from its source on {int((~agrees).sum())} of {len(rows)} test rows. "
+        f"For {row.where(row.notna(), None).to_dict()} the source gives "
+        f"{brief(theirs.tolist()[position])} and the import {brief(ours.tolist()[position])}. "
+        "The model overrides its library's way of predicting, or that way has changed: please "
+        "report this, with the library's version."
+    )
+
+
+def _trial_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
+    """Edge rows, then the same cells shuffled within their columns, to try them in company."""
+    limit = min(_EDGE_ROWS, max(100, _MOST_CELLS // max(1, len(inputs.columns))))
+    rows = frame_of(model, edge_rows(model, limit))
+    _replace_refused(rows, example_row(Region(), model.features.values()), model, inputs)
+    rng = np.random.default_rng(0)
+    shuffled = {name: rows[name].iloc[rng.permutation(len(rows))].array for name in rows}
+    return pd.concat([rows, pd.DataFrame(shuffled).astype(rows.dtypes)], ignore_index=True)
+
+
+def _replace_refused(rows: pd.DataFrame, plain: Row, model: Model, inputs: Inputs) -> None:
+    columns = (*inputs.columns, *inputs.idle)
+    no_gaps = {column.name for column in columns if column.gap is REFUSED}
+    no_unlisted = {column.name for column in columns if column.refuses_unlisted}
+    for name, feature in model.features.items():
+        cells = rows[name]
+        refused = cells.isna() & (name in no_gaps)
+        if not feature.is_category:
+            refused |= cells.abs() > _LARGEST_FLOAT32
+        elif name in no_unlisted:
+            refused |= cells.notna() & ~cells.isin(feature.values)
+        rows[name] = cells.mask(refused, plain[name])
+
+
+def _as_source_takes(rows: pd.DataFrame, model: Model, inputs: Inputs) -> Any:
+    columns = {column.name: column for column in (*inputs.idle, *inputs.columns)}
+    cells: dict[str, Any] = {}
+    for name in inputs.names:
+        column = columns.get(name)
+        if column is None:
+            cells[name] = np.zeros(len(rows))
+        elif isinstance(column, Categories) and column.levels_dtype is not None:
+            codes = [model.features[name].codes.get(cell, -1) for cell in rows[name]]
+            levels = pd.Index(column.values, dtype=column.levels_dtype)
+            cells[name] = pd.Categorical.from_codes(codes, levels)
+        elif model.features[name].kind == "number" and isinstance(column.blank, int | float):
+            cells[name] = rows[name].astype(float).fillna(column.blank)
+        else:
+            gaps_marked = [column.blank if pd.isna(cell) else cell for cell in rows[name]]
+            cells[name] = pd.Series(gaps_marked, dtype=object)
+    frame = pd.DataFrame(cells)
+    has_levels = any(isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
+    return frame if inputs.by_name or has_levels else frame.to_numpy()

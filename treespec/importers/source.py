@@ -1,0 +1,143 @@
+"""What a source's reader is given, and what it gives back."""
+
+import importlib
+import json
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from treespec.importers.columns import Column, Numbers
+from treespec.importers.errors import SourceError
+from treespec.model import Model
+
+if TYPE_CHECKING:
+    from treespec.tables import Table
+
+# Rows -> the source's predictions, and its probabilities where it has any.
+Ask: TypeAlias = Callable[[Any], tuple[Any, Any]]
+
+FLOAT32_SUMS = 1e-5
+
+
+@dataclass(frozen=True)
+class File:
+    """A saved model."""
+
+    path: str
+    content: bytes
+
+    @cached_property
+    def json(self) -> dict[str, Any]:
+        """The JSON object that the file holds, or else an empty one."""
+        try:
+            document = json.loads(self.content)
+        except (ValueError, RecursionError):
+            return {}
+        return document if isinstance(document, dict) else {}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """An estimator's ``columns``, as they derive from the user's own, which ``names`` lists.
+
+    ``idle`` columns are checked on the way but never reach the estimator. ``by_name`` says that
+    the source takes a frame, not an array; ``is_sparse`` that the estimator gets a sparse matrix.
+    """
+
+    names: Sequence[str]
+    columns: Sequence[Column]
+    by_name: bool
+    idle: Sequence[Column] = ()
+    is_sparse: bool = False
+
+    def with_columns(self, columns: Sequence[Column]) -> "Inputs":
+        return replace(self, columns=columns)
+
+
+@dataclass(frozen=True)
+class Context:
+    """``data`` is the training table, if given; ``inputs`` is what a pipeline has made so far."""
+
+    data: "Table | None" = None
+    inputs: Inputs | None = None
+
+    def inputs_for(self, names: Sequence[Any] | None, count: int) -> Inputs:
+        """The inputs of an estimator that knows ``count`` columns, by ``names`` if it has any."""
+        if self.inputs is not None:
+            return self.inputs
+        by_name = names is not None and len(names) > 0
+        own = list(map(str, names)) if names is not None and by_name else None
+        own = own or [f"x{position}" for position in range(count)]
+        return Inputs(own, [Numbers(name) for name in own], by_name)
+
+    def categories(self, name: str) -> list[Any] | None:
+        """The levels that pandas gives this column of the training table, if that is at hand."""
+        if self.data is None:
+            return None
+        return list(self.data.column(name).astype("category").cat.categories.tolist())
+
+
+class Imported(NamedTuple):
+    """A model and, for a live source, the means to check it to a relative ``tolerance``."""
+
+    model: Model
+    inputs: Inputs | None = None
+    ask: Ask | None = None
+    tolerance: float = 1e-9
+
+
+def read_source(source: object, context: Context) -> Imported:
+    for reader in _readers():
+        if reader.recognises(source):
+            imported: Imported = reader.read(source, context)
+            return imported
+    if isinstance(source, File):
+        raise SourceError(
+            "this is not a whole model file of a known kind. Pass an XGBoost, LightGBM or "
+            "CatBoost model, PMML, a nested dict as JSON, or a pickle."
+        )
+    raise SourceError(
+        f"{type(source).__name__} is not a model that treespec can reproduce. Pass a tree, forest "
+        "or gradient-boosted model from scikit-learn, XGBoost, LightGBM, CatBoost or Spark."
+    )
+
+
+@cache
+def _readers() -> list[ModuleType]:
+    package = importlib.import_module(f"{__package__}.sources")
+    names = (module.name for module in pkgutil.iter_modules(package.__path__))
+    return [importlib.import_module(f"{package.__name__}.{name}") for name in names]
+
+
+def is_a(source: object, package: str, *class_names: str) -> bool:
+    """Whether ``source`` is an instance of one of a package's classes, without importing it."""
+    return any(
+        kind.__name__ in class_names and kind.__module__.partition(".")[0] == package
+        for kind in type(source).__mro__
+    )
+
+
+def library(name: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise SourceError(f"{purpose} needs {name}. Install it: pip install {name}") from None
+
+
+def asking(estimator: Any, has_probabilities: bool) -> Ask:
+    """Ask an estimator that has scikit-learn's methods."""
+    return lambda rows: (
+        estimator.predict(rows),
+        estimator.predict_proba(rows) if has_probabilities else None,
+    )
+
+
+def booster_answers(outputs: Any, model: Model) -> tuple[Any, Any]:
+    """Predictions and probabilities, from a booster that gives one or the other."""
+    if model.classes is None:
+        return outputs, None
+    shares = outputs[:, None] * [-1, 1] + [1, 0] if outputs.ndim == 1 else outputs
+    return shares.argmax(axis=1), shares

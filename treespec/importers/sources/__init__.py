@@ -1,0 +1,5 @@
+"""One module for each source of models. None imports its library to recognise a model.
+
+A module defines ``recognises(source) -> bool`` and ``read(source, context) -> Imported``, where
+``source`` is the user's object, or a ``File``.
+"""

@@ -1,0 +1,104 @@
+"""The nested dict of textbook code: ``{feature: {value: subtree or label}}``."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from treespec.errors import brief
+from treespec.importers.builder import build_tree
+from treespec.importers.errors import SourceError
+from treespec.importers.source import Context, File, Imported
+from treespec.model import ClassLeaf, Condition, Feature, Leaf, Model, ValueLeaf
+from treespec.model.conditions import among, only_missing
+from treespec.model.features import plain_value, plain_values
+from treespec.model.parsing import parse_condition
+from treespec.model.spelling import NUMBER_PATTERN, name_text
+from treespec.model.splits import branch_order
+
+_NOT_IN_SOURCE = "the source has no branch for this; the label is the commonest beside it"
+
+
+def recognises(source: object) -> bool:
+    return len(source.json) == 1 if isinstance(source, File) else isinstance(source, Mapping)
+
+
+def read(source: Any, context: Context) -> Imported:
+    root = source.json if isinstance(source, File) else source
+    splits = _splits(root)
+    keys: dict[str, dict[Any, None]] = {}
+    for name, branches in splits:
+        keys.setdefault(name, {}).update(dict.fromkeys(branches))
+    features = {name: _feature(name, list(found)) for name, found in keys.items()}
+    labels = list(_label_counts(splits))
+    is_regression = any(isinstance(label, float) for label in labels)
+    classes = plain_values(labels, "the labels")
+
+    def leaf(label: Any, note: str | None = None) -> Leaf:
+        if is_regression:
+            return ValueLeaf(float(label), note=note)
+        return ClassLeaf(plain_value(label), note=note)
+
+    def expand(node: Any) -> Leaf | list[tuple[Condition, Any]]:
+        if not isinstance(node, Mapping):
+            return node if isinstance(node, ClassLeaf | ValueLeaf) else leaf(node)
+        name, branches = _split(node)
+        feature = features[name]
+        ways = [(_condition(feature, key), subtree) for key, subtree in branches.items()]
+        absent = [value for value in feature.values if value not in branches]
+        if absent:
+            # Textbook code fails on a value that only another part of the tree has met.
+            commonest = _label_counts(_splits(node)).most_common(1)[0][0]
+            ways.append((among(feature, absent), leaf(commonest, _NOT_IN_SOURCE)))
+        branch_order([condition for condition, _ in ways])
+        return ways
+
+    tree = build_tree(root, expand, sum(len(branches) for _, branches in splits))
+    return Imported(Model(tree, features, None if is_regression else sorted(classes)))
+
+
+def _split(node: Mapping[Any, Any]) -> tuple[str, Mapping[Any, Any]]:
+    name, branches = next(iter(node.items()), (None, None))
+    if len(node) != 1 or not isinstance(branches, Mapping) or not branches:
+        raise SourceError(
+            f"the dict with the keys {brief(list(node))} is not a node of a tree. "
+            "Write each as {feature: {value: subtree or label, ...}}."
+        )
+    return str(name), branches
+
+
+def _splits(root: Mapping[Any, Any]) -> list[tuple[str, Mapping[Any, Any]]]:
+    """Every split in pre-order. One that several branches share comes once."""
+    splits, pending, seen = [], [root], set()
+    while pending:
+        if id(node := pending.pop()) not in seen:
+            seen.add(id(node))
+            splits.append(_split(node))
+            pending += [sub for sub in splits[-1][1].values() if isinstance(sub, Mapping)][::-1]
+    return splits
+
+
+def _label_counts(splits: list[tuple[str, Mapping[Any, Any]]]) -> Counter[Any]:
+    subtrees = (subtree for _, branches in splits for subtree in branches.values())
+    return Counter(plain_value(label) for label in subtrees if not isinstance(label, Mapping))
+
+
+def _feature(name: str, keys: list[Any]) -> Feature:
+    values = [key for key in keys if key is not None]
+    subject, number = re.escape(name_text(name)), NUMBER_PATTERN
+    comparison = re.compile(rf"(?:(?:{number} <=? )?{subject} )?[<>]=? ?{number}( or missing)?")
+    found = [isinstance(key, str) and comparison.fullmatch(key) for key in values]
+    if all(found):
+        return Feature(
+            name, seen_missing=None in keys or any(match and match[1] for match in found)
+        )
+    return Feature(name, "category", tuple(values), seen_missing=None in keys)
+
+
+def _condition(feature: Feature, key: Any) -> Condition:
+    if key is None:
+        return only_missing(feature)
+    if feature.is_category:
+        return among(feature, [key])
+    text = f"{name_text(feature.name)} {key}" if key[0] in "<>" else key
+    return parse_condition(text, {feature.name: feature})

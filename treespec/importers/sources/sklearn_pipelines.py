@@ -1,0 +1,34 @@
+"""scikit-learn's Pipeline, and the searches that hold a best estimator."""
+
+from dataclasses import replace
+from typing import Any
+
+from treespec.importers.errors import SourceError, check_fitted
+from treespec.importers.preprocessing import transformed
+from treespec.importers.scikit import inputs_of
+from treespec.importers.source import Context, Imported, is_a, read_source
+
+
+def recognises(source: object) -> bool:
+    return is_a(source, "sklearn", "Pipeline", "BaseSearchCV")
+
+
+def read(source: Any, context: Context) -> Imported:
+    if is_a(source, "sklearn", "Pipeline"):
+        return _read_pipeline(source, context)
+    check_fitted(source, hasattr(source, "cv_results_"))
+    if not hasattr(source, "best_estimator_"):
+        raise SourceError("this search kept no best estimator. Fit it with refit=True.")
+    return read_source(source.best_estimator_, context)
+
+
+def _read_pipeline(pipeline: Any, context: Context) -> Imported:
+    *steps, last = (step for _, step in pipeline.steps if step not in (None, "passthrough"))
+    if not steps:
+        return read_source(last, context)
+    inputs = inputs_of(steps[0], context)
+    for step in steps:
+        inputs = transformed(step, inputs)
+    imported = read_source(last, replace(context, inputs=inputs))
+    ask = imported.ask
+    return imported._replace(ask=ask and (lambda rows: ask(pipeline[:-1].transform(rows))))
