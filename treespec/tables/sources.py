@@ -8,8 +8,19 @@ import numpy as np
 import pandas as pd
 
 from treespec.errors import DataError
+from treespec.files import PathLike
 from treespec.tables.delimited import read_delimited
+from treespec.tables.options import ReadOptions
 from treespec.tables.table import Table
+
+
+def read_table(path: PathLike, **options: Any) -> Table:
+    """Read a file, with the keywords of ``ReadOptions``."""
+    return read_whole(path, ReadOptions(**options))
+
+
+def read_whole(path: PathLike, options: ReadOptions) -> Table:
+    return read_delimited(path, options)
 
 
 def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
@@ -22,7 +33,7 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
     if isinstance(data, pd.DataFrame):
         return Table(data)
     if isinstance(data, str | os.PathLike):
-        return read_delimited(data)
+        return read_table(data)
     if isinstance(data, Mapping):
         try:
             return Table(pd.DataFrame(dict(data)))

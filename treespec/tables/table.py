@@ -1,6 +1,6 @@
 """A table of rows, whatever it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief, suggest
-
-MISSING_WORDS = frozenset({"", "NA", "N/A", "NaN", "nan", "NULL", "?"})
+from treespec.tables.options import MISSING_WORDS as MISSING_WORDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +47,11 @@ class Table:
 
     def column(self, name: str, role: str = "column") -> "pd.Series[Any]":
         return self.frame[self.frame.columns[self.position(name, role)]]
+
+    def rows(self, start: int, stop: int) -> "Table":
+        """Those rows alone. Messages still give their places in the whole."""
+        frame = self.frame.iloc[start:stop]
+        return replace(self, frame=frame, first_row=self.first_row + start, matrix=None)
 
     def place(self, name: str, row: int) -> str:
         """A cell's place for a message. Rows count from 1, below the header."""

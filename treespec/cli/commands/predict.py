@@ -12,24 +12,26 @@ from treespec.cli.common import (
     protect,
     remark,
 )
+from treespec.cli.table_options import TableReader, reads_table
 
 
+@reads_table
 def command(
     spec: SpecArgument,
     data: DataArgument,
     output: OutputOption = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
     threads: ThreadsOption = None,
+    *,
+    read: TableReader,
 ) -> None:
     """Predict every row of a table, and write it as CSV with a column named prediction.
 
     Example: treespec predict tree.yaml applicants.csv -o decided.csv
     """
-    from treespec.tables import as_table
-
     protect(output, spec, data)
     model = treespec.load(spec)
-    table = as_table(data)
+    table = read(data)
     result = table.frame.copy()
     result["prediction"] = model.predict(table, threads=threads)
     if proba:
