@@ -22,6 +22,14 @@ def test_merged_regions_hold_the_same_rows_once_and_cannot_be_joined_further(see
     assert all(a.region.join(b.region) is None for a, b in combinations(merged, 2))
 
 
+def test_regions_whose_hashes_collide_stay_apart():
+    x, y = Feature("x"), Feature("y")
+    assert hash(-1.0) == hash(-2.0)
+    low = Region([Interval(x, -1.0, 0.0), Interval(y, 0.0, below(1))])
+    high = Region([Interval(x, -2.0, 0.0), Interval(y, 1.0, 2.0)])
+    assert [part.region for part in merge_regions([low, high])] == [low, high]
+
+
 def test_a_grid_becomes_one_region():
     x, y = Feature("x"), Feature("y")
     cells = [

@@ -1,11 +1,13 @@
 """Merging disjoint regions into fewer disjoint regions that hold the same rows."""
 
-import random
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from treespec.model import Condition, Interval, Region
+
+_NAME, _SET = attrgetter("feature.name"), itemgetter(1, 2, 3)
 
 
 class Merged(NamedTuple):
@@ -30,37 +32,52 @@ class _Merger:
     """Finds partners by lookup: a line holds the regions that agree on all features but one."""
 
     def __init__(self) -> None:
-        # A sum of random tags names a set of conditions, and one subtraction leaves one out.
-        draw = random.Random(0).getrandbits
-        self.tags: dict[Condition, int] = defaultdict(lambda: draw(128))
-        self.lines: dict[tuple[str, int], list[tuple[Condition, Merged]]] = defaultdict(list)
-        self.crowded: dict[tuple[str, int], None] = {}
         self.alive: dict[int, Merged] = {}
+        # Most lines hold one region and need no list.
+        self.firsts: dict[int, Merged] = {}
+        self.lines: dict[int, list[Merged]] = {}
+        self.crowded: dict[int, None] = {}
 
     def add(self, part: Merged) -> None:
         self.alive[part.sources[0]] = part
-        tags = [self.tags[condition] for condition in part.region]
-        total = sum(tags)
-        for condition, tag in zip(part.region, tags, strict=True):
-            key = (condition.feature.name, total - tag)
-            line = self.lines[key]
-            line.append((condition, part))
-            if len(line) > 1:
+        for key in _line_keys(part.region):
+            if (first := self.firsts.setdefault(key, part)) is not part:
+                self.lines.setdefault(key, [first]).append(part)
                 self.crowded[key] = None
 
     def finish(self) -> list[Merged]:
         while self.crowded:
             # The newest line first, so that the leaves of a tree fold up from the bottom.
             key, _ = self.crowded.popitem()
-            line = [e for e in self.lines[key] if self.alive.get(e[1].sources[0]) is e[1]]
-            self.lines[key] = line
-            for condition, parts in _runs(line):
-                if len(parts) > 1:
-                    for part in parts:
-                        del self.alive[part.sources[0]]
-                    sources = sorted(source for part in parts for source in part.sources)
-                    self.add(Merged(parts[0].region.replace(condition), sources))
+            line = self.lines[key] = [p for p in self.lines[key] if self._is_alive(p)]
+            for neighbours in _exact_lines(key, line) if line[1:] else ():
+                for condition, parts in _runs(neighbours):
+                    if len(parts) > 1 and all(map(self._is_alive, parts)):
+                        for part in parts:
+                            del self.alive[part.sources[0]]
+                        sources = sorted(source for part in parts for source in part.sources)
+                        self.add(Merged(parts[0].region.replace(condition), sources))
         return [self.alive[first] for first in sorted(self.alive)]
+
+    def _is_alive(self, part: Merged) -> bool:
+        return self.alive.get(part.sources[0]) is part
+
+
+def _line_keys(region: Region) -> list[int]:
+    """For each condition, a hash of all the others. No Python code runs for a single condition."""
+    hashes = list(map(hash, zip(map(_NAME, region), map(_SET, region), strict=True)))
+    return list(map(sum(hashes).__sub__, hashes))
+
+
+def _exact_lines(key: int, parts: list[Merged]) -> Iterable[list[tuple[Condition, Merged]]]:
+    """Hashes may collide, so the parts are grouped again by the conditions themselves."""
+    lines = defaultdict(list)
+    for part in parts:
+        for condition, its_key in zip(part.region, _line_keys(part.region), strict=True):
+            if its_key == key:
+                others = frozenset(part.region) - {condition}
+                lines[condition.feature.name, others].append((condition, part))
+    return lines.values()
 
 
 def _runs(line: list[tuple[Condition, Merged]]) -> list[tuple[Condition, list[Merged]]]:

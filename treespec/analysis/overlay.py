@@ -1,9 +1,11 @@
 """Laying two trees over each other: the walk behind diffs, policies and simplifying."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeAlias
 
-from treespec.model import Condition, Region, Tree
+from treespec.model import Condition, Interval, Region, Tree
 
 # A node's index, or None for no prediction.
 Place: TypeAlias = int | None
@@ -86,3 +88,12 @@ def paths(tree: Tree, indexes: Iterable[int]) -> dict[int, list[Condition]]:
             upwards.append(condition)
         found[index] = upwards[::-1]
     return found
+
+
+def cuts_of(all_ways: Iterable[Ways]) -> dict[str, list[float]]:
+    """For each number that the trees test, its distinct finite cuts in rising order."""
+    cuts: dict[str, set[float]] = defaultdict(set)
+    for condition, _ in (way for ways in all_ways for split in ways.values() for way in split):
+        if isinstance(condition, Interval) and math.isfinite(condition.last):
+            cuts[condition.feature.name].add(condition.last)
+    return {name: sorted(found) for name, found in cuts.items()}

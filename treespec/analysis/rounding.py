@@ -1,10 +1,11 @@
 """Shortening thresholds that float32 or a scaler has left with a long tail."""
 
 import math
-from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from treespec.analysis.diff.slivers import FLOAT32_BLUR
+from treespec.analysis.overlay import cuts_of, ways_of
 from treespec.model import Condition, Feature, Interval, Leaf, Model, Split, Tree
 from treespec.model.conditions import interval
 from treespec.model.floats import INF, above, below, cut_at, shortest_threshold, written_threshold
@@ -32,16 +33,11 @@ class Rounding:
     stays on its side, and so does every whole number."""
 
     def __init__(self, model: Model) -> None:
-        cuts: dict[Feature, set[float]] = defaultdict(set)
-        for tree in model.trees:
-            for _, split in tree.splits():
-                ends = (c.last for c in split.conditions if isinstance(c, Interval))
-                cuts[split.feature].update(filter(math.isfinite, ends))
         self.moves: list[Move] = []
         self._cuts: dict[tuple[str, float], float] = {}
-        for feature, found in cuts.items():
-            floor = -INF
-            for cut in sorted(found):
+        for name, cuts in cuts_of(map(ways_of, model.trees)).items():
+            feature, floor = model.features[name], -INF
+            for cut in cuts:
                 # Thresholds may meet but never cross, or branches would overlap.
                 floor = self._cuts[feature.name, cut] = max(floor, _short_cut(feature, cut))
                 if floor != cut:
@@ -53,18 +49,24 @@ class Rounding:
             node = tree.nodes[index]
             if not isinstance(node, Split):
                 return node
-            branches = zip(map(self._moved, node.conditions), node.children, strict=True)
-            return [(c, child) for c, child in branches if c.takes_values or c.missing]
+            return moved_branches(node, lambda f, cut: self._cuts.get((f.name, cut), cut))
 
         return reshape(0, expand, tree.output)
 
-    def _moved(self, condition: Condition) -> Condition:
-        if not isinstance(condition, Interval) or not condition.takes_values:
-            return condition
-        feature, first, last, missing = condition
-        if (cut := self._cuts.get((feature.name, below(first)))) is not None:
-            first = above(cut)
-        return interval(feature, first, self._cuts.get((feature.name, last), last), missing)
+
+def moved_branches(
+    split: Split, move: Callable[[Feature, float], float]
+) -> list[tuple[Condition, int]]:
+    """A split's branches with each cut moved, without those that are left with nothing."""
+    branches: list[tuple[Condition, int]] = []
+    for condition, child in zip(*split, strict=True):
+        if isinstance(condition, Interval) and condition.takes_values:
+            feature, first, last, missing = condition
+            first = first if first == -INF else above(move(feature, below(first)))
+            condition = interval(feature, first, move(feature, last), missing)
+        if condition.takes_values or condition.missing:
+            branches.append((condition, child))
+    return branches
 
 
 def _short_cut(feature: Feature, cut: float) -> float:

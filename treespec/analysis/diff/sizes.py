@@ -11,13 +11,16 @@ from treespec.model import Condition, Interval, Region, Tree
 _SEEN_GAPS = 0.05
 _NEVER_SEEN = 1e-9
 _NARROWEST = 1e-3
+_FARTHEST = 1e300
 
 
 class Sizes:
     """Takes each leaf's training rows as spread evenly over its region. Only orders a report."""
 
-    def __init__(self, trees: Iterable[Tree], ways: list[Ways]) -> None:
-        self._ranges = _ranges(ways)
+    def __init__(
+        self, trees: Iterable[Tree], ways: list[Ways], cuts: dict[str, list[float]]
+    ) -> None:
+        self._ranges = {name: _range(found) for name, found in cuts.items()}
         self._share = cache(self._share_of)
         self._old, self._new = map(self._densities, trees, ways)
 
@@ -49,17 +52,8 @@ class Sizes:
         return share + max(_NARROWEST, width / (high - low))
 
 
-def _ranges(all_ways: list[Ways]) -> dict[str, tuple[float, float]]:
-    """For each number, a range that takes in its thresholds with room on both sides."""
-    cuts: dict[str, list[float]] = defaultdict(list)
-    for ways in all_ways:
-        for branches in ways.values():
-            for condition, _ in branches:
-                if isinstance(condition, Interval) and abs(condition.last) < 1e300:
-                    cuts[condition.feature.name].append(condition.last)
-    ranges = {}
-    for name, found in cuts.items():
-        low, high = min(found), max(found)
-        room = max((high - low) / 2, abs(high) / 50) or 1.0
-        ranges[name] = (low - room, high + room)
-    return ranges
+def _range(cuts: list[float]) -> tuple[float, float]:
+    """A range that takes in a number's thresholds with room on both sides."""
+    low, high = (max(-_FARTHEST, min(_FARTHEST, cut)) for cut in (cuts[0], cuts[-1]))
+    room = max((high - low) / 2, abs(high) / 50) or 1.0
+    return low - room, high + room

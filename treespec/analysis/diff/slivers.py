@@ -1,7 +1,8 @@
 """Slivers: regions that exist only because a threshold was rounded, as to float32."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
+from itertools import pairwise, starmap
 
 from treespec.model import Condition, Interval, Region
 from treespec.model.conditions import only_missing
@@ -12,10 +13,15 @@ _DIGITS = 7
 _SMALLEST_NORMAL = 2.0**-126
 
 
-def part_slivers(region: Region) -> Iterator[tuple[Region, bool]]:
-    """The region in disjoint parts, each with whether it is a sliver."""
-    for condition in region:
-        if _is_thin(condition):
+def finely_cut(cuts: Mapping[str, list[float]]) -> set[str]:
+    """The features with two cuts, among their sorted ones, that can have a sliver between them."""
+    return {name for name, found in cuts.items() if any(starmap(_are_close, pairwise(found)))}
+
+
+def part_slivers(region: Region, suspects: Container[str]) -> Iterator[tuple[Region, bool]]:
+    """The region in disjoint parts, each with whether it is a sliver of one of ``suspects``."""
+    for condition in region if suspects else ():
+        if condition.feature.name in suspects and _is_thin(condition):
             yield region.replace(condition.with_missing(False)), True
             if not condition.missing:
                 return
@@ -28,9 +34,13 @@ def _is_thin(condition: Condition) -> bool:
     if not isinstance(condition, Interval):
         return False
     first, last = condition.first, condition.last
-    if not 0 <= last - first <= max(FLOAT32_BLUR * abs(last), _SMALLEST_NORMAL) < math.inf:
+    if not _are_close(first, last):
         return False
     shortest = float(f"{(first + last) / 2:.{_DIGITS}g}")
     is_written = first <= shortest <= last and abs(shortest) >= _SMALLEST_NORMAL
     is_whole = math.ceil(first) <= last
     return not (is_written or is_whole or condition.with_missing(False).is_empty)
+
+
+def _are_close(low: float, high: float) -> bool:
+    return 0 <= high - low <= max(FLOAT32_BLUR * abs(high), _SMALLEST_NORMAL) < math.inf

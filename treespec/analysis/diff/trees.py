@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TypeAlias
 from treespec.analysis.diff.alignment import Alignment
 from treespec.analysis.diff.records import Change
 from treespec.analysis.diff.sizes import Sizes
-from treespec.analysis.diff.slivers import part_slivers
+from treespec.analysis.diff.slivers import finely_cut, part_slivers
 from treespec.analysis.merging import Merged, merge_regions
 from treespec.analysis.outcomes import Outcome, effects
-from treespec.analysis.overlay import Cell, Place, Ways, overlay
+from treespec.analysis.overlay import Cell, Place, Ways, cuts_of, overlay
 from treespec.model import Model, Region
 
-MOST_OVERLAPS = 1_000_000
+MOST_OVERLAPS = 2_000_000
 _FLOAT_NOISE = 1e-12
 
 # Counts a region's rows, given the pairs of ends that they can reach.
@@ -57,7 +57,8 @@ def compare_trees(
     is_complete = next(cells, None) is None
     if not changed and not shifted:
         return TreeDiff([], [], is_complete)
-    sizes = Sizes([old.tree, new.tree], ways)
+    cuts = cuts_of(ways)
+    sizes, suspects = Sizes([old.tree, new.tree], ways, cuts), finely_cut(cuts)
 
     def ranked(
         groups: _Groups, weigh: Callable[..., float], show: Callable[..., Any]
@@ -65,7 +66,7 @@ def compare_trees(
         found = []
         for outcomes, group in groups.items():
             weight, (was, now) = weigh(*outcomes), map(show, outcomes)
-            for region, is_sliver, parts in _merged(group):
+            for region, is_sliver, parts in _merged(group, suspects):
                 rows = count(region, {part[1:] for part in parts}) if count else None
                 size = weight * sum([sizes.of(*part) for part in parts])
                 change = Change(region, was, now, rows, is_sliver, alignment.features)
@@ -95,10 +96,10 @@ def _shift(old: tuple[float, ...], new: tuple[float, ...]) -> float:
     return max(map(abs, map(sub, old, new)), default=0.0)
 
 
-def _merged(cells: list[Cell]) -> Iterator[tuple[Region, bool, list[Cell]]]:
+def _merged(cells: list[Cell], suspects: set[str]) -> Iterator[tuple[Region, bool, list[Cell]]]:
     """Few regions for the cells, each with whether it is a sliver and the cells that it meets."""
     regions = [cell[0] for cell in cells]
     for union, sources in merge_regions(regions) if cells[1:] else [Merged(regions[0], [0])]:
         parts = [cells[source] for source in sources]
-        for region, is_sliver in part_slivers(union):
+        for region, is_sliver in part_slivers(union, suspects):
             yield region, is_sliver, parts
