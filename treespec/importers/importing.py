@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,7 +15,8 @@ from treespec.memory import collector_paused
 from treespec.model import Model, Value
 
 MAX_BYTES = 1 << 30
-_PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
+# A compressed pickle shows only in its name.
+_PICKLE_NAME = re.compile(r"\.(pkl|pickle|joblib|sav)(\.(z|gz|bz2|xz|lzma))?$", re.IGNORECASE)
 _PICKLE_START = b"\x80"
 
 
@@ -63,7 +65,7 @@ def _convert(source: object, context: Context) -> Model:
 def _convert_file(file: File, context: Context, trust_pickle: bool) -> Model:
     if len(file.content) > MAX_BYTES:
         raise SourceError(f"the file is over {MAX_BYTES >> 20} MiB. Import a smaller model.")
-    if file.content.startswith(_PICKLE_START) or file.path.lower().endswith(_PICKLE_SUFFIXES):
+    if file.content.startswith(_PICKLE_START) or _PICKLE_NAME.search(file.path):
         return _convert(_unpickled(file, trust_pickle), context)
     try:
         return _convert(file, context)

@@ -96,8 +96,8 @@ def read_source(source: object, context: Context) -> Imported:
             return imported
     if isinstance(source, File):
         raise SourceError(
-            "this is not a whole model file of a known kind. Pass an XGBoost, LightGBM or "
-            "CatBoost model, PMML, a nested dict as JSON, or a pickle."
+            "this is not a whole model file of a known kind. Pass what XGBoost, LightGBM or "
+            "CatBoost write with save_model (not a dump), PMML, a nested dict as JSON, or a pickle."
         )
     raise SourceError(
         f"{type(source).__name__} is not a model that treespec can reproduce. Pass a tree, forest "

@@ -16,7 +16,7 @@ from treespec.model.parsing import parse_condition
 from treespec.model.spelling import NUMBER_PATTERN, name_text
 from treespec.model.splits import branch_order
 
-_NOT_IN_SOURCE = "the source has no branch for this; the label is the commonest beside it"
+_NOT_IN_SOURCE = "no branch in the source; the commonest label beside it"
 
 
 def recognises(source: object) -> bool:

@@ -4,7 +4,7 @@ A PMML node takes its first child whose predicate is true, and a predicate may b
 unknown. Each simple predicate becomes one split, which leads on to whatever is asked next.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element
 
@@ -14,14 +14,15 @@ from treespec.importers.columns import Categories
 from treespec.importers.errors import SourceError, unsupported
 from treespec.importers.sources.pmml.document import child, literals
 from treespec.importers.sources.pmml.fields import ORDERINGS, Fields
-from treespec.model import Leaf, Tree, Value
+from treespec.model import Condition, Leaf, Tree, Value
+from treespec.model.conditions import anything
 from treespec.model.floats import INF
 from treespec.model.reshape import Expansion, Refusal
 
 _PREDICATES = ("True", "False", "SimplePredicate", "SimpleSetPredicate", "CompoundPredicate")
 _STRATEGIES = ("none", "lastPrediction", "nullPrediction", "defaultChild")
 _UNKNOWN = 2
-_STAND_IN = "the source has no branch for this; here is the prediction of the node above"
+_STAND_IN = "no branch in the source; predicts as the node above"
 
 
 class _Visit(NamedTuple):
@@ -84,18 +85,46 @@ def read_tree(
         tried = children[node][position]
         return _Ask(_predicate(tried), _Visit(tried), onward, if_unknown)
 
-    def expand(step: _Step) -> Expansion[_Step]:
+    def follow(step: _Step) -> tuple[Hashable, _Stop | _Fork]:
+        """What a step comes to, and a key that steps with the same future share."""
+        key: Hashable = id(step)
         while isinstance(step, _Visit | _Ask):
+            key = step if isinstance(step, _Visit) else key
             step = visit(*step) if isinstance(step, _Visit) else _asked(step, fields)
-        if isinstance(step, _Stop):
-            if (leaf := leaf_of(step.node)) is not None and step.predicts:
-                return leaf
-            return Refusal(leaf and leaf._replace(note=_STAND_IN))
-        return [(condition, step.sides[side]) for condition, side in step.ways]
+        return ("stop", step) if isinstance(step, _Stop) else key, step
+
+    def expand(end: _Stop | _Fork) -> Expansion[_Stop | _Fork]:
+        if isinstance(end, _Fork):
+            return _branches(end, follow)
+        if (leaf := leaf_of(end.node)) is not None and end.predicts:
+            return leaf
+        return Refusal(leaf and leaf._replace(note=_STAND_IN))
 
     root = child(model, "Node")
     start: _Step = _Ask(_predicate(root), _Visit(root), _Stop(root, False), _Stop(root, False))
-    return build_tree(start, expand, len(children), output)
+    return build_tree(follow(start)[1], expand, len(children), output)
+
+
+def _branches(
+    fork: _Fork, follow: Callable[[_Step], tuple[Hashable, _Stop | _Fork]]
+) -> list[tuple[Condition, _Stop | _Fork]]:
+    """One split for a run of tests on one feature. Values that end up at the same place share a
+    branch, or else its subtree would be there twice."""
+    feature = fork.ways[0][0].feature
+    # Each entry holds on to its step, which keeps a key that is an id from being used again.
+    groups: dict[Hashable, tuple[_Step, _Stop | _Fork, list[Condition]]] = {}
+    pending: list[tuple[Condition, _Step]] = [(anything(feature), fork)]
+    while pending:
+        condition, step = pending.pop()
+        key, end = follow(step)
+        if isinstance(end, _Fork) and end.ways[0][0].feature is feature:
+            narrowed = ((condition.intersect(way), end.sides[side]) for way, side in end.ways[::-1])
+            pending += [way for way in narrowed if way[0].takes_values or way[0].missing]
+            continue
+        pieces = groups.setdefault(key, (step, end, []))[2]
+        joined = pieces[-1].join(condition) if pieces else None
+        pieces[len(pieces) - (joined is not None) :] = [joined or condition]
+    return [(piece, end) for _, end, pieces in groups.values() for piece in pieces]
 
 
 def _predicate(node: Element) -> Element:

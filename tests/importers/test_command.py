@@ -1,0 +1,66 @@
+import pickle
+
+import joblib
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+import treespec
+from tests.support.source_models import NUMBERS, applicants
+
+
+class Marks:
+    """Leaves a file behind when it is unpickled."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+@pytest.mark.parametrize("name", ["model.pkl", "model.bin"])
+def test_a_pickle_is_not_loaded_unless_trusted(cli, tmp_path, name):
+    (tmp_path / name).write_bytes(pickle.dumps(Marks(tmp_path / "mark")))
+    done = cli("import", tmp_path / name)
+    assert done.code == 2 and "--trust-pickle" in done.err
+    assert not (tmp_path / "mark").exists()
+
+
+@pytest.mark.parametrize("name", ["model.joblib", "model.pkl.gz"])
+def test_import_with_names(cli, tmp_path, name):
+    rows, targets = applicants()
+    source = DecisionTreeClassifier(max_depth=3).fit(rows[NUMBERS].to_numpy(), targets["binary"])
+    joblib.dump(source, tmp_path / name, compress=3)
+    names = ("--feature-names", 'age, "income, net",debts', "--class-names", "out,in")
+    spec = tmp_path / "model.yaml"
+    assert (
+        cli("import", tmp_path / name, "--trust-pickle", *names, "--target", "y", "-o", spec).code
+        == 0
+    )
+    model = treespec.load(spec)
+    assert (list(model.features), model.target) == (["age", "income, net", "debts"], "y")
+    array = rows[NUMBERS].to_numpy()
+    assert ((model.predict(array) == "in") == (source.predict(array) == "yes")).all()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not a whole model file"),
+        (b"a,b\n1,2\n", "not a whole model file"),
+        (b'{"learner": {"attri', "not a whole model file"),
+        (b"[" * 100_000, "not a whole model file"),
+        (b'{"learner": {}, "version": [3]}', "damaged or incomplete"),
+        (b'[{"nodeid": 0, "leaf": 1}]', "save_model"),
+        (b'{"name": "tree", "tree_info": []}', "save_model"),
+        (b"<html/>", "not PMML"),
+        (b"\x80\x04broken", "does not load"),
+    ],
+    ids=lambda value: str(value[:12]),
+)
+def test_bad_files_leave_the_output_alone(cli, tmp_path, content, message):
+    (tmp_path / "model").write_bytes(content)
+    (tmp_path / "old.yaml").write_text("old")
+    done = cli("import", tmp_path / "model", "--trust-pickle", "-o", tmp_path / "old.yaml")
+    assert done.code == 2 and message in done.err and "model: " in done.err
+    assert (tmp_path / "old.yaml").read_text() == "old"

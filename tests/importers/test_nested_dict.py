@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+import treespec
+from tests.importers.comparing import reloaded
+from tests.support.paths import LOANS, ROOT
+from tests.support.source_models import applicants, imported
+
+TEXTBOOK = {"有自己的房子": {"否": {"有工作": {"否": "否", "是": "是"}}, "是": "是"}}
+
+
+@pytest.mark.parametrize(
+    "nested",
+    [
+        TEXTBOOK,
+        {"no surfacing": {0: "no", 1: {"flippers": {0: "no", 1: "yes"}}}},
+        {"windy": {True: 2.5, False: 1.0, None: 0.5}},
+        {"age": {"age < 21": 0, "21 <= age <= 65 or missing": 1, "age > 65": 0}},
+    ],
+)
+def test_there_and_back(nested):
+    assert treespec.to_dict(reloaded(nested)) == nested
+
+
+def test_textbook_tree_decides_its_table_and_reads_from_json(tmp_path):
+    labels = [line.rpartition(",")[2] for line in LOANS.read_text("utf-8").splitlines()[1:]]
+    assert reloaded(TEXTBOOK).predict(LOANS).tolist() == labels
+    (tmp_path / "tree.json").write_text(json.dumps(TEXTBOOK, ensure_ascii=False), "utf-8-sig")
+    assert reloaded(tmp_path / "tree.json") == reloaded(TEXTBOOK)
+    assert reloaded(TEXTBOOK).predict({"有自己的房子": "也许", "有工作": "是"}) is None
+
+
+def test_bare_comparisons_make_a_number():
+    model = reloaded({"密度": {"<=0.381": "否", ">0.381": "是"}})
+    assert [model.predict({"密度": x}) for x in (0.381, 0.4)] == ["否", "是"]
+
+
+def test_a_value_met_only_elsewhere_gets_a_noted_leaf():
+    left = {"colour": {"green": "good", "black": "good", "grey": "bad"}}
+    model = reloaded({"root": {"curled": left, "stiff": {"colour": {"white": "bad"}}}})
+    assert model.predict({"root": "curled", "colour": "white"}) == "good"
+    assert [leaf.predict for _, leaf in model.tree.leaves() if leaf.note] == ["good", "bad"]
+
+
+def test_specs_keep_their_decisions_on_whole_rows():
+    model, rows = imported("sklearn pipeline"), applicants(gaps=False)[0]
+    assert (reloaded(treespec.to_dict(model)).predict(rows) == model.predict(rows)).all()
+    approval = treespec.to_dict(treespec.load(ROOT / "examples" / "approval.yaml"))
+    housing = approval["income"]["income <= 42000 or missing"]
+    assert housing == {"housing": {"own": "yes", "free": "no", "rent": "no"}}
+
+
+@pytest.mark.parametrize(
+    ("nested", "message"),
+    [
+        ({}, "not a node of a tree"),
+        ({"a": {"x": {"b": {}, "c": {}}}}, r"keys \['b', 'c'\]"),
+        ({"a": {"x": 1, "y": "one"}}, "labels mix"),
+        ({"a": {"<= 1": 0, "> 2": 1}}, "no branch of this split takes"),
+        ({"a": {"x": ["list"]}}, "cannot be a category or a class"),
+    ],
+)
+def test_refusals(nested, message):
+    with pytest.raises(treespec.TreespecError, match=message):
+        treespec.import_model(nested)
+
+
+def test_an_ensemble_has_no_dict():
+    with pytest.raises(treespec.TreespecError, match="one tree"):
+        treespec.to_dict(imported("sklearn forest"))
