@@ -12,10 +12,11 @@ from tests.support.reference import decide
 
 
 class Case:
-    """A model, and the rows to try it on."""
+    """A model, and the rows to try it on. Without ``with_proba``, a runner may spare itself the
+    probabilities."""
 
-    def __init__(self, name, model, rows):
-        self.name, self.model, self.rows = name, model, rows
+    def __init__(self, name, model, rows, with_proba=True):
+        self.name, self.model, self.rows, self.with_proba = name, model, rows, with_proba
 
     @cached_property
     def expected(self):
@@ -44,21 +45,21 @@ def write(folder, name, text):
     return name
 
 
-def mismatches(cases, answers):
+def mismatches(cases, answers, with_proba=True):
     """Every row whose class is not the reference's, or whose numbers are off by over 1e-12."""
     return [
         (case.name, row, wanted, found)
         for case, results in zip(cases, answers, strict=True)
         for row, wanted, found in zip(case.rows, case.expected, results, strict=True)
-        if not _agree(case.model, wanted, found)
+        if not _agree(case.model, wanted, found, with_proba and case.with_proba)
     ]
 
 
-def _agree(model, wanted, found):
+def _agree(model, wanted, found, with_proba):
     if wanted[0] is None or found[0] is None:
         return tuple(wanted) == tuple(found)
     if model.classes is None:
         return math.isclose(wanted[0], found[0], rel_tol=1e-12)
-    pairs = zip(wanted[1], found[1], strict=True)
+    pairs = zip(wanted[1], found[1], strict=True) if with_proba else ()
     close = all(math.isclose(a, b, rel_tol=1e-12, abs_tol=1e-15) for a, b in pairs)
     return close and wanted[0] == found[0]

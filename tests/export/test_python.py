@@ -8,10 +8,9 @@ import pytest
 import treespec
 from tests.export.harness import Case, mismatches
 from tests.export.runners import python
-from tests.support.paths import ROOT
+from tests.export.suite import APPROVAL, LARGE_CODES
+from tests.support.paths import public
 from tests.support.random_models import KINDS, deep_model, random_model, random_rows
-
-APPROVAL = treespec.load(ROOT / "examples" / "approval.yaml")
 
 
 def loaded(model):
@@ -73,3 +72,42 @@ def test_an_absent_column_or_a_wrong_type_is_an_error_that_names_the_column():
         predict({"income": "50000", "age": 30, "housing": "own"})
     with pytest.raises(TypeError, match="housing"):
         predict({"income": 1, "age": 30, "housing": 1})
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "drop"),
+    [
+        ("titanic-train.csv", "Survived", ["PassengerId", "Name", "Ticket"]),
+        ("Telco-Customer-Churn.csv", "Churn", ["customerID"]),
+    ],
+)
+def test_predict_and_the_code_agree_on_real_tables(file, target, drop, tmp_path):
+    path = public(f"tables/{file}")
+    model = treespec.fit(path, target=target, drop=drop, prune="none")
+    table = pd.read_csv(path, na_values=[" "])[list(model.features)].astype(object)
+    rng = np.random.default_rng(0)
+    spoilt = table.mask(rng.random(table.shape) < 0.15)
+    for name, feature in model.features.items():
+        if feature.kind == "text":
+            spoilt.loc[rng.random(len(table)) < 0.15, name] = "never seen"
+    for given, frame in ((path, table), (spoilt, spoilt)):
+        (answers,) = python.run([Case(file, model, frame.to_dict("records"))], tmp_path)
+        assert_predict_agrees(model, given, answers)
+        assert [shares for _, shares in answers] == model.predict_proba(given).tolist()
+
+
+def test_a_huge_score_saturates():
+    model = treespec.loads("""
+treespec: 1
+classes: [a, b]
+features: {}
+combine: {method: sum, link: sigmoid}
+trees: [{tree: {score: -2000}}]
+""")
+    assert loaded(model)["predict_proba"]({}) == [1, 0]
+
+
+def test_whole_numbers_beyond_float64_stay_distinct():
+    model = treespec.loads(LARGE_CODES)
+    predict = loaded(model)["predict"]
+    assert [predict({"code": 2**60 + step}) for step in range(2)] == ["a", "b"]

@@ -73,6 +73,7 @@ class Program:
         features = model.used_features
         identifiers = names.take_all([feature.name for feature in features], fallback="feature")
         self.inputs = [Input(*pair) for pair in zip(features, identifiers, strict=True)]
+        self.with_missing_range = [found for found in self.inputs if found.feature.missing_span]
         self.combine = model.combine or Combine("sum")
         self.base = self.combine.base or (0.0,) * model.outputs.width
         self.is_binary_score = model.outputs.is_binary_score

@@ -1,0 +1,93 @@
+import pytest
+
+import treespec
+from tests.export import engines, suite
+from tests.export.suite import APPROVAL
+from tests.export.test_conformance import DIALECTS
+
+
+def stump(*names):
+    features = ", ".join(f"'{name}': {{type: number}}" for name in names)
+    branches = f"""{{'"{names[0]}" <= 0.1': low, else: high}}"""
+    spec = f"treespec: 1\nclasses: [low, high]\nfeatures: {{{features}}}\ntree: {branches}\n"
+    return treespec.loads(spec)
+
+
+def predictions(engine, model, dialect, table, **options):
+    _, rows = engine.query(treespec.export(model, "sql", dialect=dialect, table=table, **options))
+    return [row[-1] for row in rows]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_narrow_and_whole_columns_are_compared_as_float64(dialect):
+    with getattr(engines, dialect)() as engine:
+        engine.load("narrow", {"x": "FLOAT4", "n": "INTEGER"}, [(0.10000000149011612, 0)])
+        assert predictions(engine, stump("x"), dialect, "narrow") == ["high"]
+        assert predictions(engine, stump("n"), dialect, "narrow") == ["low"]
+
+
+def test_sqlite_reads_numbers_that_a_csv_import_left_as_text():
+    with engines.sqlite() as engine:
+        engine.load("imported", {"x": "TEXT"}, [("0.05",), ("1e-2",), ("9",), ("",)])
+        assert predictions(engine, stump("x"), "sqlite", "imported") == ["low"] * 2 + ["high"] * 2
+
+
+@pytest.mark.parametrize("expression", [False, True])
+def test_sqlite_does_not_take_an_absent_column_for_text(expression):
+    sql = treespec.export(stump("x"), "sql", dialect="sqlite", expression=expression)
+    with engines.sqlite() as engine:
+        engine.load("data", {"y": "REAL"}, [(0,)])
+        with pytest.raises(Exception, match="no such column"):
+            engine.query(f"SELECT {sql} FROM data" if expression else sql)
+
+
+def test_the_result_is_the_table_and_then_the_named_columns():
+    with engines.duckdb() as engine:
+        types = {"id": "INTEGER", "pay": "FLOAT8", "age": "INTEGER", "housing": "TEXT"}
+        engine.load("people", types, [(7, 5e4, 30, "rent")])
+        options = {"table": "main.people", "name": "decision", "columns": {"income": "pay"}}
+        sql = treespec.export(APPROVAL, "sql", dialect="duckdb", proba=True, **options)
+        assert engine.query(sql) == (
+            [*types, "decision", "proba_no", "proba_yes"],
+            [(7, 5e4, 30, "rent", "yes", 0.04, 0.96)],
+        )
+
+
+def test_a_postgres_view_can_still_use_the_tables_index():
+    with engines.postgres() as engine:
+        engine.load("data", {"id": "INTEGER PRIMARY KEY", "x": "FLOAT8"}, [(1, 0.0)])
+        sql = treespec.export(stump("x"), "sql", dialect="postgres")
+        engine.connection.execute(f"CREATE VIEW scored AS {sql}")
+        _, plan = engine.query("EXPLAIN SELECT prediction FROM scored WHERE id = 1")
+        assert "Index Scan" in str(plan)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgres", "spark"])
+def test_dbt_finds_no_template_in_the_values(dialect):
+    sql = treespec.export(suite.hostile()[1].model, "sql", dialect=dialect, expression=True)
+    assert "{" not in sql
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (stump("age", "Age"), {"dialect": "duckdb"}, "'age' and 'Age'.*--column"),
+        (stump("x" * 63 + "a", "x" * 63 + "b"), {"dialect": "postgres"}, "for one.*--column"),
+        (stump(""), {"dialect": "postgres"}, "empty name"),
+        (APPROVAL, {}, "--dialect sqlite"),
+        (APPROVAL, {"dialect": "postgresql"}, "Did you mean 'postgres'"),
+        (APPROVAL, {"dialect": "spark", "columns": {"incom": "pay"}}, "Did you mean 'income'"),
+        (APPROVAL, {"dialect": "spark", "proba": True, "expression": True}, "Leave out --proba"),
+    ],
+)
+def test_what_an_engine_cannot_take_is_refused(model, options, message):
+    with pytest.raises(treespec.TreespecError, match=message):
+        treespec.export(model, "sql", **options)
+
+
+def test_too_many_trees_for_an_expression_leaves_nothing_written(cli, tmp_path):
+    spec, output = tmp_path / "many.yaml", tmp_path / "many.sql"
+    treespec.save(suite.large()[2].model, spec)
+    done = cli("export", spec, "--to", "sql", "--dialect", "sqlite", "--expression", "-o", output)
+    assert (done.code, output.exists()) == (2, False)
+    assert "Leave out --expression" in done.err
