@@ -1,5 +1,4 @@
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +6,7 @@ import typer
 
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
+from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError, brief, suggest
 from treespec.model import Model
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from treespec.tables import Table
 
 
+@reads_table
 def command(
     spec: SpecArgument,
     output: OutputOption = None,
@@ -41,6 +42,8 @@ def command(
     row: Annotated[
         int | None, typer.Option(metavar="N", help="Light the path of row N of --data, from 1.")
     ] = None,
+    *,
+    read: TableReader,
 ) -> None:
     """Draw the tree as a picture, or as a page to explore.
 
@@ -52,7 +55,7 @@ def command(
     if format == "png" and output is None and sys.stdout.isatty():
         raise OptionError("a terminal cannot show a PNG. Name a file with -o.")
     model = treespec.load(spec)
-    lit = _row_of(data, row or 0) if data else _typed(model, highlight) if highlight else None
+    lit = _row_of(read(data), row or 0) if data else _typed(model, highlight) if highlight else None
     content = treespec.render(
         model, output, format=format, max_depth=max_depth, direction=direction, tree=tree, row=lit
     )
@@ -64,13 +67,10 @@ def command(
         sys.stdout.buffer.write(content)
 
 
-def _row_of(data: Path, number: int) -> "Table":
-    from treespec.tables import as_table
-
-    table = as_table(data)
+def _row_of(table: "Table", number: int) -> "Table":
     if not 1 <= number <= len(table):
-        raise OptionError(f"{data} has no row {number}. Choose from 1 to {len(table)}.")
-    return replace(table, frame=table.frame.iloc[[number - 1]], first_row=number - 1)
+        raise OptionError(f"{table.source} has no row {number}. Choose from 1 to {len(table)}.")
+    return table.rows(number - 1, number)
 
 
 def _typed(model: Model, assignments: list[str]) -> "Table":

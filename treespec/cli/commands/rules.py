@@ -5,10 +5,12 @@ import typer
 
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect
+from treespec.cli.table_options import TableReader, reads_table
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".csv": "csv", ".json": "json"}
 
 
+@reads_table
 def command(
     spec: SpecArgument,
     compact: Annotated[
@@ -31,6 +33,8 @@ def command(
         int | None, typer.Option(metavar="N", help="Only tree N of an ensemble, from 1.")
     ] = None,
     output: OutputOption = None,
+    *,
+    read: TableReader,
 ) -> None:
     """List the tree as if-then rules, each with its rows and how often it is right.
 
@@ -38,6 +42,7 @@ def command(
     """
     protect(output, spec, data)
     model = treespec.load(spec)
-    book = treespec.rules(model, compact, data=data, label=label, min_rows=min_rows, tree=tree)
+    table = read(data)
+    book = treespec.rules(model, compact, data=table, label=label, min_rows=min_rows, tree=tree)
     suffix = output.suffix.lower() if output else ""
     emit(book.format(format or _FORMAT_OF_SUFFIX.get(suffix, "text")), output)
