@@ -46,6 +46,18 @@ def test_a_branch_for_gaps_has_them_spelled_out():
     assert wording.assumption == "In x, -9 counts as missing."
 
 
+def test_a_branch_for_new_categories_has_them_spelled_out():
+    model = treespec.loads(
+        "treespec: 1\nfeatures: {x: {type: category, values: [a, b, c]}}\n"
+        "tree: {'x in [a, b]': 1, x is c: 2, else: 3}"
+    )
+    wording = Wording(model)
+    assert [wording.phrases(region) for region, _ in model.tree.regions()] == [
+        *(["x in [a, b]"], ["x is c"], ["x not in [a, b, c]"])
+    ]
+    assert wording.assumption == "Assumes no missing values."
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_phrases_are_exact_for_expected_inputs(seed):
     model = random_model(seed, depth=3)

@@ -17,25 +17,29 @@ _MOST_NAMES = 4
 class Wording:
     """How the conditions of one model, or of several that are compared, are put to people.
 
-    Gaps are spelled out for features that are ``seen_missing`` or have a branch for gaps alone.
+    Gaps are spelled out for features that are ``seen_missing`` or have a branch for gaps alone,
+    and unlisted categories for those that have a branch for them alone.
     """
 
     def __init__(self, *models: Model) -> None:
-        self._features = [feature for model in models for feature in model.used_features]
         self._phrases: dict[Condition, str] = {}
-        self._with_gaps = {feature.name for feature in self._features if feature.seen_missing} | {
-            split.feature.name
-            for model in models
-            for tree in model.trees
-            for _, split in tree.splits()
-            if not split.conditions[-1].takes_values
-        }
+        self._features = [feature for model in models for feature in model.used_features]
+        self._with_gaps = {feature.name for feature in self._features if feature.seen_missing}
+        self._with_unlisted: set[str] = set()
+        for _, split in (s for model in models for tree in model.trees for s in tree.splits()):
+            # In canonical order, such branches come last.
+            for condition in split.conditions[-2:]:
+                if not condition.takes_values:
+                    self._with_gaps.add(condition.feature.name)
+                elif isinstance(condition, Membership) and not condition.mask:
+                    self._with_unlisted.add(condition.feature.name)
 
     def expected(self, feature: Feature) -> Condition:
-        """The inputs that the wording speaks of: listed values, and gaps where they are known."""
+        """The inputs that the wording speaks of: listed values, and the rest where it is known."""
         has_gaps = feature.name in self._with_gaps
         if feature.is_category:
-            return Membership(feature, feature.all_values_mask, missing=has_gaps)
+            has_unlisted = feature.name in self._with_unlisted
+            return Membership(feature, feature.all_values_mask, has_unlisted, has_gaps)
         return anything(feature).with_missing(has_gaps)
 
     def is_expected(self, conditions: Iterable[Condition]) -> bool:
@@ -53,8 +57,8 @@ class Wording:
             return condition
         if taken == expected:
             return None
-        if isinstance(taken, Membership) and 2 * taken.mask.bit_count() > len(taken.feature.values):
-            return taken._replace(unlisted=True)
+        if isinstance(taken, Membership) and taken.feature.name not in self._with_unlisted:
+            return taken._replace(unlisted=2 * taken.mask.bit_count() > len(taken.feature.values))
         return taken
 
     def phrases(self, conditions: Iterable[Condition]) -> list[str]:
@@ -80,7 +84,7 @@ class Wording:
             assumed.append(f"no missing values except in {_listed(spelled)}")
         elif complete:
             assumed.append(f"no missing values in {_listed(complete)}")
-        if any(feature.has_unlisted for feature in self._features):
+        if any(f.has_unlisted and f.name not in self._with_unlisted for f in self._features):
             assumed.append("no new categories")
         sentences = [f"Assumes {', and '.join(assumed)}."] if assumed else []
         return " ".join(sentences + self._missing_numbers())
