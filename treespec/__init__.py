@@ -12,12 +12,13 @@ _NAMES_BY_MODULE = {
     "errors": ["TreespecError"],
     "model": ["Combine", "Feature", "Model", "Tree"],
     "spec": ["dumps", "load", "loads", "save"],
+    "tables": ["read_table"],
     "learning.fitting": ["fit"],
     "learning.working": ["explain_fit", "importances"],
     "learning.tuning": ["tune"],
     "learning.updating": ["update"],
     "learning.estimators": ["TreeClassifier", "TreeRegressor"],
-    "scoring.evaluation": ["evaluate"],
+    "exporters.evaluation": ["evaluate"],
     "importers.importing": ["import_model"],
     "importers.nested_dict": ["to_dict"],
     "analysis.cases": ["cases"],
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from treespec.analysis.simplify import simplify as simplify
     from treespec.errors import TreespecError as TreespecError
     from treespec.exporters.code import export as export
+    from treespec.exporters.evaluation import evaluate as evaluate
     from treespec.exporters.pictures import render as render
     from treespec.exporters.pictures import to_dot as to_dot
     from treespec.exporters.review import check as check
@@ -54,11 +56,11 @@ if TYPE_CHECKING:
     from treespec.model import Feature as Feature
     from treespec.model import Model as Model
     from treespec.model import Tree as Tree
-    from treespec.scoring.evaluation import evaluate as evaluate
     from treespec.spec import dumps as dumps
     from treespec.spec import load as load
     from treespec.spec import loads as loads
     from treespec.spec import save as save
+    from treespec.tables import read_table as read_table
 else:
 
     def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """The one jinja2 environment, over the templates that ship with the package."""
 
+import unicodedata
 from functools import cache
 from pathlib import Path
 
@@ -27,8 +28,19 @@ def environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    shared.filters.update(name_text=name_text, value_text=value_text)
+    shared.filters.update(name_text=name_text, value_text=value_text, columns=columns, pad=pad)
     return shared
+
+
+def columns(text: str) -> int:
+    """How wide the text is on a terminal."""
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+
+def pad(text: str, width: int) -> str:
+    """Fill with spaces to that many columns: after the text, or before it for a negative width."""
+    spaces = " " * (abs(width) - columns(text))
+    return spaces + text if width < 0 else text + spaces
 
 
 def fill(template: str, /, **context: object) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief
@@ -14,6 +15,7 @@ from treespec.learning.grower.encoding import few_values
 from treespec.learning.grower.layout import MAX_CLASSES, MAX_CODES, MAX_ROWS, Floats, Ints
 from treespec.learning.thresholds import equal_width_edges
 from treespec.model import Feature, Value
+from treespec.tables import Table
 
 # Fewer cells than this are done sooner by one thread than threads can be started.
 PARALLEL_CELLS = 200_000
@@ -92,6 +94,23 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    def take(self, rows: Ints, bins: int | None) -> "Dataset":
+        """These rows alone, so that not even the edges of their bins depend on any others."""
+        cells = [(column.feature, column.cells[rows]) for column in self.columns]
+        weights = None if self.weights is None else self.weights[rows]
+        return Dataset.of(cells, self.targets[rows], self.classes, weights, bins)
+
+    def table(self, rows: Ints | slice = slice(None)) -> Table:
+        """The features of these rows, for a model to score."""
+        cells: dict[str, Any] = {}
+        for column in self.columns:
+            feature, values = column.feature, column.cells[rows]
+            cells[feature.name] = values
+            if feature.is_category:
+                codes = np.where(values < len(feature.values), values, -1)
+                cells[feature.name] = pd.Categorical.from_codes(codes, pd.Index(feature.values))
+        return Table(pd.DataFrame(cells, copy=False))
 
     @cached_property
     def codes(self) -> NDArray[np.uint16]:

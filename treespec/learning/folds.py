@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treespec.errors import OptionError, brief
 from treespec.learning.dataset import Dataset
 from treespec.learning.grower.layout import Ints
 
@@ -16,10 +17,7 @@ def shuffled(data: Dataset, seed: int) -> Ints:
 
     Any regular pick from it, such as every tenth row, is a stratified random sample.
     """
-    hashes = np.full(len(data), seed, np.uint64)
-    parts = [column.cells for column in data.columns] + [data.targets]
-    for cells in parts if data.weights is None else [*parts, data.weights]:
-        hashes = _mixed(hashes ^ _bits(cells))
+    hashes = _hashes(data, slice(None), seed)
     # Copies of a row are numbered, or they would sit together and be dealt evenly to the folds.
     order = np.argsort(hashes)
     hashes, places = hashes[order], np.arange(len(data))
@@ -34,6 +32,31 @@ def shuffled(data: Dataset, seed: int) -> Ints:
 def deal(rows: Ints, n_folds: int, fold: int) -> tuple[Ints, Ints]:
     """The training rows and the held-out rows of one fold, from ``shuffled`` rows."""
     return np.sort(np.delete(rows, slice(fold, None, n_folds))), rows[fold::n_folds]
+
+
+def set_aside(data: Dataset, share: float | None, seed: int) -> tuple[Ints, Ints]:
+    """The rows to train on, and a stratified ``share`` of them all to test on."""
+    if share is None:
+        return np.arange(len(data)), np.arange(0)
+    if not isinstance(share, float) or not 0 < share < 1:
+        raise OptionError(f"test_size is {brief(share)}, but must be a share such as 0.2.")
+    rows = shuffled(data, seed + 1)
+    is_test = np.diff(np.floor(np.arange(len(rows) + 1) * share + 0.5)) > 0
+    return np.sort(rows[~is_test]), rows[is_test]
+
+
+def has_distinct_rows(data: Dataset, count: int) -> bool:
+    """Whether there are that many different rows; the first few nearly always show it."""
+    parts = slice(4 * count), slice(None)
+    return any(len(np.unique(_hashes(data, rows, 0))) >= count for rows in parts)
+
+
+def _hashes(data: Dataset, rows: slice, seed: int) -> _Hashes:
+    hashes = np.full(len(data.targets[rows]), seed, np.uint64)
+    parts = [column.cells for column in data.columns] + [data.targets]
+    for cells in parts if data.weights is None else [*parts, data.weights]:
+        hashes = _mixed(hashes ^ _bits(cells[rows]))
+    return hashes
 
 
 def _bits(cells: NDArray[Any]) -> _Hashes:

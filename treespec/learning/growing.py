@@ -20,6 +20,7 @@ from treespec.learning.thresholds import between
 # A node with over 1/8 of the rows hands on those of its children that have over 1/64. This does
 # not depend on the threads, so neither does the order of the nodes.
 _SHARED_NODE, _HANDED_ON_NODE = 8, 64
+_MOST_HISTOGRAM_CELLS = 1 << 22
 
 _Piece = tuple[NDArray[Any], Ints, "list[Any]"]
 
@@ -92,7 +93,7 @@ def grow(
         nodes[0]["start"], nodes[0]["stop"], nodes[0]["depth"] = start, stop, depth
         members = np.empty(2 * size + 64 * len(scratch.branch_of), np.int64)
         n_nodes, n_members = kernel(nodes, members, sample, rules, scratch, defer_from, False)
-        nodes = nodes[:n_nodes].copy()
+        nodes = nodes[:n_nodes]
         pending = nodes[nodes["is_pending"]][["start", "stop", "depth"]].tolist()
         jobs = [pool.submit(grow_piece, *job) if pool else job for job in pending]
         return nodes, members[:n_members].copy(), jobs
@@ -159,7 +160,7 @@ def _rules(data: Dataset, settings: Settings, n_rows: int) -> Rules:
     return Rules(
         kinds,
         np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
-        np.cumsum([0, *sizes], dtype=np.int64),
+        np.cumsum([0, *sizes], dtype=np.uint32),
         len(data.classes or ()),
         layout.ENTROPY if uses_entropy else layout.VARIANCE,
         settings.algorithm == "c4.5",
@@ -174,12 +175,13 @@ def _rules(data: Dataset, settings: Settings, n_rows: int) -> Rules:
 def _scratch(data: Dataset, rules: Rules, n_rows: int) -> Scratch:
     width, n_cells = layout.SUMS + max(rules.n_classes, 1), int(rules.offsets[-1])
     most_codes = max((column.n_codes for column in data.columns), default=0) + 2
+    levels = max(1, min(n_rows.bit_length() + 1, _MOST_HISTOGRAM_CELLS // (width * n_cells + 1)))
     total, gaps, left = np.zeros((3, width), np.int64)
     return Scratch(
         total,
         gaps,
         left,
-        histogram=np.zeros((n_cells, width), np.int64),
+        histograms=np.zeros((levels, width, n_cells), np.int64),
         groups=np.empty((most_codes, width), np.int64),
         members=np.empty(n_cells, np.int64),
         ranking=np.empty(most_codes, np.int64),
@@ -188,7 +190,7 @@ def _scratch(data: Dataset, rules: Rules, n_rows: int) -> Scratch:
         offers=np.zeros(len(data.columns), layout.OFFER),
         goes_right=np.empty(len(data), np.uint8),
         spare=np.empty(n_rows + 1, np.int64),
-        stack=np.empty(n_rows + 1, np.int64),
+        stack=np.empty((n_rows + 1, 2), np.int64),
     )
 
 
@@ -203,7 +205,9 @@ def _joined(pieces: list[_Piece]) -> tuple[NDArray[Any], Ints]:
         by_values = (piece["kind"] == layout.SUBSET) | (piece["kind"] == layout.MULTIWAY)
         piece["low"][by_values] += n_members
         piece["high"][by_values] += n_members
-        nodes[places[position]], nodes[n_nodes : n_nodes + len(piece) - 1] = piece[0], piece[1:]
+        nodes[places[position]] = piece[0]
+        # numpy copies records field by field, and bytes all at once.
+        nodes[n_nodes : n_nodes + len(piece) - 1].view(np.uint8)[:] = piece[1:].view(np.uint8)
         places += (np.flatnonzero(piece["is_pending"]) + n_nodes - 1).tolist()
         n_nodes, n_members = n_nodes + len(piece) - 1, n_members + len(members)
     return nodes, np.concatenate([members for _, members, _ in pieces])

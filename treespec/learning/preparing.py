@@ -17,6 +17,7 @@ from treespec.model import Feature, Model, Value
 from treespec.scoring.metrics import read_truth
 from treespec.tables import Table, as_table, read_column
 from treespec.tables.cells import MISSING, code_in
+from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn, infer_column, is_identifier
 
 _MOST_NUMBERED_CLASSES = 20
@@ -55,7 +56,7 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
     drop, keep, categorical = (
         _names(table, names) for names in (roles.drop, roles.keep, roles.categorical)
     )
-    target_table, target_name = _column_of(table, roles.target, "target")
+    target_table, target_name = column_of(table, roles.target, "target")
     target = _read_target(target_table, target_name, roles.task, settings, categorical)
     training: dict[str, Any] = {}
     weights = _weights(table, roles, target, training)
@@ -103,7 +104,7 @@ def prepare_for(model: Model, source: Any, y: Any, settings: Settings) -> Datase
     table = as_table(source, list(model.features))
     if y is None and model.target is None:
         raise OptionError("the model does not name its target. Pass the target's values.")
-    target_table, name = _column_of(table, model.target if y is None else y, "target")
+    target_table, name = column_of(table, model.target if y is None else y, "target")
     truth, usable = read_truth(model, target_table, name)
     feature = Feature(name)
     if model.classes is not None:
@@ -142,21 +143,6 @@ def _names(table: Table, names: Iterable[str] | str | None) -> list[str]:
     return [table.names[table.position(str(name))] for name in listed]
 
 
-def _column_of(table: Table, given: Any, role: str) -> tuple[Table, str]:
-    """A column that is given by its name, or as one value for each row."""
-    if isinstance(given, str):
-        return table, table.names[table.position(given, f"{role} column")]
-    values = given if isinstance(given, pd.Series) else np.asarray(given)
-    if values.shape not in ((len(table),), (len(table), 1)):
-        raise DataError(
-            f"the {role} has shape {values.shape}, but {table.source} has {len(table):,} rows. "
-            "Pass a column's name, or one value for each row."
-        )
-    name = role if getattr(given, "name", None) is None else str(given.name)
-    cells = values.array if isinstance(values, pd.Series) else values.reshape(-1)
-    return Table(pd.DataFrame({name: cells}, copy=False), f"the {role}"), name
-
-
 def _read_target(
     table: Table, name: str, task: str | None, settings: Settings, categorical: list[str]
 ) -> TypedColumn:
@@ -170,33 +156,35 @@ def _read_target(
         is_text = not table.is_text and pd.api.types.is_string_dtype(table.column(name))
         as_category = task == "classification" or name in categorical or is_text
         column = infer_column(table, name, as_category)
-        if not column.feature.is_category and _looks_like_classes(column, settings):
-            column = infer_column(table, name, as_category=True)
+        if not column.feature.is_category:
+            column = _numbered_classes(column, settings) or column
     if column.feature.is_category:
         return column
     if column.n_gaps == len(table):
         raise DataError(f"{table.source}: the target {brief(name)} is empty in every row.")
-    if settings.algorithm != "cart" or settings.criterion is not None:
-        choice = settings.criterion if settings.algorithm == "cart" else settings.algorithm
-        raise OptionError(
-            f"{choice} is for classes, but the target {brief(name)} is a number to predict. "
-            f"Leave {choice} out, or set task to classification."
-        )
+    settings.check_suits_regression(name)
     if (too_large := abs(column.cells) > 1e150).any():
         place = table.place(name, int(too_large.argmax()))
         raise DataError(f"{place}: the target is infinite or beyond 1e150. Correct or remove it.")
     return column
 
 
-def _looks_like_classes(column: TypedColumn, settings: Settings) -> bool:
+def _numbered_classes(column: TypedColumn, settings: Settings) -> TypedColumn | None:
+    """The numbers as classes, if there are two, or a few whole ones that recur, or if the
+    settings are for classes alone."""
     few = few_values(column.cells)
-    if few is None or not len(values := few[1]):
-        return False
-    if len(values) <= 2 or settings.algorithm != "cart" or settings.criterion is not None:
-        return True
-    n_rows = len(column.cells) - column.n_gaps
-    is_whole = bool((np.floor(values) == values).all())
-    return is_whole and len(values) <= min(_MOST_NUMBERED_CLASSES, n_rows / 2)
+    if few is None or not len(values := few[1]) or not np.isfinite(values).all():
+        return None
+    most = min(_MOST_NUMBERED_CLASSES, (len(column.cells) - column.n_gaps) / 2)
+    are_few = len(values) <= 2 or (len(values) <= most and (np.floor(values) == values).all())
+    if not are_few and settings.algorithm == "cart" and settings.criterion is None:
+        return None
+    codes: Any = few[0].view(np.int8)
+    codes[codes == len(values)] = MISSING
+    if column.cells.dtype.kind in "iu" and abs(values).max() >= 2**53:
+        values, codes = np.unique(column.cells, return_inverse=True)  # Floats would blur them.
+    feature = Feature(column.feature.name, "category", tuple(values))
+    return TypedColumn(feature, codes, column.n_gaps)
 
 
 def _weights(
@@ -205,7 +193,7 @@ def _weights(
     """Row weights times class weights; ``training`` gets what a spec should record of them."""
     weights = None
     if roles.weights is not None:
-        source, name = _column_of(table, roles.weights, "weights")
+        source, name = column_of(table, roles.weights, "weights")
         weights = read_column(source, Feature(name)).astype(np.float64)
         if (is_bad := ~((weights >= 0) & (weights < 1e150))).any():
             place = source.place(name, int(is_bad.argmax()))

@@ -77,6 +77,13 @@ class Settings:
     def prunes_by_folds(self) -> bool:
         return self.algorithm == "cart" and self.prune == "auto"
 
+    def check_suits_regression(self, target: str) -> None:
+        if choice := self.criterion if self.algorithm == "cart" else self.algorithm:
+            raise OptionError(
+                f"{choice} is for classes, but the target {brief(target)} is a number to predict. "
+                f"Leave {choice} out, or set task to classification."
+            )
+
     def measure(self, is_regression: bool) -> str:
         """The name of the impurity that splits lower."""
         return "variance" if is_regression else "entropy" if self.uses_entropy else "gini"

@@ -8,7 +8,7 @@ import numpy as np
 
 from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Dataset
-from treespec.learning.folds import deal, shuffled
+from treespec.learning.folds import deal, has_distinct_rows, shuffled
 from treespec.learning.grower import layout
 from treespec.learning.grower.layout import Floats, Ints
 from treespec.learning.grower.nodes import grow_subtree
@@ -21,6 +21,8 @@ from treespec.learning.settings import Settings
 STANDARD_ERRORS = 0.25
 _PRICE_STEP = 2**0.25
 _CHEAPEST_LEAF = 0.4  # In rows of average loss.
+# With fewer different rows, folds are mere noise: only splits that change nothing are pruned.
+_FEWEST_ROWS_TO_PRUNE = 20
 # Up to this size the folds run side by side; beyond it, memory matters more.
 _CELLS_FOR_PARALLEL_FOLDS = 10 * PARALLEL_CELLS
 
@@ -47,7 +49,7 @@ def default_folds(n_rows: int) -> int:
 
 def cross_validate(data: Dataset, settings: Settings, threads: int = 1) -> Verdict:
     n_folds = default_folds(len(data))
-    grow_subtree.sized(n_folds * steps_to_grow(data, len(data)) // 2)
+    expect_folds(data, n_folds)
     rows = shuffled(data, settings.seed)
     prices = price_list(data, rows)
     outer = threads if len(data) * len(data.columns) <= _CELLS_FOR_PARALLEL_FOLDS else 1
@@ -61,8 +63,15 @@ def cross_validate(data: Dataset, settings: Settings, threads: int = 1) -> Verdi
     return judge(data, settings, prices, [trial[0] for trial in trials])
 
 
+def expect_folds(data: Dataset, n_trees: int) -> None:
+    """Announce the whole job, so that it does not start in plain Python only to compile later."""
+    grow_subtree.sized(n_trees * steps_to_grow(data, len(data)) // 2)
+
+
 def price_list(data: Dataset, rows: Ints) -> Floats:
     """The prices of a leaf worth trying: from next to nothing, to one that no split can pay."""
+    if not has_distinct_rows(data, _FEWEST_ROWS_TO_PRUNE):
+        return np.zeros(1)
     row_loss = 1.0 if data.classes is not None else float(data.scaled_targets[rows].var())
     cheapest = _CHEAPEST_LEAF / len(rows) * (1 if data.classes is not None else 0.01)
     count = int(np.ceil(np.log(1 / cheapest) / np.log(_PRICE_STEP))) + 1

@@ -14,7 +14,6 @@ from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.model import ClassLeaf, Leaf, Model, Region, Split, ValueLeaf
 from treespec.scoring.scorer import end_nodes
-from treespec.tables import Table
 
 
 class Candidate(NamedTuple):
@@ -53,7 +52,7 @@ def explain_fit(model: Model, data: Any, y: Any = None) -> pd.DataFrame:
 
 def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[NodeWorking]:
     tree = model.tree
-    ends = end_nodes(model, _as_table(data))[:, 0]
+    ends = end_nodes(model, data.table())[:, 0]
     by_end = np.argsort(ends, kind="stable")
     ends, squared_unit = ends[by_end], data.target_scale[1] ** 2
     last_below = list(range(len(tree.nodes)))
@@ -138,14 +137,3 @@ def _as_read(condition: Any) -> Any:
     """Missing values are worth a mention only where training had some."""
     keeps_missing = condition.feature.seen_missing or not condition.takes_values
     return condition if keeps_missing else condition.with_missing(False)
-
-
-def _as_table(data: Dataset) -> Table:
-    cells: dict[str, Any] = {}
-    for column in data.columns:
-        feature, values = column.feature, column.cells
-        cells[feature.name] = values
-        if feature.is_category:
-            codes = np.where(values < len(feature.values), values, -1)
-            cells[feature.name] = pd.Categorical.from_codes(codes, pd.Index(feature.values))
-    return Table(pd.DataFrame(cells, copy=False))

@@ -13,12 +13,14 @@ from treespec.cli.common import (
     remark,
     working,
 )
+from treespec.cli.table_options import TableReader, reads_table
 
 
 def _limit(text: str) -> object:
     return typer.Option(metavar="N", help=text)
 
 
+@reads_table
 def command(
     data: DataArgument,
     target: flags.Target,
@@ -46,6 +48,8 @@ def command(
     explain: Annotated[
         bool, typer.Option("--explain", help="Show each node's impurity and each feature's gain.")
     ] = False,
+    *,
+    read: TableReader,
 ) -> None:
     """Learn a tree from a table, and write its spec.
 
@@ -60,7 +64,7 @@ def command(
     settings = Settings(algorithm, criterion, *limits, prune, bins, seed)
     roles = Roles(target, task, drop, keep, categorical, weights, flags.class_weights(class_weight))
     with working("Growing the tree"):
-        report = fit_with_report(data, roles, settings, threads)
+        report = fit_with_report(read(data), roles, settings, threads)
     remark(str(report))
     if explain:
         # With no -o, stdout is the spec's.

@@ -1,12 +1,13 @@
 """Which column a node splits on."""
 
 from treespec.jit import subroutine
-from treespec.learning.grower.counted_splits import fill_histogram, offer_counted
+from treespec.learning.grower.counted_splits import offer_counted
 from treespec.learning.grower.layout import (
     MULTIWAY,
     NO_SPLIT,
     SORTED,
     WEIGHT,
+    Ints,
     Rules,
     Sample,
     Scratch,
@@ -22,6 +23,7 @@ _SIDE_SHARE, _MOST_SIDE_ROWS, _MANY_VALUES_SHARE, _AVERAGE_SLACK = 0.1, 25, 0.3,
 def choose_column(
     start: int,
     stop: int,
+    histogram: Ints,
     sample: Sample,
     rules: Rules,
     scratch: Scratch,
@@ -38,8 +40,6 @@ def choose_column(
     if rules.is_c45:
         share = _SIDE_SHARE * len(rows) / rules.n_classes
         min_side = max(min_side, min(int(share + 1 - 1e-6), _MOST_SIDE_ROWS))
-    if sample.codes.shape[1]:
-        fill_histogram(rows, sample, rules.offsets, scratch.histogram)
     lowest = -TIE * total[WEIGHT]  # A split that gains nothing may still open the way to one.
     best, best_bar = -1, lowest
     for column in range(len(rules.kinds)):
@@ -49,9 +49,14 @@ def choose_column(
             entries = sample.entries[rules.slots[column]][start:stop]
             offer_sorted(offer, entries, sample, rules, scratch, node_impurity, min_side, bar)
         else:
-            offer_counted(offer, column, rows, sample, rules, scratch, node_impurity, min_side, bar)
+            offer_counted(
+                offer, column, rows, histogram, sample, rules, scratch, node_impurity, min_side, bar
+            )
         if offer["gain"] != NO_SPLIT and offer["gain"] > best_bar:
             best, best_bar = column, to_beat(offer["gain"], total)
+            is_perfect = best_bar >= node_impurity if rules.n_classes else len(rows) == 2
+            if is_perfect and not (wants_all_offers or rules.is_c45):
+                break
     if rules.is_c45:
         best = _best_gain_ratio(rules, scratch, len(sample.order))
     if best < 0 or to_beat(scratch.offers[best]["gain"], total) < rules.min_gain * total[WEIGHT]:

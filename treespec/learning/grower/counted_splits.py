@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from treespec.jit import inlined, subroutine
 from treespec.learning.grower.layout import (
     MULTIWAY,
@@ -31,29 +34,36 @@ from treespec.learning.grower.tallies import (
 # With three classes or more no one ordering holds the best subset, so up to this many values
 # (gaps count as one) every subset is tried, and beyond it an ordering for each class.
 MOST_VALUES_FOR_ALL_SUBSETS = 8
-_INDEX_MASK = (1 << 40) - 1
+# A node with this many times more codes than rows finds its codes from its rows.
+_SPARSE = 16
 
 
 @subroutine
-def fill_histogram(rows: Ints, sample: Sample, offsets: Ints, histogram: Ints) -> None:
+def add_to_histogram(
+    rows: Ints, sample: Sample, offsets: NDArray[np.uint32], histogram: Ints, sign: int
+) -> None:
     """Without weights, leave out whatever ``_pack_groups`` can work out."""
-    width, cells = histogram.shape[1], histogram.reshape(-1)
     is_weighted, is_regression = len(sample.weights) > 0, len(sample.amounts) > 0
-    for position in range(len(rows)):
+    for position in range(len(rows) if sample.codes.shape[1] else 0):
         row = rows[position] & ROW_MASK
         codes = sample.codes[row]
         weight = sample.weights[row] if is_weighted else 1
-        slot = SUMS if is_regression else SUMS + int(sample.labels[row])
-        amount = sample.amounts[row] if is_regression else weight
-        if not is_weighted and not is_regression:
-            for column in range(len(codes)):
-                cells[((offsets[column] + codes[column]) * width + slot) & _INDEX_MASK] += 1
-            continue
-        for column in range(len(codes)):
-            start = ((offsets[column] + codes[column]) * width) & _INDEX_MASK
-            cells[start + ROWS] += 1
-            cells[start + WEIGHT] += weight
-            cells[(start + slot) & _INDEX_MASK] += amount
+        if is_regression:
+            _add_at(codes, offsets, histogram[SUMS], sign * sample.amounts[row])
+        else:
+            _add_at(codes, offsets, histogram[SUMS + int(sample.labels[row])], sign * weight)
+        if is_regression or is_weighted:
+            _add_at(codes, offsets, histogram[ROWS], sign)
+        if is_weighted:
+            _add_at(codes, offsets, histogram[WEIGHT], sign * weight)
+
+
+@inlined
+def _add_at(
+    codes: NDArray[np.uint16], offsets: NDArray[np.uint32], cells: Ints, amount: int
+) -> None:
+    for column in range(len(codes)):
+        cells[offsets[column] + codes[column]] += amount
 
 
 @inlined
@@ -61,6 +71,7 @@ def offer_counted(
     offer: Any,
     column: int,
     rows: Ints,
+    histogram: Ints,
     sample: Sample,
     rules: Rules,
     scratch: Scratch,
@@ -68,12 +79,12 @@ def offer_counted(
     min_side: int,
     bar: float,
 ) -> None:
-    """Fill ``offer`` with the column's best split if it gains more than ``bar``, and empty the
-    column's part of the histogram. ``min_side`` is the fewest rows beside a threshold."""
+    """Fill ``offer`` with the column's best split if it gains more than ``bar``.
+    ``min_side`` is the fewest rows beside a threshold."""
     slot, kind = rules.slots[column], rules.kinds[column]
-    start, stop = rules.offsets[slot], rules.offsets[slot + 1]
+    start, stop = int(rules.offsets[slot]), int(rules.offsets[slot + 1])
     members = scratch.members[start:stop]
-    n_present = _pack_groups(members, scratch.histogram[start:stop], rows, slot, sample, scratch)
+    n_present = _pack_groups(members, histogram, start, rows, slot, sample, scratch)
     offer["gain"], offer["n_present"] = NO_SPLIT, n_present
     n_groups = n_present + (scratch.groups[n_present, ROWS] > 0)
     if n_groups < 2:
@@ -89,31 +100,41 @@ def offer_counted(
 
 @inlined
 def _pack_groups(
-    members: Ints, tallies: Ints, rows: Ints, slot: int, sample: Sample, scratch: Scratch
+    members: Ints,
+    histogram: Ints,
+    start: int,
+    rows: Ints,
+    slot: int,
+    sample: Sample,
+    scratch: Scratch,
 ) -> int:
-    """Move the tallies of the codes present to ``groups``, lowest first, then that of the gaps."""
-    gap = n_candidates = len(tallies) - 1
-    is_sparse = 4 * len(rows) < gap
-    if is_sparse:
-        n_candidates = len(rows)
-        for position in range(n_candidates):
+    """Copy the tallies of the codes present to ``groups``, lowest first, then that of the gaps."""
+    gap, n_present = len(members) - 1, 0
+    is_weighted = len(sample.weights) > 0
+    has_rows = is_weighted or len(sample.amounts) > 0
+    if _SPARSE * len(rows) < gap:
+        for position in range(len(rows)):
             members[position] = sample.codes[rows[position], slot]
-        sort_by(members[:n_candidates], scratch.keys[:0], 0)
-    only_sums = len(sample.weights) == 0 and len(sample.amounts) == 0
-    groups, n_present = scratch.groups, 0
-    for position in range(n_candidates + 1):
-        code = gap if position == n_candidates else members[position] if is_sparse else position
-        if code == gap and position < n_candidates:
-            continue
-        count = 0
-        for field in range(tallies.shape[1]):
-            groups[n_present, field] = tallies[code, field]
-            count += tallies[code, field] if only_sums else 0
-            tallies[code, field] = 0
-        if only_sums:
-            groups[n_present, ROWS] = groups[n_present, WEIGHT] = count
-        members[n_present] = code
-        n_present += groups[n_present, ROWS] > 0 and code != gap
+        sort_by(members[: len(rows)], scratch.keys[:0], 0)
+        for position in range(len(rows)):
+            code = members[n_present] = members[position]
+            n_present += code != gap and (not n_present or code != members[n_present - 1])
+    else:
+        counts = scratch.ranking[:gap]
+        clear(counts)
+        for field in range(ROWS if has_rows else SUMS, ROWS + 1 if has_rows else len(histogram)):
+            add(counts, histogram[field][start:], 1)
+        for code in range(gap):
+            members[n_present] = code
+            n_present += counts[code] > 0
+    members[n_present] = gap
+    for group in range(n_present + 1):
+        tally, cell, count = scratch.groups[group], (start + members[group]) & ROW_MASK, 0
+        for field in range(SUMS, len(tally)):
+            tally[field] = histogram[field, cell]
+            count += 0 if has_rows else tally[field]
+        tally[ROWS] = histogram[ROWS, cell] if has_rows else count
+        tally[WEIGHT] = histogram[WEIGHT, cell] if is_weighted else tally[ROWS]
     return n_present
 
 

@@ -82,7 +82,9 @@ class Sample(NamedTuple):
 class Rules(NamedTuple):
     kinds: Ints
     slots: Ints  # Each column's place among the sorted, or among the counted, columns.
-    offsets: Ints  # Where each counted column's codes start in a histogram; then the end.
+    offsets: NDArray[
+        np.uint32
+    ]  # Where each counted column's codes start in a histogram; then the end.
     n_classes: int  # 0 in regression.
     criterion: int
     is_c45: bool
@@ -99,7 +101,7 @@ class Scratch(NamedTuple):
     total: Ints
     gaps: Ints
     left: Ints
-    histogram: Ints  # (all codes, tally), all zero between nodes.
+    histograms: Ints  # (levels, tally, all codes); all zero while not in use.
     groups: Ints  # (one column's codes, tally): those present in the node, packed.
     members: Ints  # Each counted column's present codes, in the order that its offer cuts.
     ranking: Ints
@@ -108,4 +110,4 @@ class Scratch(NamedTuple):
     offers: NDArray[Any]
     goes_right: NDArray[np.uint8]
     spare: Ints
-    stack: Ints
+    stack: Ints  # Waiting nodes, each with whether a histogram is ready for it.

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from treespec.jit import Kernel, inlined, subroutine
 from treespec.learning.grower.choosing import choose_column
+from treespec.learning.grower.counted_splits import add_to_histogram
 from treespec.learning.grower.layout import (
     CODE_BITS,
     MULTIWAY,
@@ -20,7 +21,7 @@ from treespec.learning.grower.layout import (
     Sample,
     Scratch,
 )
-from treespec.learning.grower.tallies import add_row, clear, impurity, sort_by
+from treespec.learning.grower.tallies import add, add_row, clear, impurity, sort_by
 
 
 @Kernel
@@ -38,45 +39,81 @@ def grow_subtree(
     ``members`` gets, for each split by values, its sorted ``code << CODE_BITS | branch``. A node
     stays pending if it has ``defer_from`` rows or more, or if ``members`` may run out.
     """
-    n_nodes, n_members, n_waiting = 1, 0, 1
-    scratch.stack[0] = 0
+    n_nodes, n_members, n_waiting, n_levels = 1, 0, 1, 0
+    stack, histograms = scratch.stack, scratch.histograms
+    stack[0, 0], stack[0, 1] = 0, False
     while n_waiting:
         n_waiting -= 1
-        index = scratch.stack[n_waiting]
-        node = nodes[index]
+        index, is_tallied = stack[n_waiting, 0], stack[n_waiting, 1] != 0
+        n_levels -= is_tallied
+        node, histogram = nodes[index], histograms[n_levels]
         start, stop = int(node["start"]), int(node["stop"])
+        rows = sample.order[start:stop]
         is_full = n_members + len(scratch.branch_of) > len(members)
         node["n_children"], node["column"] = 0, -1
-        node["is_pending"] = index > 0 and (stop - start >= defer_from or is_full)
-        if node["is_pending"]:
-            continue
-        is_pure = _describe(node, sample.order[start:stop], sample, rules, scratch.total)
-        if is_pure or node["depth"] >= rules.max_depth or stop - start < rules.min_split:
-            continue
-        column = choose_column(
-            start, stop, sample, rules, scratch, node["impurity"], wants_all_offers
-        )
-        if column < 0:
-            continue
-        node["column"], node["first_child"] = column, n_nodes
-        if rules.kinds[column] == SORTED:
-            n_left = _split_sorted(node, sample, rules, scratch)
-        else:
-            n_left = _split_counted(node, sample, rules, scratch, members, n_members)
-            if node["kind"] != ORDERED and node["kind"] != PRESENCE:
-                n_members = int(node["high"])
-        children = nodes[n_nodes : n_nodes + node["n_children"]]
-        _place_children(node, children, n_left, sample, rules, scratch)
-        for branch in range(len(children)):
-            scratch.stack[n_waiting] = n_nodes + len(children) - 1 - branch
-            n_waiting += 1
-        n_nodes += len(children)
+        node["is_pending"] = index > 0 and (len(rows) >= defer_from or is_full)
+        may_split = not node["is_pending"] and _describe(node, rows, sample, rules, scratch.total)
+        if may_split and node["depth"] < rules.max_depth and len(rows) >= rules.min_split:
+            if not is_tallied:
+                add_to_histogram(rows, sample, rules.offsets, histogram, 1)
+            is_tallied = True
+            node["column"] = choose_column(
+                start, stop, histogram, sample, rules, scratch, node["impurity"], wants_all_offers
+            )
+        if node["column"] >= 0:
+            node["first_child"] = n_nodes
+            if rules.kinds[node["column"]] == SORTED:
+                n_left = _split_sorted(node, sample, rules, scratch)
+            else:
+                n_left = _split_counted(node, sample, rules, scratch, members, n_members)
+                if node["kind"] != ORDERED and node["kind"] != PRESENCE:
+                    n_members = int(node["high"])
+            children = nodes[n_nodes : n_nodes + node["n_children"]]
+            _place_children(node, children, n_left, sample, rules, scratch)
+            inherits = n_levels + 2 <= len(histograms) and _hand_down(
+                children, histograms[n_levels:], sample, rules, defer_from
+            )
+            # The smaller child goes first, so that few histograms wait at a time.
+            first = int(len(children) == 2 and 2 * n_left < len(rows))
+            for place in range(len(children)):
+                stack[n_waiting, 0], stack[n_waiting, 1] = n_nodes + (place ^ first), inherits
+                n_waiting += 1
+            n_nodes, n_levels = n_nodes + len(children), n_levels + 2 * inherits
+            is_tallied = not inherits
+        if is_tallied:
+            _empty(histogram, rows, sample, rules)
     return n_nodes, n_members
 
 
 @inlined
+def _hand_down(
+    children: NDArray[Any], histograms: Ints, sample: Sample, rules: Rules, defer_from: int
+) -> bool:
+    """Where it pays, tally only the smaller of two children: the larger is what that leaves of
+    their parent, in ``histograms[0]``."""
+    left = sample.order[children[0]["start"] : children[0]["stop"]]
+    right = sample.order[children[1]["start"] : children[1]["stop"]]
+    larger = max(len(left), len(right))
+    is_worth_it = 2 * larger * sample.codes.shape[1] > histograms[0].size and larger < defer_from
+    if len(children) > 2 or children[0]["depth"] >= rules.max_depth or not is_worth_it:
+        return False
+    smaller = left if len(left) < len(right) else right
+    add_to_histogram(smaller, sample, rules.offsets, histograms[1], 1)
+    add(histograms[0].reshape(-1), histograms[1].reshape(-1), -1)
+    return True
+
+
+@inlined
+def _empty(histogram: Ints, rows: Ints, sample: Sample, rules: Rules) -> None:
+    if 8 * len(rows) * sample.codes.shape[1] < histogram.size:
+        add_to_histogram(rows, sample, rules.offsets, histogram, -1)
+    else:
+        clear(histogram.reshape(-1))
+
+
+@inlined
 def _describe(node: Any, rows: Ints, sample: Sample, rules: Rules, total: Ints) -> bool:
-    """Tally the node's rows, and say whether they all have the same target."""
+    """Tally the node's rows, and say whether their targets differ."""
     clear(total)
     for position in range(len(rows)):
         add_row(total, sample, rows[position] & ROW_MASK)
@@ -86,15 +123,15 @@ def _describe(node: Any, rows: Ints, sample: Sample, rules: Rules, total: Ints) 
         node["impurity"] = node["loss"] = -node["answer"] * total[SUMS]
         for position in range(1, len(rows)):
             if sample.targets[rows[position]] != sample.targets[rows[0]]:
-                return False
-        return True
+                return True
+        return False
     majority = SUMS
     for slot in range(SUMS, len(total)):
         if total[slot] > total[majority]:
             majority = slot
     node["answer"], node["loss"] = majority - SUMS, weight - total[majority]
     node["impurity"] = impurity(total, rules.criterion)
-    return bool(total[majority] == total[WEIGHT])
+    return bool(total[majority] < total[WEIGHT])
 
 
 @inlined

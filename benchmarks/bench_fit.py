@@ -1,0 +1,108 @@
+"""From a DataFrame to a finished, unpruned tree, beside scikit-learn, XGBoost and LightGBM."""
+
+import subprocess
+import sys
+
+import lightgbm
+import pandas as pd
+import xgboost
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+import treespec
+from benchmarks.synthetic import KINDS, make_table
+from benchmarks.timing import duration, print_table, race, ratio
+
+SIZES = [1_000, 100_000, 1_000_000]
+
+
+def ours(X, y, depth, threads):
+    return lambda: treespec.fit(X, y, max_depth=depth, prune="none", threads=threads)
+
+
+def scikit_learn(kind, X, y, depth):
+    tree = (DecisionTreeRegressor if kind == "regression" else DecisionTreeClassifier)(
+        max_depth=depth
+    )
+    return lambda: tree.fit(pd.get_dummies(X) if kind == "categorical" else X, y)
+
+
+def boosters(kind, X, y, threads):
+    """One tree of depth 8 from each. For many classes they would grow a tree for each class, so
+    they get the lighter job of one regression tree on the class numbers."""
+    is_binary = kind not in ("regression", "multiclass")
+    xgb = {"max_depth": 8, "nthread": threads}
+    xgb["objective"] = "binary:logistic" if is_binary else "reg:squarederror"
+    lgb = {"max_depth": 8, "num_leaves": 256, "num_threads": threads, "verbose": -1}
+    lgb["objective"] = "binary" if is_binary else "regression"
+
+    def matrix():
+        return xgboost.QuantileDMatrix(X, y, enable_categorical=True, nthread=threads)
+
+    return {
+        "XGBoost": lambda: xgboost.train(xgb, matrix(), 1),
+        "LightGBM": lambda: lightgbm.train(lgb, lightgbm.Dataset(X, y), 1),
+    }
+
+
+def against_scikit_learn():
+    for n_rows in SIZES:
+        for kind in KINDS:
+            X, y = make_table(kind, n_rows)
+            row = [f"{n_rows:,}", kind]
+            for depth in (8, None):
+                jobs = {1: ours(X, y, depth, 1), 2: ours(X, y, depth, 2)}
+                jobs["theirs"] = scikit_learn(kind, X, y, depth)
+                times = race(jobs, rounds=30 if n_rows <= 1000 else 3, budget=2.5)
+                ratios = (ratio(times["theirs"], times[threads]) for threads in (1, 2))
+                row += [duration(times[1]), *ratios]
+            yield row
+
+
+def against_boosters():
+    for n_rows in SIZES[1:]:
+        for kind in KINDS:
+            X, y = make_table(kind, n_rows)
+            row = [f"{n_rows:,}", kind]
+            for threads in (1, 2):
+                jobs = {"ours": ours(X, y, 8, threads), **boosters(kind, X, y, threads)}
+                times = race(jobs, rounds=5, budget=2)
+                row += [ratio(times[peer], times["ours"]) for peer in ("XGBoost", "LightGBM")]
+            yield row
+
+
+_MEMORY_PROBE = """
+import re, sys, treespec
+from benchmarks.synthetic import make_table
+def kilobytes(field):
+    return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+kind, depth = sys.argv[1], None if sys.argv[2] == "None" else int(sys.argv[2])
+treespec.fit(*make_table(kind, 5000), prune="none")
+X, y = make_table(kind, 1_000_000)
+open("/proc/self/clear_refs", "w").write("5")
+before = kilobytes("VmRSS")
+treespec.fit(X, y, max_depth=depth, prune="none")
+print((kilobytes("VmHWM") - before) * 1024 / (X.size * 8))
+"""
+
+
+def memory():
+    for kind in KINDS:
+        probes = ([sys.executable, "-c", _MEMORY_PROBE, kind, depth] for depth in ("8", "None"))
+        yield [kind, *(f"{float(subprocess.check_output(probe)):.1f}x" for probe in probes)]
+
+
+def main():
+    ours(*make_table("continuous", 20_000), None, 1)()
+    ours(*make_table("few-valued", 20_000), None, 1)()
+    speeds = ["1 thread", "2 threads"]
+    header = ["Rows", "Table", "Depth 8", *speeds, "Full depth", *speeds]
+    print_table(
+        "Our time on one thread, and speed over scikit-learn", header, against_scikit_learn()
+    )
+    peers = [f"{peer}, {threads}" for threads in speeds for peer in ("XGBoost", "LightGBM")]
+    print_table(
+        "Speed over one boosted tree of depth 8", ["Rows", "Table", *peers], against_boosters()
+    )
+    if sys.platform == "linux":
+        title = "Peak memory that fit adds, over the table as float64, at 1,000,000 rows"
+        print_table(title, ["Table", "Depth 8", "Full depth"], memory())

@@ -1,0 +1,27 @@
+from typing import Annotated
+
+import typer
+
+import treespec
+from treespec.cli.common import DataArgument, OutputOption, SpecArgument, emit, protect
+from treespec.cli.table_options import TableReader, reads_table
+
+
+@reads_table
+def command(
+    spec: SpecArgument,
+    data: DataArgument,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The true values; by default the spec's target."),
+    ] = None,
+    output: OutputOption = None,
+    *,
+    read: TableReader,
+) -> None:
+    """Score a model on a table that has the true values.
+
+    Example: treespec evaluate tree.yaml last-month.csv
+    """
+    protect(output, spec, data)
+    emit(f"{treespec.evaluate(treespec.load(spec), read(data), target=target)}\n", output)

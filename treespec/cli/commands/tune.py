@@ -1,0 +1,130 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import treespec
+from treespec.cli import fit_options as flags
+from treespec.cli.common import (
+    DataArgument,
+    OutputOption,
+    ThreadsOption,
+    emit,
+    protect,
+    remark,
+    working,
+)
+from treespec.cli.table_options import TableReader, reads_table
+from treespec.errors import OptionError, brief
+
+_Values = Annotated[str | None, typer.Option(metavar="A,B,...", help="As for fit: values to try.")]
+_MOST_IN_A_RANGE = 10_000
+
+
+def _beside_the_spec(what: str, suffix: str) -> Any:
+    return typer.Option(metavar="FILE", help=what, show_default=f"SPEC-tuning{suffix}")
+
+
+@reads_table
+def command(
+    data: DataArgument,
+    target: flags.Target,
+    output: OutputOption = None,
+    algorithm: _Values = None,
+    criterion: _Values = None,
+    max_depth: _Values = None,
+    max_leaves: _Values = None,
+    min_samples_split: _Values = None,
+    min_samples_leaf: _Values = None,
+    min_gain: _Values = None,
+    prune: _Values = None,
+    bins: _Values = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="Folds of the cross-validation.")] = 5,
+    test_size: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Rows to set aside, such as 0.2.")
+    ] = None,
+    results: Annotated[Path | None, _beside_the_spec("Every score, as CSV.", ".csv")] = None,
+    plot: Annotated[Path | None, _beside_the_spec("Score against each setting.", ".svg")] = None,
+    task: flags.Task = None,
+    drop: flags.Drop = None,
+    keep: flags.Keep = None,
+    categorical: flags.Categorical = None,
+    weights: flags.Weights = None,
+    class_weight: flags.ClassWeight = None,
+    seed: flags.Seed = 0,
+    threads: ThreadsOption = None,
+    *,
+    read: TableReader,
+) -> None:
+    """Search for the best settings by cross-validation, and write the best tree's spec.
+
+    Give a setting several values (2,4,8 or 2..10; none is no limit) to search it, or one to fix
+    it. If none has several, it searches depth, minimum split size and criterion.
+
+    Example: treespec tune loans.csv --target approved --max-depth 2..8 --test-size 0.2 -o tree.yaml
+    """
+    from treespec.learning.tuning_result import check_plot_path
+
+    given: dict[str, tuple[str | None, Callable[[str], Any]]] = {
+        "algorithm": (algorithm, str),
+        "criterion": (criterion, str),
+        "max_depth": (max_depth, int),
+        "max_leaves": (max_leaves, int),
+        "min_samples_split": (min_samples_split, int),
+        "min_samples_leaf": (min_samples_leaf, int),
+        "min_gain": (min_gain, float),
+        "prune": (prune, str),
+        "bins": (bins, int),
+    }
+    values = {name: _parse(name, text, kind) for name, (text, kind) in given.items() if text}
+    if output is not None and (output.is_file() or not output.exists()):
+        results = results or output.with_name(f"{output.stem}-tuning.csv")
+        plot = plot or output.with_name(f"{output.stem}-tuning.svg")
+    for path in (output, results, plot):
+        protect(path, data)
+    if plot is not None:
+        check_plot_path(plot)
+    with working("Growing trees") as progress:
+        tuning = treespec.tune(
+            read(data),
+            target=target,
+            grid={name: listed for name, listed in values.items() if len(listed) > 1} or None,
+            folds=folds,
+            test_size=test_size,
+            task=task,
+            drop=drop,
+            keep=keep,
+            categorical=categorical,
+            weights=weights,
+            class_weight=flags.class_weights(class_weight),
+            seed=seed,
+            threads=threads,
+            progress=progress,
+            **{name: listed[0] for name, listed in values.items() if len(listed) == 1},
+        )
+    # With no -o, stdout is the spec's.
+    (emit if output else remark)(f"{tuning}\n")
+    emit(treespec.dumps(tuning.model), output)
+    if results is not None:
+        emit(tuning.results.to_csv(index=False, lineterminator="\n", float_format="%.6g"), results)
+    if plot is not None:
+        tuning.plot(plot)
+        remark(f"Wrote {plot}")
+
+
+def _parse(name: str, text: str, kind: Callable[[str], Any]) -> list[Any]:
+    values: list[Any] = []
+    for word in map(str.strip, text.split(",")):
+        first, is_range, last = word.partition("..")
+        try:
+            if is_range and kind is int and 0 <= int(last) - int(first) < _MOST_IN_A_RANGE:
+                values += range(int(first), int(last) + 1)
+            else:
+                values.append(None if word == "none" and kind is not str else kind(word))
+        except ValueError:
+            raise OptionError(
+                f"--{name.replace('_', '-')} has {brief(word)}, which is no number or range. "
+                "Write values like 2,4,8 or 2..10."
+            ) from None
+    return values

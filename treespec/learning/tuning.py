@@ -1,0 +1,159 @@
+"""``tune``: search a grid of settings by cross-validation."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import joblib
+import numpy as np
+
+from treespec.errors import DataError, OptionError, brief, check_choice
+from treespec.exporters.evaluation import evaluate
+from treespec.jit import thread_count
+from treespec.learning.dataset import Dataset
+from treespec.learning.fitting import logger, model_of, one_target, pruned_tree
+from treespec.learning.folds import deal, set_aside, shuffled
+from treespec.learning.preparing import Roles, prepare
+from treespec.learning.settings import Settings
+from treespec.learning.tuning_result import Tuning
+from treespec.learning.validation import Verdict, expect_folds, judge, price_list, try_fold
+
+DEFAULT_GRID: Mapping[str, Sequence[Any]] = {
+    "max_depth": (1, 2, 3, 4, 5, 6, 7, 8, 10, 12),
+    "min_samples_split": (2, 5, 10, 20, 50, 100, 200, 500),
+    "criterion": ("gini", "entropy"),
+}
+MAX_COMBINATIONS = 100_000
+_SETTINGS = [field.name for field in dataclasses.fields(Settings)]
+_ROLES = [field.name for field in dataclasses.fields(Roles) if field.name != "target"]
+
+
+def tune(
+    data: Any,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    folds: int = 5,
+    test_size: float | None = None,
+    threads: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **keywords: Any,
+) -> Tuning:
+    """Try every combination in ``grid`` by seeded, stratified cross-validation, and fit the best.
+
+    Args:
+        grid: Values to try for any of ``fit``'s algorithm, criterion, max_depth, max_leaves,
+            min_samples_split, min_samples_leaf, min_gain, prune and bins.
+        test_size: The share of rows to set aside. They guide neither the choice nor the final
+            tree, and the result reports its score on them.
+        progress: Called with the trees grown so far, and their total.
+        keywords: Any other keyword of ``fit``. Here ``prune`` is "none" unless it is given.
+
+    The folds run through joblib, so ``joblib.parallel_config`` can send them to a cluster.
+    """
+    for name in keywords:
+        check_choice("keyword", name, [*_SETTINGS, *_ROLES])
+    fixed: dict[str, Any] = {"prune": "none"}
+    fixed |= {key: keywords[key] for key in _SETTINGS if key in keywords}
+    roles = Roles(
+        one_target(y, target), **{key: keywords[key] for key in _ROLES if key in keywords}
+    )
+    n_threads = thread_count(threads)
+    searched = None if grid is None else _checked(grid, keywords)
+    first = Settings(**fixed | {name: values[0] for name, values in (searched or {}).items()})
+    prepared = prepare(data, roles, first, n_threads)
+    for remark in prepared.remarks:
+        logger.warning(remark)
+    whole = prepared.data
+    if searched is None:
+        has_criterion = whole.classes is not None and first.algorithm != "c4.5"
+        searched = {
+            name: list(values)
+            for name, values in DEFAULT_GRID.items()
+            if name not in keywords and (name != "criterion" or has_criterion)
+        }
+    choices = [
+        dict(zip(searched, row, strict=True)) for row in itertools.product(*searched.values())
+    ]
+    variants = [Settings(**fixed | choice) for choice in choices]
+    for variant in variants if whole.classes is None else ():
+        variant.check_suits_regression(prepared.target or "target")
+    training, test = set_aside(whole, test_size, first.seed)
+    if not isinstance(folds, int) or folds < 2:
+        raise OptionError(f"folds is {brief(folds)}, but must be a whole number from 2 up.")
+    if len(training) < folds:
+        raise DataError(f"{len(training)} rows are too few for {folds} folds. Use fewer folds.")
+    by_bins = {
+        bins: whole if test_size is None and bins == first.bins else whole.take(training, bins)
+        for bins in {variant.bins for variant in variants}
+    }
+    verdicts = _search(by_bins, variants, folds, -1 if threads is None else threads, progress)
+    ranking = sorted(
+        range(len(variants)), key=lambda i: (float(f"{verdicts[i].loss:.10g}"), verdicts[i].leaves)
+    )
+    best = variants[ranking[0]]
+    tree = pruned_tree(by_bins[best.bins], best, verdicts[ranking[0]].price, None, n_threads)
+    model = model_of(tree, prepared, best)
+    on_test = None
+    if len(test):
+        truth = whole.targets[test]
+        labels = truth if whole.classes is None else np.array(whole.classes, object)[truth]
+        on_test = evaluate(model, whole.table(test), labels)
+    return Tuning(model, searched, [(choices[i], verdicts[i]) for i in ranking], on_test)
+
+
+def _checked(
+    grid: Mapping[str, Iterable[Any]], keywords: Mapping[str, Any]
+) -> dict[str, list[Any]]:
+    searched = {}
+    for name, values in grid.items():
+        check_choice("setting in the grid", name, [key for key in _SETTINGS if key != "seed"])
+        if name in keywords:
+            raise OptionError(f"{name} is both fixed and in the grid. Give it once.")
+        is_list = isinstance(values, Iterable) and not isinstance(values, str)
+        listed = itertools.islice(values, MAX_COMBINATIONS + 1) if is_list else [values]
+        searched[name] = [
+            v.item() if isinstance(v, np.generic) else v for v in dict.fromkeys(listed)
+        ]
+    if not 0 < (count := math.prod(map(len, searched.values()))) <= MAX_COMBINATIONS:
+        raise OptionError(
+            f"the grid has {count:,} combinations, but needs from 1 to {MAX_COMBINATIONS:,}."
+        )
+    return searched
+
+
+def _search(
+    by_bins: Mapping[int | None, Dataset],
+    variants: Sequence[Settings],
+    n_folds: int,
+    n_jobs: int,
+    progress: Callable[[int, int], None] | None,
+) -> list[Verdict]:
+    """Variants that differ only in where growth stops share one tree for each fold."""
+    families: dict[tuple[Any, ...], list[int]] = {}
+    for position, variant in enumerate(variants):
+        key = variant.algorithm, variant.uses_entropy, variant.leaf_rows, variant.bins
+        families.setdefault(key, []).append(position)
+    data = by_bins[variants[0].bins]
+    expect_folds(data, len(families) * n_folds)
+    rows = shuffled(data, variants[0].seed)
+    prices = price_list(data, rows)
+    jobs = (
+        joblib.delayed(try_fold)(
+            by_bins[key[-1]], [variants[i] for i in family], prices, *deal(rows, n_folds, fold)
+        )
+        for key, family in families.items()
+        for fold in range(n_folds)
+    )
+    trials: list[list[Any]] = [[] for _ in variants]
+    owners = [family for family in families.values() for _ in range(n_folds)]
+    results = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
+    for done, outcomes in enumerate(results, 1):
+        for position, outcome in zip(owners[done - 1], outcomes, strict=True):
+            trials[position].append(outcome)
+        if progress:
+            progress(done, len(owners))
+    return [judge(data, v, prices, trial) for v, trial in zip(variants, trials, strict=True)]
