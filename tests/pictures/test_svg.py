@@ -122,7 +122,7 @@ def test_a_lone_leaf_and_a_very_deep_tree():
     leaf = treespec.loads("treespec: 1\nfeatures: {}\ntree: {predict: 2.34567, rows: 9}")
     assert [words_of(node) for node in nodes_of(treespec.render(leaf))] == [["2.346", "9 rows"]]
     assert len(nodes_of(treespec.render(deep_model()))) == 901
-    assert len(nodes_of(notebook_svg(deep_model()))) == 99
+    assert len(nodes_of(notebook_svg(deep_model()))) == 19
 
 
 def test_one_tree_of_an_ensemble():
@@ -173,3 +173,9 @@ def test_the_same_bytes_under_another_hash_seed_and_without_graphviz(tmp_path):
     settings = {"PYTHONHASHSEED": "7", "PATH": "", "PYTHONPATH": str(ROOT)}
     subprocess.run(command, cwd=tmp_path, env=os.environ | settings, check=True)
     assert (tmp_path / "tree.svg").read_bytes() == treespec.render(model).encode()
+
+
+def test_the_picture_in_the_docs_is_current():
+    """If this fails: treespec render docs/titanic.yaml -o docs/titanic.svg"""
+    drawn = treespec.render(treespec.load(ROOT / "docs" / "titanic.yaml"))
+    assert (ROOT / "docs" / "titanic.svg").read_text(encoding="utf-8") == drawn

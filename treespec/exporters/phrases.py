@@ -1,5 +1,7 @@
 """The phrases that rules, outlines and pictures share."""
 
+from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 from treespec.exporters.environment import environment
@@ -7,11 +9,20 @@ from treespec.model import Model, Value
 from treespec.model.floats import number_text
 from treespec.model.spelling import quoted, value_text
 
+_SHARED = "text/phrases.j2"
 
-def phrases_for(model: Model, template: str = "text/phrases.j2") -> Any:
+
+def phrases_for(model: Model, template: str = _SHARED) -> Any:
     """The macros of a template, speaking of ``model``."""
     context = {"model": model, "label": label_text, "number": number_text, "percent": percent_text}
-    return environment().get_template(template).make_module(context)
+    if template != _SHARED:
+        context["say"] = phrases_for(model)
+    exported = vars(environment().get_template(template).make_module(context))
+    # Calling a macro is slow, and large trees say the same few things again and again.
+    remembered = lru_cache(maxsize=None, typed=True)
+    return SimpleNamespace(
+        **{name: remembered(it) if callable(it) else it for name, it in exported.items()}
+    )
 
 
 def label_text(label: Value) -> str:

@@ -7,7 +7,8 @@ _CLASSES = (
     *("#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
     *("#332288", "#999933", "#882255", "#44aa99", "#117733", "#aa4499", "#ddcc77"),
 )
-INK, FAINT_INK, BORDER, NEUTRAL, ACCENT = "#1b2430", "#4d5866", "#9aa4b0", "#8b95a1", "#8b3dff"
+INK, FAINT_INK, BORDER, TRACK = "#1b2430", "#4d5866", "#9aa4b0", "#dfe3e8"
+NEUTRAL, ACCENT = "#8b95a1", "#8b3dff"
 _LOW, _MIDDLE, _HIGH = _CLASSES[0], "#b9bec5", _CLASSES[1]
 
 

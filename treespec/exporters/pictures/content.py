@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from treespec.analysis.outline import Entry, outline
 from treespec.analysis.wording import Wording
 from treespec.exporters.phrases import label_text, phrases_for
-from treespec.exporters.pictures.colours import NEUTRAL, class_colour, scale_colour
-from treespec.model import ClassLeaf, Condition, Interval, Model, ScoreLeaf, Value
+from treespec.exporters.pictures.colours import NEUTRAL, TRACK, class_colour, scale_colour
+from treespec.model import ClassLeaf, Condition, Interval, Model, ScoreLeaf, Split, Value
 from treespec.model.spelling import value_text
 
 _DIGITS = 4
+_SHORTEST_BAR = 0.04
 
 
 class Card(NamedTuple):
@@ -58,11 +59,13 @@ def picture_of(
 
     @cache
     def answer(condition: Condition, is_lit: bool) -> str:
-        feature = condition.feature
+        expected = wording.expected(condition.feature)
         # The edge that a row takes must say why, even if its value is not one that is expected.
-        is_surprise = row and is_lit and not wording.expected(feature).takes(row[feature.name])
-        return _answer(words, condition if is_surprise else wording.plain(condition))
+        if row and is_lit and not expected.takes(row[condition.feature.name]):
+            return _answer(words, condition, is_exact=True)
+        return _answer(words, wording.plain(condition), is_exact=expected.takes_all_values)
 
+    heading = words.title(number)
     cards = []
     for entry in entries:
         title, detail = palette.texts(words, entry)
@@ -72,24 +75,31 @@ def picture_of(
                 answer(entry.condition, entry.node in lit) if entry.condition else "",
                 label_text(entry.feature.name) if entry.feature else title,
                 detail,
-                words.hint(entry),
+                f"{entry.condition or heading}{words.hint(entry.outcome, entry.note)}",
                 *palette.paint(entry),
                 entry.rows / all_rows if all_rows and entry.rows is not None else None,
                 entry.node in lit,
             )
         )
-    notes = words.notes(cards, wording.assumption, row, tree.nodes[path[-1]] if path else None)
-    return Picture(words.title(number), palette.legend(), cards, notes.splitlines())
+    notes = words.notes(
+        len(cards) > 1 and bool(all_rows),
+        wording.assumption,
+        None if row is None else tuple(row.items()),
+        bool(path) and isinstance(tree.nodes[path[-1]], Split),
+    )
+    return Picture(heading, palette.legend(), cards, notes.splitlines())
 
 
-def _answer(words: Any, condition: Condition | None) -> str:
-    """The condition without its feature, which the card above it names."""
+def _answer(words: Any, condition: Condition | None, is_exact: bool) -> str:
+    """The condition without its feature, which the card above it names. Unless ``is_exact``, a
+    negated set is the rest of what the edges beside it name."""
     if condition is None or not condition.takes_values or condition.takes_all_values:
         return str(words.presence(condition))
     if isinstance(condition, Interval):
         return str(words.bounds(condition.low, condition.high, condition.missing))
     named = condition.excluded if condition.unlisted else condition.values
-    return str(words.members(list(map(_value_text, named)), condition.unlisted, condition.missing))
+    values = tuple(map(_value_text, named))
+    return str(words.members(values, condition.unlisted, condition.missing, is_exact))
 
 
 def _value_text(value: Value) -> str:
@@ -159,7 +169,8 @@ class _Scale:
         if entry.number is None or self.low == self.high:
             return NEUTRAL, []
         position = self._position(entry.number)
-        return scale_colour(position), [(max(position, 0.03), scale_colour(position))]
+        colour, length = scale_colour(position), max(position, _SHORTEST_BAR)
+        return colour, [(length, colour), (1 - length, TRACK)]
 
     def _position(self, number: float) -> float:
         return (number / 2 - self.low / 2) / (self.high / 2 - self.low / 2)

@@ -17,8 +17,8 @@ _TEXT_ROOM = 150
 _NARROWEST_CARD, _CARD_PADDING, _BAR_HEIGHT = 76, 10, 9
 _LABEL_PADDING, _LABEL_TO_CARD = 8, 7
 _NODE_GAP = 10
-_THINNEST_EDGE, _THICKEST_EDGE, _PLAIN_EDGE = 1.5, 26, 2.5
-_SHORTEST_CURVE, _LONGEST_CURVE, _CURVE_SLOPE = 30, 160, 0.14
+_THINNEST_EDGE, _THICKEST_EDGE, _PLAIN_EDGE = 2, 26, 3
+_SHORTEST_CURVE, _LONGEST_CURVE, _CURVE_SLOPE = 30, 120, 0.12
 _NARROWEST_PANEL, _WIDEST_PANEL, _PANEL_PADDING, _PANEL_GAP = 420, 1100, 12, 14
 _SWATCH, _LEGEND_GAP = 18, 16
 
@@ -109,7 +109,7 @@ def _measured(card: Card, is_sideways: bool) -> Shape:
     else:
         box = Box(-width // 2, 0, width, height)
         label = Box(-label_width // 2, -_LABEL_TO_CARD - label_height, label_width, label_height)
-    thickness = _PLAIN_EDGE
+    thickness: float = _PLAIN_EDGE
     if card.weight is not None:
         thickness = round(max(_THINNEST_EDGE, _THICKEST_EDGE * card.weight), 1)
     return Shape(card, answer, title, detail, box, label, thickness)

@@ -5,7 +5,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from treespec.analysis.outline import tree_numbers
+from treespec.analysis.outline import check_depth, tree_numbers
 from treespec.errors import OptionError, brief, check_choice
 from treespec.exporters.pictures.content import Picture, picture_of
 from treespec.exporters.pictures.geometry import drawing_of
@@ -13,17 +13,19 @@ from treespec.exporters.pictures.graph_languages import dot_of, mermaid_of
 from treespec.exporters.pictures.svg import svg_of
 from treespec.files import PathLike, write_file
 from treespec.memory import collector_paused
-from treespec.model import Model
+from treespec.model import Model, Tree
 
 if TYPE_CHECKING:
     import pydot
+
+    from treespec.exporters.pictures.typed_row import TypedRow
 
 _FORMAT_OF_SUFFIX = {
     **{".svg": "svg", ".png": "png", ".html": "html", ".htm": "html"},
     **{".dot": "dot", ".gv": "dot", ".mmd": "mermaid", ".md": "markdown"},
 }
 _MOST_SIDE_BY_SIDE = 16
-_MOST_IN_A_NOTEBOOK = 100
+_MOST_SHOWN_WHOLE, _MOST_SHOWN_OF_MORE = 50, 20
 
 
 def render(
@@ -45,8 +47,17 @@ def render(
     """
     format = format or ("svg" if path is None else _format_of(Path(path)))
     check_choice("format", format, dict.fromkeys(_FORMAT_OF_SUFFIX.values()))
+    content: str | bytes
     with collector_paused():
-        content = _drawn(_picture(model, max_depth, direction, tree, row), format)
+        if format == "html":
+            from treespec.exporters.pictures.page import page_of
+
+            check_depth(max_depth)
+            whole = _picture(model, None, direction, tree, None)
+            depth = _first_sight(model.trees[tree - 1]) if max_depth is None else max_depth
+            content = page_of(model, tree, whole, depth, _typed(model, row))
+        else:
+            content = _drawn(_picture(model, max_depth, direction, tree, row), format)
     if path is None:
         return content
     write_file(path, content)
@@ -68,9 +79,15 @@ def to_dot(
 
 def notebook_svg(model: Model) -> str:
     """The first tree, to as many levels as a notebook's cell holds."""
-    sizes = accumulate(size for _, size in sorted(Counter(model.trees[0].depths).items()))
-    levels = sum(size <= _MOST_IN_A_NOTEBOOK for size in sizes)
-    return str(render(model, max_depth=levels - 1))
+    return str(render(model, max_depth=_first_sight(model.trees[0])))
+
+
+def _first_sight(tree: Tree) -> int:
+    """The greatest depth that a reader can take in at once."""
+    if len(tree.nodes) <= _MOST_SHOWN_WHOLE:
+        return tree.depth
+    sizes = accumulate(size for _, size in sorted(Counter(tree.depths).items()))
+    return max(1, sum(size <= _MOST_SHOWN_OF_MORE for size in sizes) - 1)
 
 
 def _format_of(path: Path) -> str:
@@ -88,14 +105,18 @@ def _picture(
     if direction is not None:
         check_choice("direction", direction, ("down", "right"))
     number = tree_numbers(model, tree)[0]
-    if row is not None:
-        from treespec.exporters.pictures.typed_row import TypedRow
-
-        row = TypedRow(model, row)
-    picture = picture_of(model, number, max_depth, row)
+    picture = picture_of(model, number, max_depth, _typed(model, row))
     ends = sum(bool(card.entry.hidden) or not card.entry.feature for card in picture.cards)
     is_sideways = direction == "right" if direction else ends > _MOST_SIDE_BY_SIDE
     return picture._replace(is_sideways=is_sideways)
+
+
+def _typed(model: Model, row: Any) -> "TypedRow | None":
+    if row is None:
+        return None
+    from treespec.exporters.pictures.typed_row import TypedRow
+
+    return TypedRow(model, row)
 
 
 def _drawn(picture: Picture, format: str) -> str | bytes:

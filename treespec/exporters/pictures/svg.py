@@ -10,9 +10,10 @@ from treespec.exporters.pictures.geometry import MARGIN, SIZES, Drawing
 FONTS = "Helvetica, Arial, Liberation Sans, Noto Sans, DejaVu Sans, sans-serif"
 
 
-def svg_of(picture: Picture, drawing: Drawing) -> str:
+def svg_of(picture: Picture, drawing: Drawing, tree_only: bool = False) -> str:
+    """The whole file or, for a page to embed, just the elements of the tree."""
     return fill(
-        "pictures/tree.svg.j2",
+        "pictures/branches.svg.j2" if tree_only else "pictures/tree.svg.j2",
         picture=picture,
         drawing=drawing,
         fonts=FONTS,

@@ -23,6 +23,10 @@ class TypedRow(dict[str, Value | None]):
         if len(self._table) != 1:
             raise DataError(f"a path is drawn for one row, not {len(self._table)}. Pick one.")
 
+    def given(self) -> dict[str, Value | None]:
+        """Every feature that the row has a cell for."""
+        return {name: self[name] for name in self._features if name in self._table.names}
+
     def __missing__(self, name: str) -> Value | None:
         feature = self._features[name]
         read = read_column(self._table, feature)[0]
