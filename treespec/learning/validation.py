@@ -18,7 +18,7 @@ from treespec.learning.pruning import at_price, within_limits
 from treespec.learning.settings import Settings
 
 # The smallest tree wins among those within this many standard errors of the best.
-STANDARD_ERRORS = 0.25
+STANDARD_ERRORS = 1.5
 _PRICE_STEP = 2**0.25
 _CHEAPEST_LEAF = 0.4  # In rows of average loss.
 # With fewer different rows, folds are mere noise: only splits that change nothing are pruned.
