@@ -48,6 +48,8 @@ def branch_order(conditions: Sequence[Condition]) -> list[int]:
     Numbers go low to high. Categories go as declared, with a negated branch after the others.
     A branch for missing values alone goes last.
     """
+    if _is_plain_cut(conditions):
+        return [0, 1]
     if not conditions:
         raise BranchError("a split needs at least one branch.")
     feature = conditions[0].feature
@@ -73,6 +75,16 @@ def branch_order(conditions: Sequence[Condition]) -> list[int]:
     else:
         _check_numbers(conditions, order)
     return order
+
+
+def _is_plain_cut(conditions: Sequence[Any]) -> bool:
+    """The commonest split by far, known at a glance: the numbers up to a cut, then the rest."""
+    if len(conditions) != 2 or type(conditions[0]) is not Interval:
+        return False
+    feature, first, cut, missing = conditions[0]
+    other, start, last, also_missing = conditions[1]
+    is_whole = other is feature and first == -INF and last == INF and start == above(cut) > cut
+    return is_whole and not (missing and also_missing)
 
 
 def with_else(

@@ -1,13 +1,16 @@
 """Spec text -> Model."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from treespec.errors import SpecError, brief
+from treespec.errors import SpecError, TreespecError, brief
 from treespec.memory import collector_paused
 from treespec.model import Combine, Feature, Model
 from treespec.model.features import plain_values
 from treespec.model.outputs import Outputs
+from treespec.spec.canonical import CanonicalReader, NotCanonical, tree_texts
 from treespec.spec.document import Mapping, Node, Scalar, check_no_conflict, read_document
 from treespec.spec.fields import (
     at,
@@ -27,6 +30,7 @@ from treespec.spec.tree_reader import TreeReader
 FORMAT = 1
 MAX_BYTES = 256 * 2**20
 
+_TREES_START = re.compile(r"^trees?:", re.MULTILINE)
 _Readers = dict[str, Callable[[Node, str], Any]]
 _FEATURE_KEYS: _Readers = {
     "type": text_of,
@@ -55,6 +59,8 @@ def read_spec(content: bytes, source: str) -> Model:
         if len(content) > MAX_BYTES:
             raise SpecError(f"the spec is over {MAX_BYTES >> 20} MiB, which is the limit.")
         with collector_paused():
+            with suppress(NotCanonical, TreespecError, UnicodeDecodeError):
+                return _read_canonical(content)
             root = read_document(content)
             try:
                 return _model_of(root)
@@ -65,7 +71,17 @@ def read_spec(content: bytes, source: str) -> Model:
         raise SpecError(error.problem, source, error.line) from None
 
 
-def _model_of(root: Node | None) -> Model:
+def _read_canonical(content: bytes) -> Model:
+    """YAML reads the head, and a stand-in for the trees, which are read line by line."""
+    text = content.decode().replace("\r\n", "\n")
+    if not (start := _TREES_START.search(text)):
+        raise NotCanonical
+    is_ensemble = start[0] == "trees:"
+    root = read_document(f"{text[: start.end()]} [tree: 0]".encode())
+    return _model_of(root, list(tree_texts(text[start.end() :], is_ensemble)))
+
+
+def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = None) -> Model:
     if not isinstance(root, Mapping) or "treespec" not in root.entries:
         raise SpecError(f"this is not a treespec spec, which starts with 'treespec: {FORMAT}'.")
     _check_format(root.entries["treespec"][1])
@@ -84,14 +100,20 @@ def _model_of(root: Node | None) -> Model:
             combine = Combine(**_read_keys(fields["combine"], "combine", _COMBINE_KEYS, "method"))
     entries = _tree_entries(root, fields)
     with at(fields.get("combine") or fields.get("classes") or root):
-        outputs = Outputs(classes, combine, any("output" in entry for entry in entries))
+        by_class = any("output" in entry for entry in entries) or any(t[0] for t in texts or ())
+        outputs = Outputs(classes, combine, by_class)
     training = None
     if "training" in fields:
         mapping_of(fields["training"], "training")
         training = setting_of(fields["training"])
-    reader = TreeReader(features, outputs)
+    if texts is None:
+        reader = TreeReader(features, outputs)
+        trees = [reader.read(entry["tree"], entry.get("output")) for entry in entries]
+    else:
+        quick = CanonicalReader(features, outputs)
+        trees = [quick.read(*text, indent=6 if combine else 2) for text in texts]
     return Model(
-        [reader.read(entry["tree"], entry.get("output")) for entry in entries],
+        trees,
         features,
         classes,
         text_of(fields["target"], "target") if "target" in fields else None,
