@@ -25,7 +25,9 @@ def column_reader(table: Table, feature: Feature) -> ColumnReader:
     if not feature.is_category and is_plain_number(column):
         values = column.to_numpy()
         return lambda start, stop: values[start:stop]
-    cells = column.array
+    # Only a file's own spelling tells 007 from 7, and a listed value from a word for missing.
+    needs_spelling = table.spell is not None and (feature.kind == "text" or column.hasnans)
+    cells = table.spelled(feature.name) if needs_spelling else column.array
     return lambda start, stop: _read_cells(table, feature, cells[start:stop], start)
 
 
@@ -41,26 +43,32 @@ def is_plain_number(column: "pd.Series[Any]") -> bool:
 def distinct_cells(table: Table, name: str, cells: Any) -> tuple[NDArray[Any], list[Any]]:
     """Each cell's index into a list of the distinct cells; -1 for a true gap."""
     if isinstance(cells, pd.Categorical) and len(cells.categories) <= len(cells):
-        return cells.codes, list(cells.categories.tolist())
+        return cells.codes, _built_in(cells.categories)
     try:
         indexes, distinct = pd.factorize(cells)
-    except TypeError:
+    except (TypeError, NotImplementedError):
         raise DataError(
             f"{table.source}: column {brief(name)} holds lists or other compound values. "
             "Give each cell one number or one piece of text."
         ) from None
-    return indexes, list(distinct.tolist())
+    return indexes, _built_in(distinct)
+
+
+def _built_in(cells: Any) -> list[Any]:
+    listed = cells.tolist() if isinstance(cells, pd.Index) else np.asarray(cells, object).tolist()
+    return [cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in listed]
 
 
 def _read_cells(table: Table, feature: Feature, cells: Any, start: int) -> NDArray[Any]:
-    if not feature.is_category and pd.api.types.is_numeric_dtype(cells.dtype):
+    if not feature.is_category and cells.dtype.kind in "fiub":
         return np.asarray(cells.to_numpy(dtype=np.float64, na_value=np.nan))
     indexes, distinct = distinct_cells(table, feature.name, cells)
     read: list[float | None]
+    gaps, decimal = table.missing_words, table.decimal
     if feature.is_category:
-        read = [code_in(cell, feature, table.is_text, table.missing_words) for cell in distinct]
+        read = [code_in(cell, feature, table.is_text, gaps, decimal) for cell in distinct]
     else:
-        read = [number_in(cell, table.missing_words) for cell in distinct]
+        read = [number_in(cell, gaps, decimal) for cell in distinct]
     if None in read:
         is_wrong = np.array([value is None for value in [*read, 0]])[indexes]
         if is_wrong.any():

@@ -1,6 +1,7 @@
-"""What a column of training data is: a number, a category, or an identifier."""
+"""What a column of training data is: a number or a category."""
 
 import re
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,19 +11,28 @@ from numpy.typing import NDArray
 from treespec.errors import DataError, ModelError, brief
 from treespec.model import Feature, Value
 from treespec.model.features import plain_value
-from treespec.tables.cells import MISSING, read_word
+from treespec.tables.cells import (
+    LEADING_ZERO,
+    MISSING,
+    doubtful_number,
+    is_missing_word,
+    read_word,
+    tidy,
+)
 from treespec.tables.columns import distinct_cells, is_plain_number
+from treespec.tables.options import option
 from treespec.tables.table import Table
 
-# A column is of numbers with a stray word when it has at least this many different numbers, and
-# they fill this share of its cells. With fewer, such as 2, 3, 4 and "more", it is a category.
-_MANY_NUMBERS, _NUMBER_SHARE = 10, 0.8
-_LEADING_ZERO = re.compile(r"0[0-9]+")
+# A column is of numbers with stray words when numbers fill most of it, and either it has many
+# different ones or the words are rare. So 2, 3, 4 and "more" make a category.
+_NUMBER_SHARE, _MANY_NUMBERS, _RARE_SHARE = 0.8, 10, 0.01
 _ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|no|nr|key|index|uuid)\.?|^(?:|#|row|unnamed: 0)|[编序]号)$|[a-z]I[dD]$"
 )
 _VARIABLE_NAME = re.compile(r"[a-zA-Z]?[0-9]*")
 _FEWEST_ROWS_TO_TELL = 10
+_UNITS = frozenset("$€£¥₹元%")
+_DRESSED_NUMBER = re.compile(r"[-+($€£¥₹ ]{0,4}\d[\d.,'’ \u202f]*[)$€£¥₹元%]?")
 
 
 class TypedColumn(NamedTuple):
@@ -37,8 +47,10 @@ def infer_column(table: Table, name: str, as_category: bool = False) -> TypedCol
     """Text and booleans are categories, in sorted order. So is a frame's categorical column, in
     its own order, and text such as 007 whose leading zeros a number would lose."""
     column = table.column(name)
-    if is_plain_number(column) and column.dtype.kind != "b" and not as_category:
-        return _number_column(name, column.to_numpy())
+    if not as_category and column.dtype.kind in "fiu":
+        if is_plain_number(column):
+            return _number_column(name, column.to_numpy())
+        return _number_column(name, column.to_numpy(dtype=np.float64, na_value=np.nan))
     if isinstance(cells := column.array, pd.Categorical):
         values, codes = _one_kind(list(cells.categories.tolist())), cells.codes
         # Nearly always the first rows show that every category is in use.
@@ -46,18 +58,15 @@ def infer_column(table: Table, name: str, as_category: bool = False) -> TypedCol
             used = set(pd.unique(codes).tolist())
         read = [value if code in used else None for code, value in enumerate(values)]
         return _category_column(table, name, read, codes, sort=False)
-    if column.dtype.kind in "fiu" and not as_category:
-        return _number_column(name, column.to_numpy(dtype=np.float64, na_value=np.nan))
-    indexes, distinct = distinct_cells(table, name, column.array)
-    words = [cell.strip() if isinstance(cell, str) else cell for cell in distinct]
-    words = [None if isinstance(w, str) and w in table.missing_words else w for w in words]
-    read = [_typed(word) for word in words]
+    indexes, distinct = distinct_cells(table, name, cells)
+    words = [_word(cell, table) for cell in distinct]
+    read = [_typed(word, table.decimal) for word in words]
     kinds = {type(value) for value in read if value is not None}
     if kinds <= {int, float} and not as_category:
         numbers = np.array([np.nan if value is None else value for value in [*read, None]], float)
         return _number_column(name, numbers[indexes])
-    if not as_category:
-        _check_no_stray_word(table, name, read, indexes)
+    if str in kinds and not as_category:
+        _check_not_numbers(table, name, read, indexes)
     if table.is_text:
         is_uniform = kinds == {bool} or kinds <= {int, float}
         return _category_column(table, name, read if is_uniform else words, indexes)
@@ -87,10 +96,18 @@ def is_identifier(column: TypedColumn, is_first: bool) -> bool:
     return bool((np.floor(cells) == cells).all()) and len(pd.unique(cells)) == len(cells)
 
 
-def _typed(word: Any) -> Any:
+def _word(cell: Any, table: Table) -> Any:
+    """The cell without padding, or None for a gap."""
+    if not isinstance(cell, str):
+        return cell
+    word = tidy(cell)
+    return None if is_missing_word(word, table.missing_words, table.decimal) else word
+
+
+def _typed(word: Any, decimal: str | None) -> Any:
     if not isinstance(word, str):
-        return word.item() if isinstance(word, np.generic) else word
-    value = None if _LEADING_ZERO.fullmatch(word) else read_word(word)
+        return float(word) if isinstance(word, Decimal) else word
+    value = None if LEADING_ZERO.fullmatch(word) else read_word(word, decimal)
     return word if value is None else value
 
 
@@ -130,18 +147,40 @@ def _category_column(
     return TypedColumn(Feature(name, "category", tuple(values), n_gaps > 0), cells, n_gaps)
 
 
-def _check_no_stray_word(table: Table, name: str, read: list[Any], indexes: NDArray[Any]) -> None:
-    is_number = np.array([type(value) in (int, float) for value in [*read, None]])
-    if is_number.sum() < _MANY_NUMBERS:
+def _check_not_numbers(table: Table, name: str, read: list[Any], indexes: NDArray[Any]) -> None:
+    """Refuse a column that is meant as numbers, and would quietly become a category."""
+    words = {code: value for code, value in enumerate(read) if isinstance(value, str)}
+    numbers = [code for code, value in enumerate(read) if type(value) in (int, float)]
+    dressed = [code for code, word in words.items() if _DRESSED_NUMBER.fullmatch(word)]
+    if not (numbers or dressed) or any(LEADING_ZERO.fullmatch(words[code]) for code in dressed):
         return
-    is_word = ~is_number & np.array([value is not None for value in [*read, None]])
-    words = [word for word in read if isinstance(word, str)]
-    if any(_LEADING_ZERO.fullmatch(word) for word in words):
-        return
-    n_numbers, word_cells = int(is_number[indexes].sum()), is_word[indexes]
-    if n_numbers >= _NUMBER_SHARE * (n_numbers + int(word_cells.sum())):
-        row = int(word_cells.argmax())
-        raise DataError(
-            f"{table.place(name, row)}: {brief(read[indexes[row]])} stands in a column of numbers. "
-            "Correct it, name it as missing (--na), or make the column a category (--categorical)."
+    counts = np.bincount(indexes + 1)[1:]
+    n_numbers, n_words = counts[numbers].sum(), counts[list(words)].sum()
+    n_lacking = _NUMBER_SHARE * (n_numbers + n_words) - n_numbers
+    doubtful = [code for code in dressed if doubtful_number(words[code])]
+    amounts = [code for code in dressed if not _UNITS.isdisjoint(words[code])]
+
+    def first(codes: list[int]) -> tuple[str, str]:
+        row = int(np.isin(indexes, codes).argmax())
+        return table.place(name, row), words[indexes[row]]
+
+    if doubtful and counts[doubtful].sum() >= n_lacking:
+        place, word = first(doubtful)
+        problem = doubtful_number(word)
+    elif len(amounts) >= _MANY_NUMBERS and counts[amounts].sum() >= n_lacking:
+        place, word = first(amounts)
+        problem = f"{brief(word)} is a number with a unit. Take the unit off the column's cells."
+    elif n_words <= max(1, _RARE_SHARE * n_numbers) < n_numbers or (
+        len(numbers) >= _MANY_NUMBERS and n_lacking <= 0
+    ):
+        place, word = first(list(words))
+        problem = (
+            f"{brief(word)} stands in a column of numbers. Correct it, or if it means missing, "
+            f"name it with {option('na')}."
         )
+    else:
+        return
+    raise DataError(
+        f"{place}: {problem} If the column is a category, say so with --categorical "
+        "(in Python, fit's categorical=)."
+    )

@@ -30,9 +30,9 @@ class ReadOptions:
             _check_encoding(self.encoding)
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
-            if len(separator) != 1 or separator in '"\r\n':
+            if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
                 raise OptionError(
-                    f"{brief(separator)} cannot separate cells. Give one character, tab or space."
+                    f"{brief(separator)} cannot separate cells. Give one such as ; or tab."
                 )
             object.__setattr__(self, "separator", separator)
         if self.decimal is not None:
@@ -48,12 +48,9 @@ class ReadOptions:
         return frozenset({"", *(str(word).strip() for word in words)})
 
 
-def option(name: str, value: object = None) -> str:
+def option(name: str) -> str:
     """An option for a message, as both the command line and Python spell it."""
-    flag = f"--{name.replace('_', '-')}"
-    if value is None:
-        return f"{flag} (in Python, read_table's {name}=)"
-    return f"{flag} {value!r} (in Python, read_table's {name}={value!r})"
+    return f"--{name.replace('_', '-')} (in Python, read_table's {name}=)"
 
 
 def _check_encoding(name: str) -> None:

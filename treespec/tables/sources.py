@@ -9,31 +9,65 @@ import pandas as pd
 
 from treespec.errors import DataError
 from treespec.files import PathLike
-from treespec.tables.delimited import read_delimited
 from treespec.tables.options import ReadOptions
 from treespec.tables.table import Table
 
 
-def read_table(path: PathLike, **options: Any) -> Table:
-    """Read a file, with the keywords of ``ReadOptions``."""
-    return read_whole(path, ReadOptions(**options))
+def read_table(
+    path: PathLike,
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    na: Sequence[str] | str | None = None,
+    header: bool | None = None,
+    header_line: int | None = None,
+    names: Sequence[str] | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Read a CSV, TSV, gzip, Parquet or Excel file, to pass wherever a table is taken.
+
+    What is not given here is worked out from the file; anything unusual about it is logged.
+
+    Args:
+        path: The file, or "-" for stdin.
+        encoding: Such as "cp1252" or "gbk".
+        separator: The character between cells.
+        decimal: The decimal mark, "." or ",". The other may then group thousands.
+        na: The words that mean missing, in place of NA, NULL, ? and the like.
+        header: Whether there is a header. Without one, the columns are x0, x1 and so on.
+        header_line: The header's line, from 1. What stands above it is skipped.
+        names: The columns' names, for a file without a header.
+        sheet: The sheet of a workbook; by default the first.
+    """
+    options = ReadOptions(encoding, separator, decimal, na, header, header_line, names, sheet)
+    return read_whole(path, options)
 
 
-def read_whole(path: PathLike, options: ReadOptions) -> Table:
-    return read_delimited(path, options)
+def read_whole(path: PathLike, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
+    from treespec.tables.opening import open_table
+
+    with open_table(path, options, expected) as opened:
+        return opened.file.whole()
 
 
 def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
-    """Take a path, a frame, a dict of columns, a list of dicts, or an array of rows.
+    """Take a path, a pandas, Polars or Arrow table, a dict of columns, a list of dicts, or an
+    array of rows.
 
-    An array's columns get ``names``, or else x0, x1 and so on.
+    ``names`` are the features of the model that is to be applied. An array's columns get them, or
+    else x0, x1 and so on. So do a file's columns whose names differ only in case or padding.
     """
     if isinstance(data, Table):
-        return data
+        return data.named_like(names) if names and data.is_text else data
     if isinstance(data, pd.DataFrame):
         return Table(data)
     if isinstance(data, str | os.PathLike):
-        return read_table(data)
+        return read_whole(data, ReadOptions(), names or ())
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
+        from treespec.tables.arrow import arrow_table
+
+        return arrow_table(data)
     if isinstance(data, Mapping):
         try:
             return Table(pd.DataFrame(dict(data)))

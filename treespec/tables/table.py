@@ -1,5 +1,7 @@
 """A table of rows, whatever it came from."""
 
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief, suggest
+from treespec.tables.cells import folded
 from treespec.tables.options import MISSING_WORDS as MISSING_WORDS
 
 
@@ -15,8 +18,8 @@ from treespec.tables.options import MISSING_WORDS as MISSING_WORDS
 class Table:
     """Named columns, and how to read their cells.
 
-    The cells of a text file are still raw text (``is_text``): padding does not count, and
-    ``missing_words`` are gaps. A frame's text is taken as it is, unless it stands for numbers.
+    In a text file (``is_text``) padding does not count, and ``missing_words`` are gaps. A frame's
+    text is taken as it is, unless it stands for numbers.
     """
 
     frame: pd.DataFrame
@@ -25,6 +28,9 @@ class Table:
     missing_words: frozenset[str] = MISSING_WORDS
     first_row: int = 0
     matrix: NDArray[Any] | None = None  # The array of numbers that the frame wraps, if it does.
+    decimal: str | None = None  # None admits only plain numbers, such as 1234.5.
+    lines: NDArray[Any] | None = None  # The line of the file on which each row starts.
+    spell: Callable[[int], NDArray[Any]] | None = None  # A file's column again, as raw text.
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -48,14 +54,39 @@ class Table:
     def column(self, name: str, role: str = "column") -> "pd.Series[Any]":
         return self.frame[self.frame.columns[self.position(name, role)]]
 
+    def spelled(self, name: str) -> Any:
+        """The column's cells as a file has them, where ``column`` would give them as numbers."""
+        column = self.column(name)
+        if self.spell is None or column.dtype == object:
+            return column.array
+        return self.spell(self.position(name))
+
     def rows(self, start: int, stop: int) -> "Table":
         """Those rows alone. Messages still give their places in the whole."""
-        frame = self.frame.iloc[start:stop]
-        return replace(self, frame=frame, first_row=self.first_row + start, matrix=None)
+        spell = self.spell
+        return replace(
+            self,
+            frame=self.frame.iloc[start:stop],
+            first_row=self.first_row + start,
+            matrix=None,
+            lines=None if self.lines is None else self.lines[start:stop],
+            spell=spell and (lambda position: spell(position)[start:stop]),
+        )
+
+    def named_like(self, wanted: Sequence[str]) -> "Table":
+        """With the ``wanted`` spelling for each name that differs only in case or padding."""
+        names = matched_names(self.names, wanted)
+        if names == self.names:
+            return self
+        return replace(self, frame=self.frame.set_axis(names, axis="columns"))
 
     def place(self, name: str, row: int) -> str:
         """A cell's place for a message. Rows count from 1, below the header."""
-        return f"{self.source}, row {self.first_row + row + 1}, column {brief(name)}"
+        line = "" if self.lines is None else f" (line {self.lines[row]})"
+        return f"{self.source}, row {self.first_row + row + 1}{line}, column {brief(name)}"
+
+    def __repr__(self) -> str:
+        return f"<Table from {self.source}: {len(self):,} rows, {len(self.names):,} columns>"
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -63,3 +94,11 @@ class Table:
         for position, name in enumerate(self.names):
             positions.setdefault(name, []).append(position)
         return positions
+
+
+def matched_names(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """``names``, each respelled as the wanted name that it alone can stand for."""
+    absent, spare = set(wanted) - set(names), set(names) - set(wanted)
+    n_alike = Counter(map(folded, [*absent, *spare])) if absent else Counter()
+    spelling = {folded(name): name for name in absent if n_alike[folded(name)] == 2}
+    return [spelling.get(folded(name), name) if name in spare else name for name in names]

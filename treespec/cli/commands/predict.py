@@ -1,4 +1,9 @@
-from typing import Annotated
+import gzip
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Annotated
 
 import typer
 
@@ -8,11 +13,17 @@ from treespec.cli.common import (
     OutputOption,
     SpecArgument,
     ThreadsOption,
-    emit,
     protect,
     remark,
+    working,
 )
 from treespec.cli.table_options import TableReader, reads_table
+from treespec.errors import OptionError
+from treespec.files import replacing
+
+
+def _switch(flag: str, text: str) -> object:
+    return typer.Option(flag, help=text)
 
 
 @reads_table
@@ -20,24 +31,60 @@ def command(
     spec: SpecArgument,
     data: DataArgument,
     output: OutputOption = None,
-    proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
+    proba: Annotated[bool, _switch("--proba", "Add each class's probability.")] = False,
+    explain: Annotated[
+        bool, _switch("--explain", "Add the conditions that decided each row.")
+    ] = False,
+    bom: Annotated[
+        bool, _switch("--bom", "Start with the mark by which Excel knows UTF-8.")
+    ] = False,
+    raw_labels: Annotated[
+        bool, _switch("--raw-labels", "Write a class such as =A1 or -ve with no apostrophe.")
+    ] = False,
     threads: ThreadsOption = None,
     *,
     read: TableReader,
 ) -> None:
     """Predict every row of a table, and write it as CSV with a column named prediction.
 
+    The table can be of any length. DATA may be - for stdin.
+
     Example: treespec predict tree.yaml applicants.csv -o decided.csv
     """
+    from treespec.exporters.predictions import Wanted, predicted_csv
+    from treespec.tables.opening import open_table
+
     protect(output, spec, data)
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+        raise OptionError(f"predict writes CSV, not {output.suffix}. Name a .csv or .csv.gz file.")
     model = treespec.load(spec)
-    table = read(data)
-    result = table.frame.copy()
-    result["prediction"] = model.predict(table, threads=threads)
-    if proba:
-        shares = model.predict_proba(table, threads=threads)
-        for position, label in enumerate(model.classes or ()):
-            result[f"proba_{label}"] = shares[:, position]
-    if undecided := int(result["prediction"].isna().sum()):
-        remark(f"{undecided} of {len(result)} rows got no prediction.")
-    emit(result.to_csv(index=False, lineterminator="\n"), output)
+    wanted = Wanted(proba, explain, raw_labels)
+    # A progress bar would garble rows that go to the same terminal.
+    is_shown = output is not None or not sys.stdout.isatty()
+    with (
+        open_table(data, read.options(), list(model.features)) as opened,
+        _destination(output) as stream,
+        working("Predicting") if is_shown else nullcontext() as advance,
+    ):
+        start = "\ufeff" * bom
+        for text in predicted_csv(model, opened, wanted, remark, threads):
+            stream.write((start + text).encode(errors="replace"))
+            stream.flush()
+            start = ""
+            if advance and (progress := opened.progress()):
+                advance(*progress)
+    if output:
+        remark(f"Wrote {output}")
+
+
+@contextmanager
+def _destination(output: Path | None) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    if output is None:
+        yield sys.stdout.buffer
+        return
+    with replacing(output) as stream:
+        is_packed = output.suffix.lower() == ".gz"
+        with (
+            gzip.GzipFile("", "wb", 6, stream, mtime=0) if is_packed else nullcontext(stream) as to
+        ):
+            yield to

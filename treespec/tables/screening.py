@@ -1,0 +1,84 @@
+"""Which columns of training data a tree cannot learn from, and what else their user should know."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+from treespec.errors import brief
+from treespec.tables.cells import folded
+from treespec.tables.inference import TypedColumn, is_identifier
+from treespec.tables.table import Table
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"[0-2]?\d:[0-5]\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d:?\d\d))?"
+_DAY = "|".join(
+    [
+        r"[12]\d{3}[-/.年][01]?\d[-/.月][0-3]?\d日?",
+        r"[0-3]?\d[-/.][0-3]?\d[-/.][12]\d{3}|[0-3]?\d/[0-3]?\d/\d\d|[0-3]\d[-.][0-3]\d[-.]\d\d",
+        rf"[0-3]?\d\.?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} [0-3]?\d,? [12]\d{{3}}",
+    ]
+)
+_DATE = re.compile(f"(?:{_DAY})(?:(?:t|,? ){_TIME})?", re.IGNORECASE)
+_VALUES_TO_TRY, _DATE_SHARE, _MOST_NAMED = 50, 0.8, 3
+
+
+class Screened(NamedTuple):
+    columns: list[TypedColumn]
+    left_out: list[str]
+    remarks: list[str]
+
+
+def screen(
+    table: Table, columns: list[TypedColumn], target: TypedColumn, kept: Collection[str]
+) -> Screened:
+    """Leave out dates and identifiers, except those named in ``kept``. Identifiers also stay
+    if nothing else would."""
+    doubted = [column for column in columns if column.feature.name not in kept]
+    dates = [column.feature.name for column in doubted if is_date(column)]
+    identifiers = [
+        name
+        for column in doubted
+        if (name := column.feature.name) not in dates
+        and is_identifier(column, is_first=name == table.names[0])
+    ]
+    if len(dates) + len(identifiers) == len(columns):
+        identifiers = []
+    remarks = []
+    if dates:
+        remarks.append(
+            f"Left out as dates: {', '.join(dates)}. A tree tests numbers and categories, so to "
+            "use one, add a column such as its year, its weekday or an age in days. --keep (in "
+            "Python, keep=) takes each date as a category."
+        )
+    if identifiers:
+        remarks.append(
+            f"Left out as identifiers: {', '.join(name or '(no name)' for name in identifiers)}. "
+            "To use one, name it with --keep (in Python, keep=)."
+        )
+    left_out = [*dates, *identifiers]
+    columns = [column for column in columns if column.feature.name not in left_out]
+    if table.is_text:
+        remarks += filter(None, map(_on_spellings, [target, *columns]))
+    return Screened(columns, left_out, remarks)
+
+
+def is_date(column: TypedColumn) -> bool:
+    """Whether the column's values are days, with or without a time."""
+    values = column.feature.values
+    tried = values[:: len(values) // _VALUES_TO_TRY + 1]
+    n_dates = sum(isinstance(value, str) and bool(_DATE.fullmatch(value)) for value in tried)
+    return n_dates > 0 and n_dates >= _DATE_SHARE * len(tried)
+
+
+def _on_spellings(column: TypedColumn) -> str | None:
+    spellings = defaultdict(list)
+    for value in column.feature.values:
+        spellings[folded(str(value))].append(brief(value))
+    alike = [" and ".join(group) for group in spellings.values() if len(group) > 1]
+    if not alike:
+        return None
+    return (
+        f"Column {brief(column.feature.name)} has {'; '.join(alike[:_MOST_NAMED])}, which count "
+        "as different values. If they mean the same, spell them alike."
+    )
