@@ -19,7 +19,7 @@ from treespec.model import Condition, Model, Region, Split, Tree
 
 MAX_LEAVES = 20_000
 # Proving that a rule is covered can take exponential time. A rule without a quick proof stays.
-_PROOF_STEPS = 300
+_MOST_PIECES = 500
 
 
 def compact_rules(model: Model, tree: Tree, wording: Wording, otherwise: bool = True) -> RuleList:
@@ -85,9 +85,12 @@ class _Leaves:
     def rule(self, region: Region, outcome: Outcome) -> Rule:
         met = self.index.meeting_all(region, self.having[outcome])
         within = self._within(region, met)
-        nodes = [self.nodes[position] for position in positions(within) if position in self.nodes]
-        rule = rule_over(self.model, self.tree, region, outcome, nodes)
-        return rule._replace(is_partial=bool((met ^ within) & self.with_rows))
+        rule = rule_over(self.model, self.tree, region, outcome, self._nodes(within))
+        is_partial = bool((met ^ within) & self.with_rows)
+        return rule._replace(leaves=self._nodes(met), is_partial=is_partial)
+
+    def _nodes(self, regions: int) -> tuple[int, ...]:
+        return tuple(self.nodes[at] for at in positions(regions) if at in self.nodes)
 
     def _within(self, region: Region, among: int) -> int:
         """Those of ``among`` whose training rows all lie in ``region``."""
@@ -138,21 +141,21 @@ def _without_covered(regions: list[Region], seed_of: dict[Region, Region]) -> li
 
 
 def _is_covered(region: Region, regions: list[Region], index: RegionIndex, among: int) -> bool:
-    pending = [(region, index.meeting_all(region, among))]
-    for _ in range(_PROOF_STEPS):
+    """Cut away from ``region`` one of ``among`` after another, and see whether anything is left."""
+    near = index.meeting_all(region, among)
+    pending, pieces = [(region, near)], 0
+    while pending and near:
         piece, near = pending.pop()
-        if not near:
-            return False
         first = next(positions(near))
-        near ^= 1 << first
+        rest = near ^ (1 << first)
         for condition in regions[first]:
-            feature = condition.feature
             for outside in condition.complement():
                 if (left := piece.restrict(outside)) is not None:
-                    pending.append((left, near & index.meeting(left.on(feature))))
+                    pending.append((left, rest & index.meeting(left.on(condition.feature))))
+                    pieces += 1
+                    if not pending[-1][1] or pieces > _MOST_PIECES:
+                        return False
             if (inside := piece.restrict(condition)) is None:
                 break
-            piece, near = inside, near & index.meeting(inside.on(feature))
-        if not pending:
-            return True
-    return False
+            piece, rest = inside, rest & index.meeting(inside.on(condition.feature))
+    return not pending

@@ -1,6 +1,6 @@
 """Rules' figures, counted on a table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from treespec.analysis.passing import passing
 from treespec.analysis.rules.rule import Rule, RuleList
-from treespec.model import Feature, Model, Region, ScoreLeaf
+from treespec.model import Feature, Model, Region, ScoreLeaf, Tree
 from treespec.scoring.scorer import end_nodes
 from treespec.tables import Table, as_table, read_column
 
@@ -22,18 +22,19 @@ def recounted(
     the target column."""
     table = as_table(data, list(model.features))
     truth = _truth(model, table)
-    if overlapping:
-        columns = {feature.name: read_column(table, feature) for feature in model.used_features}
-    else:
-        ends = end_nodes(model, table)
+    ends = end_nodes(model, table)
+    tested = model.used_features if overlapping else ()
+    columns = {feature.name: read_column(table, feature) for feature in tested}
     result = {}
     for number, (rules, otherwise) in lists.items():
-        if overlapping:
-            matches = _matching(rules, columns, len(table))
-        else:
-            matches = _ending(rules, ends[:, number - 1])
+        rows_at = _rows_by_node(model.trees[number - 1], ends[:, number - 1])
+        splits = [index for index, _ in model.trees[number - 1].splits()]
         counted, is_left = [], np.ones(len(table), dtype=bool)
-        for rule, rows in zip(rules, matches, strict=True):
+        for rule in rules:
+            # A rule with no leaves is for rows that stop at a split, with no prediction.
+            rows = np.concatenate([rows_at[node] for node in rule.leaves or splits])
+            for condition in rule.region if overlapping else ():
+                rows = rows[passing(condition, columns[condition.feature.name][rows])]
             counted.append(_counted(model, rule, rows, truth))
             is_left[rows] = False
         if otherwise or is_left.any():
@@ -53,21 +54,9 @@ def _truth(model: Model, table: Table) -> NDArray[np.float64] | None:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _ending(rules: list[Rule], ends: NDArray[np.int32]) -> Iterator[Rows]:
-    """The rows of rules that are made of whole leaves, which is quicker than testing them."""
-    order = np.argsort(ends, kind="stable")
-    last_leaf = max((rule.leaves[-1] for rule in rules), default=0)
-    starts = np.searchsorted(ends[order], np.arange(last_leaf + 2))
-    for rule in rules:
-        yield np.concatenate([order[starts[leaf] : starts[leaf + 1]] for leaf in rule.leaves])
-
-
-def _matching(rules: list[Rule], columns: dict[str, NDArray[Any]], count: int) -> Iterator[Rows]:
-    for rule in rules:
-        rows = np.arange(count)
-        for condition in rule.region:
-            rows = rows[passing(condition, columns[condition.feature.name][rows])]
-        yield rows
+def _rows_by_node(tree: Tree, ends: NDArray[np.int32]) -> list[Rows]:
+    sizes = np.bincount(ends, minlength=len(tree.nodes))
+    return np.split(np.argsort(ends, kind="stable"), np.cumsum(sizes))
 
 
 def _counted(model: Model, rule: Rule, rows: Rows, truth: NDArray[np.float64] | None) -> Rule:

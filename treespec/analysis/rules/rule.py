@@ -10,8 +10,9 @@ from treespec.model import Model, Region, Split, Tree
 class Rule(NamedTuple):
     """Every row in ``region`` gets ``outcome``.
 
-    ``leaves`` are the nodes whose rows all match; ``rows`` counts them, and ``right`` is the share
-    that has the rule's class. If ``is_partial``, some rows of other leaves may match as well.
+    ``leaves`` are the nodes at which those rows end. ``rows`` counts the training rows, and
+    ``right`` is the share that has the rule's class. If ``is_partial``, the rule takes only part of
+    some leaves, which these figures leave out.
     ``error`` is a predicted number's mean distance from the truth, which only a recount knows.
     """
 
