@@ -9,7 +9,7 @@ import xml.etree.ElementTree as ET
 import pytest
 
 import treespec
-from tests.support.paths import ROOT
+from tests.support.paths import LOANS, ROOT
 from tests.support.random_models import KINDS, deep_model, random_model
 from treespec.exporters.pictures import notebook_svg
 from treespec.exporters.pictures.tidy import centres
@@ -136,6 +136,12 @@ def test_a_path_needs_only_its_own_features_and_explains_gaps():
     lit = lit_words(treespec.render(APPROVAL, row={"income": 50000, "age": None}))
     assert [words[0] for words in lit] == ["income", "> 42000", "≥ 21"]
     assert lit[-1][1] == "or missing"
+
+
+def test_a_path_explains_a_new_category():
+    model = treespec.fit(LOANS, target="类别", algorithm="id3")
+    lit = lit_words(treespec.render(model, row={"有自己的房子": "?!", "有工作": "是"}))
+    assert lit[1][:2] == ["not 是", "or missing"]
 
 
 def test_a_path_from_the_command_line(cli, tmp_path):

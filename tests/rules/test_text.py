@@ -103,6 +103,15 @@ def test_rows_with_no_prediction_are_named():
     assert str(treespec.rules(model)).endswith("Otherwise no prediction")
 
 
+def test_weighted_counts_leave_rows_as_rows_and_are_pointed_out():
+    model = treespec.loads(
+        "treespec: 1\nclasses: [a, b]\nfeatures: {}\ntree: {predict: a, counts: [30, 10], rows: 5}"
+    )
+    assert "(5 rows, 75% right)" in treespec.show(model)
+    for text in (treespec.show(model), str(treespec.rules(model)), treespec.render(model)):
+        assert "Shares are weighted" in text
+
+
 def test_a_lone_leaf():
     model = treespec.loads("treespec: 1\ntarget: y\nfeatures: {}\ntree: {predict: 2.5, rows: 1}")
     assert treespec.show(model) == "y → 2.5  (1 row)\n"
@@ -140,7 +149,7 @@ trees:
 
 
 def test_the_format_follows_the_file_s_name(cli, tmp_path):
-    cli("rules", SPEC, "-o", tmp_path / "rules.csv")
+    assert "Assumes no missing" in cli("rules", SPEC, "-o", tmp_path / "rules.csv").err
     assert (tmp_path / "rules.csv").read_text().startswith("rule,if,then,rows,right\n")
 
 
@@ -156,3 +165,9 @@ def test_the_format_follows_the_file_s_name(cli, tmp_path):
 def test_bad_options(cli, words, message):
     result = cli(*words, SPEC)
     assert (result.code, result.out) == (2, "") and message in result.err
+
+
+@pytest.mark.parametrize("job", ["rules", "show", "render", "to_dot"])
+def test_something_other_than_a_model(job):
+    with pytest.raises(treespec.TreespecError, match="load, fit or import_model"):
+        getattr(treespec, job)(str(SPEC))

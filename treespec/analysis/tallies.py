@@ -61,6 +61,14 @@ def node_tallies(model: Model, tree: Tree) -> list[Tally]:
     return tallies
 
 
+def is_weighted(tree: Tree) -> bool:
+    """Whether class shares come from weights, and so are not shares of the rows."""
+    return any(
+        isinstance(leaf, ClassLeaf) and leaf.counts and sum(leaf.counts) != leaf.n_rows
+        for _, leaf in tree.leaves()
+    )
+
+
 def accuracy(model: Model, outcome: Outcome, tally: Tally) -> float | None:
     """The share of the rows whose class is ``outcome``, if that is a class and is known."""
     if model.outputs.leaf_type is not ClassLeaf or outcome is None or isinstance(outcome, tuple):

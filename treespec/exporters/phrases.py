@@ -4,6 +4,7 @@ from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
+from treespec.analysis.tallies import is_weighted
 from treespec.exporters.environment import environment
 from treespec.model import Model, Value
 from treespec.model.floats import number_text
@@ -15,6 +16,7 @@ _SHARED = "text/phrases.j2"
 def phrases_for(model: Model, template: str = _SHARED) -> Any:
     """The macros of a template, speaking of ``model``."""
     context = {"model": model, "label": label_text, "number": number_text, "percent": percent_text}
+    context["is_weighted"] = is_weighted
     if template != _SHARED:
         context["say"] = phrases_for(model)
     exported = vars(environment().get_template(template).make_module(context))

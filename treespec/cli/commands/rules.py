@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import treespec
-from treespec.cli.common import OutputOption, SpecArgument, emit, protect
+from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
 from treespec.cli.table_options import TableReader, reads_table
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".csv": "csv", ".json": "json"}
@@ -44,5 +44,7 @@ def command(
     model = treespec.load(spec)
     table = read(data)
     book = treespec.rules(model, compact, data=table, label=label, min_rows=min_rows, tree=tree)
-    suffix = output.suffix.lower() if output else ""
-    emit(book.format(format or _FORMAT_OF_SUFFIX.get(suffix, "text")), output)
+    format = format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    emit(book.format(format), output)
+    if format == "csv" and book.assumption:
+        remark(book.assumption)

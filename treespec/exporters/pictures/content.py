@@ -8,7 +8,16 @@ from treespec.analysis.outline import Entry, outline
 from treespec.analysis.wording import Wording
 from treespec.exporters.phrases import label_text, phrases_for
 from treespec.exporters.pictures.colours import NEUTRAL, TRACK, class_colour, scale_colour
-from treespec.model import ClassLeaf, Condition, Interval, Model, ScoreLeaf, Split, Value
+from treespec.model import (
+    ClassLeaf,
+    Condition,
+    Interval,
+    Membership,
+    Model,
+    ScoreLeaf,
+    Split,
+    Value,
+)
 from treespec.model.spelling import value_text
 
 _DIGITS = 4
@@ -61,7 +70,9 @@ def picture_of(
     def answer(condition: Condition, is_lit: bool) -> str:
         expected = wording.expected(condition.feature)
         # The edge that a row takes must say why, even if its value is not one that is expected.
-        if row and is_lit and not expected.takes(row[condition.feature.name]):
+        if row and is_lit and not expected.takes(value := row[condition.feature.name]):
+            if isinstance(condition, Membership) and not condition.takes(value):
+                condition = condition._replace(unlisted=True)
             return _answer(words, condition, is_exact=True)
         return _answer(words, wording.plain(condition), is_exact=expected.takes_all_values)
 

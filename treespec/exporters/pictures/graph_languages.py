@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _SIZE, _ROOM, _NOTE_ROOM = 12, 160, 500
 _THICKEST_EDGE = 8
+_CLEAR_OF_EDGE = "  "
 _FONT = {"fontname": "Helvetica", "fontsize": _SIZE, "fontcolor": f'"{INK}"'}
 _MERMAID_MARKS = re.compile(r"[^\w ,.%=≤≥\x80-\U0010ffff]|_")
 
@@ -42,7 +43,7 @@ def dot_of(picture: Picture) -> "pydot.Dot":
             edge = pydot.Edge(
                 str(picture.cards[entry.parent].entry.node),
                 str(entry.node),
-                label=_dot_text(card.answer),
+                label=_dot_text(card.answer, indent=_CLEAR_OF_EDGE),
                 color=f'"{ACCENT if card.is_lit else card.colour}"',
                 penwidth=_thickness(card),
             )
@@ -67,11 +68,11 @@ def _thickness(card: Card) -> float:
     return round(1 + (_THICKEST_EDGE - 1) * (card.weight or 0), 1)
 
 
-def _dot_text(text: str, room: int = _ROOM) -> str:
+def _dot_text(text: str, room: int = _ROOM, indent: str = "") -> str:
     """Quoted here, since pydot leaves alone what Graphviz reads as escapes and entities."""
     escapes = str.maketrans({"\\": "\\\\", '"': "&quot;", "&": "&amp;"})
     lines = wrapped(text, _SIZE, room).lines
-    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'
+    return '"' + "\\n".join(indent + line.translate(escapes) for line in lines) + '"'
 
 
 def _mermaid_text(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from treespec.analysis.outline import check_depth, tree_numbers
 from treespec.errors import OptionError, brief, check_choice
+from treespec.exporters.arguments import check_model
 from treespec.exporters.pictures.content import Picture, picture_of
 from treespec.exporters.pictures.geometry import drawing_of
 from treespec.exporters.pictures.graph_languages import dot_of, mermaid_of
@@ -102,6 +103,7 @@ def _format_of(path: Path) -> str:
 def _picture(
     model: Model, max_depth: int | None, direction: str | None, tree: int, row: Any
 ) -> Picture:
+    check_model(model)
     if direction is not None:
         check_choice("direction", direction, ("down", "right"))
     number = tree_numbers(model, tree)[0]

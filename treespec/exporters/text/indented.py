@@ -3,6 +3,7 @@
 from treespec.analysis.outline import Entry, outline, tree_numbers
 from treespec.analysis.wording import Wording
 from treespec.errors import check_choice
+from treespec.exporters.arguments import check_model
 from treespec.exporters.environment import fill
 from treespec.exporters.phrases import label_text, phrases_for
 from treespec.model import Model
@@ -16,6 +17,7 @@ def show(
     ``order`` is "pre" for each parent before its children, or "post" for after them. ``tree``
     picks one tree of an ensemble, counting from 1.
     """
+    check_model(model)
     check_choice("order", order, ("pre", "post"))
     wording = Wording(model)
     trees = [

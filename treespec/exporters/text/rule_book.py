@@ -10,6 +10,7 @@ from treespec.analysis.outline import tree_numbers
 from treespec.analysis.rules import Rule, RuleList, compact_rules, disjoint_rules
 from treespec.analysis.wording import Wording, conjunction
 from treespec.errors import OptionError, brief, check_choice, suggest
+from treespec.exporters.arguments import check_model
 from treespec.exporters.environment import fill
 from treespec.exporters.escaping import csv_line, markdown_text
 from treespec.exporters.phrases import label_text, percent_text, phrases_for
@@ -112,15 +113,6 @@ class RuleBook:
         )
         return [{name: record[name] for name in columns} for record in records]
 
-    @property
-    def is_weighted(self) -> bool:
-        """Whether the shares of right rows come from weighted counts."""
-        return any(rule.right is not None for rule in self) and any(
-            isinstance(leaf, ClassLeaf) and leaf.counts and sum(leaf.counts) != leaf.n_rows
-            for tree in self.model.trees
-            for _, leaf in tree.leaves()
-        )
-
     def __iter__(self) -> Iterator[Rule]:
         return (line.rule for chapter in self.chapters for line in chapter.lines)
 
@@ -149,6 +141,7 @@ def rules(
     rules for one class, ``min_rows`` those with that many rows, and ``tree`` those of one tree of
     an ensemble, counting from 1.
     """
+    check_model(model)
     wording = Wording(model)
     wanted = None if label is None else _class_named(model, label)
     # "Otherwise" means nothing once a filter has hidden some of the rules before it.
