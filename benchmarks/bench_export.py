@@ -1,5 +1,6 @@
 """Exporting, and the speed of what is exported, against m2cgen and tl2cgen."""
 
+import contextlib
 import ctypes
 import pickle
 import subprocess
@@ -87,7 +88,7 @@ def command_times(source, folder):
         command = [sys.executable, "-m", name, *commands[name]]
         return lambda: subprocess.run(command, check=True, capture_output=True)
 
-    return compare({name: job(name) for name in commands}, rounds=3)
+    return compare({name: job(name) for name in commands}, rounds=2)
 
 
 def python_times(source, rows):
@@ -108,12 +109,10 @@ def c_times(source, rows, folder):
     width = wanted.shape[1]
     (folder / "model.c").write_text(treespec.export(model, "c"))
     used = [list(model.features).index(feature.name) for feature in model.used_features]
-    tl2cgen.generate_c_code(treelite.sklearn.import_model(_as_forest(source)), folder, {})
-    entries = rows.copy()
-    # tl2cgen takes a value whose first 32 bits are all ones for missing; these rows have none.
-    assert not (entries.view("i4")[:, ::2] == -1).any()
+    with contextlib.redirect_stdout(None), contextlib.redirect_stderr(None):  # Its progress notes.
+        tl2cgen.generate_c_code(treelite.sklearn.import_model(_as_forest(source)), folder, {})
     loops = {
-        "tl2cgen": (_THEIR_LOOP % (width, N_FEATURES, width), entries),
+        "tl2cgen": (_THEIR_LOOP % (width, N_FEATURES, width), rows),
         "treespec": (
             _OUR_LOOP % ("predict_proba" if model.classes else "predict", width),
             np.ascontiguousarray(rows[:, used]),

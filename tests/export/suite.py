@@ -8,6 +8,7 @@ import pandas as pd
 
 import treespec
 from tests.export.harness import Case
+from tests.support import source_models
 from tests.support.paths import LOANS, ROOT
 from tests.support.random_models import AWKWARD, KINDS, deep_model, random_model, random_rows
 from treespec.analysis.cases import edge_rows
@@ -92,6 +93,11 @@ def trained():
         _case("grades", treespec.fit(table.assign(y=grade), target="y", max_depth=5)),
         _case("amounts", treespec.fit(table.assign(y=amount), target="y", max_depth=5)),
     ]
+
+
+@cache
+def imported():
+    return [_case(name, source_models.imported(name), 300) for name in source_models.IMPORTED]
 
 
 @cache

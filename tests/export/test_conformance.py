@@ -14,7 +14,8 @@ DIALECTS = ["sqlite", "duckdb", "postgres", SPARK]
 
 
 def everyday_cases(seeds=6):
-    return [*suite.hand_written(), *suite.trained(), *suite.randomised(seeds), *suite.hostile()]
+    real = [*suite.hand_written(), *suite.trained(), *suite.imported()]
+    return [*real, *suite.randomised(seeds), *suite.hostile()]
 
 
 @pytest.mark.parametrize("language", sorted(set(languages()) - {"sql"}))

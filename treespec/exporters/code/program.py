@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from treespec.errors import ModelError, brief
 from treespec.exporters.code.names import Names
-from treespec.model import ClassLeaf, Combine, Condition, Feature, Leaf, Model, Split, Tree, Value
+from treespec.model import ClassLeaf, Combine, Feature, Leaf, Model, Split, Tree, Value
 from treespec.model.features import kind_of
 from treespec.model.floats import number_text, shortest_threshold
 from treespec.model.lowering import Among, Compare, lower
 from treespec.model.lowering import Test as LoweredTest
+
+_takes_missing = attrgetter("missing")
 
 Built = TypeVar("Built")
 Result: TypeAlias = Literal["class", "number", "scores"]
@@ -27,7 +30,7 @@ class Test(NamedTuple):
     """``input operator threshold``, which a missing input fails. With no operator: the input is
     one of ``values``, or it is missing and the test takes ``missing``.
 
-    ``hint`` is the comparison as the spec has it, where that is shorter than the exact one.
+    ``hint`` is the comparison as the spec has it, where the exact one is longer.
     """
 
     input: Input
@@ -52,12 +55,6 @@ class Outcome(NamedTuple):
     note: str | None = None
     node: int | None = None
 
-    @property
-    def additions(self) -> list[tuple[int, float]]:
-        """Each score that changes, and by how much. One zero stays if all are zero."""
-        pairs = list(enumerate(self.numbers, self.first))
-        return [pair for pair in pairs if pair[1]] or pairs[:1]
-
 
 class Program:
     """What every language needs to know of a model.
@@ -79,7 +76,6 @@ class Program:
         self.is_binary_score = model.outputs.is_binary_score
         self.scored_classes = (model.combine and not self.is_binary_score and model.classes) or ()
         self._inputs = {found.feature.name: found for found in self.inputs}
-        self._lowered: dict[tuple[Condition, ...], tuple[dict[int, Test], int]] = {}
         for values in (model.classes or (), *(feature.values for feature in features)):
             for value in values:
                 if isinstance(value, int) and abs(value) > largest_whole:
@@ -99,7 +95,7 @@ class Program:
     def can_abstain(self) -> bool:
         """Whether some split leaves missing values without a branch."""
         splits = (split for tree in self.model.trees for _, split in tree.splits())
-        return not all(any(way.missing for way in split.conditions) for split in splits)
+        return not all(any(map(_takes_missing, split.conditions)) for split in splits)
 
     def result_of(self, tree: Tree) -> Result:
         if self.model.combine is None and self.model.classes is not None:
@@ -115,19 +111,23 @@ class Program:
         """Build anything from the leaves up: ``end`` makes it for an outcome, and ``fork`` for a
         test and what has been built for the rows that pass it and for those that fail it."""
         nothing = Outcome(self.result_of(tree), self.model.outputs.first_output(tree.output))
-        built: dict[int, Built] = {}
+        built: dict[int | None, Built] = {}
         for index in reversed(range(len(tree.nodes))):
             node, place = tree.nodes[index], index if self._numbered else None
             if not isinstance(node, Split):
                 built[index] = end(self._outcome(node, nothing, place))
                 continue
-            tests, default = self._tests(node.conditions)
-            ways = [built.pop(child) for child in node.children]
-            if len(tests) == len(ways):  # One more way than branches, which is no prediction.
-                ways.append(end(nothing._replace(node=place)))
-            rest = ways[default]
-            for position, test in reversed(tests.items()):
-                rest = fork(test, ways[position], rest)
+            feature, lowered, default = lower(node)
+            found = self._inputs[feature.name]
+            tests: dict[int | None, Test] = {}
+            for test, (child, _) in lowered:
+                # A branch may have a test for missing and one for values. It is written once.
+                tests[child] = _test(found, test, child in tests)
+            if None in tests or default.child is None:
+                built[None] = end(nothing._replace(node=place))
+            rest = built.pop(default.child)
+            for child in reversed(tests):
+                rest = fork(tests[child], built.pop(child), rest)
             built[index] = rest
         return built[0]
 
@@ -136,23 +136,6 @@ class Program:
         label = leaf.predict if nothing.result == "class" and isinstance(leaf, ClassLeaf) else None
         return Outcome(nothing.result, nothing.first, numbers, label, leaf.note, place)
 
-    def _tests(self, conditions: tuple[Condition, ...]) -> tuple[dict[int, Test], int]:
-        """A split's tests, by their branches' positions, and its default's; -1 is no branch."""
-        if (known := self._lowered.get(conditions)) is None:
-            routing = lower(Split(conditions, tuple(range(len(conditions)))))
-            found = self._inputs[routing.feature.name]
-            tests: dict[int, Test] = {}
-            for test, way in routing.tests:
-                # A branch may have a test for missing and one for values. It is written once.
-                position = _position(way.child)
-                tests[position] = _test(found, test, missing=position in tests)
-            known = self._lowered[conditions] = tests, _position(routing.default.child)
-        return known
-
-
-def _position(child: int | None) -> int:
-    return -1 if child is None else child
-
 
 def _test(found: Input, test: LoweredTest, missing: bool) -> Test:
     if isinstance(test, Among):
@@ -160,10 +143,10 @@ def _test(found: Input, test: LoweredTest, missing: bool) -> Test:
         return Test(found, values=values, missing=missing)
     if not isinstance(test, Compare):
         return Test(found, missing=True)
-    operator, threshold = test.written()
-    hint = ""
-    if found.feature.is_float32:
-        short, stays_low = shortest_threshold(test.cut, True)
-        if short != threshold:
-            hint = f"{operator[0]}{'=' * (stays_low == test.low_side)} {number_text(short)}"
-    return Test(found, operator, threshold, hint=hint)
+    if not found.feature.is_float32:
+        return Test(found, *test.written())
+    # The exact cut lies halfway between two float32s, where no number is short.
+    short, stays_low = shortest_threshold(test.cut, True)
+    operator, sign = ("<=", "<") if test.low_side else (">", ">")
+    hint = f"{sign}{'=' * (stays_low == test.low_side)} {number_text(short)}"
+    return Test(found, operator, test.cut, (), False, hint)

@@ -106,6 +106,7 @@ _TOOLS = {
     "functions": functions,
     "brief": brief,
     "check_choice": check_choice,
+    "formatted": lambda form, values: [form % value for value in values],
     "is_exact_decimal": is_exact_decimal,
     "refuse": _refuse,
     "infinity": math.inf,

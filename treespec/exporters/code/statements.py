@@ -1,32 +1,16 @@
 """Trees as if/else statements, in functions small enough for the language."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from treespec.errors import ModelError, brief
 from treespec.exporters.code.program import Outcome, Program, Result, Test
 
-_NO_LIMIT = 2**62
 
-
-class Syntax(NamedTuple):
-    """How a language branches. ``%s`` stands for the test, or the comment's text."""
-
-    test: Callable[[Test], str]
-    outcome: Callable[[Outcome], str]
-    call: Callable[["Function"], str]
-    opening: str = "if (%s) {"
-    next: str = "} else if (%s) {"
-    last: str = "} else {"
-    closing: str = "}"
-    comment: str = " // %s"
-    indent: str = "    "
-
-
-@dataclass
-class Function:
+class Function(NamedTuple):
     """Tree number ``tree`` (from 1), or a ``part`` of it that did not fit; part 0 is the root.
 
     Its ``result`` is for the scores from ``first`` on. Functions of one ``group`` fit in one class.
@@ -38,7 +22,36 @@ class Function:
     first: int
     group: int
     has_tests: bool
-    body: str = ""
+    body: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Syntax:
+    """What a template declares of its language; docs/templates.md says what each part is.
+
+    What most nodes need is a ``%`` form, as calling a macro takes many times as long.
+    """
+
+    number: Callable[[float], str]
+    among: Callable[[Test], str]
+    decision: Callable[[Outcome], str]
+    remark: Callable[[Outcome], str]
+    call: Callable[[Function], str]
+    comparison: str
+    nan: str
+    slots: Sequence[str]
+    result: str | None = "return %s;"
+    assignment: str = "%s %s %s;"
+    opening: str = "if (%s) {"
+    next: str = "} else if (%s) {"
+    last: str = "} else {"
+    closing: str = "}"
+    comment: str = " // %s"
+    indent: str = "    "
+    depth: int = 60
+    size: float = math.inf
+    group_size: float = math.inf
+    most_values: float = math.inf
 
 
 class _Block(NamedTuple):
@@ -52,94 +65,109 @@ class _Block(NamedTuple):
     failed: "_Block | None" = None
 
 
-def functions(
-    program: Program,
-    *,
-    depth: int = 60,
-    size: int = _NO_LIMIT,
-    group_size: int = _NO_LIMIT,
-    most_values: int = _NO_LIMIT,
-    **syntax: object,
-) -> list[Function]:
-    """Every tree's functions, each after those that it calls.
-
-    No function nests deeper than ``depth``, with each ``else if`` counted as a level, as parsers
-    count it. ``size`` and ``group_size`` count tests, listed values and the leaves' numbers.
-    """
-    writer = _Writer(Syntax(**syntax), depth, size, group_size, most_values)  # type: ignore[arg-type]
-    for number, tree in enumerate(program.model.trees, 1):
-        writer.start(
-            number, program.result_of(tree), program.model.outputs.first_output(tree.output)
-        )
-        writer.finish(program.fold(tree, writer.end, writer.fork), part=0)
-    return writer.functions
+def functions(program: Program, **syntax: Any) -> list[Function]:
+    """Every tree's functions, each after those that it calls."""
+    return _Writer(program, Syntax(**syntax)).write()
 
 
 class _Writer:
-    def __init__(
-        self, syntax: Syntax, depth: int, size: int, group_size: int, most_values: int
-    ) -> None:
-        self.syntax, self.depth, self.size = syntax, depth, size
-        self.group_size, self.most_values = group_size, most_values
+    def __init__(self, program: Program, syntax: Syntax) -> None:
+        self.program, self.syntax = program, syntax
         self.functions: list[Function] = []
         self.total_size = 0
-        self.end = cache(self._end)
 
-    def start(self, tree: int, result: Result, first: int) -> None:
-        self.tree, self.result, self.first, self.parts = tree, result, first, 0
+    def write(self) -> list[Function]:
+        end = cache(self._end)
+        for number, tree in enumerate(self.program.model.trees, 1):
+            self.number, self.tree, self.n_parts = number, tree, 0
+            self._finish(self.program.fold(tree, end, self._fork), part=0)
+        return self.functions
 
     def _end(self, outcome: Outcome) -> _Block:
-        return _Block(self.syntax.outcome(outcome).strip("\n"), len(outcome.numbers) + 1)
-
-    def fork(self, test: Test, passed: _Block, failed: _Block) -> _Block:
-        if len(test.values) > self.most_values:
-            raise ModelError(
-                f"a branch lists {len(test.values)} values of {brief(test.input.feature.name)}, "
-                f"and this language has room for {self.most_values}. Group the rarer values."
+        syntax, numbers = self.syntax, outcome.numbers
+        if outcome.result == "class":
+            text = syntax.decision(outcome).strip("\n")
+        elif outcome.result == "number" and syntax.result:
+            text = syntax.result % (numbers[0] if numbers else syntax.nan)
+        elif numbers:
+            # Adding zero changes nothing, but a branch needs one statement.
+            changes = [pair for pair in enumerate(numbers, outcome.first) if pair[1]]
+            text = "\n".join(
+                [
+                    syntax.assignment
+                    % (syntax.slots[slot], "-=" if amount < 0 else "+=", abs(amount))
+                    for slot, amount in changes or [(outcome.first, 0.0)]
+                ]
             )
-        own = 1 + len(test.values)
-        if own + passed.size + failed.size > self.size and passed.size > failed.size:
-            passed = self._called(passed)
-        if own + passed.size + failed.size > self.size or failed.depth == self.depth:
-            failed = self._called(failed)
-        if own + passed.size + failed.size > self.size or passed.depth == self.depth:
-            passed = self._called(passed)
-        comment = test.hint and self.syntax.comment % f"{test.input.name} {test.hint}"
+        else:
+            text = syntax.assignment % (syntax.slots[0], "=", syntax.nan)
+        if outcome.note or outcome.node is not None:
+            text = syntax.remark(outcome).strip("\n") + "\n" + text
+        return _Block(text, len(numbers) + 1)
+
+    def _fork(self, test: Test, passed: _Block, failed: _Block) -> _Block:
+        syntax = self.syntax
+        found, operator, threshold, values, _, hint = test
+        if len(values) > syntax.most_values:
+            raise ModelError(
+                f"a branch lists {len(values)} values of {brief(found.feature.name)}, and this "
+                f"language has room for {syntax.most_values}. Group the rarer values."
+            )
+        if operator:
+            number = threshold if math.isfinite(threshold) else syntax.number(threshold)
+            text = syntax.comparison % (found.name, operator, number)
+        else:
+            text = syntax.among(test)
+        own = 1 + len(values)
         size, depth = own + passed.size + failed.size, max(passed.depth, failed.depth) + 1
-        return _Block(self.syntax.test(test), size, depth, comment, passed, failed)
+        if size > syntax.size or depth > syntax.depth:
+            passed, failed = self._fitted(passed, failed, syntax.size - own)
+            size, depth = own + passed.size + failed.size, max(passed.depth, failed.depth) + 1
+        comment = hint and syntax.comment % f"{found.name} {hint}"
+        return _Block(text, size, depth, comment, passed, failed)
 
-    def _called(self, block: _Block) -> _Block:
-        """Move a block that branches to a function of its own, and give the call."""
-        if block.passed is None:
-            return block
-        self.parts += 1
-        return _Block(self.syntax.call(self.finish(block, self.parts)), 1)
+    def _fitted(self, passed: _Block, failed: _Block, room: float) -> list[_Block]:
+        """Move one side or both, the larger first, to functions of their own."""
+        sides = [passed, failed]
+        for side in (0, 1) if passed.size > failed.size else (1, 0):
+            block = sides[side]
+            is_crowded = sides[0].size + sides[1].size > room
+            if block.passed is not None and (is_crowded or block.depth == self.syntax.depth):
+                self.n_parts += 1
+                sides[side] = _Block(self.syntax.call(self._finish(block, self.n_parts)), 1)
+        return sides
 
-    def finish(self, block: _Block, part: int) -> Function:
-        group, has_tests = self.total_size // self.group_size + 1, block.passed is not None
-        self.total_size += block.size + 1
+    def _finish(self, block: _Block, part: int) -> Function:
         function = Function(
-            self.tree, part, self.result, self.first, group, has_tests, self._text(block)
+            self.number,
+            part,
+            self.program.result_of(self.tree),
+            self.program.model.outputs.first_output(self.tree.output),
+            group=int(self.total_size / self.syntax.group_size) + 1,
+            has_tests=block.passed is not None,
+            body=self._text(block),
         )
+        self.total_size += block.size + 1
         self.functions.append(function)
         return function
 
     def _text(self, root: _Block) -> str:
         syntax, lines = self.syntax, []
-        pending: list[tuple[_Block | str, str]] = [(root, "")]
+        # Each block, or None to close a chain; its margin; and whether it follows a failed test.
+        pending: list[tuple[_Block | None, str, bool]] = [(root, "", False)]
         while pending:
-            block, margin = pending.pop()
-            if isinstance(block, str):
-                lines.append(margin + block)
-            elif block.passed is None:
-                lines.append(margin + block.text.replace("\n", "\n" + margin))
-            else:
-                steps: list[tuple[_Block | str, str]] = []
-                form, inner = syntax.opening, margin + syntax.indent
-                while block.passed is not None and block.failed is not None:
-                    steps += [(form % block.text + block.comment, margin), (block.passed, inner)]
-                    form, block = syntax.next, block.failed
-                if syntax.closing:
-                    pending.append((syntax.closing, margin))
-                pending += [(block, inner), (syntax.last, margin), *reversed(steps)]
+            block, margin, is_else = pending.pop()
+            if block is None:
+                lines.append(margin + syntax.closing)
+                continue
+            text, _, _, comment, passed, failed = block
+            if passed is not None:
+                text = (syntax.next if is_else else syntax.opening) % text + comment
+                if syntax.closing and not is_else:
+                    pending.append((None, margin, False))
+                pending += (failed, margin, True), (passed, margin + syntax.indent, False)
+            elif is_else:
+                lines.append(margin + syntax.last)
+                margin += syntax.indent
+            lines.append(margin + text.replace("\n", "\n" + margin))
         return "\n".join(lines)
