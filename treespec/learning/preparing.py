@@ -18,7 +18,8 @@ from treespec.scoring.metrics import read_truth
 from treespec.tables import Table, as_table, read_column
 from treespec.tables.cells import MISSING, code_in
 from treespec.tables.given import column_of
-from treespec.tables.inference import TypedColumn, infer_column, is_identifier
+from treespec.tables.inference import TypedColumn, infer_column
+from treespec.tables.screening import screen
 
 _MOST_NUMBERED_CLASSES = 20
 
@@ -73,22 +74,13 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
         names,
         threads if len(table) * len(names) >= PARALLEL_CELLS else 1,
     )
-    identifiers = [
-        column.feature.name
-        for column in columns
-        if column.feature.name not in (*keep, *categorical)
-        and is_identifier(column, is_first=column.feature.name == table.names[0])
-    ]
-    if identifiers and len(identifiers) < len(columns):
-        columns = [column for column in columns if column.feature.name not in identifiers]
-        remarks.append(
-            f"Left out as identifiers: {', '.join(identifiers)}. To use one, name it with --keep."
-        )
-        drop += identifiers
+    columns, left_out, notes = screen(table, columns, target, [*keep, *categorical])
+    drop += left_out
+    remarks += notes
     if not columns:
         raise DataError(
             f"{table.source} has no column to learn from besides the target. "
-            "Check its separator, and what was dropped."
+            + (" ".join(notes) or "Check its separator, and what was dropped.")
         )
     cells = [(column.feature, column.cells) for column in columns]
     data = _dataset(table, cells, target.cells, classes, weights, has_target, settings, threads)

@@ -12,6 +12,8 @@ INF = math.inf
 _FLOAT32 = struct.Struct("<f")
 _BITS32 = struct.Struct("<I")
 _FLOAT32_DIGITS = 9
+_FORMS = [f"%.{digits}g" for digits in range(1, _FLOAT32_DIGITS + 1)]
+_LEAST_NORMAL32 = 2.0**-126
 # Where the float32 after the largest finite one would lie; rounding overflows halfway to it.
 _FLOAT32_END = 2.0**128
 
@@ -88,8 +90,11 @@ def number_text(number: float) -> str:
 
 
 def _float32_name(single: float) -> float:
-    candidates = (float(f"{single:.{digits}g}") for digits in range(1, _FLOAT32_DIGITS + 1))
-    return next(candidate for candidate in candidates if to_float32(candidate) == single)
+    # Six digits survive a normal float32, so a shorter name is the six-digit one without its zeros.
+    for form in _FORMS[5:] if abs(single) >= _LEAST_NORMAL32 else _FORMS:
+        if to_float32(candidate := float(form % single)) == single:
+            break
+    return candidate
 
 
 def _digits(number: float) -> int:

@@ -56,6 +56,8 @@ class Routing(NamedTuple):
 def lower(split: Split) -> Routing:
     """Lower a split. Missing values fail every comparison, as NaN and NULL do by themselves, so
     their branch is the default wherever it can be, and needs no test of its own."""
+    if len(split.conditions) == 2 and (routing := _lower_either_side(split)):
+        return routing
     ways = [Way(child, condition) for condition, child in split.destinations()]
     gaps = next(way for way in ways if way.condition.missing)
     tests: list[tuple[Test, Way]] = []
@@ -81,3 +83,13 @@ def lower(split: Split) -> Routing:
         elif isinstance(condition, Membership) and condition.mask:
             tests.append((Among(tuple(condition.codes)), way))
     return Routing(split.feature, (*tests, *reversed(from_the_top)), default)
+
+
+def _lower_either_side(split: Split) -> Routing | None:
+    """The same for nearly every split of a large model, quickly: one cut, with gaps to a side."""
+    low, high = split.conditions
+    if not isinstance(low, Interval) or not high.takes_values or low.missing == high.missing:
+        return None
+    ways = Way(split.children[0], low), Way(split.children[1], high)
+    tested, default = ways if high.missing else ways[::-1]
+    return Routing(low.feature, ((Compare(low.last, high.missing), tested),), default)

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from treespec.model import Combine, Model
 from treespec.model.combine import Link
-
-Floats = NDArray[np.float64]
+from treespec.scoring.payloads import Floats
 
 
 def _softmax(raw: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""What both kernels take and give: cells in, and what each end of a tree adds to the outputs."""
+"""What each end of each tree adds to a row's outputs."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treespec.jit import inlined, read_only
+from treespec.jit import inlined
+
+Floats = NDArray[np.float64]
 
 
 class Payload(NamedTuple):
     """Tree t adds ``values[k, first_ends[t] + end]`` to output ``first_outputs[t] + k``, for each
     k below ``widths[t]``."""
 
-    values: NDArray[np.float64]
+    values: Floats
     first_ends: NDArray[np.int64]
     first_outputs: NDArray[np.int64]
     widths: NDArray[np.int64]
@@ -21,7 +23,7 @@ class Payload(NamedTuple):
 
 def make_payload(
     ends: Sequence[NDArray[np.int64]],
-    node_values: Callable[[int], NDArray[np.float64]],
+    node_values: Callable[[int], Floats],
     first_outputs: Sequence[int],
 ) -> Payload:
     """``ends[t]`` are node indexes of tree t, and ``node_values(t)`` has shape (nodes, width)."""
@@ -34,17 +36,8 @@ def make_payload(
     return Payload(values, first_ends, np.array(first_outputs), widths)
 
 
-def strided(cells: NDArray[np.float64]) -> tuple[NDArray[np.float64], int, int]:
-    """A matrix as flat cells with its row and column strides, so one kernel serves both orders."""
-    if cells.flags.c_contiguous:
-        return read_only(cells.reshape(-1)), cells.shape[1], 1
-    return read_only(cells.T.reshape(-1)), 1, len(cells)
-
-
 @inlined
-def add_leaves(
-    payload: Payload, tree: int, ends: NDArray[Any], raw: NDArray[np.float64], start: int
-) -> None:
+def add_leaves(payload: Payload, tree: int, ends: NDArray[Any], raw: Floats, start: int) -> None:
     """The rows from ``start`` on have stopped at these ``ends`` of one tree."""
     for output in range(payload.widths[tree]):
         values = payload.values[output][payload.first_ends[tree] :]

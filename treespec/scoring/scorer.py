@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from treespec.errors import ModelError
 from treespec.jit import thread_count
 from treespec.model import ClassLeaf, Model, Split, ValueLeaf
-from treespec.scoring.engine import Engine, Floats
+from treespec.scoring.engine import Engine
 from treespec.scoring.flat import flatten
 from treespec.scoring.links import linked, winners
-from treespec.scoring.payloads import Payload
+from treespec.scoring.payloads import Floats, Payload
 from treespec.scoring.single_row import RowReader, end_node, is_single_row
 from treespec.tables import Table, as_table
 
@@ -138,7 +138,7 @@ class Scorer:
         return winners(self._model, self._model.combine, self._divided(raw))
 
     def _raw_of_one(self, cells: list[float]) -> Floats:
-        return self._engine.totals(*self._scores, np.array([cells or [0.0]], np.float64))
+        return self._engine.totals_of_one(*self._scores, cells)
 
     def _predict_one(self, cells: list[float]) -> Any:
         model = self._model

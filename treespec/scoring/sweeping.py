@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from treespec.jit import Kernel, inlined
 from treespec.model.floats import INF, below
 from treespec.scoring.flat import END, FlatTrees
-from treespec.scoring.payloads import Payload, add_leaves, strided
+from treespec.scoring.payloads import Floats, Payload, add_leaves
+from treespec.scoring.runs import Runs
 
 _PLACES, _MOST_CUTS, _GAP = 256, 254, 255
 _BATCH = 1024
@@ -32,7 +33,17 @@ class Sweep(NamedTuple):
     first_passes: NDArray[np.int64]
     slot_columns: NDArray[np.int64]
     slot_sizes: NDArray[np.int64]
-    cuts: NDArray[np.float64]
+    cuts: Floats
+    row_stride: int = 1
+
+    def for_rows_of(self, width: int, positions: NDArray[np.int64]) -> "Sweep":
+        """As for a ``Walk``."""
+        return self._replace(slot_columns=positions[self.slot_columns], row_stride=width)
+
+    def run(self, payload: Payload, runs: Runs, raw: Floats, work: int) -> None:
+        """As for a ``Walk``."""
+        ranks = np.empty((len(self.cuts) + 1, min(raw.shape[1], _BATCH)), np.uint8)
+        _sweep.sized(work)(self, payload, runs.cells, raw, ranks)
 
 
 def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
@@ -90,30 +101,18 @@ def _slots(spans: set[_Span]) -> tuple[list[tuple[int, list[float]]], dict[_Span
     return [(column, sorted(cuts)) for column, cuts in slots], slot_of
 
 
-def run_sweep(
-    sweep: Sweep, payload: Payload, cells: NDArray[np.float64], raw: NDArray[np.float64], work: int
-) -> None:
-    """As ``run_walk``."""
-    batch = min(len(cells), _BATCH)
-    ranks = np.empty((len(sweep.cuts) + 1, batch), np.uint8)
-    _sweep.sized(work)(sweep, payload, *strided(cells), raw, ranks)
-
-
 @Kernel
 def _sweep(
-    sweep: Sweep,
-    payload: Payload,
-    cells: NDArray[np.float64],
-    row_stride: int,
-    column_stride: int,
-    raw: NDArray[np.float64],
-    ranks: NDArray[np.uint8],
+    sweep: Sweep, payload: Payload, runs: Any, raw: Floats, ranks: NDArray[np.uint8]
 ) -> None:
     for start in range(0, raw.shape[1], ranks.shape[1]):
         size = min(ranks.shape[1], raw.shape[1] - start)
         for slot in range(len(sweep.cuts)):
-            column = cells[start * row_stride + sweep.slot_columns[slot] * column_stride :]
-            _rank(column, row_stride, sweep.cuts[slot], sweep.slot_sizes[slot], ranks[slot][:size])
+            position = sweep.slot_columns[slot]
+            run, first = (position, 0) if sweep.row_stride == 1 else (0, position)
+            column = runs[run][first + start * sweep.row_stride :]
+            n_cuts = sweep.slot_sizes[slot]
+            _rank(column, sweep.row_stride, sweep.cuts[slot], n_cuts, ranks[slot][:size])
         places = ranks[len(sweep.cuts)][:size]
         for tree in range(len(sweep.first_passes) - 1):
             for row in range(size):
@@ -128,9 +127,9 @@ def _sweep(
 
 @inlined
 def _rank(
-    cells: NDArray[np.float64],
+    cells: Floats,
     stride: int,
-    cuts: NDArray[np.float64],
+    cuts: Floats,
     n_cuts: int,
     ranks: NDArray[np.uint8],
 ) -> None:

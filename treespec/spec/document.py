@@ -41,9 +41,12 @@ def read_document(content: bytes) -> Node | None:
     except yaml.MarkedYAMLError as error:
         check_no_conflict(content)
         mark = error.context_mark if "expected ':'" in str(error.problem) else error.problem_mark
+        line = mark.line + 1 if mark else 1
+        if "nesting" in str(error.problem):  # libyaml reads ahead, and may meet its own limit.
+            raise _too_deep(line) from None
         raise SpecError(
             f"this is not valid YAML: {error.problem}. Check the indentation, colons and quotes.",
-            line=mark.line + 1 if mark else 1,
+            line=line,
         ) from None
     except yaml.reader.ReaderError as error:
         raise SpecError(
@@ -78,11 +81,7 @@ def _assemble(parser: Any) -> Node | None:
             open_nodes.append((event.start_mark.line + 1, children))
             children = []
             if len(open_nodes) > _MAX_NESTING:
-                raise SpecError(
-                    f"this is nested more than {MAX_DEPTH} levels deep, which is the limit. "
-                    "Use a shallower tree.",
-                    line=open_nodes[-1][0],
-                )
+                raise _too_deep(open_nodes[-1][0])
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             line, siblings = open_nodes.pop()
             if kind is yaml.MappingEndEvent:
@@ -114,6 +113,11 @@ def _entries(children: list[Node]) -> dict[str, tuple[Scalar, Node]]:
             )
         entries[key.text] = key, next(pairs)
     return entries
+
+
+def _too_deep(line: int) -> SpecError:
+    problem = f"this is nested more than {MAX_DEPTH} levels deep, which is the limit."
+    return SpecError(f"{problem} Use a shallower tree.", line=line)
 
 
 def _no_aliases(event: Any) -> SpecError:
