@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -174,3 +175,13 @@ def test_the_pre_commit_hooks_run_as_written(repo, cli):
         EDITED.replace("'yes', counts: [2,", "'no', counts: [2,")
     )
     assert (cli(*check, "models/tree.yaml").code, cli(*export, *args).code) == (1, 1)
+
+
+def test_the_example_review(repo, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    script = ROOT / "examples" / "review" / "review.sh"
+    done = subprocess.run(["sh", script], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("3 of 3 statements proven") == 2
+    assert "no → yes" in done.stdout.partition("git --no-pager diff")[2]
+    assert "broken: when age <= 17, predict no" in done.stdout

@@ -1,5 +1,6 @@
 """What a change of model does to the rows of a table."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,7 +12,9 @@ from treespec.analysis.outcomes import predictions
 from treespec.analysis.overlay import Place
 from treespec.analysis.passing import passing
 from treespec.analysis.routing import Rows, routed
+from treespec.errors import DataError
 from treespec.model import Model, Region
+from treespec.scoring.metrics import headline
 from treespec.tables import Table, read_column
 
 
@@ -27,7 +30,14 @@ def impact_on(table: Table, old: Model, new: Model, tolerance: float) -> Impact:
 
 
 def _metric(table: Table, old: Model, new: Model) -> Metric | None:
-    return None
+    target = new.target or old.target
+    if target not in table.names or (old.classes is None) != (new.classes is None):
+        return None
+    try:
+        (name, before), (_, after) = (headline(model, table, target) for model in (old, new))
+    except DataError:
+        return None  # Rows that await their outcome can still show whose prediction changed.
+    return Metric(name, before, after) if math.isfinite(before + after) else None
 
 
 class RegionCounter:

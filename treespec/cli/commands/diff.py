@@ -7,8 +7,10 @@ import treespec
 from treespec.cli.common import OutputOption, emit, protect
 from treespec.cli.git.repository import load_version
 from treespec.cli.review_options import FormatOption, LimitOption
+from treespec.cli.table_options import TableReader, reads_table
 
 
+@reads_table
 def command(
     old: Annotated[str, typer.Argument(metavar="OLD", help="A spec, or REV:path in git.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="A spec, or REV:path in git.")],
@@ -22,6 +24,8 @@ def command(
     format: FormatOption = "text",
     limit: LimitOption = 10,
     output: OutputOption = None,
+    *,
+    read: TableReader,
 ) -> None:
     """Say whose prediction differs between two models.
 
@@ -30,6 +34,6 @@ def command(
     Example: treespec diff HEAD:tree.yaml tree.yaml --data applicants.csv
     """
     protect(output, Path(old), Path(new), data)
-    report = treespec.diff(load_version(old), load_version(new), data, tolerance=tolerance)
+    report = treespec.diff(load_version(old), load_version(new), read(data), tolerance=tolerance)
     emit(report.format(format, limit), output)
     raise typer.Exit(0 if report.equivalent else 1)

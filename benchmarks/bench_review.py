@@ -1,0 +1,130 @@
+"""How a diff's time grows, and how little ``update`` changes beside a fresh ``fit``."""
+
+import logging
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import treespec
+from benchmarks.timing import PUBLIC_DATA, duration, print_table, race
+from treespec.analysis.overlay import overlay, ways_of
+from treespec.scoring.metrics import headline
+from treespec.tables import as_table
+
+TABLES = {
+    "tables/high_diamond_ranked_10min.csv": "blueWins",
+    "tables/Telco-Customer-Churn.csv": "Churn",
+    "tables/titanic-train.csv": "Survived",
+    "tables/bank.csv": "y",
+    "tables/winequality-red.csv": "quality",
+    "uci/credit-g.csv": None,
+    "uci/diabetes.csv": None,
+    "uci/hypothyroid.csv": None,
+    "uci/car.csv": None,
+}
+# Accuracy on a small table is noisy, so it is split more often.
+ROWS_OVER_ALL_SPLITS = 50_000
+
+
+def noisy_table(n_rows, n_columns):
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(n_rows, n_columns)).round(3)
+    signal = np.sin(2 * cells[:, 0]) + cells[:, 1] * cells[:, 2] + cells[:, 3:].mean(axis=1)
+    frame = pd.DataFrame(cells).add_prefix("x")
+    return frame.assign(y=signal + rng.normal(0, 0.7, n_rows) > 0)
+
+
+def diff_times():
+    frame = noisy_table(105_000, 8)
+    for n_leaves in (500, 5000):
+        grow = partial(treespec.fit, target="y", max_leaves=n_leaves, prune="none")
+        old = grow(frame[:100_000])
+        others = {"itself": old, "refitted with 5% more rows": grow(frame)}
+        for name, new in others.items():
+            overlaps = sum(1 for _ in overlay(ways_of(old.tree), ways_of(new.tree)))
+            job = {"diff": lambda old=old, new=new: str(treespec.diff(old, new))}
+            seconds = race(job, rounds=3, budget=3)["diff"]
+            pairs = old.tree.n_leaves * new.tree.n_leaves
+            sizes = [f"{count:,}" for count in (n_leaves, pairs, overlaps)]
+            yield name, *sizes, duration(seconds), duration(seconds / overlaps)
+
+
+def changed_conditions(old, new):
+    """The conditions that one tree has and the other lacks, wherever in the tree they stand."""
+    one, other = (
+        Counter(str(c) for _, split in model.tree.splits() for c in split.conditions)
+        for model in (old, new)
+    )
+    return (one - other).total() + (other - one).total()
+
+
+def accuracy(model, table):
+    return 100 * headline(model, table)[1]
+
+
+def public_table(name, target):
+    frame = pd.read_csv(PUBLIC_DATA / name, sep=None, engine="python", na_values=[" "])
+    return frame, target or frame.columns[-1]
+
+
+def retrainings(frame, target):
+    """For each split: conditions changed by update and by fit, and each one's held-out accuracy."""
+    for seed in range(max(10, ROWS_OVER_ALL_SPLITS // len(frame))):
+        rows = frame.sample(frac=1, random_state=seed)
+        known, held_out = rows[len(rows) // 4 :], as_table(rows[: len(rows) // 4])
+        old = treespec.fit(known[: round(len(known) / 1.05)], target=target)
+        models = treespec.update(old, known), treespec.fit(known, target=target)
+        yield [changed_conditions(old, m) for m in models] + [accuracy(m, held_out) for m in models]
+
+
+def stability():
+    for name, target in TABLES.items():
+        results = np.array(list(retrainings(*public_table(name, target))))
+        gaps = results[:, 2] - results[:, 3]
+        gap = f"{gaps.mean():+.2f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}"
+        means = [f"{mean:.1f}" for mean in results.mean(axis=0)]
+        yield name.partition("/")[2], len(results), *means, gap
+
+
+def flipped_segments():
+    segments = [
+        (
+            "tables/Telco-Customer-Churn.csv",
+            "Churn",
+            "PaymentMethod == 'Mailed check' and tenure > 24",
+        ),
+        ("tables/bank.csv", "y", "job == 'technician' and age < 40"),
+        ("uci/car.csv", None, "buying == 'low' and persons == '2'"),
+    ]
+    for name, target, segment in segments:
+        frame, target = public_table(name, target)
+        old, inside = treespec.fit(frame, target=target), frame.eval(segment).to_numpy()
+        first, second = frame[target].value_counts().index[:2]
+        frame.loc[inside, target] = frame[target].replace({first: second, second: first})
+        for method, new in (
+            ("update", treespec.update(old, frame)),
+            ("fit", treespec.fit(frame, target=target)),
+        ):
+            moved = new.predict(frame) != old.predict(frame)
+            shares = [f"{moved[rows].mean():.1%}" for rows in (inside, ~inside)]
+            yield segment, method, *shares, changed_conditions(old, new)
+
+
+def main():
+    logging.getLogger("treespec").setLevel(logging.ERROR)
+    header = ["against", "leaves", "all pairs", "overlapping", "diff and report", "per overlap"]
+    print_table("Diff of a tree", header, diff_times())
+    if not PUBLIC_DATA.exists():
+        print("The public tables are not beside the checkout, so update is not measured.")
+        return
+    header = ["table", "splits", "conditions changed: update", "fit"]
+    header += ["held-out accuracy: update", "fit", "gap ± standard error"]
+    print_table("Retraining with 5% more rows", header, stability())
+    header = ["segment", "by", "its rows changed", "other rows changed", "conditions changed"]
+    print_table("Retraining after one segment's labels flip", header, flipped_segments())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Fitting an existing model and a new table to each other, before anything is learned."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treespec.analysis.passing import passing
+from treespec.analysis.routing import Columns, Rows
+from treespec.errors import DataError, brief
+from treespec.learning.dataset import Dataset
+from treespec.learning.preparing import prepare_for
+from treespec.learning.settings import Settings
+from treespec.model import Condition, Feature, Leaf, Membership, Model, Split, Tree, Value
+from treespec.model.conditions import only_missing
+from treespec.model.features import kind_of
+from treespec.scoring.metrics import read_truth
+from treespec.tables import Table, read_column
+from treespec.tables.inference import infer_column
+
+
+def widened_classes(model: Model, table: Table, target: str) -> tuple[Value, ...] | None:
+    """The model's classes, then those that only the table has."""
+    truth, is_known = read_truth(model, table, target)
+    if model.classes is None:
+        return None
+    if (truth[is_known] == len(model.classes)).all():
+        raise DataError(
+            f"{table.source}: no value of {brief(target)} is one of the model's classes, such as "
+            f"{brief(model.classes[0])}. Spell them as the spec does, or fit a new tree."
+        )
+    return widened(Feature(target, "category", model.classes), table).values
+
+
+def widened(feature: Feature, table: Table) -> Feature:
+    """The feature with the table's new values, and knowing of its gaps."""
+    cells = read_column(table, feature)
+    has_gaps = bool(passing(only_missing(feature), cells).any())
+    values = list(feature.values)
+    if feature.is_category and (is_new := cells == len(values)).any():
+        column = infer_column(table, feature.name, as_category=True)
+        found = (
+            column.feature.values[code] for code in np.unique(column.cells[is_new]) if code >= 0
+        )
+        typed = map(str, found) if feature.kind == "text" else found
+        values += (v for v in typed if kind_of(v) == feature.kind and v not in feature.codes)
+    return replace(feature, values=tuple(values), seen_missing=feature.seen_missing or has_gaps)
+
+
+def dataset_for(reader: Model, table: Table, target: str, settings: Settings) -> Dataset:
+    """The rows as ``reader`` sees them, so that the grower cuts only where a spec can."""
+    data = prepare_for(reader, table, target, settings)
+    if not any(f.is_float32 or f.missing_range for f in reader.features.values()):
+        return data
+    seen = []
+    for column in data.columns:
+        feature, cells = column.feature, column.cells
+        if feature.missing_range:
+            cells = np.where(passing(only_missing(feature), cells), np.nan, cells)
+        if feature.is_float32:
+            with np.errstate(over="ignore"):
+                cells = cells.astype(np.float32).astype(np.float64)
+        seen.append((feature, cells))
+    return Dataset.of(seen, data.targets, data.classes, data.weights, settings.bins)
+
+
+def columns_of(data: Dataset) -> Columns:
+    return {column.feature.name: column.cells for column in data.columns}
+
+
+def restated(tree: Tree, data: Dataset) -> Tree:
+    """The tree on the dataset's features. New values go where unlisted ones went; rows that no
+    branch took now go with the largest."""
+    features, columns = {c.feature.name: c.feature for c in data.columns}, columns_of(data)
+
+    def expand(handle: tuple[int, Rows]) -> Leaf | list[tuple[Condition, tuple[int, Rows]]]:
+        node, rows = tree.nodes[handle[0]], handle[1]
+        if not isinstance(node, Split):
+            return node
+        feature, cells = features[node.feature.name], columns[node.feature.name][rows]
+        conditions = [condition._replace(feature=feature) for condition in node.conditions]
+        largest = int(np.argmax([passing(condition, cells).sum() for condition in conditions]))
+        if not any(c.missing for c in conditions) and passing(only_missing(feature), cells).any():
+            conditions[largest] = conditions[largest].with_missing()
+        if added := feature.all_values_mask ^ node.feature.all_values_mask:
+            ways = node.destinations()
+            taker = next(
+                i for i, (w, _) in enumerate(ways) if isinstance(w, Membership) and w.unlisted
+            )
+            taker = taker if taker < len(conditions) else largest
+            conditions[taker] = (
+                conditions[taker].join(Membership(feature, added)) or conditions[taker]
+            )
+        return [
+            (c, (to, rows[passing(c, cells)]))
+            for c, to in zip(conditions, node.children, strict=True)
+        ]
+
+    return Tree.build((0, np.arange(len(data))), expand)

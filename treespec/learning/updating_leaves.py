@@ -1,0 +1,41 @@
+"""Counting a tree's leaves afresh."""
+
+import math
+from collections.abc import Container
+
+import numpy as np
+
+from treespec.analysis.overlay import ways_of
+from treespec.analysis.routing import Rows, routed
+from treespec.learning.dataset import Dataset
+from treespec.learning.updating_data import columns_of
+from treespec.model import ClassLeaf, Leaf, Tree, ValueLeaf
+
+
+def recounted(tree: Tree, data: Dataset, fixed: Container[int]) -> Tree:
+    """Each leaf gets the counts of its rows and, unless it is ``fixed``, their majority or mean."""
+    rows_at = dict(routed(ways_of(tree), columns_of(data), np.arange(len(data))))
+    nodes = list(tree.nodes)
+    for index, leaf in tree.leaves():
+        nodes[index] = _recounted(leaf, data, rows_at.get(index, np.arange(0)), index in fixed)
+    return Tree(tuple(nodes))
+
+
+def _recounted(leaf: Leaf, data: Dataset, rows: Rows, is_fixed: bool) -> Leaf:
+    targets, weights = data.targets[rows], None if data.weights is None else data.weights[rows]
+    if isinstance(leaf, ValueLeaf):
+        if not is_fixed and len(rows):
+            # Sums from the lowest value, and by fsum, are exact for equal values in any order.
+            lowest, shares = targets.min(), np.ones(len(rows)) if weights is None else weights
+            mean = float(lowest + math.fsum((targets - lowest) * shares) / math.fsum(shares))
+            if not math.isclose(mean, leaf.predict, rel_tol=1e-12):
+                leaf = leaf._replace(predict=mean)
+        return leaf._replace(rows=len(rows))
+    assert isinstance(leaf, ClassLeaf) and data.classes is not None
+    counts = np.bincount(targets, weights, len(data.classes)).tolist()
+    if weights is not None:
+        counts = [float(f"{count:.9g}") for count in counts]
+    label = leaf.predict
+    if not is_fixed and counts[data.classes.index(label)] < max(counts):
+        label = data.classes[counts.index(max(counts))]
+    return ClassLeaf(label, tuple(counts), None, None if weights is None else len(rows), leaf.note)
