@@ -8,12 +8,13 @@ from pathlib import Path
 import yaml
 
 import treespec
-from benchmarks.sources import estimator, made_up
+from benchmarks.sources import estimator
+from benchmarks.synthetic import make_table
 from benchmarks.timing import duration, print_table, race, ratio
 
 
 def main():
-    rows, target = made_up(5000)
+    rows, target = make_table("continuous", 20_000)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.yaml")
         sources = {n: estimator("XGBoost", n).fit(rows, target) for n in (50, 150, 500)}
@@ -25,7 +26,7 @@ def main():
     peers = [name for name in PEERS if importlib.util.find_spec(name)]
     header = ["Model", "Nodes", "treespec, checked", *peers]
     names = ("scikit-learn tree", "scikit-learn forest", "XGBoost", "LightGBM")
-    fitted = ((name, estimator(name).fit(rows, target)) for name in names)
+    fitted = ((name, estimator(name).fit(rows[:5000], target[:5000])) for name in names)
     print_table("Importing a live model", header, (beside_peers(*pair, peers) for pair in fitted))
 
 
