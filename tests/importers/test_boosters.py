@@ -100,6 +100,16 @@ def test_xgboost_early_stopping_counts_for_the_wrapper_but_not_the_booster(task,
     assert reloaded(tmp_path / "booster.json") == whole
 
 
+def test_xgboost_is_told_the_marker_that_its_booster_and_files_forget(cli, tmp_path):
+    rows = PLAIN[NUMBERS].fillna(-999)
+    source = xgb("regression", missing=-999).fit(rows, WORTH)
+    source.save_model(tmp_path / "model.json")
+    model = assert_same(source, rows, tolerance=1e-5)
+    assert reloaded(source.get_booster(), missing=-999) == model
+    assert cli("import", tmp_path / "model.json", "--missing", -999).out == treespec.dumps(model)
+    refused(lgb("regression").fit(rows, WORTH), "XGBoost model", missing=-999)
+
+
 def test_xgboost_names_in_any_script_and_integer_levels():
     rows = ROWS.assign(housing=ROWS.housing.cat.rename_categories(["é", "自己的", "ü rent"]))
     rows["job"] = pd.Categorical.from_codes(ROWS.job.cat.codes, np.arange(8, dtype="int32") * 5)
@@ -165,8 +175,9 @@ def test_lightgbm_early_stopping_booster_and_file(tmp_path):
     for content in (text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig")):
         (tmp_path / "model.txt").write_bytes(content)
         assert reloaded(tmp_path / "model.txt") == model
-    (tmp_path / "model.txt").write_text(text[: text.index("Tree=1")])
-    refused(tmp_path / "model.txt", "cut short")
+    for end in ("Tree=1", "[boosting"):
+        (tmp_path / "model.txt").write_text(text[: text.index(end)])
+        refused(tmp_path / "model.txt", "cut short")
 
 
 def test_lightgbm_ordered_categories():

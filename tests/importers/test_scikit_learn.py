@@ -80,6 +80,14 @@ def test_gradient_boosting_gives_no_prediction_where_the_source_raises():
     assert reloaded(source).predict(dict.fromkeys(NUMBERS)) is None
 
 
+@pytest.mark.parametrize(
+    "source", [ensemble.GradientBoostingClassifier(), ensemble.HistGradientBoostingClassifier()]
+)
+def test_even_odds_pick_the_sources_class(source):
+    rows = pd.DataFrame({"x": [1.0, 1.0]})
+    assert_same(source.fit(rows, ["a", "b"]), rows, gaps=False)
+
+
 def test_negative_codes_are_ordinary_categories_in_histograms():
     rows = WHOLE.assign(code=(WHOLE.age % 5 - 2))
     source = ensemble.HistGradientBoostingRegressor(max_iter=3, categorical_features=["code"])
@@ -141,9 +149,11 @@ def test_the_check_notices_a_cut_that_is_one_float_out():
         (ensemble.AdaBoostRegressor(n_estimators=2), WEIGHTS, "AdaBoostRegressor is not a model"),
         (tree.DecisionTreeRegressor(), WHOLE, "several targets"),
         (
-            ensemble.GradientBoostingRegressor(n_estimators=1, init=linear_model.Ridge()),
+            ensemble.GradientBoostingRegressor(
+                n_estimators=1, init=linear_model.LinearRegression()
+            ),
             WEIGHTS,
-            "init=Ridge",
+            "init=LinearRegression",
         ),
         (
             model_selection.GridSearchCV(tree.DecisionTreeRegressor(), {}, refit=False),

@@ -5,6 +5,7 @@ import math
 import random
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from treespec.errors import OptionError
@@ -57,9 +58,10 @@ def edge_rows(model: Model, limit: int | None = None) -> list[Row]:
     rows = [plain, dict.fromkeys(plain)]
     for name, feature in model.features.items():
         rows += ({**plain, name: value} for value in _notable_values(feature))
+    example_of = cache(example_value)
     for tree, wanted in zip(model.trees, _chosen_splits(model, limit), strict=True):
         for split, region in _reached_splits(tree, wanted):
-            row = plain | {condition.feature.name: example_value(condition) for condition in region}
+            row = plain | {condition.feature.name: example_of(condition) for condition in region}
             name, allowed = split.feature.name, region.on(split.feature)
             rows += ({**row, name: value} for value in _probes(split, allowed))
     rows = list({tuple(row.values()): row for row in rows}.values())

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import TypeAlias
 
 from treespec.errors import brief
@@ -171,12 +172,11 @@ def _number_ways(
         hole = Interval(feature, first, last)
         pieces = [(rest.intersect(p), side) for p, side in pieces for rest in hole.complement()]
         pieces.append((hole, side_of(cell)))
+    pieces = sorted((way for way in pieces if way[0].takes_values), key=lambda way: way[0].first)
     ways: Ways = []
-    for piece, side in sorted(pieces, key=lambda way: way[0].first):
-        if piece.takes_values:
-            is_continued = bool(ways) and ways[-1][1] == side
-            first = ways.pop()[0].first if is_continued else piece.first  # type: ignore[union-attr]
-            ways.append((Interval(feature, first, piece.last), side))
+    for side, neighbours in groupby(pieces, key=lambda way: way[1]):
+        run = [piece for piece, _ in neighbours]
+        ways.append((Interval(feature, run[0].first, run[-1].last), side))
     for position, (condition, side) in enumerate(ways):
         if side == gap_side:
             ways[position] = (condition.with_missing(), side)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from treespec.errors import ModelError, TreespecError
+from treespec.errors import ModelError, OptionError, TreespecError
 from treespec.files import read_bytes
 from treespec.importers.errors import SourceError
 from treespec.importers.renaming import renamed
@@ -27,20 +27,22 @@ def import_model(
     class_names: Iterable[Value] | None = None,
     target: str | None = None,
     data: Any = None,
+    missing: float | None = None,
     trust_pickle: bool = False,
 ) -> Model:
     """Convert a fitted estimator, a model file's path or a nested dict, exactly.
 
     A live model is compared with the result on generated edge rows. What cannot be reproduced
     raises SourceError. ``feature_names`` and ``class_names`` replace the source's, in its order.
-    ``data`` is the training table, which gives the names that some sources do not keep. A pickle
-    runs code as it loads, so it needs ``trust_pickle``.
+    ``data`` is the training table, which gives the names that some sources do not keep, and
+    ``missing`` is the number that stood for a gap, which XGBoost's Booster and files do not keep.
+    A pickle runs code as it loads, so it needs ``trust_pickle``.
     """
-    context = Context()
+    context = Context(missing=missing)
     if data is not None:
         from treespec.tables import as_table
 
-        context = Context(as_table(data))
+        context = Context(as_table(data), missing)
     if not isinstance(source, str | os.PathLike):
         model = _convert(source, context)
     else:
@@ -49,6 +51,8 @@ def import_model(
             model = _convert_file(file, context, trust_pickle)
         except (SourceError, ModelError) as error:
             raise SourceError(f"{file.path}: {error}") from error.__cause__
+    if missing is not None and not any(f.missing_range for f in model.features.values()):
+        raise OptionError("missing is for the number columns of an XGBoost model. Leave it out.")
     return renamed(model, feature_names, class_names, target)
 
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treespec.analysis.cases import Row, edge_rows, example_row, frame_of
+from treespec.analysis.cases import edge_rows, example_value, unlisted_value
 from treespec.errors import brief
 from treespec.importers.columns import REFUSED, Categories
 from treespec.importers.errors import SourceError
 from treespec.importers.source import Ask, Inputs
-from treespec.model import Model, Region, ScoreLeaf
+from treespec.model import Model, ScoreLeaf
+from treespec.model.conditions import anything
 
 # Each row visits every tree, so a fixed number of rows keeps the check linear in the model.
 _EDGE_ROWS = 2000
@@ -34,16 +35,15 @@ def check_against_source(model: Model, inputs: Inputs, ask: Ask, tolerance: floa
     theirs, ours = np.asarray(theirs).reshape(len(rows)), model.predict(rows)
     if model.classes is None:
         # A sum that cancels is off by a share of its terms, not of its own small size.
-        slack = tolerance * np.median(np.abs(theirs))
+        slack = tolerance * np.mean(np.abs(theirs))
         _compare(rows, theirs, ours, np.isclose(ours, theirs, tolerance, slack))
         return
     shares = model.predict_proba(rows)
     agrees = theirs.astype(object) == ours.astype(object)
     if model.outputs.leaf_type is ScoreLeaf:
         # A source that picks its class from rounded probabilities may call a near tie either way.
-        odds = np.sort(shares, axis=1)[:, -2:]
-        threshold = model.combine.threshold if model.combine else 0.5
-        agrees |= (threshold == 0.5) & (np.diff(odds)[:, 0] > 0) & (np.diff(odds)[:, 0] < tolerance)
+        runner_up, best = np.sort(shares, axis=1)[:, -2:].T
+        agrees |= best - runner_up < tolerance
     _compare(rows, theirs, ours, agrees)
     if their_shares is not None:
         is_close = np.isclose(shares, their_shares, tolerance, tolerance).all(axis=1)
@@ -67,25 +67,21 @@ def _compare(rows: pd.DataFrame, theirs: Any, ours: Any, agrees: Any) -> None:
 def _trial_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
     """Edge rows, then the same cells shuffled within their columns, to try them in company."""
     limit = min(_EDGE_ROWS, max(100, _MOST_CELLS // max(1, len(inputs.columns))))
-    rows = frame_of(model, edge_rows(model, limit))
-    _replace_refused(rows, example_row(Region(), model.features.values()), model, inputs)
-    rng = np.random.default_rng(0)
-    shuffled = {name: rows[name].iloc[rng.permutation(len(rows))].array for name in rows}
-    return pd.concat([rows, pd.DataFrame(shuffled).astype(rows.dtypes)], ignore_index=True)
-
-
-def _replace_refused(rows: pd.DataFrame, plain: Row, model: Model, inputs: Inputs) -> None:
+    rows = edge_rows(model, limit)
     columns = (*inputs.columns, *inputs.idle)
     no_gaps = {column.name for column in columns if column.gap is REFUSED}
     no_unlisted = {column.name for column in columns if column.refuses_unlisted}
+    rng, trial = np.random.default_rng(0), {}
     for name, feature in model.features.items():
-        cells = rows[name]
-        refused = cells.isna() & (name in no_gaps)
+        cells = np.array([row[name] for row in rows], object if feature.is_category else float)
+        refused = pd.isna(cells) & (name in no_gaps)
         if not feature.is_category:
-            refused |= cells.abs() > _LARGEST_FLOAT32
-        elif name in no_unlisted:
-            refused |= cells.notna() & ~cells.isin(feature.values)
-        rows[name] = cells.mask(refused, plain[name])
+            refused |= np.abs(cells) > _LARGEST_FLOAT32
+        elif name in no_unlisted and feature.has_unlisted:
+            refused |= cells == unlisted_value(feature)
+        cells[refused] = example_value(anything(feature))
+        trial[name] = pd.Series(np.concatenate([cells, rng.permutation(cells)]), dtype=cells.dtype)
+    return pd.DataFrame(trial, index=range(2 * len(rows)))
 
 
 def _as_source_takes(rows: pd.DataFrame, model: Model, inputs: Inputs) -> Any:

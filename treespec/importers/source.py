@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 # Rows -> the source's predictions, and its probabilities where it has any.
 Ask: TypeAlias = Callable[[Any], tuple[Any, Any]]
 
-FLOAT32_SUMS = 1e-5
-
 
 @dataclass(frozen=True)
 class File:
@@ -59,19 +57,20 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Context:
-    """``data`` is the training table, if given; ``inputs`` is what a pipeline has made so far."""
+    """``data`` is the training table and ``missing`` the number that stood for a gap, if the user
+    gave them. ``inputs`` is what a pipeline has made so far."""
 
     data: "Table | None" = None
+    missing: float | None = None
     inputs: Inputs | None = None
 
     def inputs_for(self, names: Sequence[Any] | None, count: int) -> Inputs:
         """The inputs of an estimator that knows ``count`` columns, by ``names`` if it has any."""
         if self.inputs is not None:
             return self.inputs
-        by_name = names is not None and len(names) > 0
-        own = list(map(str, names)) if names is not None and by_name else None
-        own = own or [f"x{position}" for position in range(count)]
-        return Inputs(own, [Numbers(name) for name in own], by_name)
+        own = [] if names is None else list(map(str, names))
+        used = own or [f"x{position}" for position in range(count)]
+        return Inputs(used, [Numbers(name) for name in used], by_name=bool(own))
 
     def categories(self, name: str) -> list[Any] | None:
         """The levels that pandas gives this column of the training table, if that is at hand."""

@@ -46,7 +46,8 @@ def reshape(root: Handle, expand: Expand[Handle], output: Value | None = None) -
     branches mean what a split's do, but may be empty. None cannot be a handle.
     """
     reshaper = _Reshaper(expand)
-    if isinstance(top := reshaper.settle(root, Region()), Refusal):
+    top = reshaper.settle(expand(root), Region())
+    if isinstance(top, Refusal):
         top = _stand_in(top, None)
     return Tree.build(top, reshaper.branches, output)
 
@@ -55,19 +56,17 @@ class _Reshaper(Generic[Handle]):
     def __init__(self, expand: Expand[Handle]) -> None:
         self.expand = expand
 
-    def settle(self, handle: Handle, region: Region) -> _Fork | Leaf | Refusal:
-        """The first node from ``handle`` down that is a leaf or parts the region's rows."""
-        while isinstance(branches := self.expand(handle), list):
-            allowed = region.on(branches[0][0].feature)
-            ways = [
-                (reaching, child)
-                for condition, child in _destinations(branches)
-                if not (reaching := allowed.intersect(condition)).is_empty
-            ]
+    def settle(self, node: Expansion[Handle], region: Region) -> _Fork | Leaf | Refusal:
+        """The first node, from this one down, that is a leaf or parts the region's rows."""
+        while isinstance(node, list):
+            ways, allowed = _destinations(node), region.on(node[0][0].feature)
+            if not (allowed.missing and allowed.takes_all_values):
+                ways = [(allowed.intersect(condition), child) for condition, child in ways]
+            ways = [way for way in ways if not way[0].is_empty]
             if len(ways) > 1 or ways[0][1] is None:
-                return _Fork(region, branches, ways)
-            handle = ways[0][1]
-        return branches
+                return _Fork(region, node, ways)
+            node = self.expand(ways[0][1])
+        return node
 
     def branches(self, fork: _Fork | Leaf) -> Leaf | list[tuple[Condition, _Fork | Leaf]]:
         if not isinstance(fork, _Fork):
@@ -78,8 +77,9 @@ class _Reshaper(Generic[Handle]):
         pending, is_changed = fork.ways[::-1], False
         while pending:
             condition, handle = pending.pop()
-            region = fork.region.replace(condition)
-            child = Refusal() if handle is None else self.settle(handle, region)
+            child: _Fork | Expansion[Handle] = Refusal() if handle is None else self.expand(handle)
+            if isinstance(child, list):
+                child = self.settle(child, fork.region.replace(condition))
             if isinstance(child, Refusal):
                 is_changed = True
                 if (decided := _must_decide(condition)) is not None:

@@ -24,6 +24,10 @@ def command(
         Path | None,
         typer.Option(metavar="TABLE", help="The training table, for names that the model lacks."),
     ] = None,
+    missing: Annotated[
+        float | None,
+        typer.Option(metavar="NUMBER", help="What stood for a gap in XGBoost's training rows."),
+    ] = None,
     trust_pickle: Annotated[
         bool, typer.Option("--trust-pickle", help="Load a pickle, which runs the code in it.")
     ] = False,
@@ -42,6 +46,7 @@ def command(
         class_names=_names(class_names),
         target=target,
         data=data,
+        missing=missing,
         trust_pickle=trust_pickle,
     )
     emit(treespec.dumps(model), output)

@@ -62,7 +62,12 @@ def _read(text: str, context: Context, labels: Sequence[Value] | None = None) ->
     body, end, tail = text.partition("\nend of trees\n")
     header, *raw_trees = map(_section, body.split("\nTree="))
     expected = len(header["tree_sizes"].split()) if "tree_sizes" in header else len(raw_trees)
-    if len(raw_trees) != expected or ("\npandas_categorical:" not in text and not end):
+    is_ended = "\nparameters:\n" not in tail or "\nend of parameters" in tail
+    if (
+        len(raw_trees) != expected
+        or not is_ended
+        or ("\npandas_categorical:" not in text and not end)
+    ):
         raise SourceError("the LightGBM model is cut short. Save or copy it again.")
     if any(raw.get("is_linear") == "1" for raw in raw_trees):
         raise unsupported("linear leaves", "Train with linear_tree=False.")

@@ -105,20 +105,20 @@ def _class_leaves(
     shares: Any, weights: Any, rows: list[int], classes: Sequence[Value] | None
 ) -> Iterable[ClassLeaf]:
     """A forest's leaves have no ``classes`` to decide between."""
-    labels = [classes and classes[best] for best in shares.argmax(axis=1).tolist()]
+    labels = [classes[best] if classes else None for best in shares.argmax(axis=1).tolist()]
     counts = weights.round()
     totals = counts.sum(axis=1, keepdims=True)
     if totals.all() and (counts / totals == shares).all():
         whole = map(tuple, counts.astype(int).tolist())
         for label, count, n_rows in zip(labels, whole, rows, strict=True):
-            yield ClassLeaf(label, count, None, None if sum(count) == n_rows else n_rows)  # type: ignore[arg-type]
+            yield ClassLeaf(label, count, None, None if sum(count) == n_rows else n_rows)
     elif classes is None:
         # A forest's ties hang on the last bit of these, which weighted counts would not keep.
         for proba, n_rows in zip(shares.tolist(), rows, strict=True):
             yield ClassLeaf(None, None, tuple(proba), n_rows)
     else:
         for label, weight, n_rows in zip(labels, weights.tolist(), rows, strict=True):
-            yield ClassLeaf(label, tuple(float(f"{w:.12g}") for w in weight), None, n_rows)  # type: ignore[arg-type]
+            yield ClassLeaf(label, tuple(float(f"{w:.12g}") for w in weight), None, n_rows)
 
 
 def _tree(raw: Any, leaves: dict[int, Leaf], builder: Builder, output: Value | None) -> Tree:

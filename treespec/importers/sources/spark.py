@@ -40,21 +40,26 @@ def read(source: Any, context: Context) -> Imported:
     members = getattr(predictor, "trees", [predictor])
     raw_trees = [_nodes(member, is_classifier) for member in members]
     inputs = _inputs(made.get(predictor.getFeaturesCol()), predictor.numFeatures, raw_trees)
-    target, classes = labels.get(predictor.getLabelCol(), (predictor.getLabelCol(), None))
-    if is_classifier:
-        classes = [*(classes or ()), *range(len(classes or ()), predictor.numClasses)]
-        classes = classes if len(set(map(type, classes))) == 1 else list(map(str, classes))
+    target, names = labels.get(predictor.getLabelCol(), (predictor.getLabelCol(), None))
+    classes = _classes(names, predictor.numClasses) if is_classifier else None
     combine = None if members[0] is predictor else Combine("mean")
     if is_a(predictor, "pyspark", "GBTClassificationModel", "GBTRegressionModel"):
         combine = Combine("sum", link="sigmoid", scale=2) if is_classifier else Combine("sum")
     weights = predictor.treeWeights if combine and combine.method == "sum" else None
     builder = Builder(inputs)
     trees = [
-        _tree(nodes, builder, classes if is_classifier else None, weights and weights[position])
+        _tree(nodes, builder, classes, weights and weights[position])
         for position, nodes in enumerate(raw_trees)
     ]
-    model = Model(trees, builder.features, classes if is_classifier else None, target, combine)
+    model = Model(trees, builder.features, classes, target, combine)
     return Imported(model, inputs, _asking(stages, predictor, model, inputs))
+
+
+def _classes(names: list[str] | None, count: int) -> list[Value]:
+    if names is None:
+        return list(range(count))
+    # An indexer that keeps invalid labels adds a class for them, under this name.
+    return [*names, *["__unknown"] * (count - len(names))]
 
 
 def _stages(source: Any) -> list[Any]:
@@ -179,26 +184,32 @@ def _tree(
     return build_tree(0, expand, len(nodes))
 
 
+def _pyspark(module: str) -> Any:
+    return library(f"pyspark.{module}", "importing from Spark")
+
+
 def _session() -> Any:
-    return library("pyspark.sql", "importing from Spark").SparkSession.active()
+    return _pyspark("sql").SparkSession.active()
+
+
+def _table(rows: Any, model: Model) -> Any:
+    types = _pyspark("sql.types")
+    schema = types.StructType()
+    for name in rows:
+        is_text = model.features[name].kind == "text"
+        schema.add(name, types.StringType() if is_text else types.DoubleType())
+    cells = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+    return _session().createDataFrame(cells, schema)
 
 
 def _asking(stages: Sequence[Any], predictor: Any, model: Model, inputs: Inputs) -> Ask:
     def ask(rows: Any) -> tuple[Any, Any]:
         if inputs.by_name:
-            kinds = ("string" if model.features[n].kind == "text" else "double" for n in rows)
-            types = library("pyspark.sql.types", "importing from Spark")
-            schema = types.StructType()
-            for name, kind in zip(rows, kinds, strict=True):
-                schema.add(name, types.StringType() if kind == "string" else types.DoubleType())
-            table = _session().createDataFrame(
-                rows.astype(object).where(rows.notna(), None).to_numpy().tolist(), schema
-            )
+            table = _table(rows, model)
             for stage in stages:
                 table = stage.transform(table)
         else:
-            dense = library("pyspark.ml.linalg", "importing from Spark").DenseVector
-            vectors = [(dense(row),) for row in rows]
+            vectors = [(vector,) for vector in map(_pyspark("ml.linalg").DenseVector, rows)]
             table = _session().createDataFrame(vectors, [predictor.getFeaturesCol()])
         table = predictor.transform(table)
         if model.classes is None:

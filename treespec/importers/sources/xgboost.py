@@ -3,6 +3,8 @@
 import json
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +13,6 @@ from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import Column, from_pandas, noting_gaps
 from treespec.importers.errors import SourceError, check_fitted, unsupported
 from treespec.importers.source import (
-    FLOAT32_SUMS,
     Ask,
     Context,
     File,
@@ -41,6 +42,7 @@ _MARGINS: dict[Link, Callable[[float], float]] = {
     "exp": math.log,
 }
 _INTEGER_TYPES = dict(enumerate((f"{u}int{n}" for n in (8, 16, 32, 64) for u in ("", "u")), 9))
+_FLOAT32_TOLERANCE, _DRIFT_PER_TREE = 1e-5, 5e-7
 _UBJSON_START = b"{L"
 
 
@@ -59,10 +61,10 @@ def read(source: Any, context: Context) -> Imported:
             xgboost = library("xgboost", "reading XGBoost's binary format")
             document = _document(xgboost.Booster(model_file=bytearray(source.content)))
         wrapper = json.loads(document["learner"].get("attributes", {}).get("scikit_learn", "{}"))
-        return _read(document, context, wrapper.get("_estimator_type"))
+        return _read(document, context, wrapper.get("_estimator_type"), context.missing)
     if is_a(source, "xgboost", "Booster"):
-        imported = _read(_document(source), context, None)
-        return imported._replace(ask=_asking_booster(source, imported.model))
+        imported = _read(_document(source), context, None, context.missing)
+        return imported._replace(ask=_asking_booster(source, imported.model, context.missing))
     check_fitted(source, source.__sklearn_is_fitted__())
     if callable(source.objective):
         raise unsupported("a custom objective", "Train with one of XGBoost's own.")
@@ -78,8 +80,8 @@ def _document(booster: Any) -> Any:
         raise SourceError("this Booster is not trained. Train it, or load a model.") from None
 
 
-def _read(document: Any, context: Context, role: str | None, marker: Any = None) -> Imported:
-    """``role`` is that of the scikit-learn wrapper, if there is one, and ``marker`` its missing."""
+def _read(document: Any, context: Context, role: str | None, marker: Any) -> Imported:
+    """``role`` is that of the scikit-learn wrapper, if any, and ``marker`` stands for a gap."""
     learner = document["learner"]
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
@@ -94,7 +96,9 @@ def _read(document: Any, context: Context, role: str | None, marker: Any = None)
         by_class = combine.link == "softmax" and "leaf_weights" not in raw
         trees.append(_tree(raw, weight, builder, group if by_class else None))
     model = Model(trees, builder.features, classes, combine=combine)
-    return Imported(model, inputs, tolerance=FLOAT32_SUMS)
+    # XGBoost sums in float32, and so drifts a little with each tree.
+    drift = _DRIFT_PER_TREE * len(trees) / model.outputs.width
+    return Imported(model, inputs, tolerance=max(_FLOAT32_TOLERANCE, drift))
 
 
 def _outputs(learner: Any, role: str | None) -> tuple[list[Value] | None, Combine]:
@@ -164,8 +168,9 @@ def _named(column: Column, encoding: Any, version: list[int], context: Context) 
     stored = bytes(byte & 0xFF for byte in encoding["values"])
     spans = list(pairwise(encoding["offsets"]))
     if stored.isascii() or version >= [3, 4]:
-        return from_pandas(column, [stored[start:stop].decode() for start, stop in spans])
-    # These releases keep as many bytes as the levels have characters, which cuts them short.
+        with suppress(UnicodeDecodeError):
+            return from_pandas(column, [stored[start:stop].decode() for start, stop in spans])
+    # Older releases keep as many bytes as the levels have characters, which cuts them short.
     levels = list(map(str, context.categories(column.name) or ()))
     lengths_agree = [len(level) for level in levels] == [stop - start for start, stop in spans]
     if not lengths_agree or not "".join(levels).encode().startswith(stored):
@@ -207,15 +212,17 @@ def _tree(raw: Any, weight: float, builder: Builder, output: Value | None) -> Tr
     return build_tree(0, expand, len(lefts), output)
 
 
-def _asking_booster(booster: Any, model: Model) -> Ask:
+def _asking_booster(booster: Any, model: Model, marker: float | None) -> Ask:
+    predict = partial(booster.inplace_predict, missing=math.nan if marker is None else marker)
+
     def ask(rows: Any) -> tuple[Any, Any]:
         if model.combine is not None and model.combine.link == "softmax":
             import numpy as np
 
             # multi:softmax gives no probabilities of its own.
-            margins = booster.inplace_predict(rows, predict_type="margin").astype(float)
+            margins = predict(rows, predict_type="margin").astype(float)
             powers = np.exp(margins - margins.max(axis=1, keepdims=True))
             return margins.argmax(axis=1), powers / powers.sum(axis=1, keepdims=True)
-        return booster_answers(booster.inplace_predict(rows), model)
+        return booster_answers(predict(rows), model)
 
     return ask
