@@ -15,7 +15,9 @@ PathLike: TypeAlias = "str | os.PathLike[str]"
 def read_bytes(path: PathLike, at_most: int = -1) -> bytes:
     try:
         with open(path, "rb") as stream:
-            return stream.read(at_most)
+            # read() sets aside all that it is asked for, however small the file.
+            size = os.fstat(stream.fileno()).st_size
+            return stream.read(min(at_most, size + 1) if size else at_most)
     except OSError as error:
         raise unreadable(path, error) from None
 

@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -20,8 +21,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Inner-loop steps that plain Python does in about the time it takes to load compiled code.
-PLAIN_STEPS = 300_000
+# A step is about a microsecond of plain Python. Compiling takes many seconds, so it waits for this
+# much work; loading what an earlier run compiled is quick, and waits for a twentieth of it.
+PLAIN_STEPS = 2_000_000
+_CACHED_DISCOUNT = 20
 
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _steps_asked: Counter[str] = Counter()
@@ -53,9 +56,20 @@ class Kernel(Generic[Function]):
         self._compiled: Function | None = None
 
     def sized(self, steps: int) -> Function:
-        """The version to call for a job of about ``steps`` inner-loop steps."""
+        """The version to call for a job of about that many steps."""
         _steps_asked[self._package] += steps
-        return self.plain if _steps_asked[self._package] <= PLAIN_STEPS else self.compiled
+        return self.compiled if self._is_worth_it(0) else self.plain
+
+    def expect(self, steps: int) -> None:
+        """Announce many jobs, so that they do not start in plain Python only to compile later."""
+        if self._is_worth_it(steps):
+            _steps_asked[self._package] += steps
+
+    def _is_worth_it(self, more_steps: int) -> bool:
+        steps = _steps_asked[self._package] + more_steps
+        return steps > PLAIN_STEPS or (
+            steps * _CACHED_DISCOUNT > PLAIN_STEPS and _is_cached(_folder_of(self.plain))
+        )
 
     @property
     def compiled(self) -> Function:
@@ -91,6 +105,23 @@ def in_parallel(
         return list(pool.map(work, items))
 
 
+def _folder_of(function: Callable[..., Any]) -> Path:
+    return Path(function.__code__.co_filename).parent
+
+
+@cache
+def _digest(folder: Path) -> str:
+    """numba's cache watches a kernel's own file only, so its neighbours' text goes in its name."""
+    texts = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(b"".join(texts)).hexdigest()[:12]
+
+
+@cache
+def _is_cached(folder: Path) -> bool:
+    python = f"py{sys.version_info.major}{sys.version_info.minor}"
+    return any(folder.glob(f"__pycache__/*_{_digest(folder)}-*.{python}.nbi"))
+
+
 def _compile(function: Function) -> Function:
     import numba
     from numba.extending import register_jitable
@@ -99,11 +130,8 @@ def _compile(function: Function) -> Function:
     while _unregistered:
         helper, inline = _unregistered.pop()
         register_jitable(forceinline=inline, **options)(helper)
-    # numba's cache watches the kernel's own file only. Its subroutines' files go into the name.
-    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
-    texts = [text for path in sources if b"treespec.jit" in (text := path.read_bytes())]
     named = FunctionType(function.__code__, function.__globals__)
-    named.__qualname__ += "_" + hashlib.sha256(b"".join(texts)).hexdigest()[:12]
+    named.__qualname__ += "_" + _digest(_folder_of(function))
     try:
         return cast(Function, numba.njit(nogil=True, cache=True, **options)(named))
     except RuntimeError:  # No folder is writable, so there is nowhere to cache.

@@ -4,6 +4,7 @@ import importlib
 import io
 import os
 import pkgutil
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -58,10 +59,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected output must be the same bytes as a file written with -o, on every system.
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    if arguments is None:
+        # Being told to stop unwinds as Ctrl-C does, so that no draft of an output is left behind.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         _build_app(words[0] if words else None)(words, prog_name="treespec")
     except TreespecError as error:
         print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print("error: out of memory. Use a smaller table or model.", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
         print(f"error: {error.filename or 'output'}: {error.strerror}.", file=sys.stderr)

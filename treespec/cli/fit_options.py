@@ -6,6 +6,8 @@ import typer
 
 from treespec.errors import OptionError, brief
 
+GROWING = "Growing (the first large job also compiles, once)"
+
 Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
 Algorithm = Annotated[str, typer.Option(metavar="cart|id3|c4.5", help="How to grow the tree.")]
 Task = Annotated[

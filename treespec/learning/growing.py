@@ -125,7 +125,7 @@ def best_offers(data: Dataset, settings: Settings, rows: Ints) -> tuple[Any, NDA
 
 
 def steps_to_grow(data: Dataset, n_rows: int) -> int:
-    return 3 * n_rows * (len(data.columns) + 2) * n_rows.bit_length()
+    return n_rows * (len(data.columns) + 2) * n_rows.bit_length()
 
 
 def split_kind(column: Column, settings: Settings) -> int:

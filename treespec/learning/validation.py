@@ -64,8 +64,7 @@ def cross_validate(data: Dataset, settings: Settings, threads: int = 1) -> Verdi
 
 
 def expect_folds(data: Dataset, n_trees: int) -> None:
-    """Announce the whole job, so that it does not start in plain Python only to compile later."""
-    grow_subtree.sized(n_trees * steps_to_grow(data, len(data)) // 2)
+    grow_subtree.expect(n_trees * steps_to_grow(data, len(data)))
 
 
 def price_list(data: Dataset, rows: Ints) -> Floats:

@@ -13,7 +13,7 @@ from treespec.model.spelling import NUMBER_PATTERN, OR_MISSING
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _NUMBER = re.compile(NUMBER_PATTERN)
-_LOW_BOUND = re.compile(rf"({NUMBER_PATTERN}) *(<=?) *(?=[^<]*<|\")")
+_LOW_BOUND = re.compile(rf"({NUMBER_PATTERN}) *(<=?) *+(?=[^<]*<|\")")
 _QUOTED_TEXT = re.compile(_QUOTED)
 _OPERATOR = re.compile(r"[<>]=?| is (?: *not )?| (?:not +)?in *\[")
 _LIST_ITEM = re.compile(rf' *+({_QUOTED}|[^,\[\]"]++) *+(?:,|\Z)')

@@ -43,7 +43,9 @@ class Sweep(NamedTuple):
     def run(self, payload: Payload, runs: Runs, raw: Floats, work: int) -> None:
         """As for a ``Walk``."""
         ranks = np.empty((len(self.cuts) + 1, min(raw.shape[1], _BATCH)), np.uint8)
-        _sweep.sized(work)(self, payload, runs.cells, raw, ranks)
+        _sweep.sized(work * (len(self.passes) // len(self.first_passes) // 4 + 2))(
+            self, payload, runs.cells, raw, ranks
+        )
 
 
 def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:

@@ -40,10 +40,10 @@ class Walk(NamedTuple):
         return self._replace(steps=steps, row_stride=width)
 
     def run(self, payload: Payload, runs: Runs, raw: Floats, work: int) -> None:
-        """Add to ``raw``, which is (outputs, rows)."""
+        """Add to ``raw``, which is (outputs, rows). ``work`` is the whole job's steps."""
         keys = np.empty(runs.n_runs * _BATCH * self.row_stride, np.int64)
         scratch = np.empty((4, _BATCH + _LANES), np.uint32)
-        _walk.sized(work)(self, payload, *runs, raw, keys, keys.view(np.float64), scratch)
+        _walk.sized(3 * work)(self, payload, *runs, raw, keys, keys.view(np.float64), scratch)
 
 
 def plan_walk(flat: FlatTrees) -> Walk:

@@ -12,6 +12,12 @@ from treespec.model.tree import MAX_DEPTH
 # and its counts.
 _MAX_NESTING = MAX_DEPTH + 5
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7}|={7}|>{7})(?: |\r?$)", re.MULTILINE)
+_PASTED = {
+    "```": "a Markdown fence: delete it",
+    "\t": "a tab: indent with spaces",
+    "\xa0": "a no-break space: type a plain one",
+    "：": "a full-width colon: type a plain one and a space",
+}
 _Loader: Any = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 
 
@@ -45,7 +51,7 @@ def read_document(content: bytes) -> Node | None:
         if "nesting" in str(error.problem):  # libyaml reads ahead, and may meet its own limit.
             raise _too_deep(line) from None
         raise SpecError(
-            f"this is not valid YAML: {error.problem}. Check the indentation, colons and quotes.",
+            f"this is not valid YAML: {error.problem}. {_remedy(content, line)}",
             line=line,
         ) from None
     except yaml.reader.ReaderError as error:
@@ -53,6 +59,15 @@ def read_document(content: bytes) -> Node | None:
             f"this is not UTF-8 text: {error.reason}. Save the spec as UTF-8.",
             line=content.count(b"\n", 0, error.position) + 1,
         ) from None
+
+
+def _remedy(content: bytes, line: int) -> str:
+    """Name what pasting leaves behind, which the parser notices up to a line late."""
+    near = b"\n".join(content.split(b"\n", line)[max(0, line - 2) : line])
+    for mark, name in _PASTED.items():
+        if mark.encode() in near:
+            return f"This line or the one above has {name}."
+    return "Check the indentation, colons and quotes."
 
 
 def check_no_conflict(content: bytes) -> None:

@@ -63,7 +63,7 @@ def command(
     limits = max_depth, max_leaves, min_samples_split, min_samples_leaf, min_gain
     settings = Settings(algorithm, criterion, *limits, prune, bins, seed)
     roles = Roles(target, task, drop, keep, categorical, weights, flags.class_weights(class_weight))
-    with working("Growing the tree"):
+    with working(flags.GROWING):
         report = fit_with_report(read(data), roles, settings, threads)
     remark(str(report))
     if explain:

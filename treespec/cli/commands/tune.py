@@ -85,7 +85,7 @@ def command(
         protect(path, data)
     if plot is not None:
         check_plot_path(plot)
-    with working("Growing trees") as progress:
+    with working(flags.GROWING) as progress:
         tuning = treespec.tune(
             read(data),
             target=target,

@@ -1,0 +1,37 @@
+# Needs only Python 3.11 or later. Everything is installed into $(VENV), and nowhere else.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.core
+	@mkdir -p demo
+	$(BIN)/treespec fit examples/applicants.csv --target approved -o demo/tree.yaml
+	$(BIN)/treespec render demo/tree.yaml -o demo/tree.svg
+	$(BIN)/treespec export demo/tree.yaml --to python -o demo/tree.py
+	$(BIN)/treespec predict demo/tree.yaml examples/applicants.csv -o demo/predictions.csv
+	$(BIN)/treespec rules demo/tree.yaml
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadgroup
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	@touch $@
