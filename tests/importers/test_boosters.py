@@ -180,13 +180,14 @@ def test_lightgbm_early_stopping_booster_and_file(tmp_path):
         refused(tmp_path / "model.txt", "cut short")
 
 
-def test_lightgbm_ordered_categories():
+def test_lightgbm_ordered_categories(tmp_path):
     rows = ROWS.assign(job=ROWS.job.cat.as_ordered())
     assert assert_same(lgb("regression").fit(rows, WORTH), rows).features["job"].is_category
     rows.insert(3, "retired", (rows.age > 65).astype(float))
     source = lgb("regression").fit(rows, WORTH)
     refused(source, "ordered pandas categories")
-    assert_same(source, rows, data=rows)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    assert reloaded(source, data=tmp_path / "rows.csv") == assert_same(source, rows, data=rows)
 
 
 def test_lightgbm_gets_back_the_spaces_in_names_from_the_table():

@@ -72,11 +72,16 @@ class Context:
         used = own or [f"x{position}" for position in range(count)]
         return Inputs(used, [Numbers(name) for name in used], by_name=bool(own))
 
-    def categories(self, name: str) -> list[Any] | None:
-        """The levels that pandas gives this column of the training table, if that is at hand."""
+    def categories(self, name: str, has_gaps: bool = True) -> list[Any] | None:
+        """The levels that pandas gives this column of the training table, if that is at hand.
+
+        Unless it ``has_gaps``, a file's words for one, such as NA, are levels too.
+        """
         if self.data is None:
             return None
-        return list(self.data.column(name).astype("category").cat.categories.tolist())
+        levels = self.data.column(name).astype("category").cat.categories.tolist()
+        gaps = self.data.missing_words if self.data.is_text and has_gaps else ()
+        return [level for level in levels if level not in gaps]
 
 
 class Imported(NamedTuple):

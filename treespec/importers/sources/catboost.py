@@ -118,7 +118,9 @@ def _inputs(described: Any, context: Context) -> Inputs:
 def _hashed(column: Column, tested: set[int], known: dict[str, int], context: Context) -> Column:
     """A one-hot column. The model holds only hashes of the values that its splits test."""
     levels = (
-        list(column.groups) if isinstance(column, Categories) else context.categories(column.name)
+        list(column.groups)
+        if isinstance(column, Categories)
+        else context.categories(column.name, has_gaps=False)
     )
     if levels is None:
         hashes = {name: known[name] for name in sorted(known) if known[name] in tested}
