@@ -8,6 +8,7 @@ from tests.review.material import rows_for, spec, value_pools
 from tests.support.paths import ROOT
 from tests.support.random_models import KINDS, random_model
 from tests.support.reference import decide
+from treespec.analysis.policies import ensembles
 from treespec.model.spelling import name_text, quoted, value_text
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
@@ -61,6 +62,14 @@ def test_predict_statements_against_brute_force(kind, seed):
         else:
             (trial,) = found.counterexample
             assert meets(trial.row, conditions) and not allows(decide(model, trial.row)[0])
+
+
+@pytest.mark.parametrize("kind", KINDS[2:])
+def test_bounds_alone_settle_an_ensemble(kind, monkeypatch):
+    """Probing finds most counterexamples first, and would hide a wrong bound."""
+    monkeypatch.setattr(ensembles, "probe_rows", lambda *arguments: [])
+    for seed in range(12):
+        test_predict_statements_against_brute_force(kind, seed)
 
 
 def check_pairs(model, statement, name, conditions, is_broken):
@@ -169,7 +178,8 @@ def test_names_may_hold_the_words_of_a_sentence():
         ("when age < 1 and age > 2, predict no", "no row meets"),
         ("when age is young, predict no", "is a number"),
         ("be fair", "is not a statement"),
-        ("when " + "a and " * 500, "at most 200 words"),
+        pytest.param("when " + "a and " * 500, "at most 200 words", id="wordy"),
+        pytest.param('"' + '\\"' * 400_000, "20,000 characters", id="long"),
     ],
 )
 def test_a_slip_is_an_error_with_its_line(statement, message):

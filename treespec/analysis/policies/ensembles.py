@@ -130,11 +130,9 @@ class _Bounds:
         _, fork = next_fork(self.ways[int(np.argmax(spreads))], 0, region)
         bounds /= model.divisors
         if model.classes is None:
-            return [*linked(model, combine, bounds)[:, 0].tolist(), *undecided], fork
+            return [*linked(model, combine, bounds.T)[0].tolist(), *undecided], fork
         if not outputs.is_binary_score:
             # A class that can win at all wins with its own score highest and the others lowest.
             bounds = np.where(np.eye(outputs.width, dtype=bool), bounds[1], bounds[0])
-        return [
-            *(model.classes[code] for code in winners(model, combine, bounds)),
-            *undecided,
-        ], fork
+        codes = winners(model, combine, bounds.T)
+        return [*(model.classes[code] for code in codes), *undecided], fork

@@ -14,7 +14,7 @@ from treespec.model.parsing import infer_features, parse_condition, typed_value
 from treespec.model.spelling import NUMBER_PATTERN, quoted, value_text
 
 MAX_BYTES = 2**20
-_MOST_WORDS = 200
+_MOST_WORDS, _MOST_CHARACTERS = 200, 20_000
 _FALLS, _RISES = "falls|decreases", "rises|increases"
 _ENCLOSED = re.compile(r'"(?:[^"\\]|\\.)*+"|\[(?:"(?:[^"\\]|\\.)*+"|[^\["\]])*+\]')
 _WHEN = re.compile(
@@ -61,12 +61,16 @@ class _Reader:
 
     def __init__(self, model: Model, text: str) -> None:
         self.model, self.text = model, text
-        self.blanked = _ENCLOSED.sub(lambda found: "_" * len(found[0]), text)
+        is_long = len(text) > _MOST_CHARACTERS
+        self.blanked = "" if is_long else _ENCLOSED.sub(lambda found: "_" * len(found[0]), text)
+        if is_long or self.blanked.count(" ") > _MOST_WORDS:
+            raise ModelError(
+                f"a statement has at most {_MOST_WORDS} words and {_MOST_CHARACTERS:,} characters. "
+                "Split this one."
+            )
         self.strangers: dict[str, Feature] = {}
 
     def statement(self, line: int) -> Statement:
-        if self.blanked.count(" ") > _MOST_WORDS:
-            raise ModelError(f"a statement has at most {_MOST_WORDS} words. Split this one.")
         region: Region | None = Region()
         if when := _WHEN.match(self.blanked):
             for condition in self._conditions(*when.span(1)):
