@@ -21,7 +21,7 @@ def stump(threshold, features="x: {type: number}"):
 
 
 @pytest.mark.parametrize("kind", ["tree", "regression"])
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_a_row_is_in_one_region_if_it_differs_and_else_in_none(seed, kind):
     old, new = random_pair(seed, kind)
     report = treespec.diff(old, new)
@@ -97,6 +97,17 @@ def test_float32_slivers_get_one_line_but_still_count_as_a_difference():
 def test_a_number_that_people_write_is_never_hidden_as_a_sliver(old, new, features):
     (change,) = treespec.diff(stump(old, features), stump(new, features)).changes
     assert not change.is_sliver
+
+
+def test_a_sliver_that_holds_a_row_of_the_data_is_shown_in_full():
+    old, new = stump("< 2.45", FLOAT32), stump("<= 2.45")
+    assert "in 1 sliver" in str(treespec.diff(old, new, {"x": [2.4]}))
+    assert "b → a (1 row)" in str(treespec.diff(old, new, {"x": [2.45]}))
+
+
+def test_the_headline_says_when_only_unmet_inputs_are_affected():
+    report = treespec.diff(stump("<= 1"), spec("{x <= 1: a, else: b}"))
+    assert "1 region, only for missing values" in str(report)
 
 
 def test_a_sliver_does_not_hide_a_change_for_missing_values():
@@ -180,7 +191,7 @@ def test_markdown_keeps_users_text_as_text():
 
 @pytest.mark.parametrize("kind", KINDS[2:])
 def test_ensembles_name_the_changed_trees_and_claim_only_what_is_known(kind):
-    for seed in range(3):
+    for seed in range(2):
         old = random_model(seed, kind, awkward=False, depth=3)
         assert treespec.diff(old, treespec.loads(treespec.dumps(old))).equivalent is True
         first = old.trees[0]

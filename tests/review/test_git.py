@@ -25,7 +25,7 @@ def commit(message="change"):
 
 
 @pytest.fixture
-def repo(tmp_path, monkeypatch):
+def repo(tmp_path, tmp_path_factory, monkeypatch):
     """A repository with one spec in models/, untouched by the user's own git settings."""
     for name in [name for name in os.environ if name.startswith("GIT_")]:
         monkeypatch.delenv(name)
@@ -33,6 +33,9 @@ def repo(tmp_path, monkeypatch):
     settings |= {"XDG_CONFIG_HOME": str(tmp_path), "GIT_CEILING_DIRECTORIES": str(tmp_path)}
     for name, value in (settings | {"PYTHONPATH": str(ROOT)}).items():
         monkeypatch.setenv(name, value)
+    # git starts Python again and again, which is quicker if it may keep its bytecode.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
     root = tmp_path / "the repo"
     (root / "models").mkdir(parents=True)
     monkeypatch.chdir(root)

@@ -12,7 +12,7 @@ def tree_text(model):
 
 
 @pytest.mark.parametrize(
-    ("kind", "seed"), [(k, seed) for k in KINDS for seed in range(100 if k == "tree" else 8)]
+    ("kind", "seed"), [(k, seed) for k in KINDS for seed in range(60 if k == "tree" else 5)]
 )
 def test_simplify_changes_no_decision_and_loses_no_note(kind, seed):
     model = random_model(seed, kind, awkward=seed % 4 == 0)

@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from treespec.analysis.diff.slivers import FLOAT32_BLUR
+from treespec.analysis.diff.slivers import FLOAT32_BLUR, SHORT_DIGITS
 from treespec.analysis.overlay import cuts_of, ways_of
 from treespec.model import Condition, Feature, Interval, Leaf, Model, Split, Tree
 from treespec.model.conditions import interval
 from treespec.model.floats import INF, above, below, cut_at, shortest_threshold, written_threshold
 from treespec.model.reshape import reshape
 
-_DIGITS = 7
 # LightGBM writes its thresholds at zero as 1e-35.
 _NEARLY_ZERO = 1e-30
 
@@ -71,7 +70,7 @@ def moved_branches(
 
 def _short_cut(feature: Feature, cut: float) -> float:
     written, _ = shortest_threshold(cut, feature.is_float32)
-    if float(f"{written:.{_DIGITS}g}") == written:
+    if float(f"{written:.{SHORT_DIGITS}g}") == written:
         return cut
     if abs(written) < _NEARLY_ZERO:
         candidates = [0.0]

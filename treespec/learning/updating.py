@@ -43,9 +43,7 @@ def update(
     if target is None:
         raise OptionError("the model does not name its target. Name the column with --target.")
     if target in model.features:
-        raise OptionError(
-            f"the target {brief(target)} is one of the features. Name another column."
-        )
+        raise OptionError(f"the target {brief(target)} is a feature. Name another column.")
     classes = widened_classes(model, table, target)
     features = {feature.name: feature for feature in model.used_features}
     if not counts_only:
@@ -62,7 +60,7 @@ def update(
         tree = recounted(tree, rows, _pinned(tree, model.classes))
     if left_out := len(table) - round(sum(leaf.n_rows or 0 for _, leaf in tree.leaves())):
         logger.warning(
-            f"Left out {left_out:,} of {len(table):,} rows: no target, weight or branch."
+            f"Left out {left_out:,} of {len(table):,} rows with no target, no weight or no branch."
         )
     features = {**model.features, **features}
     updated = replace(model, trees=(tree,), features=features, classes=classes, target=target)

@@ -1,8 +1,10 @@
 """Fitting an existing model and a new table to each other, before anything is learned."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treespec.analysis.passing import passing
 from treespec.analysis.routing import Columns, Rows
@@ -76,23 +78,22 @@ def restated(tree: Tree, data: Dataset) -> Tree:
         node, rows = tree.nodes[handle[0]], handle[1]
         if not isinstance(node, Split):
             return node
-        feature, cells = features[node.feature.name], columns[node.feature.name][rows]
-        conditions = [condition._replace(feature=feature) for condition in node.conditions]
-        largest = int(np.argmax([passing(condition, cells).sum() for condition in conditions]))
-        if not any(c.missing for c in conditions) and passing(only_missing(feature), cells).any():
-            conditions[largest] = conditions[largest].with_missing()
-        if added := feature.all_values_mask ^ node.feature.all_values_mask:
-            ways = node.destinations()
-            taker = next(
-                i for i, (w, _) in enumerate(ways) if isinstance(w, Membership) and w.unlisted
-            )
-            taker = taker if taker < len(conditions) else largest
-            conditions[taker] = (
-                conditions[taker].join(Membership(feature, added)) or conditions[taker]
-            )
-        return [
-            (c, (to, rows[passing(c, cells)]))
-            for c, to in zip(conditions, node.children, strict=True)
-        ]
+        cells = columns[node.feature.name][rows]
+        conditions = _restated_conditions(node, features[node.feature.name], cells)
+        shares = (rows[passing(condition, cells)] for condition in conditions)
+        return list(zip(conditions, zip(node.children, shares, strict=True), strict=True))
 
     return Tree.build((0, np.arange(len(data))), expand)
+
+
+def _restated_conditions(split: Split, feature: Feature, cells: NDArray[Any]) -> list[Condition]:
+    conditions = [condition._replace(feature=feature) for condition in split.conditions]
+    largest = int(np.argmax([passing(condition, cells).sum() for condition in conditions]))
+    if not any(c.missing for c in conditions) and passing(only_missing(feature), cells).any():
+        conditions[largest] = conditions[largest].with_missing()
+    if added := feature.all_values_mask ^ split.feature.all_values_mask:
+        ways = split.destinations()
+        child = next(to for way, to in ways if isinstance(way, Membership) and way.unlisted)
+        taker = largest if child is None else split.children.index(child)
+        conditions[taker] = Membership(feature, added).join(conditions[taker])
+    return conditions

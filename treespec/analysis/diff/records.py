@@ -14,7 +14,7 @@ class Change:
     """Every row of ``region`` got ``old`` and now gets ``new``.
 
     These are decisions, or for a shift the probabilities by class. ``rows`` counts the rows of
-    the data, if there is any. A sliver is narrower than float32's rounding.
+    the data, if there is any. A sliver is narrower than float32's rounding, and has no such rows.
     """
 
     region: Region

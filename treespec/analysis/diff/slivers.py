@@ -9,7 +9,7 @@ from treespec.model.conditions import only_missing
 
 # Four float32 steps, and the digits of a number that float32 still tells from its neighbours.
 FLOAT32_BLUR = 5e-7
-_DIGITS = 7
+SHORT_DIGITS = 7
 _SMALLEST_NORMAL = 2.0**-126
 
 
@@ -30,16 +30,15 @@ def part_slivers(region: Region, suspects: Container[str]) -> Iterator[tuple[Reg
 
 
 def _is_thin(condition: Condition) -> bool:
-    """Whether it takes numbers, but none that anyone would write: no whole and no short one."""
-    if not isinstance(condition, Interval):
+    """Whether it takes numbers, but only such as rounding would move: no whole number, and not
+    the one short number that parts ``x < 2.45`` from ``x <= 2.45``."""
+    if not isinstance(condition, Interval) or not _are_close(condition.first, condition.last):
         return False
-    first, last = condition.first, condition.last
-    if not _are_close(first, last):
-        return False
-    shortest = float(f"{(first + last) / 2:.{_DIGITS}g}")
-    is_written = first <= shortest <= last and abs(shortest) >= _SMALLEST_NORMAL
-    is_whole = math.ceil(first) <= last
-    return not (is_written or is_whole or condition.with_missing(False).is_empty)
+    feature, first, last, _ = condition
+    shortest = float(f"{(first + last) / 2:.{SHORT_DIGITS}g}")
+    is_short = first <= shortest <= last and abs(shortest) >= _SMALLEST_NORMAL
+    is_edit = is_short and (first == last or feature.is_float32)
+    return not (is_edit or math.ceil(first) <= last or condition.with_missing(False).is_empty)
 
 
 def _are_close(low: float, high: float) -> bool:

@@ -66,8 +66,9 @@ def compare_trees(
         found = []
         for outcomes, group in groups.items():
             weight, (was, now) = weigh(*outcomes), map(show, outcomes)
-            for region, is_sliver, parts in _merged(group, suspects):
+            for region, is_thin, parts in _merged(group, suspects):
                 rows = count(region, {part[1:] for part in parts}) if count else None
+                is_sliver = is_thin and not rows
                 size = weight * sum([sizes.of(*part) for part in parts])
                 change = Change(region, was, now, rows, is_sliver, alignment.features)
                 found.append(((is_sliver, -(rows or 0), -size), change))

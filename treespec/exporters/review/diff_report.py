@@ -78,8 +78,11 @@ class DiffReport(Diff, Report):
         is_regression = self.old.classes is None or self.new.classes is None
         for row, old, new in self.impact.changed if self.impact else ():
             moves[(None, None) if is_regression else (old, new)].append(row)
+        wording = Wording(self.old, self.new)
+        regions = (change.region for change in self.changes)
         return {
-            "wording": Wording(self.old, self.new),
+            "wording": wording,
+            "is_only_unexpected": not self.obstacle and not any(map(wording.is_expected, regions)),
             "conjunction": conjunction,
             "example_row": example_row,
             "flow": write_flow,
