@@ -9,10 +9,14 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import pytest
+
 from tests.export.harness import execute, tool
 from tests.support.paths import library
 from tests.support.spark import spark_session
 
+SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
+DIALECTS = ["sqlite", "duckdb", "postgres", SPARK]
 _ARROW_TYPES = {"INTEGER": "int32", "FLOAT8": "double", "FLOAT4": "float", "TEXT": "string"}
 _SPARK_TYPES = _ARROW_TYPES | {"INTEGER": "int"}
 

@@ -144,7 +144,7 @@ def large():
     deep_rows = [{"x": float(level), "y": float(level)} for level in range(452)]
     return [
         Case("depth 450", deep_model(450), [*deep_rows, {"x": None, "y": None}]),
-        _case("10,000 leaves", _balanced(10_000), 300),
+        _case("10,000 leaves", balanced(10_000), 300),
         _case("1,000 trees", _stumps(1000), 60),
     ]
 
@@ -161,7 +161,7 @@ def _ladder(feature, thresholds):
     return Model(Tree.build(0, expand))
 
 
-def _balanced(n_leaves):
+def balanced(n_leaves):
     """A full tree, which nests as deeply as its size allows whichever side goes first."""
     rng, features = random.Random(0), [Feature(f"x{level}") for level in range(14)]
 

@@ -60,11 +60,6 @@ def test_bad_input_gets_one_message(cli, words, message):
     assert message in done.err
 
 
-def test_help_names_every_language(cli):
-    shown = cli("export", "--help").out
-    assert [language for language in languages() if language not in shown] == []
-
-
 def test_the_bytes_do_not_depend_on_the_hash_seed(tmp_path):
     treespec.save(suite.hostile()[2].model, tmp_path / "m.yaml")
     script = f"""import treespec

@@ -5,12 +5,10 @@ import importlib
 import pytest
 
 from tests.export import suite
+from tests.export.engines import DIALECTS
 from tests.export.harness import mismatches
 from tests.export.runners import sql
 from treespec.exporters.code import languages
-
-SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
-DIALECTS = ["sqlite", "duckdb", "postgres", SPARK]
 
 
 def everyday_cases(seeds=6):

@@ -1,6 +1,7 @@
 """What single languages promise beyond agreeing with the model."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -9,7 +10,8 @@ import treespec
 from tests.export import suite
 from tests.export.harness import Case, execute, mismatches, tool, write
 from tests.export.runners import java
-from tests.export.suite import APPROVAL, LARGE_CODES
+from tests.export.suite import APPROVAL, APPROVAL_PATH, LARGE_CODES
+from treespec.exporters.code import languages
 from treespec.exporters.code.names import Names
 from treespec.model import ClassLeaf, Combine, Feature, Model, Tree, ValueLeaf
 from treespec.model.conditions import among
@@ -116,3 +118,11 @@ def test_a_branch_for_values_and_gaps_is_written_once():
 )
 def test_identifiers_stay_close_to_the_names(style, texts, wanted):
     assert Names(style, reserved="if").take_all(texts) == wanted
+
+
+@pytest.mark.parametrize("language", languages())
+def test_a_long_cut_has_the_specs_threshold_in_a_comment(language):
+    model = treespec.loads(APPROVAL_PATH.read_text().replace("number}", "float32}"))
+    options = {"dialect": "duckdb"} if language == "sql" else {}
+    text = treespec.export(model, language, **options)
+    assert re.search(r"<= 20\.99999\d+.* (#|//|/\*|--) [Aa]ge < 21", text)

@@ -2,8 +2,10 @@ import pytest
 
 import treespec
 from tests.export import engines, suite
+from tests.export.engines import DIALECTS
 from tests.export.suite import APPROVAL
-from tests.export.test_conformance import DIALECTS
+from tests.support.reference import decide
+from treespec.model import ClassLeaf, Combine, Model, Tree, ValueLeaf
 
 
 def stump(*names):
@@ -24,6 +26,15 @@ def test_narrow_and_whole_columns_are_compared_as_float64(dialect):
         engine.load("narrow", {"x": "FLOAT4", "n": "INTEGER"}, [(0.10000000149011612, 0)])
         assert predictions(engine, stump("x"), dialect, "narrow") == ["high"]
         assert predictions(engine, stump("n"), dialect, "narrow") == ["low"]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_select_nests_in_another_query(dialect):
+    inner = treespec.export(stump("x"), "sql", dialect=dialect)
+    sql = f"WITH data AS (SELECT * FROM raw) SELECT x FROM ({inner}) AS s WHERE prediction = 'low'"
+    with getattr(engines, dialect)() as engine:
+        engine.load("raw", {"x": "FLOAT8"}, [(0.0,), (1.0,)])
+        assert engine.query(sql)[1] == [(0.0,)]
 
 
 def test_sqlite_reads_numbers_that_a_csv_import_left_as_text():
@@ -91,3 +102,30 @@ def test_too_many_trees_for_an_expression_leaves_nothing_written(cli, tmp_path):
     done = cli("export", spec, "--to", "sql", "--dialect", "sqlite", "--expression", "-o", output)
     assert (done.code, output.exists()) == (2, False)
     assert "Leave out --expression" in done.err
+
+
+@pytest.mark.parametrize("combine", [None, Combine("mean")])
+def test_sqlite_has_stack_enough_for_a_full_tree_inside_a_view(combine):
+    nodes = [
+        ClassLeaf("a", proba=(node.predict, 1 - node.predict)) if type(node) is ValueLeaf else node
+        for node in suite.balanced(2**12).tree.nodes
+    ]
+    model = Model(Tree(tuple(nodes)), classes="ab", combine=combine)
+    row = dict.fromkeys(model.features, 0.5)
+    with engines.sqlite() as engine:
+        engine.load("data", dict.fromkeys(row, "REAL"), [tuple(row.values())])
+        sql = treespec.export(model, "sql", dialect="sqlite", proba=True)
+        engine.connection.execute(f"CREATE VIEW scored AS {sql}")
+        _, (shares,) = engine.query("SELECT proba_a, proba_b FROM scored")
+    assert list(shares) == pytest.approx(decide(model, row)[1], rel=1e-12)
+
+
+def test_sqlite_refuses_more_classes_than_a_function_has_arguments():
+    model = Model(Tree((ClassLeaf(0),)), classes=range(128), combine=Combine("vote"))
+    with pytest.raises(treespec.TreespecError, match="SQLite has no room"):
+        treespec.export(model, "sql", dialect="sqlite")
+
+
+def test_a_threshold_that_sqlite_needs_in_full_is_short_in_a_comment():
+    sql = treespec.export(stump("x"), "sql", dialect="sqlite")
+    assert "WHEN `x` <= 1.0000000000000001e-01 THEN 'low' -- x <= 0.1\n" in sql

@@ -34,6 +34,15 @@ def test_a_template_takes_options_and_includes_its_neighbours(tmp_path):
     assert treespec.export(APPROVAL, template=tmp_path / "mine.j2", owner="us") == "approved\nus"
 
 
+def test_a_template_can_fold_a_tree_its_own_way(tmp_path):
+    text = """{% macro end(it) %}{{ it.label }}{% endmacro %}
+{% macro fork(it, yes, no) %}IF({{ it.input.name }}, {{ yes }}, {{ no }}){% endmacro %}
+{{ program(Names()).fold(model.tree, end, fork) }}"""
+    write(tmp_path, "mine.j2", text)
+    wanted = "IF(income, IF(age, no, yes), IF(housing, yes, no))"
+    assert treespec.export(APPROVAL, template=tmp_path / "mine.j2") == wanted
+
+
 def test_an_edited_template_is_read_again(tmp_path):
     for text in ("one", "two"):
         write(tmp_path, "mine.j2", text)

@@ -7,6 +7,7 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
 from treespec.errors import OptionError, brief
+from treespec.exporters.code import languages
 from treespec.files import read_bytes
 
 
@@ -14,7 +15,7 @@ def command(
     spec: SpecArgument,
     to: Annotated[
         str | None,
-        typer.Option(metavar="LANGUAGE", help="python, sql, c, javascript, java, go or rust."),
+        typer.Option(metavar="LANGUAGE", help=f"One of {', '.join(languages())}."),
     ] = None,
     template: Annotated[
         Path | None,

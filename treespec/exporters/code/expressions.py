@@ -30,6 +30,7 @@ class Expressions:
 
     program: Program
     test: Callable[[Test], str]
+    comment: Callable[[Test], str]
     nesting: int
     opening: str = "CASE"
     when: str = "WHEN %s THEN "
@@ -37,7 +38,6 @@ class Expressions:
     closing: str = "END"
     negation: str = "(%s) IS NOT TRUE"
     conjunction: str = " AND "
-    comment: str = " -- %s"
     indent: str = "  "
 
     def __call__(self, tree: Tree, value: Callable[[Outcome], str]) -> str:
@@ -48,9 +48,8 @@ class Expressions:
         if passed.passed is None and passed == failed:
             return passed
         nesting = max(passed.nesting + 1, failed.nesting)
-        comment = test.hint and self.comment % f"{test.input.name} {test.hint}"
         size = passed.size + failed.size
-        return _Choice(self.test(test), size, nesting, comment, passed, failed)
+        return _Choice(self.test(test), size, nesting, self.comment(test), passed, failed)
 
     def _lines(self, root: _Choice) -> list[str]:
         lines = [self.opening]

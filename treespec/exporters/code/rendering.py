@@ -9,14 +9,7 @@ from typing import Any, NoReturn
 
 import jinja2
 
-from treespec.errors import (
-    ModelError,
-    OptionError,
-    TreespecError,
-    brief,
-    check_choice,
-    suggest,
-)
+from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
 from treespec.exporters.code.expressions import Expressions
 from treespec.exporters.code.literals import Escaper, is_exact_decimal
 from treespec.exporters.code.names import Names
@@ -96,7 +89,7 @@ class _Options:
 
 
 def _refuse(message: str) -> NoReturn:
-    raise ModelError(" ".join(message.split()))
+    raise TreespecError(message)
 
 
 _TOOLS = {
