@@ -85,6 +85,7 @@ def test_dbt_finds_no_template_in_the_values(dialect):
         (stump("age", "Age"), {"dialect": "duckdb"}, "'age' and 'Age'.*--column"),
         (stump("x" * 63 + "a", "x" * 63 + "b"), {"dialect": "postgres"}, "for one.*--column"),
         (stump(""), {"dialect": "postgres"}, "empty name"),
+        (stump("Prediction"), {"dialect": "sqlite"}, "Add --name"),
         (APPROVAL, {}, "--dialect sqlite"),
         (APPROVAL, {"dialect": "postgresql"}, "Did you mean 'postgres'"),
         (APPROVAL, {"dialect": "spark", "columns": {"incom": "pay"}}, "Did you mean 'income'"),

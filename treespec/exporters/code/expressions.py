@@ -2,21 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from treespec.exporters.code.program import Outcome, Program, Test
+from treespec.exporters.code.program import Block, Outcome, Program, Test
 from treespec.model import Tree
-
-
-class _Choice(NamedTuple):
-    """A value in ``text``; or else a test in ``text``, with what follows each answer."""
-
-    text: str
-    size: int = 1
-    nesting: int = 0
-    comment: str = ""
-    passed: "_Choice | None" = None
-    failed: "_Choice | None" = None
 
 
 @dataclass(frozen=True)
@@ -41,20 +29,20 @@ class Expressions:
     indent: str = "  "
 
     def __call__(self, tree: Tree, value: Callable[[Outcome], str]) -> str:
-        root = self.program.fold(tree, lambda outcome: _Choice(value(outcome)), self._fork)
+        root = self.program.fold(tree, lambda outcome: Block(value(outcome), 1), self._fork)
         return root.text if root.passed is None else "\n".join(self._lines(root))
 
-    def _fork(self, test: Test, passed: _Choice, failed: _Choice) -> _Choice:
+    def _fork(self, test: Test, passed: Block, failed: Block) -> Block:
         if passed.passed is None and passed == failed:
             return passed
-        nesting = max(passed.nesting + 1, failed.nesting)
+        depth = max(passed.depth + 1, failed.depth)
         size = passed.size + failed.size
-        return _Choice(self.test(test), size, nesting, self.comment(test), passed, failed)
+        return Block(self.test(test), size, depth, self.comment(test), passed, failed)
 
-    def _lines(self, root: _Choice) -> list[str]:
+    def _lines(self, root: Block) -> list[str]:
         lines = [self.opening]
         # A line as it stands; or what rows get that pass the guards, and its list's level.
-        pending: list[str | tuple[_Choice, tuple[str, ...], str, int]]
+        pending: list[str | tuple[Block, tuple[str, ...], str, int]]
         pending = [self.closing, (root, (), "", 1)]
         while pending:
             if isinstance(step := pending.pop(), str):
@@ -70,7 +58,7 @@ class Expressions:
                 lines.append(lead + self.opening + comment)
                 pending += [margin + self.closing, (choice, (), "", level + 1)]
             else:
-                if level + passed.nesting > self.nesting and passed.size > failed.size:
+                if level + passed.depth > self.nesting and passed.size > failed.size:
                     passed, failed, test = failed, passed, self.negation % test
                 pending.append((failed, guards, "", level))
                 pending.append((passed, (*guards, test), choice.comment, level))

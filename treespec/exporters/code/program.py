@@ -56,6 +56,17 @@ class Outcome(NamedTuple):
     node: int | None = None
 
 
+class Block(NamedTuple):
+    """Code before it is laid out: the ``text`` of a leaf, or of a test with each answer's code."""
+
+    text: str
+    size: int
+    depth: int = 0
+    comment: str = ""
+    passed: "Block | None" = None
+    failed: "Block | None" = None
+
+
 class Program:
     """What every language needs to know of a model.
 

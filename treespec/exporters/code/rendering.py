@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import jinja2
 
 from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
+from treespec.exporters.arguments import check_model
 from treespec.exporters.code.expressions import Expressions
 from treespec.exporters.code.literals import Escaper, is_exact_decimal
 from treespec.exporters.code.names import Names
@@ -40,11 +41,7 @@ def export(
     written there. The ``options`` belong to the template: SQL takes ``dialect``, ``table``,
     ``columns``, ``proba`` and ``expression``, and most languages take ``name``.
     """
-    if not isinstance(model, Model):
-        raise OptionError(
-            f"export takes a Model, not {type(model).__name__}. "
-            "Make one with load, fit or import_model."
-        )
+    check_model(model)
     if (to is None) == (template is None):
         raise OptionError(
             f"give either a language (--to {'|'.join(languages())}) or a template (--template)."

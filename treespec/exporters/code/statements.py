@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from treespec.errors import ModelError, brief
-from treespec.exporters.code.program import Outcome, Program, Result, Test
+from treespec.exporters.code.program import Block, Outcome, Program, Result, Test
 
 
 class Function(NamedTuple):
@@ -54,17 +54,6 @@ class Syntax:
     most_values: float = math.inf
 
 
-class _Block(NamedTuple):
-    """Plain statements in ``text``; or else a test in ``text``, with what follows each answer."""
-
-    text: str
-    size: int
-    depth: int = 0
-    comment: str = ""
-    passed: "_Block | None" = None
-    failed: "_Block | None" = None
-
-
 def functions(program: Program, **syntax: Any) -> list[Function]:
     """Every tree's functions, each after those that it calls."""
     return _Writer(program, Syntax(**syntax)).write()
@@ -83,7 +72,7 @@ class _Writer:
             self._finish(self.program.fold(tree, end, self._fork), part=0)
         return self.functions
 
-    def _end(self, outcome: Outcome) -> _Block:
+    def _end(self, outcome: Outcome) -> Block:
         syntax, numbers = self.syntax, outcome.numbers
         if outcome.result == "class":
             text = syntax.decision(outcome).strip("\n")
@@ -103,9 +92,9 @@ class _Writer:
             text = syntax.assignment % (syntax.slots[0], "=", syntax.nan)
         if outcome.note or outcome.node is not None:
             text = syntax.remark(outcome).strip("\n") + "\n" + text
-        return _Block(text, len(numbers) + 1)
+        return Block(text, len(numbers) + 1)
 
-    def _fork(self, test: Test, passed: _Block, failed: _Block) -> _Block:
+    def _fork(self, test: Test, passed: Block, failed: Block) -> Block:
         syntax = self.syntax
         found, operator, threshold, values, _, hint = test
         if len(values) > syntax.most_values:
@@ -124,9 +113,9 @@ class _Writer:
             passed, failed = self._fitted(passed, failed, syntax.size - own)
             size, depth = own + passed.size + failed.size, max(passed.depth, failed.depth) + 1
         comment = hint and syntax.comment % f"{found.name} {hint}"
-        return _Block(text, size, depth, comment, passed, failed)
+        return Block(text, size, depth, comment, passed, failed)
 
-    def _fitted(self, passed: _Block, failed: _Block, room: float) -> list[_Block]:
+    def _fitted(self, passed: Block, failed: Block, room: float) -> list[Block]:
         """Move one side or both, the larger first, to functions of their own."""
         sides = [passed, failed]
         for side in (0, 1) if passed.size > failed.size else (1, 0):
@@ -134,10 +123,10 @@ class _Writer:
             is_crowded = sides[0].size + sides[1].size > room
             if block.passed is not None and (is_crowded or block.depth == self.syntax.depth):
                 self.n_parts += 1
-                sides[side] = _Block(self.syntax.call(self._finish(block, self.n_parts)), 1)
+                sides[side] = Block(self.syntax.call(self._finish(block, self.n_parts)), 1)
         return sides
 
-    def _finish(self, block: _Block, part: int) -> Function:
+    def _finish(self, block: Block, part: int) -> Function:
         function = Function(
             self.number,
             part,
@@ -151,10 +140,10 @@ class _Writer:
         self.functions.append(function)
         return function
 
-    def _text(self, root: _Block) -> str:
+    def _text(self, root: Block) -> str:
         syntax, lines = self.syntax, []
         # Each block, or None to close a chain; its margin; and whether it follows a failed test.
-        pending: list[tuple[_Block | None, str, bool]] = [(root, "", False)]
+        pending: list[tuple[Block | None, str, bool]] = [(root, "", False)]
         while pending:
             block, margin, is_else = pending.pop()
             if block is None:
