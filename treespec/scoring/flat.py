@@ -22,6 +22,7 @@ class FlatTrees:
 
     steps: list[Step] = field(default_factory=list)
     roots: list[int] = field(default_factory=lambda: [0])
+    usual_depths: list[int] = field(default_factory=list)  # Steps after which most rows have ended.
 
 
 def flatten(model: Model) -> FlatTrees:
@@ -31,6 +32,8 @@ def flatten(model: Model) -> FlatTrees:
         for tree in model.trees:
             _add_tree(flat.steps, tree, columns)
             flat.roots.append(len(flat.steps))
+            size = flat.roots[-1] - flat.roots[-2]
+            flat.usual_depths.append(min(tree.depth, size.bit_length() + 1))
     return flat
 
 

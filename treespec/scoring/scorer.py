@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,10 @@ from treespec.scoring.single_row import RowReader, end_node, is_single_row
 from treespec.tables import Table, as_table
 
 NO_PREDICTION = -1
+
+
+class _Undecided(Exception):
+    """A row has no prediction, which an array of numbers or booleans cannot hold."""
 
 
 def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
@@ -41,25 +46,17 @@ class Scorer:
             return self._predict_one(self._row_reader.cells(rows))
         if model.classes is None:
             return self._fill(rows, (), np.float64, self._scores, self._numbers, threads)
-        codes = self.class_codes(rows, threads)
-        if isinstance(model.classes[0], str) or codes.min(initial=0) == NO_PREDICTION:
-            labels = np.array([*model.classes, None], dtype=object)
-        else:
-            is_exact = np.array(model.classes).tolist() == list(model.classes)
-            labels = np.array(model.classes, dtype=None if is_exact else object)
-        result = np.empty(len(codes), labels.dtype)
-        for start in range(0, len(codes), 1 << 16):  # `take` widens its indexes, so go in slices.
-            rows = slice(start, start + (1 << 16))
-            labels.take(codes[rows], out=result[rows], mode="wrap")
-        return result
+        table = as_table(rows, list(model.features))
+        labels = np.array(model.classes)
+        if labels.dtype.kind in "bif" and labels.tolist() == list(model.classes):
+            with suppress(_Undecided):
+                return self._by_class(table, labels, threads)
+        return self._by_class(table, np.array([*model.classes, None], dtype=object), threads)
 
     def class_codes(self, rows: Any, threads: int | None = None) -> NDArray[np.signedinteger]:
         """Each row's position in the model's classes, or NO_PREDICTION."""
-        model, combine = self._model, self._model.combine
-        kind = np.min_scalar_type(-len(model.classes or ()) - 1)
-        if combine is None:
-            return self._fill(rows, (), kind, self._labels, lambda raw: raw[0], threads)
-        return self._fill(rows, (), kind, self._scores, self._winners, threads)
+        codes = np.array([*range(len(self._model.classes or ())), NO_PREDICTION], np.int32)
+        return self._by_class(rows, codes, threads)
 
     def predict_proba(self, rows: Any, threads: int | None) -> Floats:
         if self._model.classes is None:
@@ -103,6 +100,20 @@ class Scorer:
             for node in self._model.tree.nodes
         ]
         return self._engine.payload(lambda _: np.array(codes, float)[:, None], [0]), np.zeros(1)
+
+    def _by_class(self, rows: Any, values: NDArray[Any], threads: int | None) -> NDArray[Any]:
+        """Each row's entry of ``values``: one for each class, then maybe one for no prediction."""
+        is_single = self._model.combine is None
+        has_spare = len(values) > len(self._model.classes or ())
+
+        def finish(raw: Floats) -> NDArray[Any]:
+            codes = raw[0].astype(np.intp) if is_single else self._winners(raw)
+            if not has_spare and codes.min() == NO_PREDICTION:
+                raise _Undecided
+            return values.take(codes)
+
+        job = self._labels if is_single else self._scores
+        return self._fill(rows, (), values.dtype, job, finish, threads)
 
     def _fill(
         self,

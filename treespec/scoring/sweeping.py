@@ -20,7 +20,7 @@ from treespec.scoring.runs import Runs
 _PLACES, _MOST_CUTS, _GAP = 256, 254, 255
 _BATCH = 1024
 # What one pass, one slot of ranks and one step of a walk cost for each row, in nanoseconds.
-_PASS_COST, _SLOT_COST, _STEP_COST = 0.025, 4.0, 0.9
+_PASS_COST, _SLOT_COST, _STEP_COST = 0.033, 4.0, 1.5
 
 _PASS = np.dtype([("slot", "u4"), ("at", "u1"), ("to", "u1"), ("first", "u1"), ("last", "u1")])
 _Span = tuple[int, float, float]
@@ -53,23 +53,24 @@ def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
     if max(np.diff(flat.roots)) >= 2 * _PLACES:
         return None
     passes: list[tuple[_Span, int, int]] = []
-    first_passes, ends, walked = [0], [], 0.0
+    first_passes, ends = [0], []
     for root in flat.roots[:-1]:
-        tree_ends, pending, deepest = [0], [(root, 0, 0)], 0
+        tree_ends, pending = [0], [(root, 0)]
         while pending:
-            step, place, depth = pending.pop()
+            step, place = pending.pop()
             column, low, high, codes, fails = flat.steps[step]
             if column == END:
-                tree_ends[place], deepest = step, max(deepest, depth)
+                tree_ends[place] = step
                 continue
             spans = _runs(codes) if codes else [(low, high)]
             passes += [((column, *span), place, len(tree_ends)) for span in spans]
-            pending += [(fails, place, depth + 1), (fails + 1, len(tree_ends), depth + 1)]
+            pending += [(fails, place), (fails + 1, len(tree_ends))]
             tree_ends.append(0)
         first_passes.append(len(passes))
         ends.append(tree_ends)
-        walked += min(deepest, len(tree_ends).bit_length() + 2)
     slots, slot_of = _slots({span for span, _, _ in passes})
+    # A walk that looks up sets of values takes twice as long over each step.
+    walked = sum(flat.usual_depths) * (1 + any(step[3] for step in flat.steps))
     if _PASS_COST * len(passes) + _SLOT_COST * len(slots) >= _STEP_COST * walked:
         return None
     table = np.empty(len(passes), _PASS)

@@ -19,7 +19,7 @@ _CODES = np.dtype([("start", "u4"), ("last", "f4")])
 _MAGNITUDE = (1 << 63) - 1
 _BATCH = 1032  # Not a power of two, or the columns' keys would evict each other from the cache.
 _LANES = 8  # Rows that walk side by side, which hides the wait for memory.
-_STRIDE = 4  # Steps that a row takes before those that have arrived are set aside.
+_STRIDE = 3  # Further steps that a row takes before those that have arrived are set aside.
 
 
 class Walk(NamedTuple):
@@ -31,6 +31,7 @@ class Walk(NamedTuple):
     codes: NDArray[Any]
     bits: NDArray[np.uint8]
     roots: NDArray[np.int64]
+    usual_depths: NDArray[np.int64]
     row_stride: int
 
     def for_rows_of(self, width: int, positions: NDArray[np.int64]) -> "Walk":
@@ -66,7 +67,14 @@ def plan_walk(flat: FlatTrees) -> Walk:
                 mask = sum(1 << code for code in members)
                 bits += mask.to_bytes(max(members) // 8 + 1, "little")
             codes[place] = starts[members], highs[place]
-    return Walk(steps, codes, np.frombuffer(bits, np.uint8), np.array(flat.roots), 1)
+    return Walk(
+        steps,
+        codes,
+        np.frombuffer(bits, np.uint8),
+        np.array(flat.roots),
+        np.array(flat.usual_depths),
+        1,
+    )
 
 
 @inlined
@@ -97,24 +105,22 @@ def _walk(
         for tree in range(len(walk.roots) - 1):
             root = walk.roots[tree]
             for row in range(size):
-                rows[row], places[row] = row, root
-            n_moving = size
+                rows[row], starts[row], places[row] = row, row * walk.row_stride, root
+            n_moving, stride = size, walk.usual_depths[tree]
             while n_moving:
-                for slot in range(n_moving):
-                    starts[slot] = rows[slot] * np.uint32(walk.row_stride)
                 for slot in range(n_moving, n_moving + _LANES):
                     starts[slot], places[slot] = 0, root
                 if len(walk.codes):
-                    _advance(walk, keys, numbers, starts, places, n_moving, True)
+                    _advance(walk, keys, numbers, starts, places, n_moving, stride, True)
                 else:
-                    _advance(walk, keys, numbers, starts, places, n_moving, False)
+                    _advance(walk, keys, numbers, starts, places, n_moving, stride, False)
                 n_left = 0
                 for slot in range(n_moving):
                     row, place = rows[slot], places[slot]
                     ends[row] = place - root
-                    rows[n_left], places[n_left] = row, place
+                    rows[n_left], starts[n_left], places[n_left] = row, starts[slot], place
                     n_left += walk.steps[place]["span"] != 0
-                n_moving = n_left
+                n_moving, stride = n_left, _STRIDE
             add_leaves(payload, tree, ends[:size], raw, start)
 
 
@@ -126,12 +132,13 @@ def _advance(
     starts: NDArray[np.uint32],
     places: NDArray[np.uint32],
     count: int,
+    stride: int,
     has_sets: bool,
 ) -> None:
     for group in range((count + _LANES - 1) // _LANES):
         at, to = starts[group * _LANES :], places[group * _LANES :]
         a, b, c, d, e, f, g, h = to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7]
-        for _ in range(_STRIDE):
+        for _ in range(stride):
             a = _step(walk, keys, numbers, at[0], a, has_sets)
             b = _step(walk, keys, numbers, at[1], b, has_sets)
             c = _step(walk, keys, numbers, at[2], c, has_sets)
