@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from numbers import Integral
 from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -88,10 +89,10 @@ def read_only(array: "NDArray[Any]") -> "NDArray[Any]":
 
 def thread_count(threads: int | None) -> int:
     """``threads``, or by default every core that this process may use."""
-    if threads is None:
+    if threads is None or threads == -1:  # As joblib spells it.
         return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    if threads < 1:
-        raise OptionError(f"threads is {brief(threads)}, but must be 1 or more.")
+    if not isinstance(threads, Integral) or threads < 1:
+        raise OptionError(f"threads is {brief(threads)}, but must be a whole number from 1 up.")
     return threads
 
 

@@ -97,3 +97,8 @@ def test_a_file_and_its_frame_give_the_same_tree():
 def test_bad_options(keywords, message):
     with pytest.raises(treespec.TreespecError, match=message):
         treespec.fit(*mixed_table(0, 50), **keywords)
+
+
+def test_a_target_that_is_still_in_the_frame_is_not_a_feature():
+    X, y = mixed_table(0, 100)
+    assert treespec.fit(X.assign(y=y), y) == treespec.fit(X, y)

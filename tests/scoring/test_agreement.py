@@ -114,3 +114,9 @@ def test_one_model_serves_threads_and_processes():
     for pool in (ThreadPoolExecutor(4), spawned):
         with pool:
             assert all(found.tolist() == expected for found in pool.map(model.predict, [frame] * 4))
+
+
+def test_a_frames_row_is_one_row():
+    model = random_model(1, awkward=False)
+    frame = pd.DataFrame(random_rows(model, 0, 20), dtype=object)
+    assert [model.predict(row) for _, row in frame.iterrows()] == model.predict(frame).tolist()

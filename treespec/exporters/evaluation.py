@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from treespec.exporters.environment import columns, fill
 from treespec.model import Model
+from treespec.model.model import check_model
 from treespec.model.spelling import value_text
 from treespec.scoring.metrics import area_under_curve, read_truth
 from treespec.tables import as_table
@@ -49,6 +50,7 @@ class Evaluation:
 def evaluate(model: Model, data: Any, y: Any = None, *, target: str | None = None) -> Evaluation:
     """Score a model on a table. The truth is ``y``, or else the column ``target``, which is by
     default the model's own."""
+    check_model(model)
     table = as_table(data, list(model.features))
     truth_table, name = (table, target) if y is None else column_of(table, y, "target")
     truth, is_known = read_truth(model, truth_table, name)

@@ -67,7 +67,7 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
     if target.n_gaps:
         remarks.append(f"Left out {target.n_gaps:,} of {len(table):,} rows that have no target.")
 
-    unused = {*drop, *(name for name in (roles.target, roles.weights) if isinstance(name, str))}
+    unused = {*drop, _own_name(table, roles.target), _own_name(table, roles.weights)}
     names = [name for name in table.names if name not in unused]
     columns = in_parallel(
         lambda name: infer_column(table, name, name in categorical),
@@ -128,6 +128,15 @@ def _dataset(
     kept = [(feature, column[rows]) for feature, column in cells]
     kept_weights = None if weights is None else weights[rows]
     return Dataset.of(kept, targets[rows], classes, kept_weights, settings.bins, threads)
+
+
+def _own_name(table: Table, given: Any) -> str | None:
+    """The table's column that ``given`` names or, as in ``fit(frame, frame["y"])``, repeats."""
+    if isinstance(given, str | int):
+        return str(given)
+    name = str(getattr(given, "name", None))
+    is_repeat = name in table.names and table.column(name).array.equals(given.array)
+    return name if is_repeat else None
 
 
 def _names(table: Table, names: Iterable[str] | str | None) -> list[str]:
@@ -208,7 +217,7 @@ def class_weights(
     """Each class's weight. ``balanced`` gives every class the same total."""
     if not target.is_category:
         raise OptionError("class_weight needs classes, but this is regression. Use weights.")
-    if isinstance(given, str):
+    if not isinstance(given, Mapping):
         check_choice("class_weight", given, ("balanced",))
         rows = np.arange(len(codes)) if weights is None else np.argsort(weights)
         size = len(target.values) + 1

@@ -38,9 +38,9 @@ class Settings:
         for name, least in (_LEAST | {"bins": 2, "seed": 0}).items():
             if (value := getattr(self, name)) is None and name != "seed":
                 continue
-            most = {"max_depth": MAX_DEPTH, "bins": MAX_BINS}.get(name, 2**62)
+            most = MAX_BINS if name == "bins" else 2**61
             if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-                allowed = f"from {least} " + (f"to {most}" if most < 2**62 else "up")
+                allowed = f"from {least} " + (f"to {most}" if name == "bins" else "up")
                 raise OptionError(
                     f"{name} is {brief(value)}, but must be a whole number {allowed}."
                 )
@@ -62,7 +62,7 @@ class Settings:
 
     @property
     def depth_limit(self) -> int:
-        depth = MAX_DEPTH if self.max_depth is None else self.max_depth
+        depth = MAX_DEPTH if self.max_depth is None else min(self.max_depth, MAX_DEPTH)
         return depth if self.max_leaves is None else min(depth, self.max_leaves - 1)
 
     @property

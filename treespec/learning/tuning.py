@@ -115,9 +115,7 @@ def _checked(
             raise OptionError(f"{name} is both fixed and in the grid. Give it once.")
         is_list = isinstance(values, Iterable) and not isinstance(values, str)
         listed = itertools.islice(values, MAX_COMBINATIONS + 1) if is_list else [values]
-        searched[name] = [
-            v.item() if isinstance(v, np.generic) else v for v in dict.fromkeys(listed)
-        ]
+        searched[name] = [v.item() if isinstance(v, np.generic) else v for v in listed]
     if not 0 < (count := math.prod(map(len, searched.values()))) <= MAX_COMBINATIONS:
         raise OptionError(
             f"the grid has {count:,} combinations, but needs from 1 to {MAX_COMBINATIONS:,}."

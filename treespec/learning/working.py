@@ -13,6 +13,7 @@ from treespec.learning.growing import best_offers
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.model import ClassLeaf, Leaf, Model, Region, Split, ValueLeaf
+from treespec.model.model import check_model
 from treespec.scoring.scorer import end_nodes
 
 
@@ -38,6 +39,7 @@ class NodeWorking(NamedTuple):
 def explain_fit(model: Model, data: Any, y: Any = None) -> pd.DataFrame:
     """For each split of the tree and each feature that could split it: the node's entropy, Gini
     impurity or variance, what the feature's best split leaves of it, and the gain."""
+    check_model(model)
     settings = Settings.from_training(model.training)
     measure = settings.measure(model.classes is None)
     records = [
@@ -92,6 +94,7 @@ def importances(model: Model) -> "pd.Series[float]":
 
     It is worked out from the leaves' counts, so it needs no data. A forest's trees count alike.
     """
+    check_model(model)
     uses_entropy = Settings.from_training(model.training).uses_entropy and bool(model.classes)
     shares = dict.fromkeys(model.features, 0.0)
     for tree in model.trees:

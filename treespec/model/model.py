@@ -6,7 +6,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from treespec.errors import ModelError, brief
+from treespec.errors import ModelError, OptionError, brief
 from treespec.model.combine import Combine
 from treespec.model.features import Feature, Value, check_text, plain_values
 from treespec.model.outputs import Outputs
@@ -141,8 +141,17 @@ class Model:
 
     def __repr__(self) -> str:
         leaves = sum(tree.n_leaves for tree in self.trees)
-        size = f"{len(self.trees)} trees" if self.combine else f"depth {self.tree.depth}"
-        return f"<Model of {self.target or 'prediction'}: {leaves} leaves, {size}>"
+        size = f"trees={len(self.trees)}" if self.combine else f"depth={self.tree.depth}"
+        return f"<Model target={self.target!r} leaves={leaves} {size}>"
+
+
+def check_model(model: object) -> None:
+    """A path or another library's estimator is an easy thing to pass by mistake."""
+    if not isinstance(model, Model):
+        raise OptionError(
+            f"expected a Model, not {type(model).__name__}. "
+            "Make one with load, fit or import_model."
+        )
 
 
 def _by_name(features: Iterable[Feature]) -> Mapping[str, Feature]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from treespec.errors import ModelError
@@ -126,7 +127,7 @@ class Tree:
     def features(self) -> Mapping[str, Feature]:
         """The features that the tree tests, by name."""
         tested = (node.conditions[0].feature for node in self.nodes if isinstance(node, Split))
-        return {feature.name: feature for feature in tested}
+        return MappingProxyType({feature.name: feature for feature in tested})
 
     def splits(self) -> Iterator[tuple[int, Split]]:
         return ((i, node) for i, node in enumerate(self.nodes) if isinstance(node, Split))
@@ -162,4 +163,4 @@ class Tree:
         return Tree, (self.nodes, self.output, self.ids)
 
     def __repr__(self) -> str:
-        return f"<Tree with {self.n_leaves} leaves, depth {self.depth}>"
+        return f"<Tree leaves={self.n_leaves} depth={self.depth}>"

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from treespec.errors import DataError, brief, suggest
 from treespec.model import Feature
 from treespec.model.conditions import is_missing
@@ -13,11 +15,13 @@ from treespec.tables.table import MISSING_WORDS
 
 
 def is_single_row(rows: Any) -> bool:
-    """A dict of lists is a table."""
+    """A frame's row, or a dict that holds a single value; a dict of lists is a table."""
     if type(rows) is not dict and not isinstance(rows, Mapping):
-        return False
-    first = next(iter(rows.values()), None)
-    return isinstance(first, str) or not hasattr(first, "__len__")
+        return isinstance(rows, pd.Series)
+    for cell in rows.values():
+        if isinstance(cell, str) or not hasattr(cell, "__len__"):
+            return True
+    return not rows
 
 
 class RowReader:
@@ -31,7 +35,7 @@ class RowReader:
         try:
             cells = [row[name] for name in self._names]
         except KeyError as error:
-            (name,) = error.args
+            name, row = error.args[0], dict(row)
             raise DataError(f"the row has no column {brief(name)}. {suggest(name, row)}") from None
         if self._takes_floats and set(map(type, cells)) == {float}:
             return cells
@@ -53,7 +57,7 @@ def _cell(value: Any, feature: Feature) -> float:
         cell = code_in(value, feature, False, MISSING_WORDS)
         cell = math.nan if cell == MISSING else cell
     else:
-        cell = float(value) if type(value) in (float, int) else number_in(value, MISSING_WORDS)
+        cell = value if type(value) is float else number_in(value, MISSING_WORDS)
     if cell is None:
         raise DataError(f"column {brief(feature.name)}: {wrong_type(value, feature)}")
     return math.nan if feature.missing_range and is_missing(feature, cell) else cell
