@@ -27,7 +27,10 @@ _FLAGS = {
     "na": _flag(list[str] | None, "WORD", "Means missing, in place of NA, NULL, ?; repeatable."),
     "header": Annotated[
         bool | None,
-        typer.Option("--header/--no-header", help="Without one, the columns are x0, x1 and so on."),
+        typer.Option(
+            "--header/--no-header",
+            help="Whether it has a header; if not, the columns are x0, x1...",
+        ),
     ],
     "header_line": _flag(int | None, "N", "The line of its column names, below any title."),
     "names": _flag(str | None, "A,B,...", "Column names for a table that has none."),

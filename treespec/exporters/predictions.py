@@ -51,7 +51,7 @@ def predicted_csv(
     own = file.header if opened.is_csv else map(_inert, file.header)
     header = cells.line([*own, *_new_names(model, wanted, file.names, tell)]) + "\n"
     oddities = Oddities(model)
-    for table, rows in file.parts(used):
+    for table, rows in file.parts(set(used)):
         if model.classes is None:
             predicted = model.predict(table, threads=threads)
             oddities.note(table, np.isnan(predicted))

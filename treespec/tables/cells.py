@@ -18,7 +18,7 @@ from treespec.model.spelling import NUMBER_PATTERN
 from treespec.tables.options import option
 
 MISSING = -1
-LEADING_ZERO = re.compile(r"0[0-9]+")
+LEADING_ZERO = re.compile(r"0[0-9]{1,300}")
 _NUMBER = re.compile(f"{NUMBER_PATTERN}(?:inity)?", re.IGNORECASE)
 _BOOLEANS = {"true": True, "false": False}
 _PADDING = " \t\r\n\0\ufeff\u200b"

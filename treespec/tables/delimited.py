@@ -42,12 +42,13 @@ class DelimitedFile:
         self._blocks = chain([head], blocks)
         self.header, self.decimal = layout.header, layout.decimal
         self.separator = layout.dialect.separator
+        wanted = set(expected)
         names = [
-            cell if cell in expected else tidy(cell) or (f"x{position}" if position else "")
+            cell if cell in wanted else tidy(cell) or (f"x{position}" if position else "")
             for position, cell in enumerate(layout.header)
         ]
         self.names = matched_names(names, expected)
-        self._keeps_empty_rows = set(self.names) <= set(expected)
+        self._is_for_model, self._has_only_features = bool(wanted), set(self.names) <= wanted
         self._as_text = {position for position, flag in enumerate(layout.has_words) if flag}
         edge = re.escape(self.separator) + r'\n "'
         self._leading_zero = re.compile(f"0(?<![^{edge}]0)[0-9]+(?![^{edge}])".encode())
@@ -70,25 +71,39 @@ class DelimitedFile:
     def parts(self, names: Collection[str]) -> Iterator[tuple[Table, list[str]]]:
         """Tables of the named columns, each with the raw text of its rows."""
         positions = [position for position, name in enumerate(self.names) if name in names]
-        first_row = 0
+        first_row, records = 0, None
         for records in self._records():
             table = self._table([_joined(records.texts)], records.lines, positions, first_row)
             yield table, records.texts
             first_row += len(table)
+        if records and first_row > 2 and _TOTAL.match(records.texts[-1]):
+            self._options.tell(
+                f"Line {records.lines[-1]} of {self._source} looks like totals, but was taken as a "
+                "row like any other."
+            )
 
     def _records(self) -> Iterator[Records]:
-        """An empty row is skipped, unless the table holds nothing but a model's features: there
-        it is a case of which nothing is known."""
+        """Empty lines are skipped. A row of empty cells teaches nothing, but to a model it is a
+        case like any other, or later rows would shift. At the end of a table that has other
+        columns than the model's, it is what a spreadsheet leaves behind."""
         dialect, width = self._layout.dialect, len(self.names)
-        padding = self.separator + ' \t"\x1a'
+        padding = self.separator + ' \t"\0\x1a'
+        waiting: list[Records] = []
         for records in split_records(self._blocks, dialect, self._source):
-            filled = map(bool, map(str.strip, records.texts, repeat(padding)))
-            is_kept = np.fromiter(filled, bool, len(records.texts))
-            if self._keeps_empty_rows:
-                is_kept |= records.widths == width
-            records = records.where(is_kept & (records.lines >= self._layout.first_line))
-            if records.texts:
-                yield of_width(records, width, dialect, self._source)
+            records = records.where(records.lines >= self._layout.first_line)
+            stripped = map(str.strip, records.texts, repeat(padding))
+            is_filled = np.fromiter(map(bool, stripped), bool, len(records.texts))
+            is_row = is_filled | (records.widths == width) & self._is_for_model
+            is_sure = np.logical_or.accumulate(is_filled[::-1])[::-1] | self._has_only_features
+            if (is_row & is_sure).any():
+                for sure in [*waiting, records.where(is_row & is_sure)]:
+                    yield of_width(sure, width, dialect, self._source)
+                waiting = []
+            if (is_row & ~is_sure).any():
+                waiting.append(records.where(is_row & ~is_sure))
+        if waiting:
+            line = waiting[0].lines[0]
+            self._options.tell(f"Skipped the empty rows from line {line} of {self._source} on.")
 
     def _table(
         self,
@@ -99,7 +114,12 @@ class DelimitedFile:
     ) -> Table:
         blocks = [self._typed(text, positions) for text in texts]
         for text, block in zip(texts, blocks, strict=True):
-            late = [p for p in positions if p in self._as_text and block[p].dtype != object]
+            done = {position for position, cells in block.items() if cells.dtype == object}
+            late = [
+                position
+                for position in positions
+                if position in self._as_text and position not in done
+            ]
             block.update(self._parsed(text, late, late))
         columns = {
             position: pd.Series(cells, dtype=cells.dtype, copy=False)
@@ -117,22 +137,19 @@ class DelimitedFile:
         return Table(frame, self._source, True, gaps, first_row, None, self.decimal, lines, spell)
 
     def _typed(self, text: bytes, positions: Sequence[int]) -> dict[int, NDArray[Any]]:
-        """One block's columns. Those that turn out not to be plain numbers are noted as text."""
+        """One block's columns of text and of plain numbers. Others are noted as text from now on,
+        and left out."""
         block = self._parsed(text, positions, self._as_text)
-        whole = []
-        for position, cells in block.items():
-            if position in self._as_text:
-                continue
-            if cells.dtype.kind not in "if" or (abs(cells) >= 2**53).any() & _is_whole(cells):
-                self._as_text.add(position)
-                block[position] = np.zeros(0)  # It is parsed again, as text.
-            elif _is_whole(cells):
-                whole.append(position)
+        numbers = [position for position in positions if position not in self._as_text]
+        whole = [p for p in numbers if block[p].dtype.kind in "if" and _is_whole(block[p])]
+        others = {p for p in numbers if block[p].dtype.kind not in "if"}
+        others.update(p for p in whole if (abs(block[p]) >= 2**53).any())
         if whole and self._leading_zero.search(text):
             for position, cells in self._parsed(text, whole, whole).items():
                 if self._leading_zero.search("\n".join(set(cells)).encode()):
-                    self._as_text.add(position)
-        return block
+                    others.add(position)
+        self._as_text |= others
+        return {position: cells for position, cells in block.items() if position not in others}
 
     def _parsed(
         self, text: bytes, positions: Sequence[int], as_text: Collection[int]

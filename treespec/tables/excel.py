@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from treespec.tables.options import ReadOptions, option
 
 MAX_UNPACKED_BYTES = 1 << 30
 _BLOCK_ROWS = 2000
+# As programs write a formula. It would read as an empty cell.
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def sheet_as_csv(stream: IO[bytes], source: str, options: ReadOptions) -> Iterator[str]:
@@ -23,7 +26,8 @@ def sheet_as_csv(stream: IO[bytes], source: str, options: ReadOptions) -> Iterat
     except ImportError:
         raise DataError(f"reading {source} needs openpyxl: pip install openpyxl") from None
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > MAX_UNPACKED_BYTES:
+        archive = zipfile.ZipFile(stream)
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise DataError(
                 f"{source} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, the limit for a "
                 "workbook. Save the sheet as CSV."
@@ -31,14 +35,21 @@ def sheet_as_csv(stream: IO[bytes], source: str, options: ReadOptions) -> Iterat
         with warnings.catch_warnings(action="ignore"):  # They are about styles, which go unread.
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         sheet = _chosen_sheet(book, source, options)
+        if found := _UNCALCULATED.search(archive.open(sheet._worksheet_path).read(1 << 20)):
+            raise DataError(
+                f"{source}, cell {found[1].decode()}: this formula has never been calculated. "
+                "Open the workbook in a spreadsheet and save it."
+            )
         sheet.reset_dimensions()  # Some programs state them wrongly, and rows would be lost.
         rows, width = sheet.iter_rows(values_only=True), 0
         while block := list(islice(rows, _BLOCK_ROWS)):
             width = max(width, *map(len, block))
             text = io.StringIO()
-            csv.writer(text).writerows(
-                [*map(_cell, row), *[None] * (width - len(row))] for row in block
-            )
+            writer = csv.writer(text)
+            for row in block:
+                cells = [_cell(value, options.decimal) for value in row]
+                # Formatting alone makes rows, and those must not count as rows of gaps.
+                writer.writerow(cells + [""] * (width - len(row)) if any(cells) else [])
             yield text.getvalue()
     except (TreespecError, MemoryError):
         raise
@@ -65,6 +76,9 @@ def _chosen_sheet(book: Any, source: str, options: ReadOptions) -> Any:
     return sheets[first]
 
 
-def _cell(value: Any) -> Any:
-    is_day = isinstance(value, datetime.datetime) and value.time() == datetime.time()
-    return value.date() if is_day else value
+def _cell(value: Any, decimal: str | None) -> str:
+    if isinstance(value, float) and decimal:
+        return str(value).replace(".", decimal)
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return str(value.date())
+    return "" if value is None else str(value)

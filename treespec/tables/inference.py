@@ -26,11 +26,6 @@ from treespec.tables.table import Table
 # A column is of numbers with stray words when numbers fill most of it, and either it has many
 # different ones or the words are rare. So 2, 3, 4 and "more" make a category.
 _NUMBER_SHARE, _MANY_NUMBERS, _RARE_SHARE = 0.8, 10, 0.01
-_ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|no|nr|key|index|uuid)\.?|^(?:|#|row|unnamed: 0)|[编序]号)$|[a-z]I[dD]$"
-)
-_VARIABLE_NAME = re.compile(r"[a-zA-Z]?[0-9]*")
-_FEWEST_ROWS_TO_TELL = 10
 _UNITS = frozenset("$€£¥₹元%")
 _DRESSED_NUMBER = re.compile(r"[-+($€£¥₹ ]{0,4}\d[\d.,'’ \u202f]*[)$€£¥₹元%]?")
 
@@ -61,6 +56,10 @@ def infer_column(table: Table, name: str, as_category: bool = False) -> TypedCol
     indexes, distinct = distinct_cells(table, name, cells)
     words = [_word(cell, table) for cell in distinct]
     read = [_typed(word, table.decimal) for word in words]
+    if any(type(value) is float and value % 1 > 0 for value in read):
+        # Among fractions, 05 is a padded number and no code.
+        padded = [int(v) if isinstance(v, str) and LEADING_ZERO.fullmatch(v) else v for v in read]
+        read = read if any(isinstance(value, str) for value in padded) else padded
     kinds = {type(value) for value in read if value is not None}
     if kinds <= {int, float} and not as_category:
         numbers = np.array([np.nan if value is None else value for value in [*read, None]], float)
@@ -71,29 +70,6 @@ def infer_column(table: Table, name: str, as_category: bool = False) -> TypedCol
         is_uniform = kinds == {bool} or kinds <= {int, float}
         return _category_column(table, name, read if is_uniform else words, indexes)
     return _category_column(table, name, _one_kind(distinct), indexes)
-
-
-def is_identifier(column: TypedColumn, is_first: bool) -> bool:
-    """Whether the column names its rows, and so can teach nothing about others.
-
-    That is text with a different value in over half of its cells, or whole numbers that never
-    repeat and either have a name such as ``customer_id`` or count the rows in the first column.
-    """
-    feature, cells = column.feature, column.cells
-    n_present = len(cells) - column.n_gaps
-    if n_present < _FEWEST_ROWS_TO_TELL:
-        return False
-    is_named_so = bool(_ID_NAME.search(feature.name))
-    if feature.is_category:
-        n_values = len(feature.values)
-        return n_values == n_present or (2 * n_values > n_present and n_values > 25)
-    if column.n_gaps or not (is_named_so or is_first):
-        return False
-    if not is_named_so:
-        counts_rows = cells.min() in (0, 1) and cells.max() - cells.min() == len(cells) - 1
-        if not counts_rows or _VARIABLE_NAME.fullmatch(feature.name):
-            return False
-    return bool((np.floor(cells) == cells).all()) and len(pd.unique(cells)) == len(cells)
 
 
 def _word(cell: Any, table: Table) -> Any:

@@ -6,17 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from treespec.errors import DataError, OptionError, brief
-from treespec.tables.cells import folded, read_number, tidy
+from treespec.tables.cells import folded, read_number
+from treespec.tables.decoding import ENCODING_REMEDY
 from treespec.tables.options import ReadOptions, option
-from treespec.tables.records import MAX_ROW_CHARACTERS, Dialect
+from treespec.tables.records import Dialect, check_length
 
 MAX_COLUMNS = 100_000
 _SEPARATORS = "\t;|,"  # The first wins a tie: commas also stand within numbers and text.
 _SAMPLE_CHARACTERS, _SAMPLE_LINES, _MOST_TITLE_ROWS = 1 << 15, 40, 30
-_CONTROL_CHARACTER = re.compile("[\x01-\x08\x0e-\x19]")
+_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19]")
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,17 @@ class _Row(NamedTuple):
     def n_filled(self) -> int:
         return sum(bool(cell.strip()) for cell in self.cells)
 
+    @property
+    def n_names(self) -> int:
+        """The first cell does not count: above a column of row labels it is often empty."""
+        return sum(bool(cell.strip()) for cell in self.cells[1:])
+
 
 def find_layout(text: str, source: str, options: ReadOptions, expected: Sequence[str]) -> Layout:
     """``expected`` names the columns that a model will ask for."""
     skipped = (options.header_line or 1) - 1
     lines = _first_lines(text, skipped, source)
-    dialects = [_dialect(separator, lines) for separator in options.separator or _SEPARATORS]
+    dialects = [_dialect(separator, lines) for separator in options.separator or _separators(lines)]
     dialect, rows = _best_reading(dialects, lines, skipped)
     if not rows:
         where = f" from line {options.header_line} on" if options.header_line else ""
@@ -61,6 +67,8 @@ def find_layout(text: str, source: str, options: ReadOptions, expected: Sequence
         if not width <= len(options.names) <= len(rows[0].cells):
             raise OptionError(f"{source} has {width} columns, but got {len(options.names)} names.")
         header = list(options.names)
+        if has_header and options.header is None:
+            options.tell(f"The given names replace the header in line {rows[0].line} of {source}.")
     elif has_header:
         header = rows[0].cells[:width]
     else:
@@ -88,20 +96,29 @@ def _first_lines(text: str, skipped: int, source: str) -> list[str]:
         if size > _SAMPLE_CHARACTERS and len(lines) >= _SAMPLE_LINES:
             break
         lines.append(line)
-        size += len(line) if len(lines) > 1 or line.strip() else 0
-    if lines and (
-        _CONTROL_CHARACTER.search(lines[0]) or not lines[0][:MAX_ROW_CHARACTERS].strip("\0")
-    ):
-        raise DataError(f"{source} is not text. Save the table as CSV, Parquet or Excel (.xlsx).")
+        size += len(line)
+    if lines and _CONTROL_CHARACTER.search(lines[0]):
+        raise DataError(f"{source} does not start as text does. {ENCODING_REMEDY}")
+    check_length(lines, range(skipped + 1, skipped + 1 + len(lines)), source)
     return [line.replace("\0", "") for line in lines]
 
 
-def _dialect(separator: str, lines: list[str]) -> Dialect:
-    opening = re.compile(f'(?:^|{re.escape(separator)}) +"')
-    unquoted = (
-        re.sub(f'(?:^|(?<={re.escape(separator)}))"(?:[^"]|"")*"', "", line) for line in lines
+def _separators(lines: list[str]) -> str:
+    """The candidates. Spaces separate only columns that are evenly filled, some with numbers."""
+    rows = [words for line in lines if (words := line.split())]
+    is_spaced = (
+        not any(separator in line for line in lines for separator in _SEPARATORS)
+        and set(map(len, rows[:_SAMPLE_LINES])) == {len(rows[0]) if rows else 0} != {1}
+        and any(read_number(word) is not None for row in rows[:2] for word in row)
     )
-    return Dialect(separator, separator == " " or any(map(opening.search, unquoted)))
+    return " " if is_spaced else _SEPARATORS
+
+
+def _dialect(separator: str, lines: list[str]) -> Dialect:
+    start = f"(?:^|(?<={re.escape(separator)}))"
+    quoted, spaced = re.compile(start + '"(?:[^"]++|"")*+"'), re.compile(start + ' ++"')
+    is_spaced = (spaced.search(quoted.sub("", line)) for line in lines if ' "' in line)
+    return Dialect(separator, separator == " " or any(is_spaced))
 
 
 def _best_reading(
@@ -130,51 +147,48 @@ def _below_title(
     if options.header_line is not None:
         return [], rows, True
     top, gaps = rows[:_MOST_TITLE_ROWS], options.missing_words
-    wanted = set(map(folded, expected))
     fullest = max(row.n_filled for row in top)
-    start = next(index for index, row in enumerate(top) if 2 * row.n_filled > fullest)
+    wide = [index for index, row in enumerate(top) if 2 * row.n_filled > fullest]
+    start = wide[0]
     if options.header is not False:
+        wanted = set(map(folded, expected))
+        for index in wide if wanted else ():
+            if wanted <= set(map(folded, top[index].cells)):
+                return rows[:index], rows[index:], True
         # Group names and export details can be wide too, but the names below them are wider.
         while (
             start + 1 < len(top)
-            and _n_names(top[start + 1]) > _n_names(top[start])
-            and not _is_data(rows[start + 1 :], gaps)
+            and top[start + 1].n_names > top[start].n_names
+            and _first_row_kind(rows[start + 1 :], gaps) != "data"
         ):
             start += 1
-        for index, row in enumerate(top[: start + 1] if wanted else []):
-            if wanted <= set(map(folded, row.cells)):
-                return rows[:index], rows[index:], True
-        if options.header or not (options.names or _is_data(rows[start:], gaps)):
-            return rows[:start], rows[start:], True
-        if options.names and not _is_data(rows[start:], gaps, unless_sure=True):
+        kind = _first_row_kind(rows[start:], gaps)
+        if options.header or kind == "header" or (kind == "unclear" and options.names is None):
             return rows[:start], rows[start:], True
     # With no header to mark the table's start, a sparse row may be data: skip only lone cells.
     start = next(index for index, row in enumerate(top) if len(row.cells) > 1 or index == start)
     return rows[:start], rows[start:], False
 
 
-def _is_data(rows: list[_Row], gaps: frozenset[str], unless_sure: bool = False) -> bool:
-    """Whether the first row is like those below it, and so no header. A word over a column of
-    numbers is the one sure sign of a header."""
+def _first_row_kind(rows: list[_Row], gaps: frozenset[str]) -> Literal["header", "data", "unclear"]:
+    """A word over a column of numbers marks a header. Data is mostly like the rows below it."""
     first = [cell.strip() for cell in rows[0].cells]
-    votes, numbers = 0, []
+    n_alike, numbers = 0, []
     for cell, column in zip(first, _columns(rows[1:], len(first)), strict=True):
         below = [other for other in column if other not in gaps]
         if cell in gaps or not below:
             continue
-        number = _any_number(cell)
-        if 2 * sum(_any_number(other) is not None for other in below[:20]) > len(below[:20]):
-            if number is None and cell not in below:
-                return False
-            numbers.append(number or 0)
-        elif cell in below:
-            votes += 1
-        elif 2 * len(set(below)) <= len(below):
-            votes -= 1
+        number, nearest = _any_number(cell), below[:_SAMPLE_LINES]
+        if 2 * sum(_any_number(other) is not None for other in nearest) <= len(nearest):
+            n_alike += cell in below
+        elif number is not None:
+            numbers.append(number)
+        elif cell not in below:
+            return "header"
     # Names such as 0, 1, 2 or 2021, 2022, 2023 go up in even steps.
     steps = {after - before for before, after in pairwise(numbers)}
     are_names = len(steps) == 1 and min(steps) > 0 and (len(numbers) > 2 or steps == {1})
-    return unless_sure or (not are_names and 2 * (votes + len(numbers)) >= max(1, len(first) - 1))
+    return "data" if not are_names and 2 * (n_alike + len(numbers)) > len(first) else "unclear"
 
 
 def _decimal_mark(
@@ -210,11 +224,6 @@ def _any_number(cell: str) -> float | None:
 def _columns(rows: list[_Row], width: int) -> list[list[str]]:
     whole = [row.cells for row in rows if len(row.cells) >= width]
     return [[cells[position].strip() for cells in whole] for position in range(width)]
-
-
-def _n_names(row: _Row) -> int:
-    """The first cell does not count: above a column of row labels it is often empty."""
-    return sum(bool(tidy(cell)) for cell in row.cells[1:])
 
 
 def _used_width(cells: list[str]) -> int:

@@ -54,11 +54,8 @@ def open_table(
             raise unreadable(path, error) from None
         size = os.path.getsize(path) if source != "stdin" and raw.seekable() else 0
         stream = io.BufferedReader(_Guarded(raw, source))
-        if stream.peek().startswith(_GZIP):
+        if is_packed := stream.peek().startswith(_GZIP):
             stream = io.BufferedReader(_Guarded(gzip.GzipFile(fileobj=stream), source))
-            raw_is_plain = False
-        else:
-            raw_is_plain = size > 0
         start = stream.peek()
         for signature, kind in _OTHER_KINDS.items():
             if start.startswith(signature):
@@ -70,7 +67,7 @@ def open_table(
             file = DelimitedFile(decoded(stream, source, options), source, options, expected)
         else:
             # Both formats have their table of contents at the end.
-            seekable = raw if raw_is_plain else io.BytesIO(stream.read())
+            seekable = raw if size and not is_packed else io.BytesIO(stream.read())
             if start.startswith(_PARQUET):
                 file = ParquetFile(seekable, source, options, expected)
             else:
@@ -84,14 +81,18 @@ class _Guarded(io.RawIOBase):
 
     def __init__(self, stream: IO[bytes] | gzip.GzipFile, source: str) -> None:
         self._stream: Any = stream
-        self._source = source
+        self._source, self._has_started = source, False
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        # The first read is whole, to show the signature. Later ones come back with what there is,
+        # or Ctrl-C could go unheard while a pipe stalls.
+        read = self._stream.readinto1 if self._has_started else self._stream.readinto
+        self._has_started = True
         try:
-            return int(self._stream.readinto(buffer))
+            return int(read(buffer))
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise DataError(
                 f"{self._source} is a damaged or incomplete gzip file ({error}). Fetch it again."

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress, repeat
 from typing import Any, NamedTuple
@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from treespec.errors import DataError, brief
 from treespec.tables.options import option
 
-MAX_ROW_CHARACTERS = 1 << 23
+MAX_ROW_CHARACTERS = 4_000_000
 
 # The csv module has one limit for the whole process, by default too low for a long text cell.
-csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARACTERS))
 
 
 @dataclass(frozen=True)
@@ -64,15 +64,19 @@ def split_records(blocks: Iterable[str], dialect: Dialect, source: str) -> Itera
             records = _unquoted(text[:end], line, dialect.separator)
             n_lines = len(records.texts)
         rest, line = text[end:], line + n_lines
-        if len(rest) > MAX_ROW_CHARACTERS:
-            raise DataError(
-                f"{source}, line {line}: this row is over {MAX_ROW_CHARACTERS:,} characters long, "
-                "which is the limit. Check for a quote that is never closed."
-            )
+        check_length([*records.texts, rest], [*records.lines.tolist(), line], source)
         if records.texts:
             yield records
     if rest:
         raise _unclosed(source, line)
+
+
+def check_length(texts: Sequence[str], lines: Sequence[int], source: str) -> None:
+    if len(longest := max(texts, key=len, default="")) > MAX_ROW_CHARACTERS:
+        raise DataError(
+            f"{source}, line {lines[texts.index(longest)]}: this row is longer than "
+            f"{MAX_ROW_CHARACTERS:,} characters, the limit. Check for a quote that is never closed."
+        )
 
 
 def of_width(records: Records, width: int, dialect: Dialect, source: str) -> Records:

@@ -5,11 +5,19 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from treespec.errors import brief
 from treespec.tables.cells import folded
-from treespec.tables.inference import TypedColumn, is_identifier
+from treespec.tables.inference import TypedColumn
 from treespec.tables.table import Table
 
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|no|nr|key|index|uuid)\.?|^(?:|#|row|unnamed: 0)|[编序]号)$|[a-z]I[dD]$"
+)
+_VARIABLE_NAME = re.compile(r"[a-zA-Z]?[0-9]*")
+_FEWEST_ROWS_TO_TELL = 10
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"[0-2]?\d:[0-5]\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d:?\d\d))?"
 _DAY = "|".join(
@@ -69,6 +77,29 @@ def is_date(column: TypedColumn) -> bool:
     tried = values[:: len(values) // _VALUES_TO_TRY + 1]
     n_dates = sum(isinstance(value, str) and bool(_DATE.fullmatch(value)) for value in tried)
     return n_dates > 0 and n_dates >= _DATE_SHARE * len(tried)
+
+
+def is_identifier(column: TypedColumn, is_first: bool) -> bool:
+    """Whether the column names its rows, and so can teach nothing about others.
+
+    That is text with a different value in over half of its cells, or whole numbers that never
+    repeat and either have a name such as ``customer_id`` or count the rows in the first column.
+    """
+    feature, cells = column.feature, column.cells
+    n_present = len(cells) - column.n_gaps
+    if n_present < _FEWEST_ROWS_TO_TELL:
+        return False
+    is_named_so = bool(_ID_NAME.search(feature.name))
+    if feature.is_category:
+        n_values = len(feature.values)
+        return n_values == n_present or (2 * n_values > n_present and n_values > 25)
+    if column.n_gaps or not (is_named_so or is_first):
+        return False
+    if not is_named_so:
+        counts_rows = cells.min() in (0, 1) and cells.max() - cells.min() == len(cells) - 1
+        if not counts_rows or _VARIABLE_NAME.fullmatch(feature.name):
+            return False
+    return bool((np.floor(cells) == cells).all()) and len(pd.unique(cells)) == len(cells)
 
 
 def _on_spellings(column: TypedColumn) -> str | None:

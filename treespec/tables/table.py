@@ -1,7 +1,7 @@
 """A table of rows, whatever it came from."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -37,7 +37,7 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
-        return [str(name) for name in self.frame.columns]
+        return [str(name) for name in self._labels]
 
     def position(self, name: str, role: str = "column") -> int:
         """Where the column is; ``role`` says what it is wanted as, should it be absent."""
@@ -52,7 +52,7 @@ class Table:
         return found[0]
 
     def column(self, name: str, role: str = "column") -> "pd.Series[Any]":
-        return self.frame[self.frame.columns[self.position(name, role)]]
+        return self.frame[self._labels[self.position(name, role)]]
 
     def spelled(self, name: str) -> Any:
         """The column's cells as a file has them, where ``column`` would give them as numbers."""
@@ -87,6 +87,10 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<Table from {self.source}: {len(self):,} rows, {len(self.names):,} columns>"
+
+    @cached_property
+    def _labels(self) -> list[Hashable]:
+        return list(self.frame.columns.tolist())
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
