@@ -1,10 +1,9 @@
 """Bytes -> text, a block at a time."""
 
 import codecs
-import io
 import re
 from collections.abc import Iterator
-from itertools import chain, dropwhile
+from itertools import chain
 from typing import IO
 
 from treespec.errors import DataError, brief
@@ -51,7 +50,8 @@ def decoded(stream: IO[bytes], source: str, options: ReadOptions) -> Iterator[st
 def _guess(block: bytes, source: str) -> str:
     import chardet
 
-    sample = b"".join(dropwhile(lambda line: line.isascii(), io.BytesIO(block).readlines()))
+    lines = block.splitlines(keepends=True)
+    sample = b"".join(lines[next(at for at, line in enumerate(lines) if not line.isascii()) :])
     encoding = chardet.detect(sample, include_encodings=_GUESSED)["encoding"]
     if encoding is None:
         raise DataError(f"{source} is not text in any usual encoding. {ENCODING_REMEDY}")
