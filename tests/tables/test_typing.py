@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import treespec
+from tests.support.paths import library
 from treespec.errors import DataError
 from treespec.model import Feature
 from treespec.tables import as_table, read_column, read_table
@@ -111,6 +112,19 @@ def test_headers_match_across_case_only_where_one_reading_is_possible(saved):
     assert as_table(read_table(saved("AGE,b\n1,2\n")), ["age"]).names == ["age", "b"]
     assert as_table(saved("AGE,Age\n1,2\n"), ["age"]).names == ["AGE", "Age"]
     assert as_table(saved("a,b\n1,2\n"), ["a", "A"]).names == ["a", "b"]
+
+
+def test_a_frames_names_match_only_as_other_libraries_respell_them():
+    frame = pd.DataFrame({"net pay": [1], "Age": [2]})
+    assert as_table(frame, ["net_pay", "age"]).names == ["net_pay", "Age"]
+    assert as_table(pd.DataFrame([[1, 2]]), ["x0", "x1"]).names == ["x0", "x1"]
+    assert as_table(pd.DataFrame([[1, 2]]), ["1", "0"]).names == ["0", "1"]
+    assert list(frame) == ["net pay", "Age"]
+
+
+def test_a_sparse_matrix_is_refused_with_the_remedy():
+    with pytest.raises(DataError, match="toarray"):
+        as_table(library("scipy.sparse").eye(2))
 
 
 @pytest.mark.parametrize(

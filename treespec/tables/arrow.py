@@ -32,7 +32,7 @@ class ParquetFile:
         with _pyarrow(source) as pyarrow:
             self._file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         self.header = _own_names(self._file.schema_arrow.names)
-        self.names = matched_names(self.header, expected)
+        self.names = matched_names(self.header, expected, is_text=False)
 
     def whole(self) -> Table:
         with _pyarrow(self._source) as pyarrow:

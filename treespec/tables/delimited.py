@@ -47,7 +47,7 @@ class DelimitedFile:
             cell if cell in wanted else tidy(cell) or (f"x{position}" if position else "")
             for position, cell in enumerate(layout.header)
         ]
-        self.names = matched_names(names, expected)
+        self.names = matched_names(names, expected, is_text=True)
         self._is_for_model, self._has_only_features = bool(wanted), set(self.names) <= wanted
         self._as_text = {position for position, flag in enumerate(layout.has_words) if flag}
         edge = re.escape(self.separator) + r'\n "'

@@ -56,10 +56,15 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
     array of rows.
 
     ``names`` are the features of the model that is to be applied. An array's columns get them, or
-    else x0, x1 and so on. So do a file's columns whose names differ only in case or padding.
+    else x0, x1 and so on. Named columns are matched to them.
     """
+    table = _table_of(data, names)
+    return table.named_like(names) if names else table
+
+
+def _table_of(data: Any, names: Sequence[str] | None) -> Table:
     if isinstance(data, Table):
-        return data.named_like(names) if names and data.is_text else data
+        return data
     if isinstance(data, pd.DataFrame):
         return Table(data)
     if isinstance(data, str | os.PathLike):
@@ -75,6 +80,11 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
             raise DataError(f"the dict is not a table: {error}. Give each column a list.") from None
     if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
         return Table(pd.DataFrame(list(data), dtype=object))
+    if hasattr(data, "toarray"):
+        raise DataError(
+            "a sparse matrix's absent cells are zeros to some libraries and missing to others. "
+            "Pass .toarray(), with NaN for what is missing."
+        )
     rows = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
     if rows.ndim != 2:
         raise DataError(

@@ -74,8 +74,10 @@ class Table:
         )
 
     def named_like(self, wanted: Sequence[str]) -> "Table":
-        """With the ``wanted`` spelling for each name that differs only in case or padding."""
-        names = matched_names(self.names, wanted)
+        """With the columns under a model's names, where it is plain which is meant."""
+        names = matched_names(self.names, wanted, self.is_text)
+        if self._labels == list(range(len(wanted))) and set(wanted).isdisjoint(names):
+            names = list(wanted)  # A frame made from an array goes by position, as the array would.
         if names == self.names:
             return self
         return replace(self, frame=self.frame.set_axis(names, axis="columns"))
@@ -100,9 +102,13 @@ class Table:
         return positions
 
 
-def matched_names(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    """``names``, each respelled as the wanted name that it alone can stand for."""
-    absent, spare = set(wanted) - set(names), set(names) - set(wanted)
-    n_alike = Counter(map(folded, [*absent, *spare])) if absent else Counter()
-    spelling = {folded(name): name for name in absent if n_alike[folded(name)] == 2}
-    return [spelling.get(folded(name), name) if name in spare else name for name in names]
+def matched_names(names: Sequence[str], wanted: Sequence[str], is_text: bool) -> list[str]:
+    """``names``, each respelled as the wanted name that it alone can stand for. A space may stand
+    for _, as LightGBM stores it. In a text file, case and padding may differ too."""
+    if not (absent := set(wanted).difference(names)):
+        return list(names)
+    spare = set(names).difference(wanted)
+    keys = {name: (folded(name) if is_text else name).replace(" ", "_") for name in absent | spare}
+    n_alike = Counter(keys.values())
+    spelling = {keys[name]: name for name in absent if n_alike[keys[name]] == 2}
+    return [spelling.get(keys[name], name) if name in spare else name for name in names]
