@@ -86,7 +86,7 @@ def predict_commands(trained_on, table):
 def timed_rows(tables, commands):
     for (kind, n_rows), table in tables.items():
         jobs = {side: partial(run, *words) for side, words in enumerate(commands(table))}
-        ours, theirs = race(jobs, rounds=3, budget=3).values()
+        ours, theirs = race(jobs, rounds=3, budget=2).values()
         yield kind, f"{n_rows:,}", duration(ours), duration(theirs), ratio(theirs, ours)
 
 

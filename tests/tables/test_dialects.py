@@ -13,7 +13,7 @@ import pytest
 import treespec
 from tests.support.paths import public
 from treespec.errors import DataError, OptionError, TreespecError
-from treespec.tables import read_table
+from treespec.tables import decoding, read_table
 from treespec.tables.inference import infer_column
 
 CLEAN = """name,income,city,ok
@@ -120,6 +120,14 @@ def test_every_float64_comes_back_exactly(separator, decimal, gap, saved):
     numbers = [*bits[np.isfinite(bits)].tolist(), *np.random.default_rng(1).random(500).tolist()]
     lines = [f"{cell}{separator}a".replace(".", decimal) for cell in [gap, *numbers]]
     assert contents(saved("\n".join([f"x{separator}y", *lines])))["x"] == [None, *numbers]
+
+
+def test_a_wide_table(saved, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1000)
+    rows = np.random.default_rng(0).integers(99, size=(13, 250))
+    lines = [",".join(map(str, row)) for row in [range(250), *rows]]
+    path = saved("\n".join(lines))
+    assert list(contents(path).values()) == rows.T.tolist()
 
 
 def test_an_unusual_encoding_is_named_and_can_be_overridden(saved, caplog):

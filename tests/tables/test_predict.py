@@ -80,6 +80,7 @@ def test_empty_cells_are_a_row_except_where_a_spreadsheet_left_them(saved, cli, 
 def test_a_table_without_a_header(saved, cli):
     done = cli("predict", APPROVAL, saved("1,2,own\n"), "--names", HEADER)
     assert done.out == f"{HEADER},prediction\n1,2,own,yes\n"
+    assert "--names" in cli("predict", APPROVAL, saved("1,2,own\n")).err
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,11 @@ def test_dates_are_left_out_by_that_name(form, n_days, caplog):
     assert "day" in treespec.fit(frame, target="y", prune="none", keep="day").features
 
 
+def test_an_empty_margin_is_no_feature(saved):
+    model = treespec.fit(saved(",,a,b,y\n,,1,,p\n,,2,,q\n"), target="y", prune="none")
+    assert list(model.features) == ["a", "b"]
+
+
 def test_fit_reports_gaps_and_spellings_that_nearly_agree(saved, cli):
     path = saved("home,pay,ok\nown,1,yes\nOwn ,?,Yes\nrent,NA,no\n")
     said = cli("fit", path, "--target", "ok").err

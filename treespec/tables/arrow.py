@@ -62,7 +62,7 @@ def _pyarrow(source: str) -> Iterator[Any]:
         raise DataError(f"reading {source} needs pyarrow: pip install pyarrow") from None
     try:
         yield pyarrow
-    except pyarrow.ArrowException as error:
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise DataError(
             f"{source} cannot be read as a table: {brief(str(error))}. Export it again."
         ) from None

@@ -21,6 +21,7 @@ _PANDAS_VERSION = tuple(map(int, re.findall(r"\d+", pd.__version__)[:2]))
 _EXACT_FLOATS: dict[str, Any] = (
     {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
 )
+_COLUMNS_FOR_A_BLOCK = 100
 _TOTAL = re.compile(
     r"\W*((grand )?totals?|sum|summe|gesamt|totaal|totale|итого|[合总][计計])\b", re.I
 )
@@ -54,11 +55,16 @@ class DelimitedFile:
         self._leading_zero = re.compile(f"0(?<![^{edge}]0)[0-9]+(?![^{edge}])".encode())
 
     def whole(self) -> Table:
-        texts, lines, last = [], [np.zeros(0, np.int64)], ""
+        texts: list[bytes] = []
+        lines, last = [np.zeros(0, np.int64)], ""
         for records in self._records():
             texts.append(_joined(records.texts))
             lines.append(records.lines)
             last = records.texts[-1]
+        # Parsing has a cost for each column and block, so a wide table's blocks are joined.
+        step = 1 + len(self.names) // _COLUMNS_FOR_A_BLOCK
+        for start in range(-(-len(texts) // step)):
+            texts[start : start + step] = [b"".join(texts[start : start + step])]
         all_lines, positions = np.concatenate(lines), range(len(self.names))
         if _TOTAL.match(last) and len(all_lines) > 2:
             above = filter(None, [*texts[:-1], texts[-1][: -len(_joined([last]))]])
@@ -115,17 +121,12 @@ class DelimitedFile:
         blocks = [self._typed(text, positions) for text in texts]
         for text, block in zip(texts, blocks, strict=True):
             done = {position for position, cells in block.items() if cells.dtype == object}
-            late = [
-                position
-                for position in positions
-                if position in self._as_text and position not in done
-            ]
+            late = sorted(self._as_text.intersection(positions) - done)
             block.update(self._parsed(text, late, late))
-        columns = {
-            position: pd.Series(cells, dtype=cells.dtype, copy=False)
-            for position in positions
-            for cells in [_end_to_end([block.pop(position) for block in blocks])]
-        }
+        columns = {}
+        for position in positions:
+            cells = _end_to_end([block.pop(position) for block in blocks])
+            columns[position] = pd.Series(cells, dtype=cells.dtype, copy=False)
         frame = pd.DataFrame(columns, pd.RangeIndex(len(lines)), copy=False)
         frame.columns = pd.Index([self.names[position] for position in positions], dtype=object)
 

@@ -17,6 +17,7 @@ _ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|no|nr|key|index|uuid)\.?|^(?:|#|row|unnamed: 0)|[编序]号)$|[a-z]I[dD]$"
 )
 _VARIABLE_NAME = re.compile(r"[a-zA-Z]?[0-9]*")
+_NO_NAME = re.compile(r"|x[0-9]+")
 _FEWEST_ROWS_TO_TELL = 10
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"[0-2]?\d:[0-5]\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d:?\d\d))?"
@@ -42,6 +43,8 @@ def screen(
 ) -> Screened:
     """Leave out dates and identifiers, except those named in ``kept``. Identifiers also stay
     if nothing else would."""
+    if table.is_text:
+        columns = [column for column in columns if not _is_margin(column)]
     doubted = [column for column in columns if column.feature.name not in kept]
     dates = [column.feature.name for column in doubted if is_date(column)]
     identifiers = [
@@ -100,6 +103,11 @@ def is_identifier(column: TypedColumn, is_first: bool) -> bool:
         if not counts_rows or _VARIABLE_NAME.fullmatch(feature.name):
             return False
     return bool((np.floor(cells) == cells).all()) and len(pd.unique(cells)) == len(cells)
+
+
+def _is_margin(column: TypedColumn) -> bool:
+    """A spreadsheet's column with neither a name nor a value."""
+    return column.n_gaps == len(column.cells) and bool(_NO_NAME.fullmatch(column.feature.name))
 
 
 def _on_spellings(column: TypedColumn) -> str | None:

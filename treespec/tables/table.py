@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from treespec.errors import DataError, brief, suggest
 from treespec.tables.cells import folded
 from treespec.tables.options import MISSING_WORDS as MISSING_WORDS
+from treespec.tables.options import option
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,8 @@ class Table:
             )
         if not found:
             hint = suggest(name, self.names)
+            if self.lines is not None and not hint.endswith("?"):
+                hint += f" If those are not its names, give them with {option('names')}."
             raise DataError(f"{self.source} has no {role} {brief(name)}. {hint}")
         return found[0]
 
