@@ -63,7 +63,7 @@ def test_class_weights_leave_row_counts_as_row_counts():
 
 
 def test_rows_without_a_target_are_left_out(caplog):
-    model = treespec.fit({"x": [1, 2, 3, 4], "y": ["a", None, "b", "b"]}, target="y")
+    model = treespec.fit({"x": [1, 2, 3, 4]}, ["a", np.nan, "b", "b"])
     assert sum(leaf.n_rows for _, leaf in model.tree.leaves()) == 3
     assert "Left out 1 of 4 rows" in caplog.text
 

@@ -135,7 +135,7 @@ def _own_name(table: Table, given: Any) -> str | None:
     if isinstance(given, str | int):
         return str(given)
     name = str(getattr(given, "name", None))
-    is_repeat = name in table.names and table.column(name).array.equals(given.array)
+    is_repeat = name in table.names and table.column(name).array.equals(pd.Series(given).array)
     return name if is_repeat else None
 
 

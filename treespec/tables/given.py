@@ -11,9 +11,13 @@ from treespec.tables.table import Table
 
 def column_of(table: Table, given: Any, role: str) -> tuple[Table, str]:
     """A column that is given by its name, or as one value for each row."""
-    if isinstance(given, str):
-        return table, table.names[table.position(given, f"{role} column")]
+    if isinstance(given, str | int):
+        return table, table.names[table.position(str(given), f"{role} column")]
+    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+        given = given.iloc[:, 0]
     values = given if isinstance(given, pd.Series) else np.asarray(given)
+    if values.dtype.kind == "U":  # numpy would have made a word of any NaN among the text.
+        values = np.array(given, dtype=object)
     if values.shape not in ((len(table),), (len(table), 1)):
         raise DataError(
             f"the {role} has shape {values.shape}, but {table.source} has {len(table):,} rows. "
