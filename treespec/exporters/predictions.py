@@ -43,9 +43,10 @@ def predicted_csv(
     if wanted.proba and model.classes is None:
         raise OptionError("a regression model has no probabilities. Leave out --proba.")
     file, used = opened.file, [feature.name for feature in model.used_features]
-    columns = Table(pd.DataFrame(columns=file.names), opened.source)
+    no_lines = np.zeros(0) if opened.is_csv else None
+    no_rows = Table(pd.DataFrame(columns=file.names), opened.source, lines=no_lines)
     for name in used:
-        columns.position(name)
+        no_rows.position(name)  # An absent column is an error before anything is written.
     cells = _Cells(file.separator, file.decimal)
     labels = [cells.label(label, wanted.raw_labels, tell) for label in model.classes or ()]
     own = file.header if opened.is_csv else map(_inert, file.header)
