@@ -231,9 +231,10 @@ def test_catboost_category_names_come_from_the_table_or_the_pool(tmp_path):
     np.testing.assert_allclose(found, source.predict(FILLED), 1e-9)
 
 
-def test_catboost_integer_categories():
-    rows = PLAIN[NUMBERS].assign(job=ROWS.job.cat.codes.astype(int))
-    source = cat("regression", iterations=9).fit(rows, rows.job % 3, cat_features=["job"])
+def test_catboost_integer_and_boolean_categories():
+    rows = PLAIN[NUMBERS].assign(job=ROWS.job.cat.codes.astype(int), old=PLAIN.age > 50)
+    source = cat("regression", iterations=9)
+    source.fit(rows, rows.job % 3 + rows.old, cat_features=["job", "old"])
     np.testing.assert_allclose(
         reloaded(source, data=rows).predict(rows), source.predict(rows), 1e-9
     )

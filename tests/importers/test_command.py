@@ -64,3 +64,15 @@ def test_bad_files_leave_the_output_alone(cli, tmp_path, content, message):
     done = cli("import", tmp_path / "model", "--trust-pickle", "-o", tmp_path / "old.yaml")
     assert done.code == 2 and message in done.err and "model: " in done.err
     assert (tmp_path / "old.yaml").read_text() == "old"
+
+
+@pytest.mark.parametrize(("names", "classes"), [("10,20", (10, 20)), ("01,2", ("01", "2"))])
+def test_class_names_that_are_whole_numbers_stay_numbers(cli, tmp_path, names, classes):
+    (tmp_path / "tree.json").write_text('{"sky": {"blue": "a", "grey": "b"}}')
+    done = cli("import", tmp_path / "tree.json", "--class-names", names)
+    assert treespec.loads(done.out).classes == classes
+
+
+def test_one_text_is_not_a_list_of_names():
+    with pytest.raises(treespec.TreespecError, match="Give a list"):
+        treespec.import_model({"sky": {"blue": "a", "grey": "b"}}, class_names="xy")

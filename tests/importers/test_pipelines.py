@@ -7,16 +7,20 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
+from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_regression
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
+    MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
     RobustScaler,
     StandardScaler,
+    TargetEncoder,
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -68,6 +72,8 @@ def test_spec_speaks_of_raw_columns():
         ordinal(encoded_missing_value=-2, max_categories=4),
         ordinal(categories=[["rent", "free", "own"], [*"gfedcba"]]),
         make_pipeline(ordinal(), SimpleImputer(add_indicator=True), MinMaxScaler()),
+        make_pipeline(lenient(), VarianceThreshold(0.12)),
+        TargetEncoder(),
         "drop",
     ],
     ids=str,
@@ -87,12 +93,60 @@ def test_category_steps(words):
         SimpleImputer(strategy="median", add_indicator=True),
         make_pipeline(SimpleImputer(), StandardScaler(), MinMaxScaler()),
         make_pipeline(RobustScaler(), SimpleImputer(strategy="constant", fill_value=9)),
+        MaxAbsScaler(),
+        make_pipeline(SimpleImputer(), SelectKBest(f_regression, k=2)),
         FunctionTransformer(),
     ],
     ids=str,
 )
 def test_number_steps(numbers):
     assert_same(fitted(lenient(), numbers), ROWS)
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+@pytest.mark.parametrize(
+    ("steps", "needs_data"),
+    [
+        ([StandardScaler()], True),
+        ([SimpleImputer(), StandardScaler()], False),
+        ([MinMaxScaler((0.1, 0.7), clip=True)], False),
+        ([MaxAbsScaler()], False),
+        ([RobustScaler()], False),
+    ],
+    ids=str,
+)
+def test_scalers_that_were_fitted_on_float32_round_as_they_did(steps, needs_data, as_array):
+    """XGBoost's thresholds are training values, so the least rounding moves whole rows."""
+    rows = ROWS[NUMBERS].astype("float32")
+    rows = rows.to_numpy() if as_array else rows
+    last = library("xgboost").XGBRegressor(n_estimators=3, n_jobs=1)
+    source = make_pipeline(*steps, last).fit(rows, WORTH)
+    model = reloaded(source, data=rows if needs_data else None)
+    assert {feature.type for feature in model.features.values()} == {"float32"}
+    np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-5)
+
+
+def test_a_target_encoder_gives_a_column_for_each_class():
+    source = make_pipeline(TargetEncoder(), DecisionTreeClassifier(max_depth=4))
+    assert_same(source.fit(ROWS[CATEGORIES], TARGETS["multiclass"]), ROWS[CATEGORIES])
+
+
+def test_a_sampler_and_a_freeze_change_no_prediction():
+    class Sampler:
+        fit_resample = None
+
+    source = fitted(lenient(), StandardScaler())
+    model = reloaded(source)
+    source.steps.insert(1, ("sampler", Sampler()))
+    assert reloaded(FrozenEstimator(source)) == model
+
+
+def test_native_categories_that_were_fitted_as_objects():
+    rows = ROWS[["job", "income"]].assign(old=ROWS.age > 50)
+    columns = make_column_transformer((ordinal(), ["job"]), remainder="passthrough")
+    last = HistGradientBoostingRegressor(max_iter=3, categorical_features=[0])
+    source = make_pipeline(columns, last).fit(rows, WORTH)
+    np.testing.assert_allclose(reloaded(source).predict(rows), source.predict(rows), 1e-9)
 
 
 def test_imputer_with_a_marker():

@@ -5,11 +5,12 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
-from treespec.model.floats import INF
+from treespec.model.floats import INF, to_float32
 
-Operation: TypeAlias = Literal["+", "-", "*", "/", "min", "max"]
+Operation: TypeAlias = Literal["+", "-", "*", "/", "min", "max", "round"]
 # Steps never reverse the order of numbers, so factors and divisors are positive.
 Step: TypeAlias = tuple[Operation, float]
+ROUND: Step = ("round", 0.0)  # To float32.
 
 _FORWARD: dict[Operation, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -18,6 +19,7 @@ _FORWARD: dict[Operation, Callable[[float, float], float]] = {
     "/": operator.truediv,
     "min": min,
     "max": max,
+    "round": lambda number, _: to_float32(number),
 }
 _OPPOSITE: dict[Operation, Operation] = {"+": "-", "-": "+", "*": "/", "/": "*"}
 _FLOAT, _BITS = struct.Struct("<d"), struct.Struct("<q")

@@ -109,7 +109,7 @@ def _feature(name: str, uses: Sequence[Column]) -> Feature:
             )
         # A column that was empty in training has no values, so no split can test it.
         return Feature(name, "category" if values else "number", values, seen_missing)
-    is_plain = all(c.is_constant or (c.float32 and not c.steps) for c in numbers) and bool(numbers)
+    is_plain = all(c.is_constant or c.starts_by_rounding for c in numbers) and bool(numbers)
     feature = Feature(name, "float32" if is_plain else "number", seen_missing=seen_missing)
     spans = {_span_like_gap(column) for column in numbers}
     if len(spans) == 1 and (span := spans.pop()) is not None:

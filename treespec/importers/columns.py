@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from treespec.errors import brief
-from treespec.importers.arithmetic import Step, apply, cut_before
+from treespec.importers.arithmetic import ROUND, Step, apply, cut_before
 from treespec.importers.errors import SourceError
 from treespec.model import Value
 from treespec.model.features import plain_values
@@ -33,12 +33,13 @@ class Hole(NamedTuple):
 @dataclass(frozen=True)
 class _Column:
     """``float32`` cells are rounded before they are compared. ``blank`` is how the source
-    expects a gap to be written."""
+    expects a gap to be written, and ``is_narrow`` says that it is given this column as float32."""
 
     name: str
     float32: bool = False
     seen_missing: bool = False
     blank: Any = math.nan
+    is_narrow: bool = False
 
     def changed(self, change: Callable[[Cell], Cell]) -> Self:
         raise NotImplementedError
@@ -49,6 +50,9 @@ class _Column:
 
     def rounded(self) -> Self:
         return replace(self, float32=True)
+
+    def narrowed(self) -> Self:
+        return replace(self, is_narrow=True)
 
     def noting_gaps(self) -> Self:
         return replace(self, seen_missing=True)
@@ -78,6 +82,11 @@ class Numbers(_Column):
     def is_constant(self) -> bool:
         """Whether all ordinary numbers become one cell, as in an indicator of gaps."""
         return bool(self.steps) and apply(self.steps, -INF) == apply(self.steps, INF)
+
+    @property
+    def starts_by_rounding(self) -> bool:
+        """Whether all that counts of a raw number is the float32 nearest to it."""
+        return self.steps[0] == ROUND if self.steps else self.float32
 
     def changed(self, change: Callable[[Cell], Cell]) -> "Numbers":
         """Change the cells of the gap and the holes."""
@@ -127,7 +136,9 @@ class Numbers(_Column):
         cells = [self.present if self.steps else cell for cell in (*listed, _UNLISTED)]
         cells = [special.get(raw, cell) for raw, cell in zip((*listed, None), cells, strict=True)]
         groups = _grouped((cell, 1 << bit) for bit, cell in enumerate([*cells, self.gap]))
-        return Categories(self.name, self.float32, self.seen_missing, self.blank, listed, groups)
+        return Categories(
+            self.name, self.float32, self.seen_missing, self.blank, values=listed, groups=groups
+        )
 
     def coded(self, codes: Iterable[int]) -> "Column":
         """The column of an estimator that takes these whole numbers as category codes."""
@@ -185,6 +196,11 @@ class Categories(_Column):
 
 Column: TypeAlias = Numbers | Categories
 _UNLISTED = object()
+
+
+def cell_of(value: Any) -> Cell:
+    is_gap = value is None or type(value).__name__ == "NAType" or value != value
+    return None if is_gap else value
 
 
 def from_pandas(column: Column, levels: Iterable[Any], dtype: str = "object") -> Column:

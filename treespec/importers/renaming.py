@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from treespec.errors import OptionError
+from treespec.errors import OptionError, brief
 from treespec.model import ClassLeaf, Feature, Model, Split, Tree, Value
 from treespec.model.features import plain_values
 from treespec.model.tree import Node
@@ -17,6 +17,9 @@ def renamed(
     target: str | None,
 ) -> Model:
     """The same model under other names, each list in the model's own order."""
+    for option, given in (("feature_names", feature_names), ("class_names", class_names)):
+        if isinstance(given, str):
+            raise OptionError(f"{option} is the one text {brief(given)}. Give a list of names.")
     features, trees, classes = dict(model.features), model.trees, model.classes
     if feature_names is not None:
         names = _paired("feature", list(features), [str(name) for name in feature_names])

@@ -8,9 +8,10 @@ import pandas as pd
 
 from treespec.analysis.cases import edge_rows, example_value, unlisted_value
 from treespec.errors import brief
-from treespec.importers.columns import REFUSED, Categories
+from treespec.importers.asking import Ask
+from treespec.importers.columns import REFUSED, Categories, Numbers
 from treespec.importers.errors import SourceError
-from treespec.importers.source import Ask, Inputs
+from treespec.importers.source import Inputs
 from treespec.model import Model, ScoreLeaf
 from treespec.model.conditions import anything
 
@@ -71,6 +72,7 @@ def _trial_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
     columns = (*inputs.columns, *inputs.idle)
     no_gaps = {column.name for column in columns if column.gap is REFUSED}
     no_unlisted = {column.name for column in columns if column.refuses_unlisted}
+    narrow = _narrow_names(inputs)
     rng, trial = np.random.default_rng(0), {}
     for name, feature in model.features.items():
         cells = np.array([row[name] for row in rows], object if feature.is_category else float)
@@ -80,23 +82,35 @@ def _trial_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
         elif name in no_unlisted and feature.has_unlisted:
             refused |= cells == unlisted_value(feature)
         cells[refused] = example_value(anything(feature))
+        if name in narrow and not feature.is_category:
+            cells = cells.astype(np.float32)
         trial[name] = pd.Series(np.concatenate([cells, rng.permutation(cells)]), dtype=cells.dtype)
     return pd.DataFrame(trial, index=range(2 * len(rows)))
 
 
+def _narrow_names(inputs: Inputs) -> set[str]:
+    """The columns that the source is given as float32. An array has one type for all."""
+    columns = (*inputs.columns, *inputs.idle)
+    names = {column.name for column in columns if isinstance(column, Numbers) and column.is_narrow}
+    return set(inputs.names) if names and not inputs.by_name else names
+
+
 def _as_source_takes(rows: pd.DataFrame, model: Model, inputs: Inputs) -> Any:
     columns = {column.name: column for column in (*inputs.idle, *inputs.columns)}
+    narrow = _narrow_names(inputs)
     cells: dict[str, Any] = {}
     for name in inputs.names:
         column = columns.get(name)
         if column is None:
-            cells[name] = np.zeros(len(rows))
+            cells[name] = np.zeros(len(rows), np.float32 if narrow else float)
         elif isinstance(column, Categories) and column.levels_dtype is not None:
             codes = [model.features[name].codes.get(cell, -1) for cell in rows[name]]
             levels = pd.Index(column.values, dtype=column.levels_dtype)
             cells[name] = pd.Categorical.from_codes(codes, levels)
         elif model.features[name].kind == "number" and isinstance(column.blank, int | float):
-            cells[name] = rows[name].astype(float).fillna(column.blank)
+            cells[name] = (
+                rows[name].astype(np.float32 if name in narrow else float).fillna(column.blank)
+            )
         else:
             gaps_marked = [column.blank if pd.isna(cell) else cell for cell in rows[name]]
             cells[name] = pd.Series(gaps_marked, dtype=object)

@@ -3,21 +3,19 @@
 import importlib
 import json
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from treespec.importers.asking import Ask
 from treespec.importers.columns import Column, Numbers
 from treespec.importers.errors import SourceError
 from treespec.model import Model
 
 if TYPE_CHECKING:
     from treespec.tables import Table
-
-# Rows -> the source's predictions, and its probabilities where it has any.
-Ask: TypeAlias = Callable[[Any], tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,13 @@ class Context:
             return self.inputs
         own = [] if names is None else list(map(str, names))
         used = own or [f"x{position}" for position in range(count)]
-        return Inputs(used, [Numbers(name) for name in used], by_name=bool(own))
+        narrow = self._float32_columns()
+        return Inputs(used, [Numbers(name, is_narrow=name in narrow) for name in used], bool(own))
+
+    def _float32_columns(self) -> set[str]:
+        if (data := self.data) is None:
+            return set()
+        return {name for name in data.names if str(data.column(name).dtype).lower() == "float32"}
 
     def categories(self, name: str, has_gaps: bool = True) -> list[Any] | None:
         """The levels that pandas gives this column of the training table, if that is at hand.
@@ -103,9 +107,10 @@ def read_source(source: object, context: Context) -> Imported:
             "this is not a whole model file of a known kind. Pass what XGBoost, LightGBM or "
             "CatBoost write with save_model (not a dump), PMML, a nested dict as JSON, or a pickle."
         )
+    what = f"the class {source.__name__}" if isinstance(source, type) else type(source).__name__
     raise SourceError(
-        f"{type(source).__name__} is not a model that treespec can reproduce. Pass a tree, forest "
-        "or gradient-boosted model from scikit-learn, XGBoost, LightGBM, CatBoost or Spark."
+        f"{what} is not a model that treespec can reproduce. Pass a model file's path, or a fitted "
+        "tree, forest or gradient booster from scikit-learn, XGBoost, LightGBM, CatBoost or Spark."
     )
 
 
@@ -129,19 +134,3 @@ def library(name: str, purpose: str) -> Any:
         return importlib.import_module(name)
     except ImportError:
         raise SourceError(f"{purpose} needs {name}. Install it: pip install {name}") from None
-
-
-def asking(estimator: Any, has_probabilities: bool) -> Ask:
-    """Ask an estimator that has scikit-learn's methods."""
-    return lambda rows: (
-        estimator.predict(rows),
-        estimator.predict_proba(rows) if has_probabilities else None,
-    )
-
-
-def booster_answers(outputs: Any, model: Model) -> tuple[Any, Any]:
-    """Predictions and probabilities, from a booster that gives one or the other."""
-    if model.classes is None:
-        return outputs, None
-    shares = outputs[:, None] * [-1, 1] + [1, 0] if outputs.ndim == 1 else outputs
-    return shares.argmax(axis=1), shares

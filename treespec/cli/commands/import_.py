@@ -1,4 +1,5 @@
 import csv
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -6,8 +7,13 @@ import typer
 
 import treespec
 from treespec.cli.common import OutputOption, emit, protect
+from treespec.cli.table_options import TableReader, reads_table
+from treespec.model import Value
+
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
+@reads_table
 def command(
     source: Annotated[Path, typer.Argument(metavar="MODEL", help="The saved model.")],
     output: OutputOption = None,
@@ -31,6 +37,8 @@ def command(
     trust_pickle: Annotated[
         bool, typer.Option("--trust-pickle", help="Load a pickle, which runs the code in it.")
     ] = False,
+    *,
+    read: TableReader,
 ) -> None:
     """Turn a trained model into a spec that decides exactly as it does.
 
@@ -43,13 +51,20 @@ def command(
     model = treespec.import_model(
         source,
         feature_names=_names(feature_names),
-        class_names=_names(class_names),
+        class_names=_labels(_names(class_names)),
         target=target,
-        data=data,
+        data=read(data),
         missing=missing,
         trust_pickle=trust_pickle,
     )
     emit(treespec.dumps(model), output)
+
+
+def _labels(names: list[str] | None) -> list[Value] | None:
+    """Classes such as 10,20 are numbers, as they would be in a table."""
+    if names is None:
+        return None
+    return [*map(int if all(map(_WHOLE.fullmatch, names)) else str, names)]
 
 
 def _names(listed: str | None) -> list[str] | None:

@@ -7,18 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from treespec.errors import brief
+from treespec.importers.asking import Ask
 from treespec.importers.builder import LEFT, RIGHT, Builder, Ways, build_tree
 from treespec.importers.columns import REFUSED, Categories, Column
 from treespec.importers.errors import SourceError, check_fitted, unsupported
-from treespec.importers.source import (
-    Ask,
-    Context,
-    File,
-    Imported,
-    Inputs,
-    is_a,
-    library,
-)
+from treespec.importers.source import Context, File, Imported, Inputs, is_a, library
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
 
@@ -138,7 +131,9 @@ def _hashed(column: Column, tested: set[int], known: dict[str, int], context: Co
 
 
 def _word(cell: Any) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    """The text that CatBoost hashes. To it, True and 1.0 are both 1."""
+    is_whole = isinstance(cell, bool) or (isinstance(cell, float) and cell.is_integer())
+    return str(int(cell) if is_whole else cell)
 
 
 def _hashes(words: list[str]) -> list[int]:

@@ -5,8 +5,14 @@ from typing import Any
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import noting_gaps
 from treespec.importers.errors import check_fitted, unsupported
-from treespec.importers.scikit import bit_positions, classes_of, inputs_of, natively_encoded
-from treespec.importers.source import Context, Imported, asking, is_a
+from treespec.importers.scikit import (
+    asking_scikit,
+    bit_positions,
+    classes_of,
+    inputs_of,
+    natively_encoded,
+)
+from treespec.importers.source import Context, Imported, is_a
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
 
@@ -31,7 +37,7 @@ def read(source: Any, context: Context) -> Imported:
     if (link := _LINKS.get(type(source._loss.link).__name__)) is None:
         raise unsupported(f"the loss {type(source._loss).__name__}")
     inputs, classes = inputs_of(source, context), classes_of(source)
-    columns = natively_encoded(source, inputs.columns)
+    columns = natively_encoded(source, inputs)
     if source.is_categorical_ is not None:
         # The trees number their columns with the categories first.
         columns = [columns[i] for i in (~source.is_categorical_).argsort(kind="stable")]
@@ -46,7 +52,7 @@ def read(source: Any, context: Context) -> Imported:
     ]
     combine = Combine("sum", source._baseline_prediction.ravel().tolist(), link)
     model = Model(trees, builder.features, classes, combine=combine)
-    return Imported(model, inputs, asking(source, classes is not None))
+    return Imported(model, inputs, asking_scikit(source))
 
 
 def _seen_missing(nodes: Any) -> set[int]:

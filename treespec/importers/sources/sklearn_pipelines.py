@@ -1,4 +1,4 @@
-"""scikit-learn's Pipeline, and the searches that hold a best estimator."""
+"""scikit-learn's Pipeline, and the searches and wrappers that hold one estimator."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,10 +10,12 @@ from treespec.importers.source import Context, Imported, is_a, read_source
 
 
 def recognises(source: object) -> bool:
-    return is_a(source, "sklearn", "Pipeline", "BaseSearchCV")
+    return is_a(source, "sklearn", "Pipeline", "BaseSearchCV", "FrozenEstimator")
 
 
 def read(source: Any, context: Context) -> Imported:
+    if is_a(source, "sklearn", "FrozenEstimator"):
+        return read_source(source.estimator, context)
     if is_a(source, "sklearn", "Pipeline"):
         return _read_pipeline(source, context)
     check_fitted(source, hasattr(source, "cv_results_"))
@@ -24,6 +26,8 @@ def read(source: Any, context: Context) -> Imported:
 
 def _read_pipeline(pipeline: Any, context: Context) -> Imported:
     *steps, last = (step for _, step in pipeline.steps if step not in (None, "passthrough"))
+    # imbalanced-learn's samplers act only in training.
+    steps = [step for step in steps if not hasattr(step, "fit_resample")]
     if not steps:
         return read_source(last, context)
     inputs = inputs_of(steps[0], context)
@@ -31,4 +35,10 @@ def _read_pipeline(pipeline: Any, context: Context) -> Imported:
         inputs = transformed(step, inputs)
     imported = read_source(last, replace(context, inputs=inputs))
     ask = imported.ask
-    return imported._replace(ask=ask and (lambda rows: ask(pipeline[:-1].transform(rows))))
+
+    def prepared(rows: Any) -> Any:
+        for step in steps:
+            rows = step.transform(rows)
+        return rows
+
+    return imported._replace(ask=ask and (lambda rows: ask(prepared(rows))))

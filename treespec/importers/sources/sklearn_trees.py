@@ -6,14 +6,14 @@ from typing import Any
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import REFUSED, noting_gaps
 from treespec.importers.errors import check_fitted, unsupported
-from treespec.importers.scikit import bit_positions, classes_of, inputs_of, natively_encoded
-from treespec.importers.source import (
-    Context,
-    Imported,
-    Inputs,
-    asking,
-    is_a,
+from treespec.importers.scikit import (
+    asking_scikit,
+    bit_positions,
+    classes_of,
+    inputs_of,
+    natively_encoded,
 )
+from treespec.importers.source import Context, Imported, Inputs, is_a
 from treespec.model import (
     ClassLeaf,
     Combine,
@@ -53,12 +53,12 @@ def read(source: Any, context: Context) -> Imported:
         output = classes[position % len(classes)] if classes and by_class else None
         trees.append(_tree(raw, leaves, builder, output))
     model = Model(trees, builder.features, classes, combine=combine)
-    return Imported(model, inputs, asking(source, classes is not None))
+    return Imported(model, inputs, asking_scikit(source))
 
 
 def _inputs(source: Any, raw_trees: Sequence[Any], context: Context) -> Inputs:
     inputs = inputs_of(source, context)
-    columns = [column.rounded() for column in natively_encoded(source, inputs.columns)]
+    columns = [column.rounded() for column in natively_encoded(source, inputs)]
     if inputs.is_sparse or not source.__sklearn_tags__().input_tags.allow_nan:
         return inputs.with_columns([column.with_gap(REFUSED) for column in columns])
     seen: set[int] = set()

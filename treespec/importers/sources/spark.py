@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from treespec.importers.asking import Ask
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import REFUSED, Column, Numbers
 from treespec.importers.errors import check_fitted, unsupported
-from treespec.importers.source import Ask, Context, Imported, Inputs, is_a, library
+from treespec.importers.source import Context, Imported, Inputs, is_a, library
 from treespec.model import (
     ClassLeaf,
     Combine,

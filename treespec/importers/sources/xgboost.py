@@ -9,20 +9,11 @@ from itertools import pairwise
 from typing import Any
 
 from treespec.errors import brief
+from treespec.importers.asking import Ask, asking, booster_answers
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import Column, from_pandas, noting_gaps
 from treespec.importers.errors import SourceError, check_fitted, unsupported
-from treespec.importers.source import (
-    Ask,
-    Context,
-    File,
-    Imported,
-    Inputs,
-    asking,
-    booster_answers,
-    is_a,
-    library,
-)
+from treespec.importers.source import Context, File, Imported, Inputs, is_a, library
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
 from treespec.model.floats import above, cut_at, to_float32

@@ -1,0 +1,76 @@
+"""What scikit-learn's fitted encoders make of their columns."""
+
+from dataclasses import replace
+from typing import Any
+
+from treespec.errors import brief
+from treespec.importers.columns import REFUSED, Cell, Column, cell_of
+from treespec.importers.errors import unsupported
+from treespec.importers.source import Inputs
+
+
+def ordinal(encoder: Any, inputs: Inputs) -> Inputs:
+    is_lenient = encoder.handle_unknown == "use_encoded_value"
+    other = cell_of(encoder.unknown_value) if is_lenient else REFUSED
+    encoded = []
+    for position, column in enumerate(inputs.columns):
+        levels = encoder.categories_[position].tolist()
+        # NaN has a code of its own, whatever its frequency; None is a category like any other.
+        codes = _codes(encoder, position, [level for level in levels if level == level])
+        if len(codes) < len(levels):
+            codes[levels[-1]] = cell_of(encoder.encoded_missing_value)
+        encoded.append(_encoded(column, codes, other))
+    return inputs.with_columns(encoded)
+
+
+def one_hot(encoder: Any, inputs: Inputs) -> Inputs:
+    columns: list[Column] = []
+    idle = list(inputs.idle)
+    for position, column in enumerate(inputs.columns):
+        levels = encoder.categories_[position].tolist()
+        codes = _codes(encoder, position, levels)
+        slots = sorted(set(codes.values()))
+        other = REFUSED if encoder.handle_unknown == "error" else -1
+        if encoder.handle_unknown not in ("error", "ignore") and _rare(encoder, position):
+            other = slots[-1]
+        if encoder.drop_idx_ is not None and encoder.drop_idx_[position] is not None:
+            slots.remove(codes[levels[encoder.drop_idx_[position]]])
+        coded = _encoded(column, codes, other)
+        columns += map(coded.one_hot, slots)
+        idle += [] if slots else [coded]
+    return replace(inputs, columns=columns, idle=idle, is_sparse=encoder.sparse_output)
+
+
+def by_target(encoder: Any, inputs: Inputs) -> Inputs:
+    """Each column becomes the target's mean for its category, or one such column for each class."""
+    overall, columns = encoder.target_mean_.reshape(-1).tolist(), []
+    for index, means in enumerate(encoder.encodings_):
+        position, output = divmod(index, len(overall))
+        codes = dict(zip(encoder.categories_[position].tolist(), means.tolist(), strict=True))
+        columns.append(_encoded(inputs.columns[position], codes, overall[output]))
+    return inputs.with_columns(columns)
+
+
+def _rare(encoder: Any, position: int) -> list[Any]:
+    rare = getattr(encoder, "infrequent_categories_", None)
+    return [] if rare is None or rare[position] is None else list(rare[position].tolist())
+
+
+def _codes(encoder: Any, position: int, levels: list[Any]) -> dict[Any, Cell]:
+    """Frequent levels count up from 0, and infrequent ones share the next code."""
+    rare = set(map(cell_of, _rare(encoder, position)))
+    frequent = [level for level in levels if cell_of(level) not in rare]
+    return dict.fromkeys(levels, len(frequent)) | {v: code for code, v in enumerate(frequent)}
+
+
+def _encoded(column: Column, codes: dict[Any, Cell], other: Cell) -> Column:
+    gaps = [level for level in codes if cell_of(level) is None]
+    if len(gaps) > 1 or (gaps == [None] and column.gap is not None):
+        raise unsupported(
+            f"a model that tells None from NaN in {brief(column.name)}",
+            "Write every gap as NaN before fitting.",
+        )
+    if gaps:
+        column = replace(column, seen_missing=True, blank=None if None in gaps else column.blank)
+    present = {level: code for level, code in codes.items() if cell_of(level) is not None}
+    return column.encoded(present, codes[gaps[0]] if gaps else other, other)
