@@ -38,6 +38,12 @@ def test_javascript_names_an_absent_or_mistyped_column(row, tmp_path):
     assert in_node(tmp_path, APPROVAL, attempt).startswith('TypeError: "age" must be a number')
 
 
+def test_javascript_takes_a_boolean_for_a_number_as_the_source_libraries_do(tmp_path):
+    model = treespec.import_model({"member": {"<= 0.5": "no", "> 0.5": "yes"}})
+    found = in_node(tmp_path, model, "[{member: true}, {member: false}].map(model.predict)")
+    assert found == ["yes", "no"]
+
+
 def test_javascript_can_tell_where_a_row_ends(tmp_path):
     for case in suite.randomised(1)[:4]:
         rows = f"{json.dumps(case.rows)}.map(model.end_nodes)"

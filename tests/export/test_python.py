@@ -59,8 +59,8 @@ def test_any_kind_of_number_is_a_number(age):
     assert loaded(APPROVAL)["predict"]({"income": 5e4, "age": age, "housing": "own"}) == "no"
 
 
-@pytest.mark.parametrize("gap", [None, math.nan, np.nan])
-def test_none_and_nan_are_missing(gap):
+@pytest.mark.parametrize("gap", [None, math.nan, np.float32("nan"), pd.NA], ids=repr)
+def test_none_nan_and_na_are_missing(gap):
     assert loaded(APPROVAL)["predict"]({"income": gap, "age": gap, "housing": gap}) == "no"
 
 

@@ -13,6 +13,7 @@ CATEGORIES = ["housing", "job"]
 IMPORTED = [
     *("sklearn tree", "sklearn pipeline", "sklearn forest", "sklearn boosting"),
     *("xgboost", "xgboost regression", "lightgbm", "lightgbm zero as missing"),
+    *("catboost", "sklearn histograms"),
 ]
 
 
@@ -52,6 +53,12 @@ def imported(name):
     codes = {task: np.unique(target, return_inverse=True)[1] for task, target in targets.items()}
     if name.startswith("sklearn"):
         return treespec.import_model(_scikit_learn(name, rows, targets))
+    if name == "catboost":
+        rows = rows.fillna(dict.fromkeys(CATEGORIES, "unknown"))
+        settings = {"iterations": 4, "depth": 3, "one_hot_max_size": 9, "thread_count": 1}
+        source = library("catboost").CatBoostClassifier(allow_writing_files=False, **settings)
+        source.fit(rows, targets["multiclass"], cat_features=CATEGORIES, silent=True)
+        return treespec.import_model(source, data=rows)
     rows = as_categories(rows)
     if name.startswith("xgboost"):
         xgboost = library("xgboost")
@@ -80,6 +87,9 @@ def _scikit_learn(name, rows, targets):
             (encoder, CATEGORIES), (preprocessing.StandardScaler(), NUMBERS)
         )
         return pipeline.make_pipeline(columns, single).fit(rows, targets["binary"])
+    if name == "sklearn histograms":
+        source = ensemble.HistGradientBoostingRegressor("poisson", max_iter=3, max_leaf_nodes=6)
+        return source.fit(as_categories(rows), targets["regression"])
     if name == "sklearn boosting":
         source = ensemble.GradientBoostingClassifier(n_estimators=5, random_state=0)
         return source.fit(rows[NUMBERS].fillna(0), targets["binary"])

@@ -8,7 +8,6 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, emit, protect
 from treespec.cli.table_options import TableReader, reads_table
-from treespec.model import Value
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
@@ -60,11 +59,9 @@ def command(
     emit(treespec.dumps(model), output)
 
 
-def _labels(names: list[str] | None) -> list[Value] | None:
+def _labels(names: list[str] | None) -> list[str] | list[int] | None:
     """Classes such as 10,20 are numbers, as they would be in a table."""
-    if names is None:
-        return None
-    return [*map(int if all(map(_WHOLE.fullmatch, names)) else str, names)]
+    return list(map(int, names)) if names and all(map(_WHOLE.fullmatch, names)) else names
 
 
 def _names(listed: str | None) -> list[str] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 from treespec.exporters.code.program import Block, Outcome, Program, Test
 from treespec.model import Tree
@@ -29,15 +30,22 @@ class Expressions:
     indent: str = "  "
 
     def __call__(self, tree: Tree, value: Callable[[Outcome], str]) -> str:
-        root = self.program.fold(tree, lambda outcome: Block(value(outcome), 1), self._fork)
+        end = cache(lambda outcome: Block(value(outcome), 1))
+        root = self.program.fold(tree, end, self._fork)
         return root.text if root.passed is None else "\n".join(self._lines(root))
+
+    @cached_property
+    def _written(self) -> Callable[[Test], tuple[str, str]]:
+        """A test's text and comment. Macros are slow, and a tree is written once for each class."""
+        return cache(lambda test: (self.test(test), self.comment(test)))
 
     def _fork(self, test: Test, passed: Block, failed: Block) -> Block:
         if passed.passed is None and passed == failed:
             return passed
         depth = max(passed.depth + 1, failed.depth)
         size = passed.size + failed.size
-        return Block(self.test(test), size, depth, self.comment(test), passed, failed)
+        text, comment = self._written(test)
+        return Block(text, size, depth, comment, passed, failed)
 
     def _lines(self, root: Block) -> list[str]:
         lines = [self.opening]

@@ -78,21 +78,20 @@ class _Writer:
             text = syntax.decision(outcome).strip("\n")
         elif outcome.result == "number" and syntax.result:
             text = syntax.result % (numbers[0] if numbers else syntax.nan)
+        elif len(numbers) == 1 or (numbers and not any(numbers)):
+            text = self._addition(outcome.first, numbers[0])
         elif numbers:
-            # Adding zero changes nothing, but a branch needs one statement.
-            changes = [pair for pair in enumerate(numbers, outcome.first) if pair[1]]
-            text = "\n".join(
-                [
-                    syntax.assignment
-                    % (syntax.slots[slot], "-=" if amount < 0 else "+=", abs(amount))
-                    for slot, amount in changes or [(outcome.first, 0.0)]
-                ]
-            )
+            changes = enumerate(numbers, outcome.first)
+            text = "\n".join([self._addition(slot, amount) for slot, amount in changes if amount])
         else:
             text = syntax.assignment % (syntax.slots[0], "=", syntax.nan)
         if outcome.note or outcome.node is not None:
             text = syntax.remark(outcome).strip("\n") + "\n" + text
         return Block(text, len(numbers) + 1)
+
+    def _addition(self, slot: int, amount: float) -> str:
+        operator = "-=" if amount < 0 else "+="
+        return self.syntax.assignment % (self.syntax.slots[slot], operator, abs(amount))
 
     def _fork(self, test: Test, passed: Block, failed: Block) -> Block:
         syntax = self.syntax
