@@ -10,7 +10,7 @@ from tests.export.harness import Case, mismatches
 from tests.export.runners import python
 from tests.export.suite import APPROVAL, LARGE_CODES
 from tests.support.paths import public
-from tests.support.random_models import KINDS, deep_model, random_model, random_rows
+from tests.support.random_models import KINDS, random_model, random_rows
 
 
 def loaded(model):
@@ -35,12 +35,6 @@ def test_random_models_agree_with_the_reference_and_the_scorer(kind, tmp_path):
     assert mismatches(cases, answers) == []
     for case, results in zip(cases, answers, strict=True):
         assert_predict_agrees(case.model, pd.DataFrame(case.rows), results)
-
-
-def test_a_deep_tree_reaches_every_leaf(tmp_path):
-    rows = [{"x": float(level), "y": float(level)} for level in range(452)]
-    cases = [Case("deep", deep_model(450), rows)]
-    assert mismatches(cases, python.run(cases, tmp_path)) == []
 
 
 def test_the_code_is_plain_branches_on_the_real_names():

@@ -231,13 +231,22 @@ def test_catboost_category_names_come_from_the_table_or_the_pool(tmp_path):
     np.testing.assert_allclose(found, source.predict(FILLED), 1e-9)
 
 
-def test_catboost_integer_and_boolean_categories():
+def test_catboost_ranking_and_focal_loss():
+    rows = PLAIN[NUMBERS]
+    ranker = catboost.CatBoostRanker(iterations=2, thread_count=1, allow_writing_files=False)
+    assert_same(ranker.fit(rows, CODES["binary"], group_id=np.arange(400) // 20, silent=True), rows)
+    focal = cat("binary", loss_function="Focal:focal_alpha=0.5;focal_gamma=2")
+    assert_same(focal.fit(rows, TARGETS["binary"]), rows)
+
+
+def test_catboost_integer_and_boolean_categories(tmp_path):
     rows = PLAIN[NUMBERS].assign(job=ROWS.job.cat.codes.astype(int), old=PLAIN.age > 50)
     source = cat("regression", iterations=9)
     source.fit(rows, rows.job % 3 + rows.old, cat_features=["job", "old"])
-    np.testing.assert_allclose(
-        reloaded(source, data=rows).predict(rows), source.predict(rows), 1e-9
-    )
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    for data in (rows, tmp_path / "rows.csv"):
+        found = reloaded(source, data=data).predict(rows)
+        np.testing.assert_allclose(found, source.predict(rows), 1e-9)
 
 
 def test_refusals():

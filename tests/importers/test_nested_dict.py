@@ -69,3 +69,16 @@ def test_refusals(nested, message):
 def test_an_ensemble_has_no_dict():
     with pytest.raises(treespec.TreespecError, match="one tree"):
         treespec.to_dict(imported("sklearn forest"))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [(0, 1), (0.5, 2), (False, True), ("01", "2"), ("1.10", "1.1"), ("<= 7", "> 7")],
+    ids=str,
+)
+def test_a_dict_that_went_through_json_keeps_its_gaps_and_types(keys, tmp_path):
+    nested = {"x": dict(zip((*keys, None), "abc", strict=True))}
+    (tmp_path / "tree.json").write_text(json.dumps(nested))
+    model = treespec.import_model(tmp_path / "tree.json")
+    assert model == treespec.import_model(nested)
+    assert model.predict({"x": None}) == "c"

@@ -108,7 +108,7 @@ def test_number_steps(numbers):
     ("steps", "needs_data"),
     [
         ([StandardScaler()], True),
-        ([SimpleImputer(), StandardScaler()], False),
+        ([StandardScaler(), SimpleImputer()], False),
         ([MinMaxScaler((0.1, 0.7), clip=True)], False),
         ([MaxAbsScaler()], False),
         ([RobustScaler()], False),

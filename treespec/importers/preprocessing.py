@@ -1,6 +1,6 @@
 """What scikit-learn's fitted transformers make of their columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -11,14 +11,18 @@ from treespec.importers.errors import check_fitted, unsupported
 from treespec.importers.source import Inputs, is_a
 
 
-def transformed(transformer: Any, inputs: Inputs) -> Inputs:
-    """The inputs after one step of a pipeline."""
+def through(steps: Iterable[Any], inputs: Inputs) -> Inputs:
+    """The inputs after the steps of a pipeline."""
+    for step in steps:
+        inputs = _transformed(step, inputs)
+    return inputs
+
+
+def _transformed(transformer: Any, inputs: Inputs) -> Inputs:
     if transformer is None or transformer == "passthrough":
         return inputs
     if is_a(transformer, "sklearn", "Pipeline"):
-        for _, step in transformer.steps:
-            inputs = transformed(step, inputs)
-        return inputs
+        return through((step for _, step in transformer.steps), inputs)
     if is_a(transformer, "sklearn", "FunctionTransformer") and transformer.func is None:
         return inputs
     for class_name, fold in _FOLDS.items():
@@ -40,7 +44,7 @@ def _side_by_side(transformer: Any, inputs: Inputs) -> Inputs:
     for name, step, _ in transformer.transformers_:
         chosen = [inputs.columns[i] for i in transformer._transformer_to_input_indices[name]]
         if chosen and step != "drop":
-            part = transformed(step, inputs.with_columns(chosen))
+            part = _transformed(step, inputs.with_columns(chosen))
             columns += part.columns
             inputs = replace(inputs, idle=part.idle)
     return replace(inputs, columns=columns, is_sparse=transformer.sparse_output_)

@@ -9,7 +9,7 @@ import pandas as pd
 from treespec.analysis.cases import edge_rows, example_value, unlisted_value
 from treespec.errors import brief
 from treespec.importers.asking import Ask
-from treespec.importers.columns import REFUSED, Categories, Numbers
+from treespec.importers.columns import REFUSED, Categories
 from treespec.importers.errors import SourceError
 from treespec.importers.source import Inputs
 from treespec.model import Model, ScoreLeaf
@@ -72,7 +72,7 @@ def _trial_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
     columns = (*inputs.columns, *inputs.idle)
     no_gaps = {column.name for column in columns if column.gap is REFUSED}
     no_unlisted = {column.name for column in columns if column.refuses_unlisted}
-    narrow = _narrow_names(inputs)
+    narrow = inputs.narrow_names()
     rng, trial = np.random.default_rng(0), {}
     for name, feature in model.features.items():
         cells = np.array([row[name] for row in rows], object if feature.is_category else float)
@@ -88,16 +88,9 @@ def _trial_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
     return pd.DataFrame(trial, index=range(2 * len(rows)))
 
 
-def _narrow_names(inputs: Inputs) -> set[str]:
-    """The columns that the source is given as float32. An array has one type for all."""
-    columns = (*inputs.columns, *inputs.idle)
-    names = {column.name for column in columns if isinstance(column, Numbers) and column.is_narrow}
-    return set(inputs.names) if names and not inputs.by_name else names
-
-
 def _as_source_takes(rows: pd.DataFrame, model: Model, inputs: Inputs) -> Any:
     columns = {column.name: column for column in (*inputs.idle, *inputs.columns)}
-    narrow = _narrow_names(inputs)
+    narrow = inputs.narrow_names()
     cells: dict[str, Any] = {}
     for name in inputs.names:
         column = columns.get(name)

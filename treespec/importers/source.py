@@ -52,6 +52,12 @@ class Inputs:
     def with_columns(self, columns: Sequence[Column]) -> "Inputs":
         return replace(self, columns=columns)
 
+    def narrow_names(self) -> set[str]:
+        """The columns that the source is given as float32. An array has one type for all."""
+        numbers = (column for column in (*self.columns, *self.idle) if isinstance(column, Numbers))
+        names = {column.name for column in numbers if column.is_narrow}
+        return set(self.names) if names and not self.by_name else names
+
 
 @dataclass(frozen=True)
 class Context:
@@ -85,7 +91,10 @@ class Context:
             return None
         levels = self.data.column(name).astype("category").cat.categories.tolist()
         gaps = self.data.missing_words if self.data.is_text and has_gaps else ()
-        return [level for level in levels if level not in gaps]
+        levels = [level for level in levels if level not in gaps]
+        if self.data.is_text and {str(level).lower() for level in levels} == {"false", "true"}:
+            return [False, True]
+        return list(levels)
 
 
 class Imported(NamedTuple):

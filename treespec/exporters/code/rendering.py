@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 import jinja2
 
 from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
-from treespec.exporters.arguments import check_model
 from treespec.exporters.code.expressions import Expressions
 from treespec.exporters.code.literals import Escaper, is_exact_decimal
 from treespec.exporters.code.names import Names
@@ -20,6 +19,7 @@ from treespec.exporters.environment import TEMPLATES, environment
 from treespec.files import PathLike, unreadable
 from treespec.memory import collector_paused
 from treespec.model import Model
+from treespec.model.model import check_model
 
 
 def languages() -> list[str]:

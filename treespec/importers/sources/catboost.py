@@ -16,8 +16,9 @@ from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Val
 from treespec.model.combine import Link
 
 _LOSSES: dict[Link, str] = {
-    "identity": "RMSE MAE Quantile MAPE Huber Lq Expectile LogCosh",
-    "sigmoid": "Logloss CrossEntropy MultiClassOneVsAll",
+    "identity": "RMSE MAE Quantile MAPE Huber Lq Expectile LogCosh "
+    "YetiRank YetiRankPairwise PairLogit PairLogitPairwise QueryRMSE LambdaMart",
+    "sigmoid": "Logloss CrossEntropy Focal MultiClassOneVsAll",
     "softmax": "MultiClass",
     "exp": "Poisson Tweedie",
 }
@@ -197,6 +198,8 @@ def _asking(source: Any, model: Model) -> Ask:
         if model.classes is not None:
             return source.predict(frame, "Class"), source.predict(frame, "Probability")
         is_exp = model.combine is not None and model.combine.link == "exp"
-        return source.predict(frame, "Exponent" if is_exp else "RawFormulaVal"), None
+        # A ranker's own predict takes no kind of output.
+        predict = library("catboost", "checking the import").CatBoost.predict
+        return predict(source, frame, "Exponent" if is_exp else "RawFormulaVal"), None
 
     return ask

@@ -1,5 +1,6 @@
 """The nested dict of textbook code: ``{feature: {value: subtree or label}}``."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -17,6 +18,11 @@ from treespec.model.spelling import NUMBER_PATTERN, name_text
 from treespec.model.splits import branch_order
 
 _NOT_IN_SOURCE = "no branch in the source; the commonest label beside it"
+# A fraction that ends in a spare zero, as 1.10 does, was text: it would meet 1.1.
+_JSON_KINDS = (
+    re.compile("true|false"),
+    re.compile(r"0|-?[1-9]\d{0,17}|-?(0|[1-9]\d*)\.(0|\d*[1-9])", re.ASCII),
+)
 
 
 def recognises(source: object) -> bool:
@@ -24,12 +30,9 @@ def recognises(source: object) -> bool:
 
 
 def read(source: Any, context: Context) -> Imported:
-    root = source.json if isinstance(source, File) else source
+    root = _with_typed_keys(source.json) if isinstance(source, File) else source
     splits = _splits(root)
-    keys: dict[str, dict[Any, None]] = {}
-    for name, branches in splits:
-        keys.setdefault(name, {}).update(dict.fromkeys(branches))
-    features = {name: _feature(name, list(found)) for name, found in keys.items()}
+    features = {name: _feature(name, list(found)) for name, found in _keys(splits).items()}
     labels = list(_label_counts(splits))
     is_regression = any(isinstance(label, float) for label in labels)
     classes = plain_values(labels, "the labels")
@@ -76,6 +79,29 @@ def _splits(root: Mapping[Any, Any]) -> list[tuple[str, Mapping[Any, Any]]]:
             splits.append(_split(node))
             pending += [sub for sub in splits[-1][1].values() if isinstance(sub, Mapping)][::-1]
     return splits
+
+
+def _keys(splits: list[tuple[str, Any]]) -> dict[str, dict[Any, None]]:
+    """The keys of each feature's branches, in the order in which they first come."""
+    keys: dict[str, dict[Any, None]] = {}
+    for name, branches in splits:
+        keys.setdefault(name, {}).update(dict.fromkeys(branches))
+    return keys
+
+
+def _with_typed_keys(root: dict[str, Any]) -> dict[str, Any]:
+    """JSON writes every key as text. Turn None, numbers and booleans back, in place."""
+    splits: list[tuple[str, Any]] = _splits(root)
+    is_typed = {
+        name: any(all(map(kind.fullmatch, keys.keys() - {"null"})) for kind in _JSON_KINDS)
+        for name, keys in _keys(splits).items()
+    }
+    for name, branches in splits:
+        for key in list(branches):
+            branches[json.loads(key) if is_typed[name] or key == "null" else key] = branches.pop(
+                key
+            )
+    return root
 
 
 def _label_counts(splits: list[tuple[str, Mapping[Any, Any]]]) -> Counter[Any]:

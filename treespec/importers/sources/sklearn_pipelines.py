@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from treespec.importers.errors import SourceError, check_fitted
-from treespec.importers.preprocessing import transformed
+from treespec.importers.preprocessing import through
 from treespec.importers.scikit import inputs_of
 from treespec.importers.source import Context, Imported, is_a, read_source
 
@@ -30,9 +30,12 @@ def _read_pipeline(pipeline: Any, context: Context) -> Imported:
     steps = [step for step in steps if not hasattr(step, "fit_resample")]
     if not steps:
         return read_source(last, context)
-    inputs = inputs_of(steps[0], context)
-    for step in steps:
-        inputs = transformed(step, inputs)
+    raw = inputs_of(steps[0], context)
+    inputs = through(steps, raw)
+    if (narrow := inputs.narrow_names()) != raw.narrow_names():
+        # One step has shown that its columns are float32, which they were for those before it too.
+        columns = [column.narrowed() if column.name in narrow else column for column in raw.columns]
+        inputs = through(steps, raw.with_columns(columns))
     imported = read_source(last, replace(context, inputs=inputs))
     ask = imported.ask
 
