@@ -139,6 +139,15 @@ def test_an_unusual_encoding_is_named_and_can_be_overridden(saved, caplog):
     assert not caplog.text
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("cp1252", ["âge", "élevé"]), ("gbk", ["性别", "男"]), ("cp932", ["年齢", "いいえ"])],
+)
+def test_a_few_words_among_many_numbers(encoding, words, saved):
+    rows = "".join(f"{words[1]},{n / 7},{n * 31},{n / 3}\n" for n in range(300))
+    assert contents(saved(f"{words[0]},a,b,c\n{rows}".encode(encoding)))[words[0]][0] == words[1]
+
+
 def test_the_first_accent_may_come_late(saved, small_blocks):
     path = saved(("city,n\n" + "Bonn,1\n" * 90 + "Köln,2\nGießen,3\n").encode("cp1252"))
     assert contents(path)["city"][-2:] == ["Köln", "Gießen"]

@@ -10,28 +10,17 @@ from treespec.errors import DataError, brief
 from treespec.tables.options import ReadOptions, option
 
 BLOCK_BYTES = 1 << 21
-# A table has too few words to tell Windows-1252 from its Latin neighbours, or from Big5.
-_GUESSED = [
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-32",
-    "cp1252",
-    "cp1251",
-    "gb18030",
-    "cp932",
-    "cp949",
-]
+_BETWEEN_CELLS = re.compile(rb'[,;\t\r\n"]+')
 ENCODING_REMEDY = f"Save the table as UTF-8 CSV, or name its encoding with {option('encoding')}."
 
 
 def decoded(stream: IO[bytes], source: str, options: ReadOptions) -> Iterator[str]:
-    """The stream's text. The encoding is chosen at the first line that is not plain ASCII."""
+    """The stream's text. The encoding is chosen at the first block that is not plain ASCII."""
     encoding, decoder, line = options.encoding, None, 1
     blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES), b"")
     for block in chain(blocks, [b""]):
-        if is_guess := encoding is None and not block.isascii():
-            encoding = _guess(block, source)
+        if encoding is None and not block.isascii():
+            encoding = _guess(block, source, options)
         if encoding is not None:
             decoder = decoder or codecs.getincrementaldecoder(encoding)()
         try:
@@ -41,29 +30,24 @@ def decoded(stream: IO[bytes], source: str, options: ReadOptions) -> Iterator[st
             raise DataError(
                 f"{source}, line {line}: this is not {encoding} text. {ENCODING_REMEDY}"
             ) from None
-        if is_guess and encoding and not encoding.lower().startswith("utf-8"):
-            options.tell(_remark(source, encoding, text))
         yield text if line > 1 else text.removeprefix("\ufeff")
         line += text.count("\n")
 
 
-def _guess(block: bytes, source: str) -> str:
+def _guess(block: bytes, source: str, options: ReadOptions) -> str:
     import chardet
 
-    lines = block.splitlines(keepends=True)
-    sample = b"".join(lines[next(at for at, line in enumerate(lines) if not line.isascii()) :])
-    encoding = chardet.detect(sample, include_encodings=_GUESSED)["encoding"]
-    if encoding is None:
+    # chardet judges prose, so it gets the table's words without its numbers and repeats.
+    words = [cell for cell in dict.fromkeys(_BETWEEN_CELLS.split(block)) if not cell.isascii()]
+    guess = chardet.detect(b"\n".join(words), encoding_era=chardet.EncodingEra.MODERN_WEB)
+    if (encoding := guess["encoding"]) is None:
         raise DataError(f"{source} is not text in any usual encoding. {ENCODING_REMEDY}")
+    if not encoding.lower().startswith("utf"):
+        examples = ", ".join(brief(word.decode(encoding, "replace")) for word in words[:3])
+        options.tell(
+            f"Read {source} as {encoding}, which gives {examples}. "
+            f"If that is garbled, name the encoding with {option('encoding')}."
+        )
+    elif not encoding.lower().startswith("utf-8"):
+        options.tell(f"Read {source} as {encoding}.")
     return encoding
-
-
-def _remark(source: str, encoding: str, text: str) -> str:
-    if encoding.lower().startswith("utf"):
-        return f"Read {source} as {encoding}."
-    cells = dict.fromkeys(re.split('[,;\t\r\n"]+', text))
-    examples = [brief(cell) for cell in cells if not cell.isascii()][:3]
-    return (
-        f"Read {source} as {encoding}, which gives {', '.join(examples)}. "
-        f"If that is garbled, name the encoding with {option('encoding')}."
-    )
