@@ -8,9 +8,9 @@ from treespec.analysis.notes import with_lost_notes
 from treespec.errors import ModelError, OptionError, brief
 from treespec.jit import thread_count
 from treespec.learning.settings import Settings
-from treespec.learning.updating_data import dataset_for, restated, widened, widened_classes
-from treespec.learning.updating_leaves import recounted
-from treespec.learning.updating_splits import Revision
+from treespec.learning.updating.adapting import dataset_for, restated, widened, widened_classes
+from treespec.learning.updating.leaves import recounted
+from treespec.learning.updating.splits import Revision
 from treespec.model import ClassLeaf, Model, Tree, Value
 from treespec.tables import as_table
 

@@ -19,8 +19,8 @@ from treespec.learning.folds import deal, shuffled
 from treespec.learning.grower.layout import Floats
 from treespec.learning.settings import Settings
 from treespec.learning.thresholds import between
-from treespec.learning.updating_data import columns_of
-from treespec.learning.updating_leaves import recounted
+from treespec.learning.updating.adapting import columns_of
+from treespec.learning.updating.leaves import recounted
 from treespec.learning.validation import cross_validate
 from treespec.model import Condition, Feature, Interval, Leaf, ScoreLeaf, Split, Tree
 from treespec.model.floats import INF, cut_at

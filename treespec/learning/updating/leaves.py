@@ -8,7 +8,7 @@ import numpy as np
 from treespec.analysis.overlay import ways_of
 from treespec.analysis.routing import Rows, routed
 from treespec.learning.dataset import Dataset
-from treespec.learning.updating_data import columns_of
+from treespec.learning.updating.adapting import columns_of
 from treespec.model import ClassLeaf, Leaf, Tree, ValueLeaf
 
 

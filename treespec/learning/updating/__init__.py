@@ -1,0 +1,5 @@
+"""Retraining that keeps what still holds."""
+
+from treespec.learning.updating.retraining import update
+
+__all__ = ["update"]
