@@ -9,7 +9,8 @@ import pandas as pd
 
 import treespec
 from benchmarks.timing import PUBLIC_DATA, duration, print_table, race
-from treespec.analysis.overlay import overlay, ways_of
+from treespec.analysis.overlay import overlay
+from treespec.analysis.ways import ways_of
 from treespec.scoring.metrics import headline
 from treespec.tables import as_table
 

@@ -185,3 +185,11 @@ def test_the_picture_in_the_docs_is_current():
     """If this fails: treespec render docs/titanic.yaml -o docs/titanic.svg"""
     drawn = treespec.render(treespec.load(ROOT / "docs" / "titanic.yaml"))
     assert (ROOT / "docs" / "titanic.svg").read_text(encoding="utf-8") == drawn
+
+
+def test_a_mean_of_zero_is_not_shown_as_its_rounding_error():
+    model = treespec.loads(
+        "treespec: 1\nfeatures: {x: {type: number}}\n"
+        "tree: {x < 1: {predict: 0.1, rows: 3}, else: {predict: -0.3, rows: 1}}"
+    )
+    assert ">4 rows, mean 0<" in treespec.render(model)

@@ -75,7 +75,7 @@ def test_probabilities_and_declarations_are_reported_apart():
     report = treespec.diff(old, new)
     assert report.equivalent is True
     assert [shift.new for shift in report.shifts] == [{"a": 0.9, "b": 0.1, "c": 0.0}]
-    for line in ("a 75% → 90%", "classes: [a, b] → [b, a, c]", "feature x removed", "added: Ask"):
+    for line in ("P(a) 75% → 90%", "classes: [a, b] → [b, a, c]", "x removed", "added: Ask"):
         assert line in str(report)
 
 
@@ -252,3 +252,16 @@ def test_data_names_the_rows_that_an_ensemble_changes():
     differing = [n for n, row in enumerate(rows, 1) if decision(old, row) != decision(new, row)]
     document = treespec.diff(old, new, rows).to_dict()
     assert [change["row"] for change in document["changed_rows"]] == differing != []
+
+
+def test_the_report_does_not_round_nearly_all_rows_to_all():
+    old, rows = replace(spec("a"), target=None), {"x": [0] + [2] * 30_000}
+    text = str(treespec.diff(old, replace(stump("<= 1"), target=None), rows))
+    assert "30,000 of 30,001 rows (>99.99%)" in text and "Neither spec names its target" in text
+
+
+@pytest.mark.parametrize("name", ["diff", "check", "simplify", "update"])
+def test_another_librarys_model_is_refused_by_name(name):
+    others = [spec("a")] if name in ("diff", "update") else []
+    with pytest.raises(treespec.TreespecError, match="not object"):
+        getattr(treespec, name)(object(), *others)

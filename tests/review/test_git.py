@@ -119,6 +119,9 @@ def test_an_edit_that_decides_nothing_still_shows_its_text(repo, cli):
     (repo / "models" / "tree.yaml").write_text(SPEC + "# reviewed\n")
     shown = git("diff")
     assert "No decision changes" in shown and "+# reviewed" in shown
+    (repo / "models" / "tree.yaml").write_text(SPEC.replace("42000", "42000.0001"))
+    shown = git("diff")
+    assert "only where thresholds were rounded" in shown and "+  income > 42000.0001" in shown
 
 
 def test_other_yaml_is_left_alone(repo, cli):
@@ -188,3 +191,11 @@ def test_the_example_review(repo, monkeypatch):
     assert done.stdout.count("3 of 3 statements proven") == 2
     assert "no → yes" in done.stdout.partition("git --no-pager diff")[2]
     assert "broken: when age <= 17, predict no" in done.stdout
+
+
+def test_yaml_that_came_later_keeps_its_colours(repo, cli):
+    cli("git-setup")
+    (repo / "later.yaml").write_text("a: 1\n")
+    git("add", "-A")
+    shown = git("-c", "color.ui=always", "diff", "--cached")
+    assert "+++ b/later.yaml\n\x1b[36m@@" in shown and "\x1b[32ma: 1" in shown

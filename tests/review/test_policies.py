@@ -171,7 +171,7 @@ def test_names_may_hold_the_words_of_a_sentence():
         ("never uses Housing", "Did you mean 'housing'"),
         ("yes never falls as incme rises", "Did you mean 'income'"),
         ("when housing is rnet, predict no", "Did you mean 'rent'"),
-        ("approval never falls as income rises", "Did you mean 'approved'"),
+        ("disapproval never falls as income rises", "Did you mean 'approved'"),
         ("predict maybe", "Choose from 'no', 'yes'"),
         ("predict at least 3", "predicts classes"),
         ("yes never falls as housing rises", "is a category"),
@@ -203,3 +203,26 @@ def test_a_policy_file_as_windows_saves_it(cli, tmp_path):
     assert "has no statement" in cli("check", APPROVAL, "--policy", path).err
     path.write_text("never uses age", encoding="utf-16")
     assert "Save the policy as UTF-8" in cli("check", APPROVAL, "--policy", path).err
+
+
+def test_another_form_of_the_target_or_a_class_is_understood_and_spelled_out():
+    report = treespec.check(APPROVAL, ["approval never falls as income rises"])
+    assert report.verdicts[0].holds is False
+    assert "Read as: the class yes never falls as income rises." in str(report)
+    assert verdict(APPROVAL, "when age >= 21, approval never falls as income rises").holds
+    claim = verdict(APPROVAL, "probability of approval never falls as age rises").statement.claim
+    assert (claim.measure, claim.label) == ("probability", "yes")
+    model = spec("{x <= 1: rejected, else: accepted}", classes="[accepted, rejected]")
+    assert verdict(model, "acceptance never falls as x rises").holds
+    assert not verdict(model, "rejection never falls as x rises").holds
+
+
+@pytest.mark.parametrize(
+    ("word", "column"),
+    [("sex", "Sex_female"), ("age", "applicantAgeYears"), ("性别", "申请人性别_女")],
+)
+def test_never_uses_is_not_proven_of_a_name_within_a_column(word, column):
+    model = spec(f"{{{column} <= 0.5: a, else: b}}", f"{column}: {{type: number}}")
+    with pytest.raises(treespec.TreespecError, match=f"Did you mean '{column}'"):
+        verdict(model, f"never uses {word}")
+    assert verdict(model, f'never uses "{word}"').holds and verdict(model, "never uses male").holds

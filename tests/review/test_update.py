@@ -171,3 +171,25 @@ def test_the_command_prints_the_diff_with_the_metric(cli, tmp_path):
 def test_a_textbook_tree_in_chinese():
     model = treespec.fit(LOANS, target="类别", algorithm="id3")
     assert treespec.update(model, LOANS) == model
+
+
+@pytest.mark.parametrize(("rule", "left"), [("x < 0", []), ("y > 50", ["y <= 50", "y > 50"])])
+def test_a_split_that_new_labels_make_needless_goes(rule, left):
+    old = spec("{x <= 50: {y <= 50: a, else: b}, else: {y <= 50: b, else: a}}", classes="[a, b]")
+    frame = table(rule, noise=0)
+    new = treespec.update(old, frame)
+    assert [text.removesuffix(" or missing") for text in conditions(new)] == left
+    assert sum(leaf.n_rows for _, leaf in new.tree.leaves()) == len(frame)
+
+
+def test_a_tree_from_few_rows_yields_to_less_proof():
+    frame = table("x > 50", 400, noise=0)
+    frame.loc[:15, ["x", "y", "z"]] = -1
+    frame.loc[:15, "t"] = [*"b" * 11, *"a" * 5]
+
+    def leaves_after(rows):
+        leaves = f"{{predict: a, counts: [{rows}, 0]}}, else: {{predict: b, counts: [0, {rows}]}}"
+        old = spec(f"{{x <= 50.5: {leaves}}}", classes="[a, b]")
+        return treespec.update(old, frame).tree.n_leaves
+
+    assert (leaves_after(200), leaves_after(20)) == (2, 3)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treespec.analysis.passing import passing
+from treespec.analysis.routing import passing
 from treespec.analysis.wording import Wording, conjunction
 from treespec.model import Condition, Feature, Interval, Membership, Model, Region, Tree
 from treespec.model.conditions import anything

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from treespec.analysis.cases import Row, example_row
 from treespec.analysis.folding import Folding
-from treespec.analysis.overlay import paths, reachable, ways_of
+from treespec.analysis.ways import paths, reachable, ways_of
 from treespec.model import ClassLeaf, Condition, Model, Tree, Value
 
 Kind: TypeAlias = Literal["unreachable", "needless", "label", "no-prediction"]

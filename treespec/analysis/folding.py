@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from treespec.analysis.notes import joined_notes
 from treespec.analysis.outcomes import effects
-from treespec.analysis.overlay import Place, overlay, reachable, ways_of
+from treespec.analysis.overlay import overlay
+from treespec.analysis.ways import Place, reachable, ways_of
 from treespec.model import ClassLeaf, Condition, Leaf, Model, Region, Split, Tree, Value
 from treespec.model.reshape import reshape
 

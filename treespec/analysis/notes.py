@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from treespec.analysis.overlay import paths
+from treespec.analysis.ways import paths
+from treespec.analysis.wording import conjunction
 from treespec.model import Model
 
 
@@ -23,5 +24,6 @@ def with_lost_notes(old: Model, new: Model) -> Model:
             if leaf.note and not kept.issuperset(leaf.note.split("\n"))
         }
         for index, path in paths(tree, gone).items():
-            lost.append(f"On the former leaf {' and '.join(map(str, path))}: {gone[index]}")
+            place = conjunction(list(map(str, path))) or "for every row"
+            lost.append(f"On the former leaf {place}: {gone[index]}")
     return replace(new, note=joined_notes([new.note, *lost])) if lost else new

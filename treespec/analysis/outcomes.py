@@ -1,18 +1,24 @@
-"""What the ends of a tree give, and rows that put a whole model to the test."""
+"""What the ends of a tree give."""
 
-import random
-from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-from treespec.analysis.cases import Row, example_row, example_value
-from treespec.analysis.overlay import Place
-from treespec.model import Feature, Model, Region, ScoreLeaf, Tree, Value
+from treespec.analysis.ways import Place
+from treespec.model import Leaf, Model, ScoreLeaf, Tree, Value
 
 # A class or a number; None is no prediction.
-Outcome: TypeAlias = Value | None
-Effect: TypeAlias = tuple[Outcome, tuple[float, ...]]
+Decision: TypeAlias = Value | None
+# What a leaf says: a decision or, in an ensemble, perhaps one number for each class.
+Outcome: TypeAlias = Decision | tuple[float, ...]
+Effect: TypeAlias = tuple[Decision, tuple[float, ...]]
 
-MOST_PROBES = 2000
+
+def outcome_of(model: Model, leaf: Leaf) -> Outcome:
+    """What the leaf decides or, in an ensemble, contributes."""
+    if isinstance(leaf, ScoreLeaf):
+        return leaf.score if len(leaf.score) > 1 else leaf.score[0]
+    if model.classes and model.combine and model.combine.method == "mean":
+        return model.outputs.scores(leaf)
+    return leaf.predict
 
 
 def effects(model: Model, tree: Tree) -> dict[Place, Effect]:
@@ -22,21 +28,3 @@ def effects(model: Model, tree: Tree) -> dict[Place, Effect]:
         decision = None if model.combine or isinstance(leaf, ScoreLeaf) else leaf.predict
         found[index] = (decision, model.outputs.scores(leaf))
     return found
-
-
-def probe_rows(
-    regions: Sequence[Region], features: Iterable[Feature], trees: Iterable[Tree]
-) -> list[Row]:
-    """Many rows, some in each region. What a region leaves free is drawn from the branches of
-    ``trees``, so that an ensemble is met in many states."""
-    choose = random.Random(0).choice
-    pools = {name: [value] for name, value in example_row(Region(), features).items()}
-    splits = (split for tree in trees for _, split in tree.splits())
-    for condition in dict.fromkeys(c for split in splits for c in split.conditions):
-        pools[condition.feature.name].append(example_value(condition))
-    examples = [example_row(region) for region in regions] * max(1, MOST_PROBES // len(regions))
-    return [{name: choose(pool) for name, pool in pools.items()} | row for row in examples]
-
-
-def predictions(model: Model, rows: object) -> list[Outcome]:
-    return [None if value != value else value for value in model.predict(rows).tolist()]

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from treespec.analysis.tallies import Outcome, Tally, accuracy, node_tallies, outcome_of
+from treespec.analysis.outcomes import Outcome, outcome_of
+from treespec.analysis.tallies import Tally, accuracy, node_tallies
+from treespec.analysis.ways import subtree_stops
 from treespec.errors import OptionError, brief
 from treespec.model import ClassLeaf, Condition, Feature, Model, Split, Tree
 
@@ -47,14 +49,15 @@ def check_depth(max_depth: int | None) -> None:
 def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[Entry]:
     """The entries in pre-order."""
     check_depth(max_depth)
-    tallies = node_tallies(model, tree)
+    tallies, stops = node_tallies(model, tree), subtree_stops(tree)
     entries: list[Entry] = []
     pending: list[tuple[int, int | None, int, Condition | None]] = [(0, None, 0, None)]
     while pending:
         place = index, _, depth, _ = pending.pop()
         node, tally = tree.nodes[index], tallies[index]
         if isinstance(node, Split):
-            hidden = _leaves_below(tree, index) if depth == max_depth else 0
+            below = tree.nodes[index : stops[index]] if depth == max_depth else ()
+            hidden = sum(not isinstance(other, Split) for other in below)
             if not hidden:
                 branches = zip(node.children[::-1], node.conditions[::-1], strict=True)
                 pending += [(child, len(entries), depth + 1, way) for child, way in branches]
@@ -75,10 +78,3 @@ def _means(model: Model, tally: Tally) -> tuple[tuple[float, ...] | None, float 
     if model.outputs.leaf_type is ClassLeaf:
         return tally.shares, None
     return None, tally.sums[0] / tally.rows if tally.sums and tally.rows else None
-
-
-def _leaves_below(tree: Tree, index: int) -> int:
-    last = index
-    while isinstance(node := tree.nodes[last], Split):
-        last = node.children[-1]
-    return sum(not isinstance(node, Split) for node in tree.nodes[index : last + 1])

@@ -1,22 +1,12 @@
 """Laying two trees over each other: the walk behind diffs, policies and simplifying."""
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from treespec.model import Condition, Interval, Region, Tree
+from treespec.analysis.ways import Place, Ways, next_fork
+from treespec.model import Region
 
-# A node's index, or None for no prediction.
-Place: TypeAlias = int | None
-Way: TypeAlias = tuple[Condition, Place]
-# Where each split sends every input. Any other place is an end.
-Ways: TypeAlias = Mapping[Place, list[Way]]
 Cell: TypeAlias = tuple[Region, Place, Place]
-
-
-def ways_of(tree: Tree) -> dict[Place, list[Way]]:
-    return {index: split.destinations() for index, split in tree.splits()}
 
 
 def overlay(
@@ -43,57 +33,3 @@ def overlay(
             pending += [(region.replace(part), one, to) for part, to in reversed(right_ways)]
         else:
             yield region, one, other
-
-
-def next_fork(ways: Ways, place: Place, region: Region) -> tuple[Place, list[Way]]:
-    """The first split from ``place`` down that parts the region's rows, with the ways that they
-    take; or else the end that they all reach, with no ways."""
-    while (written := ways.get(place)) is not None:
-        taken = open_ways(written, region)
-        if len(taken) > 1:
-            return place, taken
-        place = taken[0][1]
-    return place, []
-
-
-def open_ways(ways: list[Way], region: Region) -> list[Way]:
-    """The ways of one split that the region's rows take, each narrowed to those rows."""
-    allowed = region.on(ways[0][0].feature)
-    return [(part, to) for way, to in ways if not (part := allowed.intersect(way)).is_empty]
-
-
-def reachable(ways: Ways, region: Region | None = None) -> Iterator[tuple[Place, Region]]:
-    """Each node that the region's rows can reach, in pre-order, with the region of those rows."""
-    pending: list[tuple[Place, Region]] = [(0, region or Region())]
-    while pending:
-        place, region = pending.pop()
-        yield place, region
-        if place in ways:
-            taken = open_ways(ways[place], region)
-            pending += [(to, region.replace(part)) for part, to in reversed(taken)]
-
-
-def paths(tree: Tree, indexes: Iterable[int]) -> dict[int, list[Condition]]:
-    """For each of some nodes, the written conditions that lead to it from the root."""
-    above = {
-        child: (index, condition)
-        for index, split in tree.splits()
-        for condition, child in zip(*split, strict=True)
-    }
-    found = {}
-    for index in indexes:
-        upwards, node = [], index
-        while node in above:
-            node, condition = above[node]
-            upwards.append(condition)
-        found[index] = upwards[::-1]
-    return found
-
-
-def cuts_of(all_ways: Iterable[Ways]) -> dict[str, list[float]]:
-    """For each number that the trees test, its distinct finite cuts in rising order."""
-    cuts: dict[str, set[float]] = defaultdict(set)
-    for condition, _ in (way for ways in all_ways for split in ways.values() for way in split):
-        if isinstance(condition, Interval) and math.isfinite(condition.last):
-            cuts[condition.feature.name].add(condition.last)
-    return {name: sorted(found) for name, found in cuts.items()}

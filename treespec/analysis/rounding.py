@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from treespec.analysis.diff.slivers import FLOAT32_BLUR, SHORT_DIGITS
-from treespec.analysis.overlay import cuts_of, ways_of
+from treespec.analysis.ways import cuts_of, ways_of
 from treespec.model import Condition, Feature, Interval, Leaf, Model, Split, Tree
 from treespec.model.conditions import interval
 from treespec.model.floats import INF, above, below, cut_at, shortest_threshold, written_threshold

@@ -7,6 +7,7 @@ from treespec.analysis.notes import with_lost_notes
 from treespec.analysis.rounding import Rounding
 from treespec.memory import collector_paused
 from treespec.model import Model, Tree
+from treespec.model.model import check_model
 
 
 def simplify(model: Model, *, round: bool = False, keep_probabilities: bool = False) -> Model:
@@ -19,6 +20,7 @@ def simplify(model: Model, *, round: bool = False, keep_probabilities: bool = Fa
     ``round`` shortens thresholds such as 128.5000007018976 to 128.5. That alone can change a
     decision: for numbers between the two, but never for 128.5 or for a whole number.
     """
+    check_model(model)
     with collector_paused():
         trees = map(Rounding(model).apply, model.trees) if round else model.trees
         smaller = tuple(_smallest(model, tree, keep_probabilities) for tree in trees)

@@ -1,12 +1,10 @@
-"""What leaves say, and what is known of the training rows that reached them."""
+"""What is known of the training rows that reached a node."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from treespec.model import ClassLeaf, Leaf, Model, ScoreLeaf, Split, Tree, Value
-
-# A class, a number, or one number for each class. None is no prediction.
-Outcome: TypeAlias = Value | tuple[float, ...] | None
+from treespec.analysis.outcomes import Outcome
+from treespec.model import ClassLeaf, Leaf, Model, Split, Tree
 
 
 class Tally(NamedTuple):
@@ -20,15 +18,6 @@ class Tally(NamedTuple):
     def shares(self) -> tuple[float, ...] | None:
         total = sum(self.sums or ())
         return tuple([weight / total for weight in self.sums]) if self.sums and total else None
-
-
-def outcome_of(model: Model, leaf: Leaf) -> Outcome:
-    """What the leaf decides or, in an ensemble, contributes."""
-    if isinstance(leaf, ScoreLeaf):
-        return leaf.score if len(leaf.score) > 1 else leaf.score[0]
-    if model.classes and model.combine and model.combine.method == "mean":
-        return model.outputs.scores(leaf)
-    return leaf.predict
 
 
 def tally_of(model: Model, leaf: Leaf) -> Tally:

@@ -51,7 +51,11 @@ class Wording:
 
         A condition that takes unexpected inputs alone stays as it is.
         """
-        expected = self.expected(condition.feature)
+        feature = condition.feature
+        is_bounded = condition.takes_values and not condition.takes_all_values
+        if is_bounded and not (feature.is_category or feature.missing_range):
+            return condition if feature.name in self._with_gaps else condition.with_missing(False)
+        expected = self.expected(feature)
         taken = condition.intersect(expected)
         if taken.is_empty:
             return condition

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
-from treespec.analysis.overlay import Place, Way
+from treespec.analysis.ways import Place, Way
 from treespec.model import Condition, Feature, Interval, Membership, Model, Tree
 from treespec.model.conditions import among, interval, only_missing
 from treespec.model.floats import INF, above, below

@@ -22,7 +22,11 @@ def edits(old: Model, new: Model) -> list[Edit]:
     ]
     if shared[0] != shared[1]:
         found.append(Edit("feature order", None, *shared))
-    found += _entry_edits("combine", *(vars(m.combine) if m.combine else {} for m in (old, new)))
+    if old.combine and new.combine:
+        found += _entry_edits("combine", vars(old.combine), vars(new.combine))
+    elif old.combine or new.combine:
+        methods = (model.combine and model.combine.method for model in (old, new))
+        found.append(Edit("combine", "method", *methods))
     found += _entry_edits("training", old.training, new.training)
     before, after = _leaf_notes(old), _leaf_notes(new)
     found += [Edit("leaf note", None, note, None) for note in before - after]

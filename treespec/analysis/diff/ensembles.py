@@ -7,8 +7,10 @@ from itertools import islice, zip_longest
 from treespec.analysis.diff.alignment import Alignment
 from treespec.analysis.diff.records import TreeChange, Witness
 from treespec.analysis.diff.trees import gap
-from treespec.analysis.outcomes import MOST_PROBES, effects, predictions, probe_rows
-from treespec.analysis.overlay import overlay, reachable
+from treespec.analysis.outcomes import effects
+from treespec.analysis.overlay import overlay
+from treespec.analysis.probing import MOST_PROBES, predictions, probe_rows
+from treespec.analysis.ways import reachable
 from treespec.model import Model, Region, Tree
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from treespec.analysis.diff.alignment import Alignment
 from treespec.analysis.diff.records import Impact, Metric, RowChange
 from treespec.analysis.diff.trees import gap
-from treespec.analysis.outcomes import predictions
-from treespec.analysis.overlay import Place
-from treespec.analysis.passing import passing
-from treespec.analysis.routing import Rows, routed
+from treespec.analysis.probing import predictions
+from treespec.analysis.routing import Rows, passing, routed
+from treespec.analysis.ways import Place
 from treespec.errors import DataError
 from treespec.model import Model, Region
 from treespec.scoring.metrics import headline

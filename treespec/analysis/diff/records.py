@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from treespec.analysis.cases import Row, example_row
-from treespec.analysis.outcomes import Outcome
+from treespec.analysis.outcomes import Decision
 from treespec.model import Feature, Model, Region
 
 
@@ -55,16 +55,16 @@ class Witness(NamedTuple):
     """A row that two models decide differently."""
 
     row: Row
-    old: Outcome
-    new: Outcome
+    old: Decision
+    new: Decision
 
 
 class RowChange(NamedTuple):
     """A row of the data, counted from 1 below the header, whose prediction changed."""
 
     row: int
-    old: Outcome
-    new: Outcome
+    old: Decision
+    new: Decision
 
 
 class Metric(NamedTuple):

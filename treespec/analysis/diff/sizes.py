@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from treespec.analysis.overlay import Place, Ways, reachable
+from treespec.analysis.ways import Place, Ways, reachable
 from treespec.model import Condition, Interval, Region, Tree
 
 _SEEN_GAPS = 0.05

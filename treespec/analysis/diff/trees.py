@@ -11,8 +11,9 @@ from treespec.analysis.diff.records import Change
 from treespec.analysis.diff.sizes import Sizes
 from treespec.analysis.diff.slivers import finely_cut, part_slivers
 from treespec.analysis.merging import Merged, merge_regions
-from treespec.analysis.outcomes import Outcome, effects
-from treespec.analysis.overlay import Cell, Place, Ways, cuts_of, overlay
+from treespec.analysis.outcomes import Decision, Effect, effects
+from treespec.analysis.overlay import Cell, overlay
+from treespec.analysis.ways import Place, Ways, cuts_of
 from treespec.model import Model, Region
 
 MOST_OVERLAPS = 2_000_000
@@ -29,7 +30,7 @@ class TreeDiff(NamedTuple):
     is_complete: bool
 
 
-def gap(old: Outcome, new: Outcome, is_regression: bool) -> float:
+def gap(old: Decision, new: Decision, is_regression: bool) -> float:
     """How far apart two decisions are. Only predicted numbers can be near each other."""
     if old == new:
         return 0.0
@@ -74,7 +75,7 @@ def compare_trees(
                 found.append(((is_sliver, -(rows or 0), -size), change))
         return [change for _, change in sorted(found, key=lambda entry: entry[0])]
 
-    def distance(was: Outcome, now: Outcome) -> float:
+    def distance(was: Decision, now: Decision) -> float:
         return gap(was, now, True) if is_regression and None not in (was, now) else 1.0
 
     return TreeDiff(
@@ -84,7 +85,7 @@ def compare_trees(
     )
 
 
-def _ends(model: Model, classes: tuple[Any, ...]) -> dict[Place, tuple[Outcome, tuple[float, ...]]]:
+def _ends(model: Model, classes: tuple[Any, ...]) -> dict[Place, Effect]:
     """Each end's decision, and its probabilities for the classes of both models."""
     ends = {}
     for place, (decision, scores) in effects(model, model.tree).items():

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from treespec.analysis.cases import Row
-from treespec.analysis.outcomes import Effect, Outcome
+from treespec.analysis.outcomes import Decision, Effect
 from treespec.model import Feature, Model, Region, Value
 
 Key = TypeVar("Key")
@@ -14,11 +14,11 @@ Key = TypeVar("Key")
 class Predicts(NamedTuple):
     """The prediction is one of ``labels``, or else a number from ``least`` to ``most``."""
 
-    labels: frozenset[Outcome] | None = None
+    labels: frozenset[Decision] | None = None
     least: float = -math.inf
     most: float = math.inf
 
-    def allows(self, outcome: Outcome) -> bool:
+    def allows(self, outcome: Decision) -> bool:
         if self.labels is not None:
             return outcome in self.labels
         return outcome is not None and self.least <= float(outcome) <= self.most
@@ -82,7 +82,7 @@ class Trial(NamedTuple):
     """A row and what the model gives it. ``probabilities`` are in class order, if it has any."""
 
     row: Row
-    prediction: Outcome
+    prediction: Decision
     probabilities: tuple[float, ...]
 
 

@@ -8,10 +8,11 @@ from itertools import islice
 import numpy as np
 
 from treespec.analysis.cases import Row, example_row
-from treespec.analysis.outcomes import MOST_PROBES, Outcome, effects, predictions, probe_rows
-from treespec.analysis.overlay import Place, Way, next_fork, reachable, ways_of
+from treespec.analysis.outcomes import Decision, effects
 from treespec.analysis.policies.claims import Ignores, Monotone, Predicts, Statement, Trial, Verdict
 from treespec.analysis.policies.pairs import PairSearch
+from treespec.analysis.probing import MOST_PROBES, predictions, probe_rows
+from treespec.analysis.ways import Place, Way, next_fork, reachable, ways_of
 from treespec.model import Model, Region, Tree
 from treespec.scoring.links import linked, winners
 
@@ -109,12 +110,12 @@ class _Bounds:
         trials = _trials(self.model, rows) if rows else []
         return next((trial for trial in trials if not self.claim.allows(trial.prediction)), None)
 
-    def _possible(self, region: Region) -> tuple[list[Outcome], list[Way]]:
+    def _possible(self, region: Region) -> tuple[list[Decision], list[Way]]:
         """The outcomes that the region may get, or the extremes of them; and the best split."""
         model, outputs, combine = self.model, self.model.outputs, self.model.combine
         assert combine is not None
         bounds = np.zeros((2, outputs.width)) + (combine.base or 0.0)
-        undecided: list[Outcome] = []
+        undecided: list[Decision] = []
         spreads = []
         for tree, ways, ends in zip(model.trees, self.ways, self.ends, strict=True):
             places = [place for place, _ in reachable(ways, region)]

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import combinations
 
 from treespec.analysis.cases import Row
-from treespec.analysis.overlay import Cell, Place, Way, open_ways, overlay, reachable, ways_of
+from treespec.analysis.overlay import Cell, overlay
+from treespec.analysis.ways import Place, Way, open_ways, reachable, ways_of
 from treespec.model import Condition, Feature, Region, Tree
 
 

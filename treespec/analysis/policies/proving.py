@@ -2,9 +2,9 @@
 
 from treespec.analysis.cases import example_row
 from treespec.analysis.outcomes import Effect, effects
-from treespec.analysis.overlay import reachable, ways_of
 from treespec.analysis.policies.claims import Monotone, Predicts, Statement, Trial, Verdict
 from treespec.analysis.policies.pairs import PairSearch
+from treespec.analysis.ways import reachable, ways_of
 from treespec.model import Model
 
 

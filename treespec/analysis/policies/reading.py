@@ -1,11 +1,11 @@
 """Policy text -> statements about one model."""
 
-import difflib
 import json
 import re
 from collections.abc import Iterator
 
 from treespec.analysis.policies.claims import Claim, Ignores, Monotone, Predicts, Statement
+from treespec.analysis.policies.names import inflected, resembled
 from treespec.errors import ModelError, SpecError, brief, suggest
 from treespec.files import PathLike, read_bytes
 from treespec.model import Condition, Feature, Model, Region, Value
@@ -103,13 +103,9 @@ class _Reader:
         name, features = implied.name, self.model.features
         if name in features:
             return features[name]
-        known = [feature.casefold() for feature in features]
-        if (
-            difflib.get_close_matches(name.casefold(), known, 1, 0.7)
-            and quoted(name) not in self.text
-        ):
+        if (near := resembled(name, features)) is not None and quoted(name) not in self.text:
             raise ModelError(
-                f"{brief(name)} is not one of the features. {suggest(name, features)} "
+                f"{brief(name)} is not one of the features. Did you mean {brief(near)}? "
                 "Put the name in double quotes if it is meant as it is."
             )
         return self.strangers.setdefault(name, implied)
@@ -163,12 +159,15 @@ class _Reader:
             raise ModelError(f"{brief(feature.name)} is a category, which cannot rise or fall.")
         sign = 1 if bool(found[3]) == bool(found[5]) else -1
         subject, classes = self._word(found, 2), self.model.classes
-        if found[1] and classes is not None:
+        targets = [name for name in (self.model.target, "prediction") if name is not None]
+        labels = [label for label in classes or () if isinstance(label, str)]
+        if subject not in (*labels, *targets, *self.model.features):
+            subject = inflected(subject, labels) or inflected(subject, targets) or subject
+        if found[1] and classes is not None and (subject in labels or subject not in targets):
             return Monotone(feature, sign, "probability", self._label(subject))
         if classes is not None and typed_value(subject, self._classes()) in classes:
             return Monotone(feature, sign, "class", self._label(subject))
-        targets = [name for name in (self.model.target, "prediction") if name is not None]
-        if subject not in targets or found[1]:
+        if subject not in targets or (found[1] and len(classes or ()) != 2):
             hint = suggest(subject, [*targets, *(classes or ())])
             raise ModelError(f"{brief(subject)} is neither the target nor a class. {hint}")
         if classes is None or (len(classes) != 2 and self._classes().kind == "number"):
@@ -179,7 +178,7 @@ class _Reader:
                 f", such as {value_text(classes[-1])}."
             )
         highest = max(classes, key=lambda c: c.lower() if isinstance(c, str) else c)
-        return Monotone(feature, sign, "class", highest)
+        return Monotone(feature, sign, "probability" if found[1] else "class", highest)
 
     def _classes(self) -> Feature:
         return Feature(self.model.target or "class", "category", self.model.classes or ())

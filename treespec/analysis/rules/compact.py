@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from operator import and_
 
+from treespec.analysis.outcomes import Outcome, outcome_of
 from treespec.analysis.rules.disjoint import disjoint_rules
 from treespec.analysis.rules.region_index import RegionIndex, positions
 from treespec.analysis.rules.rule import Rule, RuleList, rule_over
-from treespec.analysis.tallies import Outcome, outcome_of
 from treespec.analysis.wording import Wording
 from treespec.errors import OptionError
 from treespec.model import Condition, Model, Region, Split, Tree

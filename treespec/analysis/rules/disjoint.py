@@ -3,15 +3,16 @@
 from collections import defaultdict
 
 from treespec.analysis.merging import merge_regions
+from treespec.analysis.outcomes import Outcome, outcome_of
 from treespec.analysis.rules.rule import Rule, RuleList, rule_over
-from treespec.analysis.tallies import Outcome, outcome_of
+from treespec.analysis.ways import subtree_stops
 from treespec.analysis.wording import Wording
 from treespec.model import Model, Region, Split, Tree
 
 
 def disjoint_rules(model: Model, tree: Tree, wording: Wording) -> RuleList:
     """The rules in the tree's order. Rows that match none get no prediction."""
-    pruned, ends = _collapsed(model, tree)
+    pruned, stops = _collapsed(model, tree), subtree_stops(tree)
     by_outcome: dict[Outcome, list[tuple[Region, int]]] = defaultdict(list)
     otherwise = None
     for region, index in pruned.regions():
@@ -24,21 +25,19 @@ def disjoint_rules(model: Model, tree: Tree, wording: Wording) -> RuleList:
     for outcome, parts in by_outcome.items():
         for region, sources in merge_regions(region for region, _ in parts):
             tops = [parts[source][1] for source in sources]
-            below = (index for top in tops for index in range(top, ends[top]))
+            below = (index for top in tops for index in range(top, stops[top]))
             rules.append(rule_over(model, tree, region, outcome, below))
     rules.sort(key=lambda rule: rule.leaves[0])
     return RuleList(rules, otherwise)
 
 
-def _collapsed(model: Model, tree: Tree) -> tuple[Tree, list[int]]:
-    """The tree with a leaf in place of each subtree of one outcome, and where each subtree ends.
+def _collapsed(model: Model, tree: Tree) -> Tree:
+    """The tree with a leaf in place of each subtree of one outcome.
 
     Nodes keep their indexes, so those below a new leaf are merely out of reach.
     """
     nodes = list(tree.nodes)
-    ends = list(range(1, len(nodes) + 1))
     for index, split in reversed(list(tree.splits())):
-        ends[index] = ends[split.children[-1]]
         leaves = [node for child in split.children if not isinstance(node := nodes[child], Split)]
         if (
             len(leaves) == len(split.children)
@@ -46,4 +45,4 @@ def _collapsed(model: Model, tree: Tree) -> tuple[Tree, list[int]]:
             and any(condition.missing for condition in split.conditions)
         ):
             nodes[index] = leaves[0]
-    return Tree(tuple(nodes)), ends
+    return Tree(tuple(nodes))

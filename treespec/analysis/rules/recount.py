@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treespec.analysis.passing import passing
+from treespec.analysis.routing import Rows, passing
 from treespec.analysis.rules.rule import Rule, RuleList
 from treespec.model import Feature, Model, Region, ScoreLeaf, Tree
 from treespec.scoring.scorer import end_nodes
 from treespec.tables import Table, as_table, read_column
-
-Rows = NDArray[np.intp]
 
 
 def recounted(

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from treespec.analysis.tallies import Outcome, accuracy, tally_of, total
+from treespec.analysis.outcomes import Outcome
+from treespec.analysis.tallies import accuracy, tally_of, total
 from treespec.model import Model, Region, Split, Tree
 
 

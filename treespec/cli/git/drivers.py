@@ -1,6 +1,8 @@
 """What git shows for a YAML file. Whatever a file holds, these give text and do not fail."""
 
 import os
+import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +14,8 @@ from treespec.errors import OptionError, TreespecError
 from treespec.model import ClassLeaf, Model, Split
 from treespec.model.tree import Node
 from treespec.spec import dumps, loads
+
+_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 
 
 class _Side(NamedTuple):
@@ -50,8 +54,9 @@ def behavioural_diff(words: Sequence[str]) -> bytes:
         return header + _text_diff(old, new)
     report = treespec.diff(*models)
     text = header + report.format().encode()
-    # With nothing to report, the text is all there is to review.
-    return text if report.changes or report.shifts or report.trees else text + _text_diff(old, new)
+    # With no region or tree to report, the text is all there is to review.
+    is_told = report.trees or not all(c.is_sliver for c in (*report.changes, *report.shifts))
+    return text if is_told else text + _text_diff(old, new)
 
 
 def text_without_counts(path: Path) -> bytes:
@@ -93,12 +98,16 @@ def _header(old: _Side, new: _Side, renaming: bytes) -> bytes:
 
 def _text_diff(old: _Side, new: _Side) -> bytes:
     """git's own diff of the two copies, under their real names."""
-    plain = ("--no-index", "--no-ext-diff", "--no-textconv", "--no-color")
+    # The driver shares git's output and its word on the pager, so git can say what it would do.
+    wanted = git("config", "--get-colorbool", "color.diff", str(sys.stdout.isatty()).lower())
+    colour = "--color" if wanted.strip() == b"true" else "--no-color"
+    plain = ("--no-index", "--no-ext-diff", "--no-textconv", colour)
     output = git("diff", *plain, "--", old.file, new.file, fine=(0, 1))
     before = old.label(b"a/") if old.exists else b"/dev/null"
     after = new.label(b"b/") if new.exists else b"/dev/null"
     text = b""
-    for line in (lines := iter(output.splitlines(keepends=True))):
+    for coloured in (lines := iter(output.splitlines(keepends=True))):
+        line = _COLOUR.sub(b"", coloured)
         if line.startswith(b"index "):
             text += line
         elif line.startswith(b"Binary "):

@@ -21,6 +21,7 @@ from treespec.model import (
 from treespec.model.spelling import value_text
 
 _DIGITS = 4
+_SUMMING_NOISE = 1e-12
 _SHORTEST_BAR = 0.04
 
 
@@ -172,6 +173,8 @@ class _Scale:
     def texts(self, words: Any, entry: Entry) -> tuple[str, str]:
         number = None if entry.number is None else _rounded(entry.number)
         if entry.feature:
+            if number and abs(number) < _SUMMING_NOISE * max(-self.low, self.high):
+                number = 0.0
             return "", words.split_detail(entry.rows, number, entry.hidden)
         shown = tuple(map(_rounded, entry.outcome)) if isinstance(entry.outcome, tuple) else number
         return words.number_title(shown), words.leaf_detail(entry.rows, None)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from treespec.analysis.outline import check_depth, tree_numbers
 from treespec.errors import OptionError, brief, check_choice
-from treespec.exporters.arguments import check_model
 from treespec.exporters.pictures.content import Picture, picture_of
 from treespec.exporters.pictures.geometry import drawing_of
 from treespec.exporters.pictures.graph_languages import dot_of, mermaid_of
@@ -15,6 +14,7 @@ from treespec.exporters.pictures.svg import svg_of
 from treespec.files import PathLike, write_file
 from treespec.memory import collector_paused
 from treespec.model import Model, Tree
+from treespec.model.model import check_model
 
 if TYPE_CHECKING:
     import pydot

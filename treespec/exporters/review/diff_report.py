@@ -8,7 +8,7 @@ from typing import Any
 from treespec.analysis.cases import example_row, example_value
 from treespec.analysis.diff.comparing import compare
 from treespec.analysis.diff.records import Change, Diff
-from treespec.analysis.outcomes import Outcome
+from treespec.analysis.outcomes import Decision
 from treespec.analysis.wording import Wording, conjunction
 from treespec.exporters.review.report import Report, as_model, json_row, json_value
 from treespec.files import PathLike
@@ -74,7 +74,7 @@ class DiffReport(Diff, Report):
         return entry
 
     def _context(self) -> dict[str, Any]:
-        moves: dict[tuple[Outcome, Outcome], list[int]] = defaultdict(list)
+        moves: dict[tuple[Decision, Decision], list[int]] = defaultdict(list)
         is_regression = self.old.classes is None or self.new.classes is None
         for row, old, new in self.impact.changed if self.impact else ():
             moves[(None, None) if is_regression else (old, new)].append(row)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -9,9 +10,11 @@ from treespec.analysis.cases import Row
 from treespec.errors import OptionError, check_choice
 from treespec.exporters.environment import fill
 from treespec.exporters.escaping import markdown_text
+from treespec.exporters.phrases import percent_text
 from treespec.files import PathLike
+from treespec.memory import collector_paused
 from treespec.model import Model, Value
-from treespec.model.spelling import name_text, value_text
+from treespec.model.model import check_model
 from treespec.spec import load
 
 LIMIT = 10
@@ -30,14 +33,14 @@ class Report(ABC):
         if limit < 0:
             raise OptionError(f"limit is {limit}, but must be 0, for all, or more.")
         if format == "json":
-            return _json_text(self.to_dict())
+            with collector_paused():
+                return _json_text(self.to_dict())
         return fill(
             f"review/{self._template}.{_SUFFIXES[format]}.j2",
             report=self,
             limit=limit or None,
             markdown=markdown_text,
-            name_text=name_text,
-            value_text=value_text,
+            percent_text=percent_text,
             **self._context(),
         )
 
@@ -57,7 +60,10 @@ class Report(ABC):
 
 
 def as_model(model: "Model | PathLike") -> Model:
-    return model if isinstance(model, Model) else load(model)
+    if isinstance(model, str | os.PathLike):
+        return load(model)
+    check_model(model)
+    return model
 
 
 def json_value(value: Value | None) -> Value | None:

@@ -3,7 +3,6 @@
 from treespec.analysis.rounding import Rounding
 from treespec.exporters.environment import fill
 from treespec.model import Model
-from treespec.model.spelling import name_text, value_text
 
 
 def simplify_summary(old: Model, new: Model, is_rounded: bool, keeps_probabilities: bool) -> str:
@@ -15,6 +14,4 @@ def simplify_summary(old: Model, new: Model, is_rounded: bool, keeps_probabiliti
         splits=[total - ends for total, ends in zip(nodes, leaves, strict=True)],
         moves=Rounding(old).moves if is_rounded else None,
         may_pool=old.classes and not old.combine and not keeps_probabilities,
-        name_text=name_text,
-        value_text=value_text,
     ).rstrip("\n")

@@ -3,10 +3,11 @@
 from treespec.analysis.outline import Entry, outline, tree_numbers
 from treespec.analysis.wording import Wording
 from treespec.errors import check_choice
-from treespec.exporters.arguments import check_model
 from treespec.exporters.environment import fill
 from treespec.exporters.phrases import label_text, phrases_for
+from treespec.memory import collector_paused
 from treespec.model import Model
+from treespec.model.model import check_model
 
 
 def show(
@@ -20,10 +21,11 @@ def show(
     check_model(model)
     check_choice("order", order, ("pre", "post"))
     wording = Wording(model)
-    trees = [
-        (number, _lines(outline(model, model.trees[number - 1], max_depth), wording, order))
-        for number in tree_numbers(model, tree)
-    ]
+    with collector_paused():
+        trees = [
+            (number, _lines(outline(model, model.trees[number - 1], max_depth), wording, order))
+            for number in tree_numbers(model, tree)
+        ]
     return fill(
         "text/show.txt.j2",
         model=model,

@@ -10,12 +10,12 @@ from treespec.analysis.outline import tree_numbers
 from treespec.analysis.rules import Rule, RuleList, compact_rules, disjoint_rules
 from treespec.analysis.wording import Wording, conjunction
 from treespec.errors import OptionError, brief, check_choice, suggest
-from treespec.exporters.arguments import check_model
 from treespec.exporters.environment import fill
 from treespec.exporters.escaping import csv_line, markdown_text
 from treespec.exporters.phrases import label_text, percent_text, phrases_for
 from treespec.memory import collector_paused
 from treespec.model import ClassLeaf, Model, Value
+from treespec.model.model import check_model
 
 if TYPE_CHECKING:
     import pandas as pd

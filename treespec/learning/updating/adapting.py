@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treespec.analysis.passing import passing
-from treespec.analysis.routing import Columns, Rows
+from treespec.analysis.routing import Columns, Rows, passing
 from treespec.errors import DataError, brief
 from treespec.learning.dataset import Dataset
 from treespec.learning.preparing import prepare_for

@@ -5,8 +5,8 @@ from collections.abc import Container
 
 import numpy as np
 
-from treespec.analysis.overlay import ways_of
 from treespec.analysis.routing import Rows, routed
+from treespec.analysis.ways import ways_of
 from treespec.learning.dataset import Dataset
 from treespec.learning.updating.adapting import columns_of
 from treespec.model import ClassLeaf, Leaf, Tree, ValueLeaf

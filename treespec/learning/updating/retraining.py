@@ -10,8 +10,10 @@ from treespec.jit import thread_count
 from treespec.learning.settings import Settings
 from treespec.learning.updating.adapting import dataset_for, restated, widened, widened_classes
 from treespec.learning.updating.leaves import recounted
+from treespec.learning.updating.needless import without_needless
 from treespec.learning.updating.splits import Revision
 from treespec.model import ClassLeaf, Model, Tree, Value
+from treespec.model.model import check_model
 from treespec.tables import as_table
 
 logger = logging.getLogger("treespec")
@@ -36,6 +38,7 @@ def update(
         counts_only: Recount the leaves and change no decision, as after editing a tree by hand.
         threads: By default, every core.
     """
+    check_model(model)
     if model.combine is not None:
         raise ModelError("update takes a single tree. Retrain an ensemble in its own library.")
     settings, n_threads = Settings.from_training(model.training), thread_count(threads)
@@ -58,6 +61,10 @@ def update(
         if len(rows) > 1 and features:
             tree = Revision(tree, rows, settings, _pinned(tree, model.classes), n_threads).tree()
         tree = recounted(tree, rows, _pinned(tree, model.classes))
+        # A tree that had such splits has them for their probabilities.
+        if without_needless(model.tree) == model.tree:
+            trimmed = without_needless(tree)
+            tree = recounted(trimmed, rows, fixed=range(len(trimmed.nodes)))
     if left_out := len(table) - round(sum(leaf.n_rows or 0 for _, leaf in tree.leaves())):
         logger.warning(
             f"Left out {left_out:,} of {len(table):,} rows with no target, no weight or no branch."

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from treespec.analysis.overlay import Ways, cuts_of, ways_of
 from treespec.analysis.rounding import moved_branches
 from treespec.analysis.routing import Rows, routed
+from treespec.analysis.ways import Ways, cuts_of, subtree_stops, ways_of
 from treespec.learning.dataset import Dataset
 from treespec.learning.fitting import pruned_tree
 from treespec.learning.folds import deal, shuffled
@@ -46,6 +46,8 @@ class Revision:
         pruning = replace(settings, algorithm="cart", prune="auto")
         # What a leaf must save in loss to be worth having, as ``fit`` would choose it.
         self._price = (cross_validate(data, pruning, threads).price or 0.0) * self._weights.sum()
+        # A tree from few rows is that much less certain, and takes that much less proof to unseat.
+        self._standing = math.sqrt(_share_seen(tree, len(data)))
         order = shuffled(data, settings.seed)
         self._unrevised = np.zeros(len(data))
         self._unrevised[order] = self._losses(recounted(tree, data, pinned), self._ways, 0, order)
@@ -72,12 +74,11 @@ class Revision:
 
     def _revise(self, order: Rows, pinned: set[int]) -> None:
         nodes, rows_at = self._old.nodes, dict(routed(self._ways, self._columns, order))
-        stops = list(range(1, len(nodes) + 1))  # Where each subtree ends in pre-order.
+        stops = subtree_stops(self._old)
         had, has = [1] * len(nodes), [1] * len(nodes)  # Its leaves before and now.
         n_leaves = self._old.n_leaves
         for index, node in reversed([*enumerate(nodes)]):
             if isinstance(node, Split):
-                stops[index] = stops[node.children[-1]]
                 had[index], has[index] = (sum(n[c] for c in node.children) for n in (had, has))
                 if not pinned.isdisjoint(node.children):
                     pinned.add(index)
@@ -139,8 +140,9 @@ class Revision:
 
         challenger, losses = grown(rows, rows)
         # People must review each split that goes and each that comes, so more need more proof.
-        cost = self._price * lost_splits
+        cost = self._price * lost_splits * self._standing
         errors = math.sqrt(_HELD_OUT_ERRORS**2 + math.log(max(1, challenger.n_leaves - 1)))
+        errors *= self._standing
         if not _is_real(present - losses, cost, errors):
             return None
         held_out = np.empty(len(rows))
@@ -165,6 +167,12 @@ class Revision:
             return np.asarray(self._weights[rows] * (answers != data.targets[rows]), np.float64)
         errors = np.nan_to_num((answers - centre) / unit) - data.scaled_targets[rows]
         return np.asarray(self._weights[rows] * errors**2)
+
+
+def _share_seen(tree: Tree, n_rows: int) -> float:
+    """The tree's training rows as a share of the new ones. A tree without counts has seen all."""
+    counts = [leaf.n_rows for _, leaf in tree.leaves()]
+    return 1.0 if None in counts else min(1.0, sum(filter(None, counts)) / n_rows or 1.0)
 
 
 def _is_real(gains: Floats, cost: float, errors: float) -> bool:
