@@ -265,3 +265,17 @@ def test_another_librarys_model_is_refused_by_name(name):
     others = [spec("a")] if name in ("diff", "update") else []
     with pytest.raises(treespec.TreespecError, match="not object"):
         getattr(treespec, name)(object(), *others)
+
+
+def test_labels_spelled_otherwise_give_no_metric_rather_than_a_false_one(caplog, tmp_path):
+    old, new = stump("<= 1"), stump("<= 2")
+    assert treespec.diff(old, new, {"x": [0, 2], "t": ["Y", "N"]}).impact.metric is None
+    assert "no value of 't' is one of the model's classes" in caplog.text
+    (path := tmp_path / "data.csv").write_text("X,T\n0,a\n2,a\n")
+    assert treespec.diff(old, new, path).impact.metric[1:] == (0.5, 1)
+
+
+def test_the_format_follows_the_outputs_suffix(cli, tmp_path):
+    treespec.save(stump("<= 1"), path := tmp_path / "tree.yaml")
+    cli("diff", path, path, "-o", tmp_path / "diff.json")
+    assert json.loads((tmp_path / "diff.json").read_text())["equivalent"] is True

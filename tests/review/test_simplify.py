@@ -97,3 +97,15 @@ def test_the_command_says_how_far_it_moved_thresholds(cli, tmp_path):
     assert "Leaves: 3 → 2" in result.err
     assert "by at most 7e-07 (x: 128.5000007018976 → 128.5)" in result.err
     assert "x <= 128.5:" in path.read_text()
+
+
+def test_a_spec_that_is_overwritten_keeps_its_comments_in_the_note(cli, tmp_path):
+    path = tmp_path / "tree.yaml"
+    path.write_bytes(
+        "\ufeff# 已审\r\ntreespec: 1\r\nnote: |-\r\n  # ours\r\nclasses: [a#1, '是 # b']\r\n"
+        "features: {年龄: {type: number}}\r\ntree:\r\n  年龄 < 18: a#1  # the law\r\n"
+        "  else: '是 # b'\r\n# the end".encode()
+    )
+    for _ in range(2):
+        assert cli("simplify", path, "-o", path).code == 0
+        assert treespec.load(path).note == "# ours\n# 已审\n年龄 < 18: a#1 # the law\n# the end"

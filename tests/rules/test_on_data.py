@@ -80,3 +80,11 @@ def test_an_explanation_holds_for_its_row_and_settles_the_prediction(seed, kind)
         for condition in (parse_condition(phrase, model.features) for phrase in phrases):
             assert condition.takes(row[condition.feature.name])
         assert decided.setdefault(text, decide(model, row)) == decide(model, row)
+
+
+def test_labels_spelled_otherwise_are_refused_and_not_counted_as_wrong(tmp_path):
+    rows = {"income": [1], "age": [30], "housing": ["own"]}
+    with pytest.raises(treespec.TreespecError, match="no value of 'approved'"):
+        treespec.rules(APPROVAL, data=rows | {"approved": ["Y"]})
+    pd.DataFrame(rows | {"Approved": ["yes"]}).to_csv(path := tmp_path / "data.csv", index=False)
+    assert next(iter(treespec.rules(APPROVAL, data=path))).right == 1

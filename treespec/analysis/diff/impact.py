@@ -1,5 +1,6 @@
 """What a change of model does to the rows of a table."""
 
+import logging
 import math
 from collections.abc import Iterable
 
@@ -10,11 +11,14 @@ from treespec.analysis.diff.records import Impact, Metric, RowChange
 from treespec.analysis.diff.trees import gap
 from treespec.analysis.probing import predictions
 from treespec.analysis.routing import Rows, passing, routed
+from treespec.analysis.truth import check_labels, with_target
 from treespec.analysis.ways import Place
 from treespec.errors import DataError
 from treespec.model import Model, Region
 from treespec.scoring.metrics import headline
 from treespec.tables import Table, read_column
+
+logger = logging.getLogger("treespec")
 
 
 def impact_on(table: Table, old: Model, new: Model, tolerance: float) -> Impact:
@@ -30,12 +34,20 @@ def impact_on(table: Table, old: Model, new: Model, tolerance: float) -> Impact:
 
 def _metric(table: Table, old: Model, new: Model) -> Metric | None:
     target = new.target or old.target
-    if target not in table.names or (old.classes is None) != (new.classes is None):
+    table = with_target(table, new, target)
+    if (
+        target is None
+        or target not in table.names
+        or (old.classes is None) != (new.classes is None)
+    ):
         return None
     try:
+        check_labels(new, table, target)
         (name, before), (_, after) = (headline(model, table, target) for model in (old, new))
-    except DataError:
-        return None  # Rows that await their outcome can still show whose prediction changed.
+    except DataError as error:
+        # Rows that await their outcome can still show whose prediction changed.
+        logger.warning(f"The models are not measured. {error}")
+        return None
     return Metric(name, before, after) if math.isfinite(before + after) else None
 
 

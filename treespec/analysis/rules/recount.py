@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from treespec.analysis.routing import Rows, passing
 from treespec.analysis.rules.rule import Rule, RuleList
+from treespec.analysis.truth import check_labels, with_target
 from treespec.model import Feature, Model, Region, ScoreLeaf, Tree
 from treespec.scoring.scorer import end_nodes
 from treespec.tables import Table, as_table, read_column
@@ -18,7 +19,7 @@ def recounted(
 ) -> dict[int, RuleList]:
     """The lists, by tree number, with the figures of ``data``. How often a rule is right needs
     the target column."""
-    table = as_table(data, list(model.features))
+    table = with_target(as_table(data, list(model.features)), model, model.target)
     truth = _truth(model, table)
     ends = end_nodes(model, table)
     tested = model.used_features if overlapping else ()
@@ -49,6 +50,8 @@ def _truth(model: Model, table: Table) -> NDArray[np.float64] | None:
     if model.classes is None:
         return read_column(table, Feature(str(model.target))).astype(np.float64)
     codes = read_column(table, Feature(str(model.target), "category", model.classes))
+    if (codes >= 0).any():
+        check_labels(model, table, str(model.target))
     return np.where(codes < 0, np.nan, codes)
 
 

@@ -45,6 +45,6 @@ def command(
         if len(specs) > 1 or only_specs:
             remark(f"Checking {spec}")
         report = treespec.check(spec, policy, ignore=ignore or ())
-        emit(report.format(format, limit))
+        emit(report.format(format or "text", limit))
         passed &= report.passed
     raise typer.Exit(0 if passed else 1)

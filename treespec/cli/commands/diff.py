@@ -6,7 +6,7 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, emit, protect
 from treespec.cli.git.repository import load_version
-from treespec.cli.review_options import FormatOption, LimitOption
+from treespec.cli.review_options import FormatOption, LimitOption, format_for
 from treespec.cli.table_options import TableReader, reads_table
 
 
@@ -21,7 +21,7 @@ def command(
     tolerance: Annotated[
         float, typer.Option(metavar="X", help="Pass over numbers that move by X or less.")
     ] = 0.0,
-    format: FormatOption = "text",
+    format: FormatOption = None,
     limit: LimitOption = 10,
     output: OutputOption = None,
     *,
@@ -35,5 +35,5 @@ def command(
     """
     protect(output, Path(old), Path(new), data)
     report = treespec.diff(load_version(old), load_version(new), read(data), tolerance=tolerance)
-    emit(report.format(format, limit), output)
+    emit(report.format(format_for(format, output), limit), output)
     raise typer.Exit(0 if report.equivalent else 1)

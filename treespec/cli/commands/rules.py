@@ -5,9 +5,8 @@ import typer
 
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
+from treespec.cli.review_options import format_for
 from treespec.cli.table_options import TableReader, reads_table
-
-_FORMAT_OF_SUFFIX = {".md": "markdown", ".csv": "csv", ".json": "json"}
 
 
 @reads_table
@@ -44,7 +43,7 @@ def command(
     model = treespec.load(spec)
     table = read(data)
     book = treespec.rules(model, compact, data=table, label=label, min_rows=min_rows, tree=tree)
-    format = format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    format = format_for(format, output)
     emit(book.format(format), output)
     if format == "csv" and book.assumption:
         remark(book.assumption)

@@ -21,9 +21,10 @@ def command(
 
     Example: treespec simplify tree.yaml --round -o tree.yaml
     """
+    from treespec.cli.rewriting import keeping_comments
     from treespec.exporters.review.summaries import simplify_summary
 
     model = treespec.load(spec)
     smaller = treespec.simplify(model, round=round, keep_probabilities=keep_probabilities)
-    emit(treespec.dumps(smaller), output)
+    emit(treespec.dumps(keeping_comments(smaller, spec, output)), output)
     remark(simplify_summary(model, smaller, round, keep_probabilities))

@@ -37,12 +37,14 @@ def command(
 
     Example: treespec update tree.yaml applicants.csv -o tree.yaml
     """
+    from treespec.cli.rewriting import keeping_comments
+
     protect(output, data)
     old, table = treespec.load(spec), read(data)
     with working("Updating"):
         new = treespec.update(old, table, target=target, counts_only=counts_only, threads=threads)
         report = treespec.diff(old, new, table).format()
-    emit(treespec.dumps(new), output)
+    emit(treespec.dumps(keeping_comments(new, spec, output)), output)
     if output is None:
         remark(report.rstrip("\n"))
     else:

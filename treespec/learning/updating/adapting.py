@@ -7,28 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.analysis.routing import Columns, Rows, passing
-from treespec.errors import DataError, brief
+from treespec.analysis.truth import check_labels
 from treespec.learning.dataset import Dataset
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.model import Condition, Feature, Leaf, Membership, Model, Split, Tree, Value
 from treespec.model.conditions import only_missing
 from treespec.model.features import kind_of
-from treespec.scoring.metrics import read_truth
 from treespec.tables import Table, read_column
 from treespec.tables.inference import infer_column
 
 
 def widened_classes(model: Model, table: Table, target: str) -> tuple[Value, ...] | None:
     """The model's classes, then those that only the table has."""
-    truth, is_known = read_truth(model, table, target)
+    check_labels(model, table, target)
     if model.classes is None:
         return None
-    if (truth[is_known] == len(model.classes)).all():
-        raise DataError(
-            f"{table.source}: no value of {brief(target)} is one of the model's classes, such as "
-            f"{brief(model.classes[0])}. Spell them as the spec does, or fit a new tree."
-        )
     return widened(Feature(target, "category", model.classes), table).values
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from treespec.analysis.notes import with_lost_notes
+from treespec.analysis.truth import with_target
 from treespec.errors import ModelError, OptionError, brief
 from treespec.jit import thread_count
 from treespec.learning.settings import Settings
@@ -42,7 +43,8 @@ def update(
     if model.combine is not None:
         raise ModelError("update takes a single tree. Retrain an ensemble in its own library.")
     settings, n_threads = Settings.from_training(model.training), thread_count(threads)
-    table, target = as_table(data, list(model.features)), model.target if target is None else target
+    target = model.target if target is None else target
+    table = with_target(as_table(data, list(model.features)), model, target)
     if target is None:
         raise OptionError("the model does not name its target. Name the column with --target.")
     if target in model.features:

@@ -1,0 +1,41 @@
+"""Rewriting a spec in place, which would otherwise destroy its comments."""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import yaml
+
+from treespec.analysis.notes import joined_notes
+from treespec.cli.common import remark
+from treespec.files import read_bytes
+from treespec.model import Model
+
+_LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+
+
+def keeping_comments(model: Model, spec: Path, output: Path | None) -> Model:
+    """If ``output`` replaces ``spec``, the model with that file's comments added to its note."""
+    if output is None or not output.is_file() or not output.samefile(spec):
+        return model
+    text = read_bytes(spec).decode("utf-8-sig", errors="replace")
+    if "#" not in text or not (comments := list(_comments(text))):
+        return model
+    remark("YAML comments cannot be rewritten, so they are now in the model's note.")
+    return replace(model, note=joined_notes([model.note, *comments]))
+
+
+def _comments(text: str) -> Iterator[str]:
+    """What follows each line's last token, with what stands before it."""
+    ends: dict[int, int] = {}
+    for token in yaml.scan(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        start, end = token.start_mark, token.end_mark
+        if start and end and start.index < end.index:
+            ends |= dict.fromkeys(range(start.line, end.line), sys.maxsize)
+            ends[end.line] = end.column
+    for number, line in enumerate(_LINE_END.split(text)):
+        column = ends.get(number, 0)
+        if comment := line[column:].strip(" \t#"):
+            yield f"{line[:column]} # {comment}".lstrip()
