@@ -29,7 +29,8 @@ _NAMES_BY_MODULE = {
     "exporters.pictures": ["render", "to_dot"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
-__all__ = sorted(_MODULE_OF)
+# The estimators need an extra, which neither `import *` nor help() may count on.
+__all__ = sorted(name for name, module in _MODULE_OF.items() if module != "learning.estimators")
 
 if TYPE_CHECKING:
     from treespec.analysis.cases import cases as cases
