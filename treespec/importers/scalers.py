@@ -7,8 +7,11 @@ from treespec.importers.source import Inputs
 
 
 def standard(scaler: Any, inputs: Inputs) -> Inputs:
+    from sklearn import __version__
+
     centre, scale = scaler.mean_ if scaler.with_mean else None, scaler.scale_
-    if _is_narrow(inputs) and not inputs.is_sparse:
+    release = tuple(map(int, __version__.split(".")[:2]))
+    if _is_narrow(inputs) and not inputs.is_sparse and release >= (1, 8):
         # This scaler keeps float64 statistics, and casts them to the type of its input.
         centre, scale = (None if by is None else by.astype("float32") for by in (centre, scale))
     return _centred(inputs, centre, scale)

@@ -59,7 +59,11 @@ def read(source: Any, context: Context) -> Imported:
 def _inputs(source: Any, raw_trees: Sequence[Any], context: Context) -> Inputs:
     inputs = inputs_of(source, context)
     columns = [column.rounded() for column in natively_encoded(source, inputs)]
-    if inputs.is_sparse or not source.__sklearn_tags__().input_tags.allow_nan:
+    takes_gaps = source.__sklearn_tags__().input_tags.allow_nan and not inputs.is_sparse
+    # In older releases, monotonic constraints rule gaps out although the tags allow them.
+    if not takes_gaps or not getattr(source, "estimators_", [source])[0]._support_missing_values(
+        None
+    ):
         return inputs.with_columns([column.with_gap(REFUSED) for column in columns])
     seen: set[int] = set()
     for raw in raw_trees:
