@@ -67,22 +67,26 @@ def accuracy(model, table):
 
 def public_table(name, target):
     frame = pd.read_csv(PUBLIC_DATA / name, sep=None, engine="python", na_values=[" "])
+    # On a few rows, the Titanic's tickets pass for numbers with typing errors.
+    frame = frame.drop(columns="Ticket", errors="ignore")
     return frame, target or frame.columns[-1]
 
 
-def retrainings(frame, target):
+def retrainings(frame, target, growth, n_splits):
     """For each split: conditions changed by update and by fit, and each one's held-out accuracy."""
-    for seed in range(max(10, ROWS_OVER_ALL_SPLITS // len(frame))):
+    for seed in range(n_splits):
         rows = frame.sample(frac=1, random_state=seed)
         known, held_out = rows[len(rows) // 4 :], as_table(rows[: len(rows) // 4])
-        old = treespec.fit(known[: round(len(known) / 1.05)], target=target)
+        old = treespec.fit(known[: round(len(known) / growth)], target=target)
         models = treespec.update(old, known), treespec.fit(known, target=target)
         yield [changed_conditions(old, m) for m in models] + [accuracy(m, held_out) for m in models]
 
 
-def stability():
+def stability(growth, thinning=1):
     for name, target in TABLES.items():
-        results = np.array(list(retrainings(*public_table(name, target))))
+        frame, target = public_table(name, target)
+        n_splits = max(10, ROWS_OVER_ALL_SPLITS // len(frame)) // thinning
+        results = np.array(list(retrainings(frame, target, growth, n_splits)))
         gaps = results[:, 2] - results[:, 3]
         gap = f"{gaps.mean():+.2f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.2f}"
         means = [f"{mean:.1f}" for mean in results.mean(axis=0)]
@@ -122,7 +126,8 @@ def main():
         return
     header = ["table", "splits", "conditions changed: update", "fit"]
     header += ["held-out accuracy: update", "fit", "gap ± standard error"]
-    print_table("Retraining with 5% more rows", header, stability())
+    print_table("Retraining with 5% more rows", header, stability(1.05))
+    print_table("Retraining with 8 times the rows", header, stability(8, thinning=3))
     header = ["segment", "by", "its rows changed", "other rows changed", "conditions changed"]
     print_table("Retraining after one segment's labels flip", header, flipped_segments())
 

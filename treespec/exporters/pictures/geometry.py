@@ -135,12 +135,10 @@ def _placed(shapes: list[Shape], breadths: list[int], is_sideways: bool) -> tupl
             labels[depth] = max(labels[depth], _extents(shape.label, is_sideways)[1])
             reaches[depth] = max(reaches[depth], abs(across[index] - across[entry.parent]))
             bundles[entry.parent] += _THICKEST_EDGE * (shape.card.weight or 0)
-    # Sideways, the cards and labels already make each level long.
-    longest_curve = _LONGEST_CURVE // 2 if is_sideways else _LONGEST_CURVE
     alongs, bends = [0], [(0, 0)]
     for depth in range(1, levels):
         start = alongs[-1] + cards[depth - 1]
-        curve = min(longest_curve, _SHORTEST_CURVE + round(_CURVE_SLOPE * reaches[depth]))
+        curve = min(_LONGEST_CURVE, _SHORTEST_CURVE + round(_CURVE_SLOPE * reaches[depth]))
         bends.append((start, start + curve))
         alongs.append(start + curve + labels[depth] + _LABEL_TO_CARD)
     # Edges leave their parent side by side, like the arms of a river.
