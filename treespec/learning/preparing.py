@@ -7,21 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treespec.errors import DataError, OptionError, brief, check_choice, suggest
+from treespec.errors import DataError, OptionError
 from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Dataset
-from treespec.learning.grower.encoding import few_values
 from treespec.learning.grower.layout import Floats
 from treespec.learning.settings import Settings
+from treespec.learning.targets import read_target
+from treespec.learning.weights import read_weights
 from treespec.model import Feature, Model, Value
 from treespec.scoring.metrics import read_truth
 from treespec.tables import Table, as_table, read_column
-from treespec.tables.cells import MISSING, code_in
+from treespec.tables.cells import MISSING
 from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn, infer_column
 from treespec.tables.screening import screen
-
-_MOST_NUMBERED_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,8 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
         _names(table, names) for names in (roles.drop, roles.keep, roles.categorical)
     )
     target_table, target_name = column_of(table, roles.target, "target")
-    target = _read_target(target_table, target_name, roles.task, settings, categorical)
-    training: dict[str, Any] = {}
-    weights = _weights(table, roles, target, training)
+    target = read_target(target_table, target_name, roles.task, settings, categorical)
+    weights, training = read_weights(table, roles.weights, roles.class_weight, target)
     remarks: list[str] = []
     classes = target.feature.values or None
     has_target = target.cells != MISSING if classes else ~np.isnan(target.cells)
@@ -105,8 +103,8 @@ def prepare_for(model: Model, source: Any, y: Any, settings: Settings) -> Datase
             usable & (truth < len(model.classes)),
         )
         truth = np.where(usable, truth, MISSING)
-    roles = Roles(name, **{key: model.training.get(key) for key in ("weights", "class_weight")})
-    weights = _weights(table, roles, TypedColumn(feature, truth, 0), {})
+    stated = model.training.get("weights"), model.training.get("class_weight")
+    weights, _ = read_weights(table, *stated, TypedColumn(feature, truth, 0))
     cells = [(feature, read_column(table, feature)) for feature in model.features.values()]
     return _dataset(table, cells, truth, model.classes, weights, usable, settings)
 
@@ -142,94 +140,3 @@ def _own_name(table: Table, given: Any) -> str | None:
 def _names(table: Table, names: Iterable[str] | str | None) -> list[str]:
     listed = [] if names is None else [names] if isinstance(names, str) else names
     return [table.names[table.position(str(name))] for name in listed]
-
-
-def _read_target(
-    table: Table, name: str, task: str | None, settings: Settings, categorical: list[str]
-) -> TypedColumn:
-    """A category for classification, or numbers for regression."""
-    if task is not None:
-        check_choice("task", task, ("classification", "regression"))
-    if task == "regression":
-        cells = read_column(table, Feature(name))
-        column = TypedColumn(Feature(name), cells, int(np.count_nonzero(np.isnan(cells))))
-    else:
-        is_text = not table.is_text and pd.api.types.is_string_dtype(table.column(name))
-        as_category = task == "classification" or name in categorical or is_text
-        column = infer_column(table, name, as_category)
-        if not column.feature.is_category:
-            column = _numbered_classes(column, settings) or column
-    if column.feature.is_category:
-        return column
-    if column.n_gaps == len(table):
-        raise DataError(f"{table.source}: the target {brief(name)} is empty in every row.")
-    settings.check_suits_regression(name)
-    if (too_large := abs(column.cells) > 1e150).any():
-        place = table.place(name, int(too_large.argmax()))
-        raise DataError(f"{place}: the target is infinite or beyond 1e150. Correct or remove it.")
-    return column
-
-
-def _numbered_classes(column: TypedColumn, settings: Settings) -> TypedColumn | None:
-    """The numbers as classes, if there are two, or a few whole ones that recur, or if the
-    settings are for classes alone."""
-    few = few_values(column.cells)
-    if few is None or not len(values := few[1]) or not np.isfinite(values).all():
-        return None
-    most = min(_MOST_NUMBERED_CLASSES, (len(column.cells) - column.n_gaps) / 2)
-    are_few = len(values) <= 2 or (len(values) <= most and (np.floor(values) == values).all())
-    if not are_few and settings.algorithm == "cart" and settings.criterion is None:
-        return None
-    codes: Any = few[0].view(np.int8)
-    codes[codes == len(values)] = MISSING
-    if column.cells.dtype.kind in "iu" and abs(values).max() >= 2**53:
-        values, codes = np.unique(column.cells, return_inverse=True)  # Floats would blur them.
-    feature = Feature(column.feature.name, "category", tuple(values))
-    return TypedColumn(feature, codes, column.n_gaps)
-
-
-def _weights(
-    table: Table, roles: Roles, target: TypedColumn, training: dict[str, Any]
-) -> Floats | None:
-    """Row weights times class weights; ``training`` gets what a spec should record of them."""
-    weights = None
-    if roles.weights is not None:
-        source, name = column_of(table, roles.weights, "weights")
-        weights = read_column(source, Feature(name)).astype(np.float64)
-        if (is_bad := ~((weights >= 0) & (weights < 1e150))).any():
-            place = source.place(name, int(is_bad.argmax()))
-            raise DataError(f"{place}: a weight must be a finite number from 0 up.")
-        if source is table:
-            training["weights"] = name
-    if roles.class_weight is not None:
-        by_class = class_weights(roles.class_weight, target.feature, target.cells, weights)
-        weights = np.append(by_class, 0)[target.cells] * (1 if weights is None else weights)
-        stated: Mapping[Value, float] = dict(
-            zip(target.feature.values, by_class.tolist(), strict=True)
-        )
-        training["class_weight"] = "balanced" if isinstance(roles.class_weight, str) else stated
-    return None if weights is None or (weights == 1).all() else weights
-
-
-def class_weights(
-    given: Mapping[Any, float] | str, target: Feature, codes: Any, weights: Floats | None
-) -> Floats:
-    """Each class's weight. ``balanced`` gives every class the same total."""
-    if not target.is_category:
-        raise OptionError("class_weight needs classes, but this is regression. Use weights.")
-    if not isinstance(given, Mapping):
-        check_choice("class_weight", given, ("balanced",))
-        rows = np.arange(len(codes)) if weights is None else np.argsort(weights)
-        size = len(target.values) + 1
-        totals = np.bincount(codes[rows] + 1, None if weights is None else weights[rows], size)[1:]
-        return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))
-    by_class = np.ones(len(target.values))
-    for label, weight in given.items():
-        code = code_in(label, target, True, frozenset())
-        if code is None or not 0 <= code < len(by_class):
-            hint = suggest(label, target.values)
-            raise OptionError(f"class_weight names {brief(label)}, which is not a class. {hint}")
-        if not isinstance(weight, int | float | np.number) or not 0 <= weight < 1e150:
-            raise OptionError(f"the weight of class {brief(label)} must be a number from 0 up.")
-        by_class[code] = weight
-    return by_class

@@ -1,0 +1,62 @@
+"""How much each training row counts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from treespec.errors import DataError, OptionError, brief, check_choice, suggest
+from treespec.learning.grower.layout import Floats
+from treespec.model import Feature, Value
+from treespec.tables import Table, read_column
+from treespec.tables.cells import code_in
+from treespec.tables.given import column_of
+from treespec.tables.inference import TypedColumn
+
+
+def read_weights(
+    table: Table, given: Any, class_weight: Any, target: TypedColumn
+) -> tuple[Floats | None, dict[str, Any]]:
+    """Row weights times class weights, and what a spec should record of them."""
+    weights = None
+    training: dict[str, Any] = {}
+    if given is not None:
+        source, name = column_of(table, given, "weights")
+        weights = read_column(source, Feature(name)).astype(np.float64)
+        if (is_bad := ~((weights >= 0) & (weights < 1e150))).any():
+            place = source.place(name, int(is_bad.argmax()))
+            raise DataError(f"{place}: a weight must be a finite number from 0 up.")
+        if source is table:
+            training["weights"] = name
+    if class_weight is not None:
+        by_class = _class_weights(class_weight, target.feature, target.cells, weights)
+        weights = np.append(by_class, 0)[target.cells] * (1 if weights is None else weights)
+        stated: Mapping[Value, float] = dict(
+            zip(target.feature.values, by_class.tolist(), strict=True)
+        )
+        training["class_weight"] = "balanced" if isinstance(class_weight, str) else stated
+    return (None if weights is None or (weights == 1).all() else weights), training
+
+
+def _class_weights(
+    given: Mapping[Any, float] | str, target: Feature, codes: Any, weights: Floats | None
+) -> Floats:
+    """Each class's weight. ``balanced`` gives every class the same total."""
+    if not target.is_category:
+        raise OptionError("class_weight needs classes, but this is regression. Use weights.")
+    if not isinstance(given, Mapping):
+        check_choice("class_weight", given, ("balanced",))
+        rows = np.arange(len(codes)) if weights is None else np.argsort(weights)
+        size = len(target.values) + 1
+        totals = np.bincount(codes[rows] + 1, None if weights is None else weights[rows], size)[1:]
+        return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))
+    by_class = np.ones(len(target.values))
+    for label, weight in given.items():
+        code = code_in(label, target, True, frozenset())
+        if code is None or not 0 <= code < len(by_class):
+            hint = suggest(label, target.values)
+            raise OptionError(f"class_weight names {brief(label)}, which is not a class. {hint}")
+        if not isinstance(weight, int | float | np.number) or not 0 <= weight < 1e150:
+            raise OptionError(f"the weight of class {brief(label)} must be a number from 0 up.")
+        by_class[code] = weight
+    return by_class
