@@ -97,7 +97,6 @@ def test_category_steps(words):
         make_pipeline(SimpleImputer(), SelectKBest(f_regression, k=2)),
         FunctionTransformer(),
     ],
-    ids=str,
 )
 def test_number_steps(numbers):
     assert_same(fitted(lenient(), numbers), ROWS)

@@ -51,6 +51,12 @@ def test_unknown_classes_and_absent_predictions_count_as_wrong():
     assert "counts as wrong" in str(result)
 
 
+def test_labels_that_are_all_spelled_otherwise_are_refused():
+    model = treespec.fit(LOANS, target="类别")
+    with pytest.raises(treespec.TreespecError, match="Spell them as the spec does"):
+        treespec.evaluate(model, LOANS, ["Y", "N", "N"] * 5)
+
+
 def test_the_command(cli, tmp_path):
     cli("fit", LOANS, "--target", "类别", "--max-depth", 1, "-o", tmp_path / "m.yaml")
     result = cli("evaluate", tmp_path / "m.yaml", LOANS)

@@ -1,4 +1,4 @@
-"""A table's target column, by which rules and diffs are judged and trees updated."""
+"""A table's target column, by which models, rules and diffs are judged and trees updated."""
 
 from treespec.errors import DataError, brief
 from treespec.model import Model
@@ -11,7 +11,7 @@ def with_target(table: Table, model: Model, target: str | None) -> Table:
     return table.named_like([*model.features, target]) if target and table.is_text else table
 
 
-def check_labels(model: Model, table: Table, target: str) -> None:
+def check_labels(model: Model, table: Table, target: str | None) -> None:
     """Labels that are all spelled otherwise would make every prediction look wrong."""
     truth, is_known = read_truth(model, table, target)
     if model.classes is not None and (truth[is_known] == len(model.classes)).all():

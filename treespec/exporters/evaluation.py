@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from treespec.analysis.truth import check_labels, with_target
 from treespec.exporters.environment import columns, fill
 from treespec.model import Model
 from treespec.model.model import check_model
@@ -51,8 +52,10 @@ def evaluate(model: Model, data: Any, y: Any = None, *, target: str | None = Non
     """Score a model on a table. The truth is ``y``, or else the column ``target``, which is by
     default the model's own."""
     check_model(model)
-    table = as_table(data, list(model.features))
-    truth_table, name = (table, target) if y is None else column_of(table, y, "target")
+    name = model.target if target is None else target
+    table = with_target(as_table(data, list(model.features)), model, name)
+    truth_table, name = (table, name) if y is None else column_of(table, y, "target")
+    check_labels(model, truth_table, name)
     truth, is_known = read_truth(model, truth_table, name)
     truth, n_unknown = truth[is_known], len(table) - int(is_known.sum())
     if model.classes is None:

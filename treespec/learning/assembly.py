@@ -6,19 +6,18 @@ from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treespec.learning.dataset import Column
 from treespec.learning.grower import layout
-from treespec.learning.grower.layout import Floats, Ints
+from treespec.learning.grower.layout import Ints
 from treespec.learning.grower.walks import Mask, list_in_preorder
 from treespec.learning.growing import GrownTree
+from treespec.learning.leaf_figures import class_counts, means
 from treespec.memory import collector_paused
 from treespec.model import ClassLeaf, Condition, Interval, Membership, Split, Tree, ValueLeaf
 from treespec.model.conditions import anything, only_missing
 from treespec.model.floats import INF, above
 
-_WEIGHT_DIGITS = 9
 # A split's conditions in canonical order, and each one's branch, or None for an empty one.
 _Branches = tuple[tuple[Condition, ...], tuple[int | None, ...]]
 
@@ -53,6 +52,7 @@ def assemble(tree: GrownTree, splits: Mask) -> Tree:
         spans = pairwise(np.cumsum([0, *sizes]).tolist())
         put(others, _records(Split, conditions, (tuple(placed[a:b]) for a, b in spans)))
         ids = order[(counts[order] == 0) & (order < len(nodes))]
+        ids = ids[np.argsort(nodes["start"][ids], kind="stable")]
         put(ids, _leaves(tree, ids))
         classes = tree.data.classes or ()
         majorities = nodes["answer"][parents_of_empty].astype(int).tolist()
@@ -136,36 +136,12 @@ _SPLITTERS = {
 
 
 def _leaves(tree: GrownTree, ids: Ints) -> Iterator[Any]:
-    data = tree.data
-    starts = tree.nodes["start"][ids]
-    sizes = tree.nodes["stop"][ids] - starts
-    by_start = np.argsort(starts)
-    leaf_of_row = np.repeat(by_start, sizes[by_start])
-    targets = data.targets[tree.order]
-    weights = None if data.weights is None else data.whole_weights[tree.order].astype(np.float64)
+    """``ids`` are all the leaves, in the order of their rows."""
+    data, sizes = tree.data, tree.nodes["stop"][ids] - tree.nodes["start"][ids]
     if data.classes is None:
-        means = _means(targets, weights, leaf_of_row, starts[by_start], by_start)
-        return _records(ValueLeaf, means.tolist(), sizes.tolist(), repeat(None))
-    width = len(data.classes)
-    counts: NDArray[Any] = np.bincount(leaf_of_row * width + targets, weights, len(ids) * width)
-    rows: Iterable[int | None] = repeat(None)
-    if weights is not None:
-        weighed = (counts * data.weight_unit).tolist()
-        counts = np.array([float(f"{count:.{_WEIGHT_DIGITS}g}") for count in weighed])
-        rows = sizes.tolist()
+        predictions = means(data, tree.order, sizes).tolist()
+        return _records(ValueLeaf, predictions, sizes.tolist(), repeat(None))
+    counts = zip(*class_counts(data, tree.order, sizes).T.tolist(), strict=True)
     labels = [data.classes[code] for code in tree.nodes["answer"][ids].astype(int).tolist()]
-    by_leaf = zip(*counts.reshape(-1, width).T.tolist(), strict=True)
-    return _records(ClassLeaf, labels, by_leaf, repeat(None), rows, repeat(None))
-
-
-def _means(
-    targets: Floats, weights: Floats | None, leaf_of_row: Ints, starts: Ints, leaves: Ints
-) -> Floats:
-    """Each leaf's mean, whatever the order of its rows, and exact where they all agree."""
-    lowest = np.empty(len(leaves))
-    lowest[leaves] = np.minimum.reduceat(targets, starts)
-    excess = (targets - lowest[leaf_of_row]) * (1 if weights is None else weights)
-    adding = np.flatnonzero(excess)
-    adding = adding[np.argsort(excess[adding])]
-    sums = np.bincount(leaf_of_row[adding], excess[adding], len(leaves))
-    return np.asarray(lowest + sums / np.bincount(leaf_of_row, weights) + 0.0)
+    rows = repeat(None) if data.weights is None else sizes.tolist()
+    return _records(ClassLeaf, labels, counts, repeat(None), rows, repeat(None))

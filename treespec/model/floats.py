@@ -78,7 +78,15 @@ def shortest_threshold(cut: float, float32: bool = False) -> tuple[float, bool]:
     """The ``(threshold, inclusive)`` with the fewest digits that reads back as ``cut``."""
     if float32:
         last = to_float32(cut)
-        low, high = _float32_name(last), _float32_name(float32_above(last))
+        after = float32_above(last)
+        # Six digits survive a normal float32, so a shorter name is the six-digit one without zeros.
+        for form in _FORMS[5:] if abs(last) > _LEAST_NORMAL32 else _FORMS:
+            low, high = float(form % last), float(form % after)
+            names_last, names_after = to_float32(low) == last, to_float32(high) == after
+            if names_last != names_after:
+                return (low, True) if names_last else (high, False)
+            if names_last:
+                break
     else:
         low, high = cut, above(cut)
     return (high, False) if _digits(high) < _digits(low) and low != 0 else (low, True)
@@ -87,14 +95,6 @@ def shortest_threshold(cut: float, float32: bool = False) -> tuple[float, bool]:
 def number_text(number: float) -> str:
     """The shortest text that reads back as ``number``, with no ``.0``."""
     return repr(number).removesuffix(".0")
-
-
-def _float32_name(single: float) -> float:
-    # Six digits survive a normal float32, so a shorter name is the six-digit one without its zeros.
-    for form in _FORMS[5:] if abs(single) >= _LEAST_NORMAL32 else _FORMS:
-        if to_float32(candidate := float(form % single)) == single:
-            break
-    return candidate
 
 
 def _digits(number: float) -> int:

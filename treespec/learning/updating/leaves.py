@@ -8,6 +8,7 @@ import numpy as np
 from treespec.analysis.routing import Rows, routed
 from treespec.analysis.ways import ways_of
 from treespec.learning.dataset import Dataset
+from treespec.learning.leaf_figures import class_counts, means
 from treespec.learning.updating.adapting import columns_of
 from treespec.model import ClassLeaf, Leaf, Tree, ValueLeaf
 
@@ -22,20 +23,19 @@ def recounted(tree: Tree, data: Dataset, fixed: Container[int]) -> Tree:
 
 
 def _recounted(leaf: Leaf, data: Dataset, rows: Rows, is_fixed: bool) -> Leaf:
-    targets, weights = data.targets[rows], None if data.weights is None else data.weights[rows]
+    size = np.array([len(rows)])
     if isinstance(leaf, ValueLeaf):
         if not is_fixed and len(rows):
-            # Sums from the lowest value, and by fsum, are exact for equal values in any order.
-            lowest, shares = targets.min(), np.ones(len(rows)) if weights is None else weights
-            mean = float(lowest + math.fsum((targets - lowest) * shares) / math.fsum(shares))
+            mean = float(means(data, rows, size)[0])
+            # Another library's mean of the same rows may differ in its last digits.
             if not math.isclose(mean, leaf.predict, rel_tol=1e-12):
                 leaf = leaf._replace(predict=mean)
         return leaf._replace(rows=len(rows))
     assert isinstance(leaf, ClassLeaf) and data.classes is not None
-    counts = np.bincount(targets, weights, len(data.classes)).tolist()
-    if weights is not None:
-        counts = [float(f"{count:.9g}") for count in counts]
+    counts = class_counts(data, rows, size)[0].tolist()
     label = leaf.predict
     if not is_fixed and counts[data.classes.index(label)] < max(counts):
         label = data.classes[counts.index(max(counts))]
-    return ClassLeaf(label, tuple(counts), None, None if weights is None else len(rows), leaf.note)
+    return ClassLeaf(
+        label, tuple(counts), None, None if data.weights is None else len(rows), leaf.note
+    )

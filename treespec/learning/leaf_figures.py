@@ -1,0 +1,41 @@
+"""What leaves record of their rows. No figure depends on the order of those rows.
+
+``rows`` holds the leaves' rows end to end, and ``sizes`` says how many each leaf has.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.learning.dataset import Dataset
+from treespec.learning.grower.layout import Floats, Ints
+
+_WEIGHT_DIGITS = 9
+
+
+def class_counts(data: Dataset, rows: Ints, sizes: Ints) -> NDArray[Any]:
+    """(leaves, classes): whole numbers, or where rows have weights, their rounded sums."""
+    width = len(data.classes or ())
+    cells = np.repeat(np.arange(len(sizes)) * width, sizes) + data.targets[rows]
+    counts: NDArray[Any] = np.bincount(cells, _weights(data, rows), len(sizes) * width)
+    if data.weights is not None:
+        weighed = (counts * data.weight_unit).tolist()
+        counts = np.array([float(f"{count:.{_WEIGHT_DIGITS}g}") for count in weighed])
+    return counts.reshape(-1, width)
+
+
+def means(data: Dataset, rows: Ints, sizes: Ints) -> Floats:
+    """Each leaf's mean, which is exact where its rows all agree. No leaf may be empty."""
+    targets, weights = data.targets[rows], _weights(data, rows)
+    leaf_of_row = np.repeat(np.arange(len(sizes)), sizes)
+    lowest = np.minimum.reduceat(targets, sizes.cumsum() - sizes)
+    excess = (targets - lowest[leaf_of_row]) * (1 if weights is None else weights)
+    adding = np.flatnonzero(excess)
+    adding = adding[np.argsort(excess[adding])]
+    sums = np.bincount(leaf_of_row[adding], excess[adding], len(sizes))
+    return np.asarray(lowest + sums / np.bincount(leaf_of_row, weights) + 0.0)
+
+
+def _weights(data: Dataset, rows: Ints) -> Floats | None:
+    return None if data.weights is None else data.whole_weights[rows].astype(np.float64)
