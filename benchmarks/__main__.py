@@ -1,8 +1,12 @@
 """Run every benchmark, or those named: python -m benchmarks [NAME ...]"""
 
 import importlib
+import os
 import sys
 from pathlib import Path
+
+# Commands are timed as users run them: with cached bytecode, on both sides.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 names = sorted(
     path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")

@@ -23,9 +23,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A step is about a microsecond of plain Python. Compiling takes many seconds, so it waits for this
-# much work; loading what an earlier run compiled is quick, and waits for a twentieth of it.
+# much work; loading what an earlier run compiled is quick, and waits for a tenth of it.
 PLAIN_STEPS = 2_000_000
-_CACHED_DISCOUNT = 20
+_CACHED_DISCOUNT = 10
 
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _steps_asked: Counter[str] = Counter()

@@ -1,5 +1,7 @@
 """The ``treespec`` command."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -60,6 +62,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Redirected output must be the same bytes as a file written with -o, on every system.
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     if arguments is None:
+        # The collector would spend a fifth of a short run on the libraries' own objects.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         # Being told to stop unwinds as Ctrl-C does, so that no draft of an output is left behind.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

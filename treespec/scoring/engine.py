@@ -14,7 +14,7 @@ from treespec.scoring.sweeping import Sweep, plan_sweep
 from treespec.scoring.walking import Walk, plan_walk
 from treespec.tables import Table
 
-_SLICE_CELLS = 1 << 19
+_SLICE_CELLS = 1 << 20
 _STEPS_FOR_A_THREAD = 400_000
 _TYPICAL_DEPTH = 8
 

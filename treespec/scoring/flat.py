@@ -1,6 +1,7 @@
 """A model's trees as flat two-way tests, from which the kernels' arrays are made."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from treespec.memory import collector_paused
 from treespec.model import Model, Split, Tree
@@ -22,7 +23,13 @@ class FlatTrees:
 
     steps: list[Step] = field(default_factory=list)
     roots: list[int] = field(default_factory=lambda: [0])
-    usual_depths: list[int] = field(default_factory=list)  # Steps after which most rows have ended.
+    full_depths: list[int] = field(default_factory=list)  # Steps after which every row has ended.
+
+    @property
+    def usual_depths(self) -> list[int]:
+        """The steps after which most rows have ended, going by each tree's size."""
+        sizes = (stop - start for start, stop in pairwise(self.roots))
+        return [min(d, n.bit_length() + 1) for d, n in zip(self.full_depths, sizes, strict=True)]
 
 
 def flatten(model: Model) -> FlatTrees:
@@ -30,33 +37,32 @@ def flatten(model: Model) -> FlatTrees:
     flat = FlatTrees()
     with collector_paused():
         for tree in model.trees:
-            _add_tree(flat.steps, tree, columns)
+            flat.full_depths.append(_add_tree(flat.steps, tree, columns))
             flat.roots.append(len(flat.steps))
-            size = flat.roots[-1] - flat.roots[-2]
-            flat.usual_depths.append(min(tree.depth, size.bit_length() + 1))
     return flat
 
 
-def _add_tree(steps: list[Step], tree: Tree, columns: dict[str, int]) -> None:
+def _add_tree(steps: list[Step], tree: Tree, columns: dict[str, int]) -> int:
+    """Gives the most steps that a row can take."""
     unfilled: Step = (END, INF, -INF, None, 0)
-    pending = [(len(steps), 0)]
+    pending, deepest = [(len(steps), 0, 0)], 0
     steps.append(unfilled)
 
-    def lead(place: int, child: int | None, split: int) -> None:
+    def lead(place: int, child: int | None, split: int, depth: int) -> None:
         if child is None:
             steps[place] = (END, INF, -INF, None, split)
         else:
-            pending.append((place, child))
+            pending.append((place, child, depth))
 
     while pending:
-        place, index = pending.pop()
+        place, index, depth = pending.pop()
         if not isinstance(node := tree.nodes[index], Split):
             steps[place] = (END, INF, -INF, None, index)
             continue
         feature, tests, default = lower(node)
         column = columns[feature.name]
         for test, way in tests:
-            fails = len(steps)
+            fails, depth = len(steps), depth + 1
             steps += (unfilled, unfilled)
             taken, rest = fails + 1, fails
             if isinstance(test, Compare):
@@ -69,6 +75,8 @@ def _add_tree(steps: list[Step], tree: Tree, columns: dict[str, int]) -> None:
             else:
                 steps[place] = (column, -INF, INF, None, fails)
                 taken, rest = rest, taken
-            lead(taken, way.child, index)
+            lead(taken, way.child, index, depth)
             place = rest
-        lead(place, default.child, index)
+        lead(place, default.child, index, depth)
+        deepest = max(deepest, depth)
+    return deepest

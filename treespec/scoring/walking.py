@@ -32,6 +32,7 @@ class Walk(NamedTuple):
     bits: NDArray[np.uint8]
     roots: NDArray[np.int64]
     usual_depths: NDArray[np.int64]
+    full_depths: NDArray[np.int64]
     row_stride: int
 
     def for_rows_of(self, width: int, positions: NDArray[np.int64]) -> "Walk":
@@ -67,14 +68,8 @@ def plan_walk(flat: FlatTrees) -> Walk:
                 mask = sum(1 << code for code in members)
                 bits += mask.to_bytes(max(members) // 8 + 1, "little")
             codes[place] = starts[members], highs[place]
-    return Walk(
-        steps,
-        codes,
-        np.frombuffer(bits, np.uint8),
-        np.array(flat.roots),
-        np.array(flat.usual_depths),
-        1,
-    )
+    by_tree = map(np.array, (flat.roots, flat.usual_depths, flat.full_depths))
+    return Walk._make((steps, codes, np.frombuffer(bits, np.uint8), *by_tree, 1))
 
 
 @inlined
@@ -114,6 +109,10 @@ def _walk(
                     _advance(walk, keys, numbers, starts, places, n_moving, stride, True)
                 else:
                     _advance(walk, keys, numbers, starts, places, n_moving, stride, False)
+                if stride == walk.full_depths[tree] and n_moving == size:
+                    for row in range(size):
+                        ends[row] = places[row] - root
+                    break
                 n_left = 0
                 for slot in range(n_moving):
                     row, place = rows[slot], places[slot]

@@ -97,5 +97,5 @@ def _table_of(data: Any, names: Sequence[str] | None) -> Table:
             "Pass them all in the model's order, or pass a DataFrame."
         )
     columns = list(names or (f"x{position}" for position in range(rows.shape[1])))
-    frame = pd.DataFrame(rows, columns=columns, copy=False)
+    frame = pd.DataFrame(rows, columns=pd.Index(columns, dtype=object), copy=False)
     return Table(frame, "the array", matrix=np.asarray(rows) if rows.dtype.kind in "fiu" else None)
