@@ -71,13 +71,14 @@ def against_boosters():
 
 
 _MEMORY_PROBE = """
-import re, sys, treespec
+import ctypes, re, sys, treespec
 from benchmarks.synthetic import make_table
 def kilobytes(field):
     return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
 kind, depth = sys.argv[1], None if sys.argv[2] == "None" else int(sys.argv[2])
 treespec.fit(*make_table(kind, 5000), prune="none")
 X, y = make_table(kind, 1_000_000)
+ctypes.CDLL(None).malloc_trim(0)  # Or fit would reuse, unseen, what making the table has freed.
 open("/proc/self/clear_refs", "w").write("5")
 before = kilobytes("VmRSS")
 treespec.fit(X, y, max_depth=depth, prune="none")
