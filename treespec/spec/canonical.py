@@ -39,6 +39,7 @@ _NUMBER_LEAVES = {
 _CLASS_LEAF = re.compile(
     rf"(?:predict: (.+?), )?(counts|proba): (\[{_NUMBER}(?:, {_NUMBER})*\]){_ROWS}"
 )
+_VECTOR_LEAF = re.compile(rf"score: \[({_NUMBER}(?:, {_NUMBER})*)\]{_ROWS}")
 _ONE_BOUND = re.compile(rf"([^<>]+) ([<>])(=?) ({_NUMBER})( or missing)?")
 _ENSEMBLE_ITEM = re.compile(r"^  - (?:output: (.+)\n    )?tree:", re.MULTILINE)
 _make: Any = tuple.__new__
@@ -129,7 +130,7 @@ class CanonicalReader:
         if leaf_type is ClassLeaf:
             return self._class_leaf
         if output is None and self._outputs.width > 1:
-            raise NotCanonical
+            return self._vector_leaf
         match = _NUMBER_LEAVES[leaf_type].fullmatch
 
         def number_leaf(text: str) -> Any:
@@ -139,6 +140,12 @@ class CanonicalReader:
             return _make(leaf_type, (value, found[2] and int(found[2]), None))
 
         return number_leaf
+
+    def _vector_leaf(self, text: str) -> Leaf:
+        if not (found := _VECTOR_LEAF.fullmatch(text)):
+            raise NotCanonical
+        scores = tuple(map(float, found[1].split(", ")))
+        return self._outputs.checked(_make(ScoreLeaf, (scores, found[2] and int(found[2]), None)))
 
     def _class_leaf(self, text: str) -> Leaf:
         if not (found := _CLASS_LEAF.fullmatch(text)):
