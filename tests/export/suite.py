@@ -9,11 +9,12 @@ import pandas as pd
 import treespec
 from tests.export.harness import Case
 from tests.support import source_models
+from tests.support.conditions import either_side
 from tests.support.paths import LOANS, ROOT
 from tests.support.random_models import AWKWARD, KINDS, deep_model, random_model, random_rows
 from treespec.analysis.cases import edge_rows
 from treespec.model import ClassLeaf, Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
-from treespec.model.conditions import among, either_side
+from treespec.model.conditions import among
 
 APPROVAL_PATH = ROOT / "examples" / "approval.yaml"
 APPROVAL = treespec.load(APPROVAL_PATH)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import treespec
+from tests.support.conditions import either_side
 from treespec.model import Feature
-from treespec.model.conditions import either_side
 from treespec.model.parsing import parse_condition
 
 FEATURES = {

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import treespec
+from tests.support.conditions import either_side
 from tests.support.random_models import KINDS, random_model, random_rows, random_tree
 from tests.support.reference import decide, leaf_index
 from treespec.model import Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
-from treespec.model.conditions import either_side
 from treespec.scoring import sweeping
 from treespec.scoring.scorer import end_nodes
 

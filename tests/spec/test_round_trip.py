@@ -4,10 +4,11 @@ import pytest
 import yaml
 
 import treespec
+from tests.support.conditions import either_side
 from tests.support.paths import ROOT
 from tests.support.random_models import AWKWARD, KINDS, deep_model, random_model
 from treespec.model import ClassLeaf, Feature, Model, Tree
-from treespec.model.conditions import among, either_side
+from treespec.model.conditions import among
 
 
 def test_the_documented_spec_is_canonical():

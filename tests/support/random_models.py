@@ -5,8 +5,9 @@ import random
 
 import numpy as np
 
+from tests.support.conditions import either_side
 from treespec.model import ClassLeaf, Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
-from treespec.model.conditions import Interval, among, anything, either_side, only_missing
+from treespec.model.conditions import Interval, among, anything, only_missing
 
 AWKWARD = [
     *("age", "Age", "fixed acidity", "a.b", "a_b", "a-b", "R&D", "<b>", "09:30", "<=50K", "[x]"),

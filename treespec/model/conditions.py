@@ -1,11 +1,11 @@
 """Conditions: sets of one feature's values. Both kinds offer the same set operations."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from treespec.errors import ModelError, brief, suggest
 from treespec.model.features import Feature, Value
-from treespec.model.floats import INF, above, below, cut_at, shortest_threshold
+from treespec.model.floats import INF, above, below, shortest_threshold
 from treespec.model.spelling import spell_interval, spell_membership, spell_presence
 
 
@@ -211,20 +211,3 @@ def among(feature: Feature, values: Iterable[Value], missing: bool = False) -> M
             )
         mask |= 1 << feature.codes[value]
     return Membership(feature, mask, missing=missing)
-
-
-def either_side(
-    feature: Feature,
-    threshold: float,
-    inclusive: bool = True,
-    missing: Literal["low", "high"] | None = None,
-) -> tuple[Interval, Interval]:
-    """``x <= threshold`` (``x <`` unless ``inclusive``) and its opposite. Either may be empty.
-
-    The threshold is exact: a float32 feature rounds x, and never the threshold.
-    """
-    cut = cut_at(threshold, inclusive, feature.is_float32)
-    low = interval(feature, -INF, cut, missing == "low")
-    if cut == INF:
-        return low, Interval(feature, INF, -INF, missing == "high")
-    return low, Interval(feature, above(cut) if low.takes_values else -INF, INF, missing == "high")

@@ -9,7 +9,7 @@ from treespec.errors import ModelError, brief, suggest
 from treespec.model.conditions import Condition, Interval, among, anything, interval, only_missing
 from treespec.model.features import Feature, Value
 from treespec.model.floats import INF, above, cut_at, written_threshold
-from treespec.model.spelling import NUMBER_PATTERN, OR_MISSING
+from treespec.model.spelling import BOOLEANS, NUMBER_PATTERN, OR_MISSING
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _NUMBER = re.compile(NUMBER_PATTERN)
@@ -17,7 +17,6 @@ _LOW_BOUND = re.compile(rf"({NUMBER_PATTERN}) *(<=?) *+(?=[^<]*<|\")")
 _QUOTED_TEXT = re.compile(_QUOTED)
 _OPERATOR = re.compile(r"[<>]=?| is (?: *not )?| (?:not +)?in *\[")
 _LIST_ITEM = re.compile(rf' *+({_QUOTED}|[^,\[\]"]++) *+(?:,|\Z)')
-_BOOLEANS = {"true": True, "false": False}
 _LONGEST_INTEGER = 400
 
 
@@ -68,7 +67,7 @@ def infer_features(texts: Iterable[str]) -> dict[str, Feature]:
 def typed_value(word: str, feature: Feature) -> Value:
     """``word`` as the kind of value that the feature lists; unchanged if it is no such thing."""
     if feature.kind == "boolean":
-        return _BOOLEANS.get(word.lower(), word)
+        return BOOLEANS.get(word.lower(), word)
     return _number_of(word) if feature.kind == "number" and _NUMBER.fullmatch(word) else word
 
 
@@ -80,7 +79,7 @@ def _number_of(word: str) -> int | float:
 def _implied_feature(name: str, words: list[str]) -> Feature:
     if not words:
         return Feature(name)
-    if all(word in _BOOLEANS for word in words):
+    if all(word in BOOLEANS for word in words):
         return Feature(name, "category", (False, True))
     if all(_NUMBER.fullmatch(word) and str(_number_of(word)) == word for word in words):
         return Feature(name, "category", tuple(map(_number_of, words)))

@@ -14,13 +14,12 @@ import pandas as pd
 
 from treespec.errors import brief
 from treespec.model import Feature
-from treespec.model.spelling import NUMBER_PATTERN
+from treespec.model.spelling import BOOLEANS, NUMBER_PATTERN
 from treespec.tables.options import option
 
 MISSING = -1
 LEADING_ZERO = re.compile(r"0[0-9]{1,300}")
 _NUMBER = re.compile(f"{NUMBER_PATTERN}(?:inity)?", re.IGNORECASE)
-_BOOLEANS = {"true": True, "false": False}
 _PADDING = " \t\r\n\0\ufeff\u200b"
 # By decimal mark: what may stand between thousands, and digits so grouped (also as in India).
 _GROUP_MARKS = {".": ", '’", ",": ". '’", None: " '’"}
@@ -72,7 +71,7 @@ def read_number(text: str, decimal: str | None = None) -> int | float | None:
 def read_word(text: str, decimal: str | None = None) -> bool | int | float | None:
     """The boolean or number that stripped text spells, if any."""
     number = read_number(text, decimal)
-    return _BOOLEANS.get(text.lower()) if number is None else number
+    return BOOLEANS.get(text.lower()) if number is None else number
 
 
 def is_missing_word(word: str, missing_words: frozenset[str], decimal: str | None) -> bool:
