@@ -192,10 +192,10 @@ def _leaf(rng, kind, classes, words):
     note = rng.choice(words) if rng.random() < 0.05 else None
     rows = rng.choice([None, rng.randint(0, 99)])
     if kind in ("regression", "regression forest"):
-        return ValueLeaf(rng.choice([_score(rng), 1e-5, 3.0, 1e22]), rows, note)
+        return ValueLeaf(rng.choice([_score(rng), 1e-5, 3.0, 1e22]), rows, note=note)
     if kind not in ("tree", "forest", "vote"):
         width = len(classes) if kind == "vector" else 1
-        return ScoreLeaf(tuple(_score(rng) for _ in range(width)), rows, note)
+        return ScoreLeaf(tuple(_score(rng) for _ in range(width)), rows, note=note)
     counts = tuple(rng.randint(0, 9) for _ in classes)
     shares = tuple((count + 1) / (sum(counts) + len(counts)) for count in counts)
     label = rng.choice(classes)

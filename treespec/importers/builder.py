@@ -10,8 +10,8 @@ from typing import TypeAlias
 from treespec.errors import brief
 from treespec.importers.arithmetic import cut_before
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Hole, Numbers
+from treespec.importers.context import Inputs
 from treespec.importers.errors import SourceError
-from treespec.importers.source import Inputs
 from treespec.model import Condition, Feature, Interval, Membership, Tree, Value
 from treespec.model.conditions import interval, only_missing
 from treespec.model.floats import INF, above, cut_at

@@ -5,8 +5,8 @@ from typing import Any
 
 from treespec.errors import brief
 from treespec.importers.columns import REFUSED, Cell, Column, cell_of
+from treespec.importers.context import Inputs
 from treespec.importers.errors import unsupported
-from treespec.importers.source import Inputs
 
 
 def ordinal(encoder: Any, inputs: Inputs) -> Inputs:

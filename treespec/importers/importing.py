@@ -8,9 +8,10 @@ from typing import Any
 
 from treespec.errors import ModelError, OptionError, TreespecError
 from treespec.files import read_bytes
+from treespec.importers.context import Context
 from treespec.importers.errors import SourceError
 from treespec.importers.renaming import renamed
-from treespec.importers.source import Context, File, read_source
+from treespec.importers.source import File, read_source
 from treespec.memory import collector_paused
 from treespec.model import Model, Value
 
@@ -38,11 +39,12 @@ def import_model(
     ``missing`` is the number that stood for a gap, which XGBoost's Booster and files do not keep.
     A pickle runs code as it loads, so it needs ``trust_pickle``.
     """
-    context = Context(missing=missing)
-    if data is not None:
+    table = None
+    if data is not None and not hasattr(data, "toarray"):
         from treespec.tables import as_table
 
-        context = Context(as_table(data), missing)
+        table = as_table(data)
+    context = Context(table, data, missing)
     if not isinstance(source, str | os.PathLike):
         model = _convert(source, context)
     else:
@@ -58,12 +60,12 @@ def import_model(
 
 def _convert(source: object, context: Context) -> Model:
     with collector_paused():
-        model, inputs, ask, tolerance = read_source(source, context)
-        if inputs is not None and ask is not None:
+        imported = read_source(source, context)
+        if imported.ask is not None:
             from treespec.importers.selfcheck import check_against_source
 
-            check_against_source(model, inputs, ask, tolerance)
-    return model
+            check_against_source(imported, context)
+    return imported.model
 
 
 def _convert_file(file: File, context: Context, trust_pickle: bool) -> Model:

@@ -7,8 +7,9 @@ from typing import Any
 
 from treespec.importers import encoders, scalers
 from treespec.importers.columns import REFUSED, Column, Numbers, cell_of
+from treespec.importers.context import Inputs
 from treespec.importers.errors import check_fitted, unsupported
-from treespec.importers.source import Inputs, is_a
+from treespec.importers.source import is_a
 
 
 def through(steps: Iterable[Any], inputs: Inputs) -> Inputs:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from treespec.importers.arithmetic import ROUND, Operation, Step
-from treespec.importers.source import Inputs
+from treespec.importers.context import Inputs
 
 
 def standard(scaler: Any, inputs: Inputs) -> Inputs:

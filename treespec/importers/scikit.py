@@ -5,9 +5,9 @@ from typing import Any
 
 from treespec.importers.asking import Ask, asking
 from treespec.importers.columns import Column
+from treespec.importers.context import Context, Inputs
 from treespec.importers.encoders import ordinal
 from treespec.importers.errors import check_fitted
-from treespec.importers.source import Context, Inputs
 
 
 def inputs_of(estimator: Any, context: Context) -> Inputs:

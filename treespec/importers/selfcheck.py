@@ -8,10 +8,10 @@ import pandas as pd
 
 from treespec.analysis.cases import edge_rows, example_value, unlisted_value
 from treespec.errors import brief
-from treespec.importers.asking import Ask
 from treespec.importers.columns import REFUSED, Categories
+from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError
-from treespec.importers.source import Inputs
+from treespec.importers.source import Imported
 from treespec.model import Model, ScoreLeaf
 from treespec.model.conditions import anything
 
@@ -21,8 +21,10 @@ _MOST_CELLS = 2_000_000
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-def check_against_source(model: Model, inputs: Inputs, ask: Ask, tolerance: float) -> None:
+def check_against_source(imported: Imported, context: Context) -> None:
     """Raise SourceError, showing the row, unless the model answers as the source does."""
+    model, inputs, ask, tolerance = imported
+    assert inputs is not None and ask is not None
     rows = _trial_rows(model, inputs)
     try:
         with warnings.catch_warnings():

@@ -140,8 +140,8 @@ def _leaves(tree: GrownTree, ids: Ints) -> Iterator[Any]:
     data, sizes = tree.data, tree.nodes["stop"][ids] - tree.nodes["start"][ids]
     if data.classes is None:
         predictions = means(data, tree.order, sizes).tolist()
-        return _records(ValueLeaf, predictions, sizes.tolist(), repeat(None))
+        return _records(ValueLeaf, predictions, sizes.tolist(), repeat(None), repeat(None))
     counts = zip(*class_counts(data, tree.order, sizes).T.tolist(), strict=True)
     labels = [data.classes[code] for code in tree.nodes["answer"][ids].astype(int).tolist()]
     rows = repeat(None) if data.weights is None else sizes.tolist()
-    return _records(ClassLeaf, labels, counts, repeat(None), rows, repeat(None))
+    return _records(ClassLeaf, labels, counts, repeat(None), rows, repeat(None), repeat(None))

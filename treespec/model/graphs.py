@@ -91,16 +91,16 @@ def _features_of(graph: "nx.DiGraph[Any]") -> dict[str, Feature]:
 
 
 def _leaf_of(attributes: Mapping[str, Any], regression: bool) -> Leaf:
-    predict, rows, note = (attributes.get(key) for key in ("predict", "rows", "note"))
+    predict, rows, weight, note = map(attributes.get, ("predict", "rows", "weight", "note"))
     counts, proba, score = (_numbers(attributes, key) for key in ("counts", "proba", "score"))
     if score is not None:
-        return ScoreLeaf(score, rows, note)
+        return ScoreLeaf(score, rows, weight, note)
     if predict is None and counts is None and proba is None:
         raise ModelError("this leaf says nothing. Give it a 'predict' attribute.")
     label = None if predict is None else plain_value(predict)
     if regression and isinstance(label, int | float):
-        return ValueLeaf(float(label), rows, note)
-    return ClassLeaf(label, counts, proba, rows, note)
+        return ValueLeaf(float(label), rows, weight, note)
+    return ClassLeaf(label, counts, proba, rows, weight, note)
 
 
 def _numbers(attributes: Mapping[str, Any], key: str) -> tuple[float, ...] | None:

@@ -1,4 +1,8 @@
-"""The three kinds of leaf. ``note`` is a person's text; ``rows`` counts training rows."""
+"""The kinds of leaf.
+
+``rows`` counts training rows. ``weight`` is the leaf's training weight, such as XGBoost's cover or
+a bootstrap's count, where ``rows`` or ``counts`` do not give it. ``note`` is a person's text.
+"""
 
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +21,7 @@ class ClassLeaf(NamedTuple):
     counts: tuple[float, ...] | None = None
     proba: tuple[float, ...] | None = None
     rows: int | None = None
+    weight: float | None = None
     note: str | None = None
 
     def probabilities(self, classes: tuple[Value, ...]) -> tuple[float, ...]:
@@ -37,6 +42,7 @@ class ValueLeaf(NamedTuple):
 
     predict: float
     rows: int | None = None
+    weight: float | None = None
     note: str | None = None
 
     @property
@@ -49,6 +55,7 @@ class ScoreLeaf(NamedTuple):
 
     score: tuple[float, ...]
     rows: int | None = None
+    weight: float | None = None
     note: str | None = None
 
     @property

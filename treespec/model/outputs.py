@@ -90,10 +90,12 @@ class Outputs:
         """The leaf as this model holds it; ModelError if it does not belong here."""
         if leaf.rows is not None and not (isinstance(leaf.rows, int) and leaf.rows >= 0):
             raise ModelError(f"rows is {brief(leaf.rows)}, but must be a whole number from 0 up.")
+        if leaf.weight is not None and not 0 <= leaf.weight < math.inf:
+            raise ModelError(f"weight is {brief(leaf.weight)}, but must be a number from 0 up.")
         if isinstance(leaf, ClassLeaf) and self.leaf_type is ValueLeaf:
             if isinstance(leaf.predict, str | bool | None) or leaf.counts or leaf.proba:
                 raise ModelError("this leaf names a class, but the model has none. List classes.")
-            leaf = ValueLeaf(float(leaf.predict), leaf.rows, leaf.note)
+            leaf = ValueLeaf(float(leaf.predict), leaf.rows, leaf.weight, leaf.note)
         if not isinstance(leaf, self.leaf_type):
             key = "score" if self.leaf_type is ScoreLeaf else "predict"
             raise ModelError(f"the leaves of this model must hold {key}.")

@@ -31,15 +31,15 @@ from treespec.model.tree import MAX_DEPTH
 from treespec.spec.scalars import is_long_key, write_condition, write_flow
 
 _NUMBER = r"-?[0-9]{1,30}(?:\.[0-9]+)?(?:e[-+][0-9]+)?"
-_ROWS = r"(?:, rows: ([0-9]{1,15}))?\}"
+_SIZE = r"(?:, rows: ([0-9]{1,15}))?(?:, weight: ([0-9]{1,15}(?:\.[0-9]+)?(?:e-[0-9]+)?))?\}"
 _NUMBER_LEAVES = {
-    ScoreLeaf: re.compile(rf"score: ({_NUMBER}){_ROWS}"),
-    ValueLeaf: re.compile(rf"predict: ({_NUMBER}){_ROWS}"),
+    ScoreLeaf: re.compile(rf"score: ({_NUMBER}){_SIZE}"),
+    ValueLeaf: re.compile(rf"predict: ({_NUMBER}){_SIZE}"),
 }
 _CLASS_LEAF = re.compile(
-    rf"(?:predict: (.+?), )?(counts|proba): (\[{_NUMBER}(?:, {_NUMBER})*\]){_ROWS}"
+    rf"(?:predict: (.+?), )?(counts|proba): (\[{_NUMBER}(?:, {_NUMBER})*\]){_SIZE}"
 )
-_VECTOR_LEAF = re.compile(rf"score: \[({_NUMBER}(?:, {_NUMBER})*)\]{_ROWS}")
+_VECTOR_LEAF = re.compile(rf"score: \[({_NUMBER}(?:, {_NUMBER})*)\]{_SIZE}")
 _ONE_BOUND = re.compile(rf"([^<>]+) ([<>])(=?) ({_NUMBER})( or missing)?")
 _ENSEMBLE_ITEM = re.compile(r"^  - (?:output: (.+)\n    )?tree:", re.MULTILINE)
 _make: Any = tuple.__new__
@@ -137,7 +137,7 @@ class CanonicalReader:
             if not (found := match(text)) or not math.isfinite(number := float(found[1])):
                 raise NotCanonical
             value = (number,) if leaf_type is ScoreLeaf else number
-            return _make(leaf_type, (value, found[2] and int(found[2]), None))
+            return _make(leaf_type, (value, *_size(found[2], found[3]), None))
 
         return number_leaf
 
@@ -145,24 +145,28 @@ class CanonicalReader:
         if not (found := _VECTOR_LEAF.fullmatch(text)):
             raise NotCanonical
         scores = tuple(map(float, found[1].split(", ")))
-        return self._outputs.checked(_make(ScoreLeaf, (scores, found[2] and int(found[2]), None)))
+        return self._outputs.checked(_make(ScoreLeaf, (scores, *_size(found[2], found[3]), None)))
 
     def _class_leaf(self, text: str) -> Leaf:
         if not (found := _CLASS_LEAF.fullmatch(text)):
             raise NotCanonical
-        label, key, listed, rows = found.groups()
+        label, key, listed, rows, weight = found.groups()
         try:
             shares = tuple(json.loads(listed))
         except ValueError:
             raise NotCanonical from None
         both = (shares, None) if key == "counts" else (None, shares)
-        leaf = _make(ClassLeaf, (label and self._label(label), *both, rows and int(rows), None))
+        leaf = _make(ClassLeaf, (label and self._label(label), *both, *_size(rows, weight), None))
         return self._outputs.checked(leaf)
 
     def _label(self, text: str) -> Value:
         if text not in self._labels:
             raise NotCanonical
         return self._labels[text]
+
+
+def _size(rows: str | None, weight: str | None) -> tuple[int | None, float | None]:
+    return int(rows) if rows else None, float(weight) if weight else None
 
 
 def _cut(number: str, inclusive: bool, is_float32: bool) -> float:

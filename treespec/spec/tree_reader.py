@@ -100,6 +100,7 @@ class TreeReader:
                 raise ModelError("this leaf counts classes, but the spec has none. List classes.")
             fields = fields_of(node, "this leaf", keys, () if leaf_type is ClassLeaf else keys[:1])
         note = text_of(fields["note"], "note") if "note" in fields else None
+        weight = number_of(fields["weight"], "weight") if "weight" in fields else None
         rows = None
         if "rows" in fields:
             counted = number_of(fields["rows"], "rows")
@@ -107,15 +108,17 @@ class TreeReader:
                 raise ModelError(f"rows is {counted}, but must be a whole number from 0 up.")
             rows = int(counted)
         if leaf_type is ScoreLeaf:
-            return ScoreLeaf(tuple(map(float, numbers_of(fields["score"], "score"))), rows, note)
+            score = tuple(map(float, numbers_of(fields["score"], "score")))
+            return ScoreLeaf(score, rows, weight, note)
         if leaf_type is ValueLeaf:
             what = "with no classes listed, predict"
-            return ValueLeaf(float(number_of(fields["predict"], what)), rows, note)
+            return ValueLeaf(float(number_of(fields["predict"], what)), rows, weight, note)
         return ClassLeaf(
             self._label_of(fields["predict"], "predict") if "predict" in fields else None,
             numbers_of(fields["counts"], "counts") if "counts" in fields else None,
             numbers_of(fields["proba"], "proba") if "proba" in fields else None,
             rows,
+            weight,
             note,
         )
 

@@ -10,8 +10,9 @@ from treespec.errors import brief
 from treespec.importers.asking import Ask
 from treespec.importers.builder import LEFT, RIGHT, Builder, Ways, build_tree
 from treespec.importers.columns import REFUSED, Categories, Column
+from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError, check_fitted, unsupported
-from treespec.importers.source import Context, File, Imported, Inputs, is_a, library
+from treespec.importers.source import File, Imported, is_a, library
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
 

@@ -9,9 +9,10 @@ from treespec.errors import brief
 from treespec.importers.asking import asking, booster_answers
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import Column, from_pandas, noting_gaps
+from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError, check_fitted, unsupported
 from treespec.importers.scikit import bit_positions, classes_of
-from treespec.importers.source import Context, File, Imported, Inputs, is_a
+from treespec.importers.source import File, Imported, is_a
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value, ValueLeaf
 from treespec.model.combine import Link
 

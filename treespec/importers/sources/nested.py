@@ -8,8 +8,9 @@ from typing import Any
 
 from treespec.errors import brief
 from treespec.importers.builder import build_tree
+from treespec.importers.context import Context
 from treespec.importers.errors import SourceError
-from treespec.importers.source import Context, File, Imported
+from treespec.importers.source import File, Imported
 from treespec.model import ClassLeaf, Condition, Feature, Leaf, Model, ValueLeaf
 from treespec.model.conditions import among, only_missing
 from treespec.model.features import plain_value, plain_values

@@ -4,6 +4,7 @@ from typing import Any
 
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import noting_gaps
+from treespec.importers.context import Context
 from treespec.importers.errors import check_fitted, unsupported
 from treespec.importers.scikit import (
     asking_scikit,
@@ -12,7 +13,7 @@ from treespec.importers.scikit import (
     inputs_of,
     natively_encoded,
 )
-from treespec.importers.source import Context, Imported, is_a
+from treespec.importers.source import Imported, is_a
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
 

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from treespec.importers.context import Context
 from treespec.importers.errors import SourceError, check_fitted
 from treespec.importers.preprocessing import through
 from treespec.importers.scikit import inputs_of
-from treespec.importers.source import Context, Imported, is_a, read_source
+from treespec.importers.source import Imported, is_a, read_source
 
 
 def recognises(source: object) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import REFUSED, noting_gaps
+from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted, unsupported
 from treespec.importers.scikit import (
     asking_scikit,
@@ -13,7 +14,7 @@ from treespec.importers.scikit import (
     inputs_of,
     natively_encoded,
 )
-from treespec.importers.source import Context, Imported, Inputs, is_a
+from treespec.importers.source import Imported, is_a
 from treespec.model import (
     ClassLeaf,
     Combine,

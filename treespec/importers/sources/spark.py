@@ -7,8 +7,9 @@ from typing import Any
 from treespec.importers.asking import Ask
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import REFUSED, Column, Numbers
+from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted, unsupported
-from treespec.importers.source import Context, Imported, Inputs, is_a, library
+from treespec.importers.source import Imported, is_a, library
 from treespec.model import (
     ClassLeaf,
     Combine,

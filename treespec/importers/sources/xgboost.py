@@ -12,8 +12,9 @@ from treespec.errors import brief
 from treespec.importers.asking import Ask, asking, booster_answers
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import Column, from_pandas, noting_gaps
+from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError, check_fitted, unsupported
-from treespec.importers.source import Context, File, Imported, Inputs, is_a, library
+from treespec.importers.source import File, Imported, is_a, library
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
 from treespec.model.floats import above, cut_at, to_float32

@@ -36,6 +36,5 @@ def _recounted(leaf: Leaf, data: Dataset, rows: Rows, is_fixed: bool) -> Leaf:
     label = leaf.predict
     if not is_fixed and counts[data.classes.index(label)] < max(counts):
         label = data.classes[counts.index(max(counts))]
-    return ClassLeaf(
-        label, tuple(counts), None, None if data.weights is None else len(rows), leaf.note
-    )
+    n_rows = None if data.weights is None else len(rows)
+    return ClassLeaf(label, tuple(counts), rows=n_rows, note=leaf.note)

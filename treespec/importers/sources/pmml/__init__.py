@@ -5,8 +5,9 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from treespec.errors import brief
+from treespec.importers.context import Context
 from treespec.importers.errors import SourceError, unsupported
-from treespec.importers.source import Context, File, Imported
+from treespec.importers.source import File, Imported
 from treespec.importers.sources.pmml.document import child, is_pmml, parse
 from treespec.importers.sources.pmml.fields import Fields
 from treespec.importers.sources.pmml.trees import read_tree

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, tostring
 from treespec.errors import brief
 from treespec.importers.builder import Builder
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Numbers
+from treespec.importers.context import Inputs
 from treespec.importers.errors import SourceError, unsupported
-from treespec.importers.source import Inputs
 from treespec.importers.sources.pmml.document import child, literals
 from treespec.model import Value
 from treespec.model.features import plain_value
