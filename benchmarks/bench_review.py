@@ -9,9 +9,9 @@ import pandas as pd
 
 import treespec
 from benchmarks.timing import PUBLIC_DATA, duration, print_table, race
-from treespec.analysis.overlay import overlay
-from treespec.analysis.ways import ways_of
-from treespec.scoring.metrics import headline
+from treespec.model.overlay import overlay
+from treespec.model.traversal import ways_of
+from treespec.prediction.metrics import headline
 from treespec.tables import as_table
 
 TABLES = {

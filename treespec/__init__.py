@@ -18,32 +18,23 @@ _NAMES_BY_MODULE = {
     "learning.tuning": ["tune"],
     "learning.updating": ["update"],
     "learning.estimators": ["TreeClassifier", "TreeRegressor"],
-    "exporters.evaluation": ["evaluate"],
+    "prediction.evaluation": ["evaluate"],
     "importers.importing": ["import_model"],
     "importers.nested_dict": ["to_dict"],
-    "analysis.cases": ["cases"],
-    "analysis.simplify": ["simplify"],
-    "exporters.code": ["export"],
-    "exporters.review": ["check", "diff"],
-    "exporters.text": ["rules", "show"],
-    "exporters.pictures": ["render", "to_dot"],
+    "prediction.cases": ["cases"],
+    "review.simplify": ["simplify"],
+    "codegen": ["export"],
+    "review": ["check", "diff"],
+    "rule_lists": ["rules", "show"],
+    "pictures": ["render", "to_dot"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 # The estimators need an extra, which neither `import *` nor help() may count on.
 __all__ = sorted(name for name, module in _MODULE_OF.items() if module != "learning.estimators")
 
 if TYPE_CHECKING:
-    from treespec.analysis.cases import cases as cases
-    from treespec.analysis.simplify import simplify as simplify
+    from treespec.codegen import export as export
     from treespec.errors import TreespecError as TreespecError
-    from treespec.exporters.code import export as export
-    from treespec.exporters.evaluation import evaluate as evaluate
-    from treespec.exporters.pictures import render as render
-    from treespec.exporters.pictures import to_dot as to_dot
-    from treespec.exporters.review import check as check
-    from treespec.exporters.review import diff as diff
-    from treespec.exporters.text import rules as rules
-    from treespec.exporters.text import show as show
     from treespec.importers.importing import import_model as import_model
     from treespec.importers.nested_dict import to_dict as to_dict
     from treespec.learning.estimators import TreeClassifier as TreeClassifier
@@ -57,6 +48,15 @@ if TYPE_CHECKING:
     from treespec.model import Feature as Feature
     from treespec.model import Model as Model
     from treespec.model import Tree as Tree
+    from treespec.pictures import render as render
+    from treespec.pictures import to_dot as to_dot
+    from treespec.prediction.cases import cases as cases
+    from treespec.prediction.evaluation import evaluate as evaluate
+    from treespec.review import check as check
+    from treespec.review import diff as diff
+    from treespec.review.simplify import simplify as simplify
+    from treespec.rule_lists import rules as rules
+    from treespec.rule_lists import show as show
     from treespec.spec import dumps as dumps
     from treespec.spec import load as load
     from treespec.spec import loads as loads

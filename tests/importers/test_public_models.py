@@ -6,7 +6,7 @@ import pytest
 
 from tests.importers.comparing import reloaded
 from tests.support.paths import library, public
-from treespec.analysis.cases import edge_rows, frame_of
+from treespec.prediction.cases import edge_rows, frame_of
 
 IRIS = ["Sepal.Length", "Sepal.Width", "Petal.Length", "Petal.Width"]
 

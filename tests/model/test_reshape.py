@@ -4,10 +4,10 @@ import treespec
 from tests.support import reference
 from tests.support.conditions import either_side
 from tests.support.random_models import random_model, random_rows
-from treespec.analysis.cases import edge_rows
 from treespec.model import ClassLeaf, Feature, Model, Split, ValueLeaf
 from treespec.model.conditions import among
 from treespec.model.reshape import reshape
+from treespec.prediction.cases import edge_rows
 
 
 def reshaped(model):

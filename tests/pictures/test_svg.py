@@ -11,10 +11,10 @@ import pytest
 import treespec
 from tests.support.paths import LOANS, ROOT
 from tests.support.random_models import KINDS, deep_model, random_model
-from treespec.exporters.pictures import notebook_svg
-from treespec.exporters.pictures.tidy import centres
 from treespec.model import ClassLeaf, Feature, Model, Tree
 from treespec.model.conditions import among
+from treespec.pictures import notebook_svg
+from treespec.pictures.tidy import centres
 
 SPEC = ROOT / "examples" / "approval.yaml"
 APPROVAL = treespec.load(SPEC)

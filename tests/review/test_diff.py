@@ -9,9 +9,9 @@ from tests.review.material import decision, random_pair, rows_for, spec
 from tests.support.conditions import either_side
 from tests.support.random_models import KINDS, deep_model, random_model
 from tests.support.reference import decide
-from treespec.analysis.diff import trees
 from treespec.model import Feature, Model, Split, Tree, ValueLeaf
 from treespec.model.parsing import parse_condition
+from treespec.review.diff import trees
 
 FLOAT32 = "x: {type: float32}"
 

@@ -8,8 +8,8 @@ from tests.review.material import rows_for, spec, value_pools
 from tests.support.paths import ROOT
 from tests.support.random_models import KINDS, random_model
 from tests.support.reference import decide
-from treespec.analysis.policies import ensembles
 from treespec.model.spelling import name_text, quoted, value_text
+from treespec.review.policies import ensembles
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
 CASES = [(kind, s) for kind in KINDS for s in range(40 if kind in KINDS[:2] else 5)]

@@ -4,7 +4,7 @@ import treespec
 from tests.review.material import decision, rows_for, spec
 from tests.support.random_models import KINDS, deep_model, random_model
 from tests.support.reference import decide
-from treespec.analysis.rounding import Rounding
+from treespec.review.rounding import Rounding
 
 
 def tree_text(model):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import yaml
 
-from treespec.analysis.notes import joined_notes
 from treespec.cli.common import remark
 from treespec.files import read_bytes
 from treespec.model import Model
+from treespec.review.notes import joined_notes
 
 _LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 

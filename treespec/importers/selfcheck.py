@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treespec.analysis.cases import edge_rows, example_value, unlisted_value
 from treespec.errors import brief
 from treespec.importers.columns import REFUSED, Categories
 from treespec.importers.context import Context, Inputs
@@ -14,6 +13,7 @@ from treespec.importers.errors import SourceError
 from treespec.importers.source import Imported
 from treespec.model import Model, ScoreLeaf
 from treespec.model.conditions import anything
+from treespec.prediction.cases import edge_rows, example_value, unlisted_value
 
 # Each row visits every tree, so a fixed number of rows keeps the check linear in the model.
 _EDGE_ROWS = 2000

@@ -15,7 +15,7 @@ from treespec.learning.settings import Settings
 from treespec.learning.targets import read_target
 from treespec.learning.weights import read_weights
 from treespec.model import Feature, Model, Value
-from treespec.scoring.metrics import read_truth
+from treespec.prediction.metrics import read_truth
 from treespec.tables import Table, as_table, read_column
 from treespec.tables.cells import MISSING
 from treespec.tables.given import column_of

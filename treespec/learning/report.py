@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from treespec.exporters.environment import fill
 from treespec.learning.preparing import Prepared
 from treespec.learning.settings import Settings
 from treespec.learning.validation import Verdict
 from treespec.learning.working import importances, node_workings
 from treespec.model import Model
+from treespec.text.environment import fill
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ import joblib
 import numpy as np
 
 from treespec.errors import DataError, OptionError, brief, check_choice
-from treespec.exporters.evaluation import evaluate
 from treespec.jit import thread_count
 from treespec.learning.dataset import Dataset
 from treespec.learning.fitting import logger, model_of, one_target, pruned_tree
@@ -19,6 +18,7 @@ from treespec.learning.preparing import Roles, prepare
 from treespec.learning.settings import Settings
 from treespec.learning.tuning_result import Tuning
 from treespec.learning.validation import Verdict, expect_folds, judge, price_list, try_fold
+from treespec.prediction.evaluation import evaluate
 
 DEFAULT_GRID: Mapping[str, Sequence[Any]] = {
     "max_depth": (1, 2, 3, 4, 5, 6, 7, 8, 10, 12),

@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from treespec.errors import OptionError
-from treespec.exporters.environment import fill
-from treespec.exporters.evaluation import Evaluation
 from treespec.files import PathLike, write_file
 from treespec.learning.validation import Verdict
 from treespec.model import Model
+from treespec.prediction.evaluation import Evaluation
+from treespec.text.environment import fill
 
 _MOST_TICKS = 6
 

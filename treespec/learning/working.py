@@ -14,7 +14,7 @@ from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.model import ClassLeaf, Leaf, Model, Region, Split, ValueLeaf
 from treespec.model.model import check_model
-from treespec.scoring.scorer import end_nodes
+from treespec.prediction.scorer import end_nodes
 
 
 class Candidate(NamedTuple):

@@ -14,7 +14,7 @@ from treespec.model.splits import Split
 from treespec.model.tree import Tree
 
 if TYPE_CHECKING:
-    from treespec.scoring.scorer import Scorer
+    from treespec.prediction.scorer import Scorer
 
 
 @dataclass(frozen=True, init=False)
@@ -107,7 +107,7 @@ class Model:
 
     @cached_property
     def scorer(self) -> "Scorer":
-        from treespec.scoring.scorer import Scorer
+        from treespec.prediction.scorer import Scorer
 
         return Scorer(self)
 
@@ -128,7 +128,7 @@ class Model:
 
     def _repr_svg_(self) -> str:
         """A notebook shows the model as its picture."""
-        from treespec.exporters.pictures import notebook_svg
+        from treespec.pictures import notebook_svg
 
         return notebook_svg(self)
 

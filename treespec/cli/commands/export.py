@@ -6,8 +6,8 @@ import typer
 
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
+from treespec.codegen import languages
 from treespec.errors import OptionError, brief
-from treespec.exporters.code import languages
 from treespec.files import read_bytes
 
 

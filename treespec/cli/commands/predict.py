@@ -51,14 +51,15 @@ def command(
 
     Example: treespec predict tree.yaml applicants.csv -o decided.csv
     """
-    from treespec.exporters.predictions import Wanted, predicted_csv
+    from treespec.explanations import paths
+    from treespec.prediction.csv_output import Wanted, predicted_csv
     from treespec.tables.opening import open_table
 
     protect(output, spec, data)
     if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet"):
         raise OptionError(f"predict writes CSV, not {output.suffix}. Name a .csv or .csv.gz file.")
     model = treespec.load(spec)
-    wanted = Wanted(proba, explain, raw_labels)
+    wanted = Wanted(proba, paths.explain if explain else None, raw_labels)
     # A progress bar would garble rows that go to the same terminal.
     is_shown = output is not None or not sys.stdout.isatty()
     with (

@@ -22,7 +22,7 @@ def command(
     Example: treespec simplify tree.yaml --round -o tree.yaml
     """
     from treespec.cli.rewriting import keeping_comments
-    from treespec.exporters.review.summaries import simplify_summary
+    from treespec.review.summaries import simplify_summary
 
     model = treespec.load(spec)
     smaller = treespec.simplify(model, round=round, keep_probabilities=keep_probabilities)

@@ -11,8 +11,8 @@ from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import Column, from_pandas, noting_gaps
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError, check_fitted, unsupported
-from treespec.importers.scikit import bit_positions, classes_of
 from treespec.importers.source import File, Imported, is_a
+from treespec.importers.sources.scikit_learn.estimators import bit_positions, classes_of
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value, ValueLeaf
 from treespec.model.combine import Link
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treespec.analysis.routing import Columns, Rows, passing
-from treespec.analysis.truth import check_labels
 from treespec.learning.dataset import Dataset
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.model import Condition, Feature, Leaf, Membership, Model, Split, Tree, Value
 from treespec.model.conditions import only_missing
 from treespec.model.features import kind_of
+from treespec.prediction.routing import Columns, Rows, passing
+from treespec.prediction.truth import check_labels
 from treespec.tables import Table, read_column
 from treespec.tables.inference import infer_column
 

@@ -5,12 +5,12 @@ from collections.abc import Container
 
 import numpy as np
 
-from treespec.analysis.routing import Rows, routed
-from treespec.analysis.ways import ways_of
 from treespec.learning.dataset import Dataset
 from treespec.learning.leaf_figures import class_counts, means
 from treespec.learning.updating.adapting import columns_of
 from treespec.model import ClassLeaf, Leaf, Tree, ValueLeaf
+from treespec.model.traversal import ways_of
+from treespec.prediction.routing import Rows, routed
 
 
 def recounted(tree: Tree, data: Dataset, fixed: Container[int]) -> Tree:

@@ -1,8 +1,8 @@
 """Removing the splits that new labels or new subtrees have left with nothing to decide."""
 
-from treespec.analysis.overlay import overlay
-from treespec.analysis.ways import Place, ways_of
 from treespec.model import Condition, Leaf, Region, ScoreLeaf, Split, Tree
+from treespec.model.overlay import overlay
+from treespec.model.traversal import Place, ways_of
 
 _Handle = tuple[int, Region | None]
 

@@ -4,8 +4,6 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from treespec.analysis.notes import with_lost_notes
-from treespec.analysis.truth import with_target
 from treespec.errors import ModelError, OptionError, brief
 from treespec.jit import thread_count
 from treespec.learning.settings import Settings
@@ -15,6 +13,8 @@ from treespec.learning.updating.needless import without_needless
 from treespec.learning.updating.splits import Revision
 from treespec.model import ClassLeaf, Model, Tree, Value
 from treespec.model.model import check_model
+from treespec.prediction.truth import with_target
+from treespec.review.notes import with_lost_notes
 from treespec.tables import as_table
 
 logger = logging.getLogger("treespec")

@@ -10,9 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from treespec.analysis.rounding import moved_branches
-from treespec.analysis.routing import Rows, routed
-from treespec.analysis.ways import Ways, cuts_of, subtree_stops, ways_of
 from treespec.learning.dataset import Dataset
 from treespec.learning.fitting import pruned_tree
 from treespec.learning.folds import deal, shuffled
@@ -24,6 +21,9 @@ from treespec.learning.updating.leaves import recounted
 from treespec.learning.validation import cross_validate
 from treespec.model import Condition, Feature, Interval, Leaf, ScoreLeaf, Split, Tree
 from treespec.model.floats import INF, cut_at
+from treespec.model.traversal import Ways, cuts_of, subtree_stops, ways_of
+from treespec.prediction.routing import Rows, routed
+from treespec.review.rounding import moved_branches
 
 # How many standard errors a gain must exceed. On rows that the challenger has not seen, this is
 # a one-sided test at 5%; on the very rows that chose a threshold, it takes more.

@@ -1,0 +1,188 @@
+"""The models that every target must agree on, each with its edge rows."""
+
+import random
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import treespec
+from tests.codegen.harness import Case
+from tests.support import source_models
+from tests.support.conditions import either_side
+from tests.support.paths import LOANS, ROOT
+from tests.support.random_models import AWKWARD, KINDS, deep_model, random_model, random_rows
+from treespec.model import ClassLeaf, Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
+from treespec.model.conditions import among
+from treespec.prediction.cases import edge_rows
+
+APPROVAL_PATH = ROOT / "examples" / "approval.yaml"
+APPROVAL = treespec.load(APPROVAL_PATH)
+LARGE_CODES = f"""
+treespec: 1
+classes: [a, b]
+features: {{code: {{type: category, values: [{2**60}, {2**60 + 1}]}}}}
+tree: {{code is {2**60}: a, else: b}}
+"""
+HOSTILE = [
+    *AWKWARD,
+    *("/*/", "*/*", "??=", "a??/", "\\u000a", "\\u", "a\r\nb", "\x1a", "\u202e", "`", "a`b"),
+    *("{% x %}", "{# x #}", "${env:HOME}", "$$", "</script>", "<!--", "@deprecated", "+build x"),
+    *("'; DROP TABLE t; --", "# coding: ascii", "%", ":a", "?", "prediction_", "source_row"),
+    *("score", "scores", "math", "x", "self", "type", "int", "None", "NaN", "errno", "linux"),
+    *("constructor", "toString", "_", "a b", "A B", "ﬁ", "fi", "ß", "α", "İ", "возраст", "आयु"),
+]
+EXTREMES = [-1.7976931348623157e308, -5e-324, 0.0, 5e-324, 3.3e-301, 0.459869, 2.0**53 + 2, 1e300]
+
+_SPECS = {
+    "one leaf": "classes: [a, b]\nfeatures: {}\ntree: b",
+    "one number": "features: {}\ntree: 2.5",
+    "one class": """
+classes: [only]
+features: {x: {type: number}}
+combine: {method: vote}
+trees:
+  - tree: {x <= 1: only, x > 1: only}
+  - tree: only""",
+    "labels 10 and 20, and infinite thresholds": """
+classes: [10, 20]
+features: {x: {type: number}, y: {type: float32}}
+tree:
+  x <= -inf: 10
+  -inf < x < inf: {y < inf: 20, else: 10}
+  x >= inf: 20
+  x is missing: 10""",
+    "saturated sigmoid": """
+classes: [false, true]
+features: {x: {type: number}}
+combine: {method: sum, link: sigmoid}
+trees:
+  - tree: {x <= 0: {score: -709}, x > 0: {score: 2000}}""",
+    "saturated softmax, and a class that no tree feeds": """
+classes: [a, b, c]
+features: {x: {type: number}}
+combine: {method: sum, base: [0, 1, 0], link: softmax}
+trees:
+  - {output: b, tree: {x <= 0: {score: -2000}, x > 0: {score: 2000}}}
+  - {output: c, tree: {score: 0}}""",
+}
+
+
+def _case(name, model, limit=None):
+    return Case(name, model, edge_rows(model, limit) + random_rows(model, 0, 20))
+
+
+@cache
+def hand_written():
+    models = {name: treespec.loads(f"treespec: 1\n{text}\n") for name, text in _SPECS.items()}
+    models["approval"] = APPROVAL
+    models["extreme cuts"] = _ladder(Feature("x"), EXTREMES)
+    return [_case(name, model) for name, model in models.items()]
+
+
+@cache
+def trained():
+    """Trees that fit grew, on a table with gaps and categories."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(400, 3)), columns=["height", "weight", "noise"])
+    table["colour"] = rng.choice(["red", "green", "blue", "grey"], len(table))
+    amount = table["height"] * table["weight"] + table["colour"].isin(["red", "grey"])
+    table = table.mask(rng.random(table.shape) < 0.05)
+    grade = np.select([amount < 0, amount < 1], ["low", "middle"], "high")
+    return [
+        _case("loans", treespec.fit(LOANS, target="类别", algorithm="id3")),
+        _case("grades", treespec.fit(table.assign(y=grade), target="y", max_depth=5)),
+        _case("amounts", treespec.fit(table.assign(y=amount), target="y", max_depth=5)),
+    ]
+
+
+@cache
+def imported():
+    return [_case(name, source_models.imported(name), 300) for name in source_models.IMPORTED]
+
+
+@cache
+def randomised(seeds=6):
+    return [
+        _case(f"{kind} {seed}", random_model(seed, kind, depth=3, n_trees=3), 100)
+        for seed in range(seeds)
+        for kind in KINDS
+    ]
+
+
+@cache
+def hostile():
+    """Each awkward text as a column, a category, a class and a note, where a mix-up shows."""
+    numbers = [Feature(name, note=name) for name in HOSTILE]
+
+    def first_above_zero(position):
+        if isinstance(position, ValueLeaf):
+            return position
+        if position == len(numbers):
+            return ValueLeaf(-1.0)
+        low, high = either_side(numbers[position], 0.0, missing="low")
+        return [(low, position + 1), (high, ValueLeaf(float(position), note=HOSTILE[position]))]
+
+    columns = Model(Tree.build(0, first_above_zero), numbers, note="\n".join(HOSTILE))
+    lit = [dict.fromkeys(HOSTILE, 0.0) | {name: 1.0} for name in HOSTILE]
+    word = Feature("word", "category", tuple(HOSTILE))
+    branches = [(among(word, [value]), ClassLeaf(value)) for value in HOSTILE]
+    echo = Tree.build(branches, lambda node: node)
+    words = [{"word": value} for value in [*HOSTILE, "unlisted", None]]
+    few = HOSTILE[:8] + HOSTILE[-8:]
+    votes = [(among(word, [v]), ClassLeaf(few[n % len(few)])) for n, v in enumerate(HOSTILE[:20])]
+    votes.append((among(word, HOSTILE[20:], missing=True), ClassLeaf(few[0])))
+    voters = Model(Tree.build(votes, lambda node: node), [word], few, '"""\\', Combine("vote"))
+    return [
+        Case("columns", columns, lit),
+        Case("values", Model(echo, [word], HOSTILE, "*/ --"), words, with_proba=False),
+        Case("scored classes", voters, words),
+    ]
+
+
+@cache
+def large():
+    deep_rows = [{"x": float(level), "y": float(level)} for level in range(452)]
+    return [
+        Case("depth 450", deep_model(450), [*deep_rows, {"x": None, "y": None}]),
+        _case("10,000 leaves", balanced(10_000), 300),
+        _case("1,000 trees", _stumps(1000), 60),
+    ]
+
+
+def _ladder(feature, thresholds):
+    def expand(step):
+        if isinstance(step, ValueLeaf):
+            return step
+        if step == len(thresholds):
+            return ValueLeaf(0.1)
+        low, high = either_side(feature, thresholds[step])
+        return [(low, ValueLeaf(thresholds[step])), (high, step + 1)]
+
+    return Model(Tree.build(0, expand))
+
+
+def balanced(n_leaves):
+    """A full tree, which nests as deeply as its size allows whichever side goes first."""
+    rng, features = random.Random(0), [Feature(f"x{level}") for level in range(14)]
+
+    def expand(handle):
+        level, size = handle
+        if size == 1:
+            return ValueLeaf(rng.random())
+        low, high = either_side(features[level], rng.random(), missing=rng.choice(["low", "high"]))
+        return [(low, (level + 1, size // 2)), (high, (level + 1, size - size // 2))]
+
+    return Model(Tree.build((0, n_leaves), expand), features)
+
+
+def _stumps(n_trees):
+    rng, features = random.Random(0), [Feature("x"), Feature("y", "float32")]
+
+    def stump():
+        sides = either_side(rng.choice(features), rng.random(), missing="high")
+        branches = [(side, ScoreLeaf((rng.uniform(-0.1, 0.1),))) for side in sides]
+        return Tree.build(branches, lambda node: node)
+
+    trees = [stump() for _ in range(n_trees)]
+    return Model(trees, features, ["no", "yes"], combine=Combine("sum", (0.1,), "sigmoid"))

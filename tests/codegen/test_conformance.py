@@ -1,0 +1,37 @@
+"""Every language is really compiled and run, and every SQL engine really queried."""
+
+import importlib
+
+import pytest
+
+from tests.codegen import suite
+from tests.codegen.engines import DIALECTS
+from tests.codegen.harness import mismatches
+from tests.codegen.runners import sql
+from treespec.codegen import languages
+
+
+def everyday_cases(seeds=6):
+    real = [*suite.hand_written(), *suite.trained(), *suite.imported()]
+    return [*real, *suite.randomised(seeds), *suite.hostile()]
+
+
+@pytest.mark.parametrize("language", sorted(set(languages()) - {"sql"}))
+def test_compiled_code_agrees(language, tmp_path):
+    run = importlib.import_module(f"tests.codegen.runners.{language}").run
+    cases = everyday_cases() + suite.large()
+    assert mismatches(cases, run(cases, tmp_path))[:5] == []
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_select_agrees(dialect, tmp_path):
+    # Spark takes about as long over one query as the others do over all of theirs.
+    cases = everyday_cases(1 if dialect == "spark" else 6) + suite.large()
+    assert mismatches(cases, sql.run(cases, tmp_path, dialect))[:5] == []
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_bare_expression_agrees(dialect, tmp_path):
+    cases = suite.randomised(1) if dialect == "spark" else everyday_cases() + suite.large()[:2]
+    answers = sql.run(cases, tmp_path, dialect, expression=True)
+    assert mismatches(cases, answers, with_proba=False)[:5] == []

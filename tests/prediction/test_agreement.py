@@ -1,0 +1,122 @@
+import multiprocessing
+import pickle
+import random
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import treespec
+from tests.support.conditions import either_side
+from tests.support.random_models import KINDS, random_model, random_rows, random_tree
+from tests.support.reference import decide, leaf_index
+from treespec.model import Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
+from treespec.prediction import sweeping
+from treespec.prediction.scorer import end_nodes
+
+
+@pytest.mark.parametrize("kernel", ["walk", "sweep"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_scorer_agrees_with_a_plain_walk(kind, kernel, kernel_mode, monkeypatch):
+    monkeypatch.setattr(sweeping, "_STEP_COST", 1e9 if kernel == "sweep" else 0)
+    for seed in range(2 if kernel_mode == "plain" else 15):
+        model = random_model(seed, kind)
+        rows = random_rows(model, seed, 100)
+        expected = [decide(model, row) for row in rows]
+        frame = pd.DataFrame(rows)
+        if model.classes is None:
+            wanted = [np.nan if value is None else value for value, _ in expected]
+            np.testing.assert_allclose(model.predict(frame), wanted, rtol=1e-12)
+        else:
+            assert model.predict(frame).tolist() == [label for label, _ in expected]
+            wanted = [shares or [np.nan] * len(model.classes) for _, shares in expected]
+            np.testing.assert_allclose(model.predict_proba(frame), wanted, rtol=1e-12)
+
+
+def test_each_row_lies_in_the_one_region_of_its_leaf():
+    for seed in range(40):
+        model = random_model(seed, depth=3)
+        regions = list(model.tree.regions())
+        for row in random_rows(model, seed, 40):
+            reached = [index for region, index in regions if region.takes(row)]
+            assert reached == [leaf_index(model.tree, row)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_row_as_a_dict(kind):
+    for seed in range(8):
+        model = random_model(seed, kind, depth=3)
+        for row in random_rows(model, seed, 20):
+            prediction, shares = decide(model, row)
+            wanted = (
+                prediction if model.classes or prediction is None else pytest.approx(prediction)
+            )
+            assert model.predict(row) == wanted
+            if shares:
+                assert model.predict_proba(row).tolist() == pytest.approx(shares)
+
+
+def test_end_nodes_are_where_a_walk_stops():
+    for seed in range(10):
+        model = random_model(seed, "forest")
+        rows = random_rows(model, seed, 50)
+        expected = [[tree.path(row)[-1] for tree in model.trees] for row in rows]
+        assert end_nodes(model, pd.DataFrame(rows)).tolist() == expected
+
+
+@pytest.mark.parametrize("kernel", ["walk", "sweep"])
+@pytest.mark.parametrize("width", [3, 40])
+def test_arrays_and_frames_of_many_rows_on_many_threads(width, kernel, monkeypatch):
+    monkeypatch.setattr(sweeping, "_STEP_COST", 1e9 if kernel == "sweep" else 0)
+    rng = random.Random(0)
+    features = [Feature(f"x{position}") for position in range(width)]
+    trees = [random_tree(rng, features[1:], lambda: ValueLeaf(rng.random()), 4) for _ in range(40)]
+    model = Model(trees, features, combine=Combine("mean"))
+    rows = random_rows(model, 0, 101)
+    expected = np.tile(np.array([decide(model, row)[0] for row in rows], float), 301)
+    matrix = np.tile(pd.DataFrame(rows).to_numpy(float), (301, 1))
+    frame = pd.DataFrame(matrix, columns=list(model.features)).iloc[:, ::-1]
+    for table in (np.ascontiguousarray(matrix), np.asfortranarray(matrix), frame):
+        np.testing.assert_allclose(model.predict(table, threads=3), expected, rtol=1e-12)
+        assert model.predict(table[:0]).shape == (0,)
+
+
+def test_an_ensemble_with_more_cuts_than_a_byte_can_rank(monkeypatch):
+    monkeypatch.setattr(sweeping, "_STEP_COST", 1e9)
+    stumps = [
+        list(
+            zip(either_side(Feature("x"), cut), [ScoreLeaf((0.0,)), ScoreLeaf((1.0,))], strict=True)
+        )
+        for cut in range(700)
+    ]
+    model = Model(
+        [Tree.build(stump, lambda node: node) for stump in stumps], combine=Combine("sum")
+    )
+    x = np.arange(-2, 705, 0.5)
+    assert model.predict({"x": x}).tolist() == np.clip(np.ceil(x), 0, 700).tolist()
+
+
+def test_negative_zero_is_zero_and_any_nan_is_missing(kernel_mode):
+    model = treespec.loads(
+        "treespec: 1\nfeatures: {x: {type: number}}\n"
+        "tree: {x < 0: 1, 0 <= x <= 0: 2, x > 0: 3, x is missing: 4}"
+    )
+    x = np.array([-5e-324, -0.0, 0.0, 5e-324, np.nan, -np.nan])
+    assert model.predict({"x": x}).tolist() == [1, 2, 2, 3, 4, 4]
+
+
+def test_one_model_serves_threads_and_processes():
+    model = random_model(3, "multiclass", awkward=False)
+    frame = pd.DataFrame(random_rows(model, 0, 500))
+    expected = pickle.loads(pickle.dumps(model)).predict(frame).tolist()
+    spawned = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    for pool in (ThreadPoolExecutor(4), spawned):
+        with pool:
+            assert all(found.tolist() == expected for found in pool.map(model.predict, [frame] * 4))
+
+
+def test_a_frames_row_is_one_row():
+    model = random_model(1, awkward=False)
+    frame = pd.DataFrame(random_rows(model, 0, 20), dtype=object)
+    assert [model.predict(row) for _, row in frame.iterrows()] == model.predict(frame).tolist()

@@ -1,1 +1,0 @@
-"""Questions about what a model decides, answered exactly on regions."""

@@ -1,0 +1,127 @@
+"""Finding a language's template, or the user's own, and filling it."""
+
+import math
+import traceback
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import jinja2
+
+from treespec.codegen.expressions import Expressions
+from treespec.codegen.literals import Escaper, is_exact_decimal
+from treespec.codegen.names import Names
+from treespec.codegen.program import Program
+from treespec.codegen.statements import functions
+from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
+from treespec.files import PathLike, unreadable
+from treespec.memory import collector_paused
+from treespec.model import Model
+from treespec.model.model import check_model
+from treespec.text.environment import TEMPLATES, environment
+
+
+def languages() -> list[str]:
+    """The languages that ship with treespec: one for each template."""
+    return sorted(path.stem for path in (TEMPLATES / "code").glob("[!_]*.j2"))
+
+
+def export(
+    model: Model,
+    to: str | None = None,
+    *,
+    template: "PathLike | None" = None,
+    path: "PathLike | None" = None,
+    **options: Any,
+) -> str:
+    """The model as source code in the language ``to``, or from your own jinja2 ``template``.
+
+    ``path`` is where you mean to keep the code, for languages that tie names to files; nothing is
+    written there. The ``options`` belong to the template: SQL takes ``dialect``, ``table``,
+    ``columns``, ``proba`` and ``expression``, and most languages take ``name``.
+    """
+    check_model(model)
+    if (to is None) == (template is None):
+        raise OptionError(
+            f"give either a language (--to {'|'.join(languages())}) or a template (--template)."
+        )
+    asked = _Options({key: value for key, value in options.items() if value is not None})
+    context = {
+        **_TOOLS,
+        "model": model,
+        "program": partial(Program, model),
+        "option": asked,
+        "file_stem": None if path is None else Path(path).stem,
+    }
+    with collector_paused():
+        if template is None:
+            check_choice("language", to, languages())
+            text = environment().get_template(f"code/{to}.j2").render(context)
+        else:
+            text = _render_own(Path(template), context)
+    asked.check_all_known(str(to or template))
+    return text
+
+
+class _Options:
+    """Hands a template the options that it asks for, so that any other can be refused."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.given = given
+        self.known: dict[str, None] = {}
+
+    def __call__(self, key: str, default: Any = None) -> Any:
+        self.known[key] = None
+        value = self.given.get(key, default)
+        if default is not None and not isinstance(value, type(default)):
+            raise OptionError(f"{key} must be a {type(default).__name__}, not {brief(value)}.")
+        return value
+
+    def check_all_known(self, target: str) -> None:
+        for key in self.given:
+            if key not in self.known:
+                hint = suggest(key, self.known) if self.known else "Leave it out."
+                raise OptionError(f"{target} has no option {brief(key)}. {hint}")
+
+
+def _refuse(message: str) -> NoReturn:
+    raise TreespecError(message)
+
+
+_TOOLS = {
+    "Escaper": Escaper,
+    "Expressions": Expressions,
+    "Names": Names,
+    "functions": functions,
+    "brief": brief,
+    "check_choice": check_choice,
+    "formatted": lambda form, values: [form % value for value in values],
+    "is_exact_decimal": is_exact_decimal,
+    "refuse": _refuse,
+    "infinity": math.inf,
+}
+
+
+def _render_own(path: Path, context: Mapping[str, Any]) -> str:
+    try:
+        source = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise unreadable(path, error) from None
+    except UnicodeDecodeError:
+        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    own = jinja2.FunctionLoader(lambda name: (source, name, None) if name == str(path) else None)
+    # Ours come before the template's neighbours, so that no stray file can stand in for one.
+    others = jinja2.FileSystemLoader([TEMPLATES, path.parent], encoding="utf-8-sig")
+    overlay = environment().overlay(loader=jinja2.ChoiceLoader([own, others]), cache_size=50)
+    try:
+        return overlay.get_template(str(path)).render(context)
+    except TreespecError:
+        raise
+    except Exception as error:  # A template is a program, and can fail in any way.
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        cause = f"cannot find {error}" if isinstance(error, jinja2.TemplateNotFound) else error
+        raise OptionError(
+            f"{path}{''.join(lines[-1:])}: {str(cause).rstrip('.')}. Correct the template."
+        ) from None

@@ -1,1 +1,0 @@
-"""Code, text and pictures, all through one jinja2 environment."""

@@ -1,5 +1,0 @@
-"""Standalone code and SQL. Routing comes from the model's lowering, and syntax from templates."""
-
-from treespec.exporters.code.rendering import export, languages
-
-__all__ = ["export", "languages"]

@@ -1,0 +1,51 @@
+"""What the readers of scikit-learn's estimators share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from treespec.importers.asking import Ask, asking
+from treespec.importers.columns import Column
+from treespec.importers.context import Context, Inputs
+from treespec.importers.errors import check_fitted
+from treespec.importers.sources.scikit_learn.encoders import ordinal
+
+
+def inputs_of(estimator: Any, context: Context) -> Inputs:
+    check_fitted(estimator, hasattr(estimator, "n_features_in_"))
+    names = getattr(estimator, "feature_names_in_", None)
+    return context.inputs_for(names, estimator.n_features_in_)
+
+
+def classes_of(estimator: Any) -> list[Any] | None:
+    return list(estimator.classes_.tolist()) if hasattr(estimator, "classes_") else None
+
+
+def natively_encoded(estimator: Any, inputs: Inputs) -> list[Column]:
+    """The columns after the encoder that an estimator with native categories keeps inside."""
+    columns = list(inputs.columns)
+    if (encoder := _own_encoder(estimator)) is not None:
+        places = estimator.is_categorical_.nonzero()[0]
+        encoded = ordinal(encoder, inputs.with_columns([columns[i] for i in places]))
+        for place, column in zip(places, encoded.columns, strict=True):
+            columns[place] = column
+    return columns
+
+
+def asking_scikit(estimator: Any) -> Ask:
+    ask, encoder = asking(estimator, hasattr(estimator, "classes_")), _own_encoder(estimator)
+    if encoder is None or any(levels.dtype != object for levels in encoder.categories_):
+        return ask
+    # An encoder that was fitted on objects, as a table of mixed types becomes, fails on floats.
+    return lambda rows: ask(rows.astype(object))
+
+
+def _own_encoder(estimator: Any) -> Any:
+    has_categories = getattr(estimator, "is_categorical_", None) is not None
+    return estimator._preprocessor.transformers_[0][1] if has_categories else None
+
+
+def bit_positions(words: Sequence[int]) -> set[int]:
+    """The members of a bitset of 32-bit words."""
+    return {
+        32 * i + bit for i, word in enumerate(words) if word for bit in range(32) if word >> bit & 1
+    }

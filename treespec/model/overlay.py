@@ -1,0 +1,35 @@
+"""Laying two trees over each other: the walk behind diffs, policies and simplifying."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from treespec.model import Region
+from treespec.model.traversal import Place, Ways, next_fork
+
+Cell: TypeAlias = tuple[Region, Place, Place]
+
+
+def overlay(
+    left: Ways,
+    right: Ways,
+    start: Cell | None = None,
+    skip: Callable[[Place, Place], bool] | None = None,
+) -> Iterator[Cell]:
+    """Cut a region into cells whose rows share an end in each tree, and give those two ends.
+
+    Both trees are descended together, so ends that share no row never meet. ``start`` is the
+    region and two nodes to start from; pairs of subtrees or ends that ``skip`` takes are left out.
+    """
+    pending = [start or (Region(), 0, 0)]
+    while pending:
+        region, one, other = pending.pop()
+        one, left_ways = next_fork(left, one, region)
+        other, right_ways = next_fork(right, other, region)
+        if skip is not None and skip(one, other):
+            continue
+        if left_ways:
+            pending += [(region.replace(part), to, other) for part, to in reversed(left_ways)]
+        elif right_ways:
+            pending += [(region.replace(part), one, to) for part, to in reversed(right_ways)]
+        else:
+            yield region, one, other

@@ -1,0 +1,44 @@
+"""One HTML file in which to explore a tree, with no network and no server."""
+
+from typing import TYPE_CHECKING
+
+from treespec.codegen import export
+from treespec.model import Model
+from treespec.pictures.colours import ACCENT
+from treespec.pictures.content import Picture
+from treespec.pictures.geometry import drawing_of
+from treespec.pictures.svg import FONTS, svg_of
+from treespec.rule_lists import rules
+from treespec.text.environment import fill
+from treespec.text.phrases import label_text, percent_text, phrases_for
+
+if TYPE_CHECKING:
+    from treespec.pictures.typed_row import TypedRow
+
+
+def page_of(model: Model, number: int, picture: Picture, depth: int, row: "TypedRow | None") -> str:
+    """``picture`` is the whole of tree ``number``, which starts folded below ``depth``. ``row``
+    fills in the form."""
+    drawing = drawing_of(picture)
+    geometry = [
+        [card.entry.parent, breadth, spot.along, spot.offset, spot.start, *spot.bend]
+        for card, breadth, spot in zip(picture.cards, drawing.breadths, drawing.spots, strict=True)
+    ]
+    return fill(
+        "pictures/page.html.j2",
+        model=model,
+        number=number,
+        picture=picture,
+        depth=depth,
+        geometry=geometry,
+        tested=[card.entry.feature and card.entry.feature.name for card in picture.cards],
+        branches=svg_of(picture, drawing, tree_only=True),
+        code=export(model, "javascript", trace=True),
+        rules=rules(model, tree=number).chapters[0].table,
+        given={} if row is None else row.given(),
+        say=phrases_for(model),
+        label=label_text,
+        percent=percent_text,
+        fonts=FONTS,
+        accent=ACCENT,
+    )

@@ -1,0 +1,1 @@
+"""Applying a model to rows: the kernels, output columns, evaluation and edge cases."""

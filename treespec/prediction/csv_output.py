@@ -1,0 +1,132 @@
+"""A table file and a model -> the same rows as CSV, with predictions, a part at a time."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from treespec.errors import OptionError, brief
+from treespec.model import Model, Value
+from treespec.prediction.oddities import Oddities
+from treespec.tables import Table
+from treespec.tables.cells import folded, read_number
+from treespec.tables.opening import OpenTable
+from treespec.text.escaping import spreadsheet_text
+
+_SIGNS = re.compile(r"[-+]+")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to add besides the prediction. ``raw_labels`` forgoes the guard against formulas."""
+
+    proba: bool = False
+    explain: Callable[[Model, Table, int | None], list[str]] | None = None
+    raw_labels: bool = False
+
+
+def predicted_csv(
+    model: Model,
+    opened: OpenTable,
+    wanted: Wanted,
+    tell: Callable[[str], None],
+    threads: int | None = None,
+) -> Iterator[str]:
+    """The header and then blocks of lines. A CSV file's rows keep their own text."""
+    if wanted.proba and model.classes is None:
+        raise OptionError("a regression model has no probabilities. Leave out --proba.")
+    file, used = opened.file, [feature.name for feature in model.used_features]
+    no_lines = np.zeros(0) if opened.is_csv else None
+    no_rows = Table(pd.DataFrame(columns=file.names), opened.source, lines=no_lines)
+    for name in used:
+        no_rows.position(name)  # An absent column is an error before anything is written.
+    cells = _Cells(file.separator, file.decimal)
+    labels = [cells.label(label, wanted.raw_labels, tell) for label in model.classes or ()]
+    own = file.header if opened.is_csv else map(_inert, file.header)
+    header = cells.line([*own, *_new_names(model, wanted, file.names, tell)]) + "\n"
+    oddities = Oddities(model)
+    for table, rows in file.parts(set(used)):
+        if model.classes is None:
+            predicted = model.predict(table, threads=threads)
+            oddities.note(table, np.isnan(predicted))
+            added = [cells.numbers(predicted)]
+        else:
+            codes = model.scorer.class_codes(table, threads)
+            oddities.note(table, codes < 0)
+            added = [np.array([*labels, ""], object)[codes].tolist()]
+        if wanted.proba:
+            added += map(cells.numbers, model.predict_proba(table, threads=threads).T)
+        if wanted.explain:
+            added.append(list(map(cells.text, wanted.explain(model, table, threads))))
+        if not opened.is_csv:
+            rows = [cells.line(map(_inert, row)) for row in csv.reader(rows)]
+        # The header waits for the first rows, so that most bad input leaves no output at all.
+        yield header + "\n".join(map(file.separator.join, zip(rows, *added, strict=True))) + "\n"
+        header = ""
+    yield header
+    for remark in oddities.remarks():
+        tell(remark)
+
+
+def _new_names(
+    model: Model, wanted: Wanted, taken: Sequence[str], tell: Callable[[str], None]
+) -> list[str]:
+    names = ["prediction"]
+    names += [f"proba_{label}" for label in model.classes or () if wanted.proba]
+    names += ["explanation"] if wanted.explain else []
+    present = set(map(folded, taken))
+    clashes = [name for name in names if folded(name) in present]
+    if not clashes:
+        return names
+    number = next(n for n in count(2) if present.isdisjoint(folded(f"{a}_{n}") for a in names))
+    tell(f"The table already has {brief(clashes[0])}, so the new columns end in _{number}.")
+    return [f"{name}_{number}" for name in names]
+
+
+def _inert(text: str) -> str:
+    """The text, guarded if a spreadsheet would run it. Numbers and bare signs run nothing."""
+    guarded = spreadsheet_text(text)
+    if guarded is text or _SIGNS.fullmatch(text) or read_number(text) is not None:
+        return text
+    return guarded
+
+
+class _Cells:
+    """Spells cells with the separator and the decimal mark of the file that they join."""
+
+    def __init__(self, separator: str, decimal: str | None) -> None:
+        self._separator, self._decimal = separator, decimal or "."
+        self._needs_quotes = re.compile(f'[{re.escape(separator)}"\r\n]').search
+        self.text = lru_cache(1 << 12)(lambda text: self._quoted(_inert(text)))
+
+    def line(self, texts: Iterable[str]) -> str:
+        return self._separator.join(map(self._quoted, texts))
+
+    def label(self, label: Value, is_raw: bool, tell: Callable[[str], None]) -> str:
+        if not isinstance(label, str):
+            return self._number(label)
+        if is_raw or _inert(label) == label:
+            return self._quoted(label)
+        tell(
+            f"The class {brief(label)} is written behind an apostrophe, or a spreadsheet would "
+            "run it as a formula. --raw-labels writes it as it is."
+        )
+        return self.text(label)
+
+    def numbers(self, numbers: Any) -> list[str]:
+        # A tree gives few different numbers, and spelling one is slow.
+        indexes, distinct = pd.factorize(numbers)
+        spelled = map(repr if self._decimal == "." else self._number, distinct.tolist())
+        return list(np.array([*spelled, ""], object)[indexes].tolist())
+
+    def _number(self, number: float) -> str:
+        return self._quoted(str(number).replace(".", self._decimal))
+
+    def _quoted(self, text: str) -> str:
+        return '"' + text.replace('"', '""') + '"' if self._needs_quotes(text) else text

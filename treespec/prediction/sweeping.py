@@ -1,0 +1,158 @@
+"""The scorer for many small trees: every test is put to every row, 32 rows to an instruction.
+
+Each cell is first reduced to a byte, its rank among the cuts that the trees use. A row's place in
+a tree is a byte too. Passing a test moves it to a new place and failing leaves it where it is, so
+a tree with n leaves takes n - 1 passes over bytes, which compilers turn into vector code.
+"""
+
+from bisect import bisect_left
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.jit import Kernel, inlined
+from treespec.model.floats import INF, below
+from treespec.prediction.flat import END, FlatTrees
+from treespec.prediction.payloads import Floats, Payload, add_leaves
+from treespec.prediction.runs import Runs
+
+_PLACES, _MOST_CUTS, _GAP = 256, 254, 255
+_BATCH = 1024
+# What one pass, one slot of ranks and one step of a walk cost for each row, in nanoseconds.
+_PASS_COST, _SLOT_COST, _STEP_COST = 0.033, 4.0, 1.5
+
+_PASS = np.dtype([("slot", "u4"), ("at", "u1"), ("to", "u1"), ("first", "u1"), ("last", "u1")])
+_Span = tuple[int, float, float]
+
+
+class Sweep(NamedTuple):
+    """A slot ranks one column among up to 254 of its cuts, padded with infinity."""
+
+    passes: NDArray[Any]
+    first_passes: NDArray[np.int64]
+    slot_columns: NDArray[np.int64]
+    slot_sizes: NDArray[np.int64]
+    cuts: Floats
+    row_stride: int = 1
+
+    def for_rows_of(self, width: int, positions: NDArray[np.int64]) -> "Sweep":
+        """As for a ``Walk``."""
+        return self._replace(slot_columns=positions[self.slot_columns], row_stride=width)
+
+    def run(self, payload: Payload, runs: Runs, raw: Floats, work: int) -> None:
+        """As for a ``Walk``."""
+        ranks = np.empty((len(self.cuts) + 1, min(raw.shape[1], _BATCH)), np.uint8)
+        _sweep.sized(work * (len(self.passes) // len(self.first_passes) // 4 + 2))(
+            self, payload, runs.cells, raw, ranks
+        )
+
+
+def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
+    """The sweep, and for each tree the step at which each place ends; None if walking is faster."""
+    if max(np.diff(flat.roots)) >= 2 * _PLACES:
+        return None
+    passes: list[tuple[_Span, int, int]] = []
+    first_passes, ends = [0], []
+    for root in flat.roots[:-1]:
+        tree_ends, pending = [0], [(root, 0)]
+        while pending:
+            step, place = pending.pop()
+            column, low, high, codes, fails = flat.steps[step]
+            if column == END:
+                tree_ends[place] = step
+                continue
+            spans = _runs(codes) if codes else [(low, high)]
+            passes += [((column, *span), place, len(tree_ends)) for span in spans]
+            pending += [(fails, place), (fails + 1, len(tree_ends))]
+            tree_ends.append(0)
+        first_passes.append(len(passes))
+        ends.append(tree_ends)
+    slots, slot_of = _slots({span for span, _, _ in passes})
+    # A walk that looks up sets of values takes twice as long over each step.
+    walked = sum(flat.usual_depths) * (1 + any(step[3] for step in flat.steps))
+    if _PASS_COST * len(passes) + _SLOT_COST * len(slots) >= _STEP_COST * walked:
+        return None
+    table = np.empty(len(passes), _PASS)
+    for position, (span, at, to) in enumerate(passes):
+        cuts = slots[slot_of[span]][1]
+        first, last = bisect_left(cuts, span[1]), bisect_left(cuts, span[2])
+        table[position] = slot_of[span], at, to, first, last
+    padded = np.array([cuts + [INF] * (_PLACES - len(cuts)) for _, cuts in slots])
+    columns, sizes = np.array([(column, len(cuts)) for column, cuts in slots]).T.copy()
+    return Sweep(table, np.array(first_passes), columns, sizes, padded), ends
+
+
+def _runs(codes: frozenset[int]) -> list[tuple[float, float]]:
+    firsts = sorted(code for code in codes if code - 1 not in codes)
+    return list(zip(firsts, sorted(code for code in codes if code + 1 not in codes), strict=True))
+
+
+def _slots(spans: set[_Span]) -> tuple[list[tuple[int, list[float]]], dict[_Span, int]]:
+    """Share the spans out among slots, so that both ends of each are cuts of its slot."""
+    slots: list[tuple[int, set[float]]] = []
+    slot_of = {}
+
+    def cuts_of(span: _Span) -> list[float]:
+        return [below(span[1])] * (span[1] > -INF) + [span[2]] * (span[2] < INF)
+
+    for span in sorted(spans, key=lambda span: (span[0], cuts_of(span))):
+        if not slots or slots[-1][0] != span[0] or len(slots[-1][1]) + 2 > _MOST_CUTS:
+            slots.append((span[0], set()))
+        slots[-1][1].update(cuts_of(span))
+        slot_of[span] = len(slots) - 1
+    return [(column, sorted(cuts)) for column, cuts in slots], slot_of
+
+
+@Kernel
+def _sweep(
+    sweep: Sweep, payload: Payload, runs: Any, raw: Floats, ranks: NDArray[np.uint8]
+) -> None:
+    for start in range(0, raw.shape[1], ranks.shape[1]):
+        size = min(ranks.shape[1], raw.shape[1] - start)
+        for slot in range(len(sweep.cuts)):
+            position = sweep.slot_columns[slot]
+            run, first = (position, 0) if sweep.row_stride == 1 else (0, position)
+            column = runs[run][first + start * sweep.row_stride :]
+            n_cuts = sweep.slot_sizes[slot]
+            _rank(column, sweep.row_stride, sweep.cuts[slot], n_cuts, ranks[slot][:size])
+        places = ranks[len(sweep.cuts)][:size]
+        for tree in range(len(sweep.first_passes) - 1):
+            for row in range(size):
+                places[row] = 0
+            for position in range(sweep.first_passes[tree], sweep.first_passes[tree + 1]):
+                test = sweep.passes[position]
+                _put_test(
+                    ranks[test["slot"]], places, test["at"], test["to"], test["first"], test["last"]
+                )
+            add_leaves(payload, tree, places, raw, start)
+
+
+@inlined
+def _rank(
+    cells: Floats,
+    stride: int,
+    cuts: Floats,
+    n_cuts: int,
+    ranks: NDArray[np.uint8],
+) -> None:
+    """Count the cuts below each cell, by a binary search that has no branches."""
+    for row in range(len(ranks)):
+        cell = cells[np.uint64(row * stride)]
+        rank = 0
+        if n_cuts >= 16:
+            for half in (128, 64, 32, 16):
+                rank += half * int(cuts[(rank + half - 1) & 255] < cell)
+        for half in (8, 4, 2, 1):
+            rank += half * int(cuts[(rank + half - 1) & 255] < cell)
+        ranks[row] = rank if cell == cell else _GAP
+
+
+@inlined
+def _put_test(
+    ranks: NDArray[np.uint8], places: NDArray[np.uint8], at: Any, to: Any, first: Any, last: Any
+) -> None:
+    change = np.uint8(at ^ to)
+    for row in range(len(places)):
+        moves = (places[row] == at) & (first <= ranks[row]) & (ranks[row] <= last)
+        places[row] ^= change if moves else np.uint8(0)

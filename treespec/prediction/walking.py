@@ -1,0 +1,163 @@
+"""The scorer for any model: rows walk down each tree in batches, without branching.
+
+Cells are compared as *keys*: their bits, rearranged so that whole numbers sort as the floats do.
+A test of a range is then one subtraction and one comparison, and every NaN fails it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.jit import Kernel, inlined
+from treespec.prediction.flat import END, FlatTrees
+from treespec.prediction.payloads import Floats, Payload, add_leaves
+from treespec.prediction.runs import Runs
+
+_STEP = np.dtype([("low", "i8"), ("span", "u8"), ("offset", "u4"), ("next", "u4")])
+_CODES = np.dtype([("start", "u4"), ("last", "f4")])
+_MAGNITUDE = (1 << 63) - 1
+_BATCH = 1032  # Not a power of two, or the columns' keys would evict each other from the cache.
+_LANES = 8  # Rows that walk side by side, which hides the wait for memory.
+_STRIDE = 3  # Further steps that a row takes before those that have arrived are set aside.
+
+
+class Walk(NamedTuple):
+    """An end is a step that no cell passes, and so leads to itself. ``codes`` says where in
+    ``bits`` each step's set starts; it is empty if no step has one. A batch's key for a row and
+    a step is at ``row * row_stride + step["offset"]``."""
+
+    steps: NDArray[Any]
+    codes: NDArray[Any]
+    bits: NDArray[np.uint8]
+    roots: NDArray[np.int64]
+    usual_depths: NDArray[np.int64]
+    full_depths: NDArray[np.int64]
+    row_stride: int
+
+    def for_rows_of(self, width: int, positions: NDArray[np.int64]) -> "Walk":
+        """The same walk for cells stored row by row, with the model's at ``positions``."""
+        steps = self.steps.copy()
+        steps["offset"] = positions[steps["offset"] // _BATCH]
+        return self._replace(steps=steps, row_stride=width)
+
+    def run(self, payload: Payload, runs: Runs, raw: Floats, work: int) -> None:
+        """Add to ``raw``, which is (outputs, rows). ``work`` is the whole job's steps."""
+        keys = np.empty(runs.n_runs * _BATCH * self.row_stride, np.int64)
+        scratch = np.empty((4, _BATCH + _LANES), np.uint32)
+        _walk.sized(3 * work)(self, payload, *runs, raw, keys, keys.view(np.float64), scratch)
+
+
+def plan_walk(flat: FlatTrees) -> Walk:
+    columns, lows, highs, sets, nexts = zip(*flat.steps, strict=True)
+    is_end = np.array(columns) == END
+    steps = np.empty(len(columns), _STEP)
+    low = np.array(lows, np.float64)
+    low_keys = _key(np.where(low == 0, -0.0, low).view(np.int64))
+    high_keys = _key(np.array(highs, np.float64).view(np.int64))
+    steps["low"] = low_keys
+    steps["span"] = np.where(is_end, 0, high_keys - low_keys + 1).view(np.uint64)
+    steps["offset"] = np.where(is_end, 0, columns) * _BATCH
+    steps["next"] = np.where(is_end, np.arange(len(steps)), nexts)
+    bits, starts = bytearray([1]), {}
+    codes = np.zeros(len(steps) if any(sets) else 0, _CODES)
+    for place, members in enumerate(sets if len(codes) else ()):
+        if members:
+            if members not in starts:
+                starts[members] = len(bits)
+                mask = sum(1 << code for code in members)
+                bits += mask.to_bytes(max(members) // 8 + 1, "little")
+            codes[place] = starts[members], highs[place]
+    by_tree = map(np.array, (flat.roots, flat.usual_depths, flat.full_depths))
+    return Walk._make((steps, codes, np.frombuffer(bits, np.uint8), *by_tree, 1))
+
+
+@inlined
+def _key(bits: Any) -> Any:
+    return bits ^ (bits >> 63 & _MAGNITUDE)
+
+
+@Kernel
+def _walk(
+    walk: Walk,
+    payload: Payload,
+    runs: Any,
+    n_runs: int,
+    raw: Floats,
+    keys: NDArray[np.int64],
+    numbers: Floats,
+    scratch: NDArray[np.uint32],
+) -> None:
+    """``numbers`` is ``keys`` seen as floats: a category's key is still its position."""
+    rows, starts, places, ends = scratch[0], scratch[1], scratch[2], scratch[3]
+    for start in range(0, raw.shape[1], _BATCH):
+        size = min(_BATCH, raw.shape[1] - start)
+        for run in range(n_runs):
+            source = runs[run].view(np.int64)[start * walk.row_stride :]
+            target = keys[run * _BATCH :]
+            for cell in range(size * walk.row_stride):
+                target[cell] = _key(source[cell])
+        for tree in range(len(walk.roots) - 1):
+            root = walk.roots[tree]
+            for row in range(size):
+                rows[row], starts[row], places[row] = row, row * walk.row_stride, root
+            n_moving, stride = size, walk.usual_depths[tree]
+            while n_moving:
+                for slot in range(n_moving, n_moving + _LANES):
+                    starts[slot], places[slot] = 0, root
+                if len(walk.codes):
+                    _advance(walk, keys, numbers, starts, places, n_moving, stride, True)
+                else:
+                    _advance(walk, keys, numbers, starts, places, n_moving, stride, False)
+                if stride == walk.full_depths[tree] and n_moving == size:
+                    for row in range(size):
+                        ends[row] = places[row] - root
+                    break
+                n_left = 0
+                for slot in range(n_moving):
+                    row, place = rows[slot], places[slot]
+                    ends[row] = place - root
+                    rows[n_left], starts[n_left], places[n_left] = row, starts[slot], place
+                    n_left += walk.steps[place]["span"] != 0
+                n_moving, stride = n_left, _STRIDE
+            add_leaves(payload, tree, ends[:size], raw, start)
+
+
+@inlined
+def _advance(
+    walk: Walk,
+    keys: NDArray[np.int64],
+    numbers: Floats,
+    starts: NDArray[np.uint32],
+    places: NDArray[np.uint32],
+    count: int,
+    stride: int,
+    has_sets: bool,
+) -> None:
+    for group in range((count + _LANES - 1) // _LANES):
+        at, to = starts[group * _LANES :], places[group * _LANES :]
+        a, b, c, d, e, f, g, h = to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7]
+        for _ in range(stride):
+            a = _step(walk, keys, numbers, at[0], a, has_sets)
+            b = _step(walk, keys, numbers, at[1], b, has_sets)
+            c = _step(walk, keys, numbers, at[2], c, has_sets)
+            d = _step(walk, keys, numbers, at[3], d, has_sets)
+            e = _step(walk, keys, numbers, at[4], e, has_sets)
+            f = _step(walk, keys, numbers, at[5], f, has_sets)
+            g = _step(walk, keys, numbers, at[6], g, has_sets)
+            h = _step(walk, keys, numbers, at[7], h, has_sets)
+        to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7] = a, b, c, d, e, f, g, h
+
+
+@inlined
+def _step(
+    walk: Walk, keys: NDArray[np.int64], numbers: Floats, start: Any, place: Any, has_sets: bool
+) -> Any:
+    step = walk.steps[place]
+    cell = np.uint32(start + step["offset"])
+    passes = np.subtract(np.uint64(keys[cell]), np.uint64(step["low"])) < step["span"]
+    if has_sets:
+        members, number = walk.codes[place], numbers[cell]
+        code = int(min(number if number > 0 else 0.0, members["last"])) & 0xFFFFFFFF
+        passes &= (walk.bits[members["start"] + (code >> 3)] >> (code & 7) & 1) != 0
+    return np.uint32(step["next"] + np.uint32(passes))

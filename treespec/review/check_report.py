@@ -1,0 +1,78 @@
+"""The public ``check``."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from treespec.errors import check_choice
+from treespec.files import PathLike
+from treespec.memory import collector_paused
+from treespec.model import Model
+from treespec.review.findings import Finding, Kind, findings
+from treespec.review.policies.claims import Verdict
+from treespec.review.policies.proving import verdict
+from treespec.review.policies.reading import read_policy, read_policy_file
+from treespec.review.report import Report, as_model, json_row
+
+
+def check(
+    model: "Model | PathLike",
+    policy: "PathLike | Iterable[str] | None" = None,
+    *,
+    ignore: Iterable[str] = (),
+) -> "CheckReport":
+    """Look for faults in a model or spec file, and prove or refute a policy for all inputs.
+
+    ``policy`` is a file's path, or a list of statements such as ``["never uses gender"]``.
+    ``ignore`` names kinds of fault to pass over: unreachable, needless, label, no-prediction.
+    """
+    model = as_model(model)
+    ignored = [ignore] if isinstance(ignore, str) else list(ignore)
+    for kind in ignored:
+        check_choice("kind of fault", kind, get_args(Kind))
+    statements = []
+    if isinstance(policy, str | os.PathLike):
+        statements = read_policy_file(policy, model)
+    elif policy is not None:
+        statements = read_policy("\n".join(policy), model)
+    with collector_paused():
+        found = [finding for finding in findings(model) if finding.kind not in ignored]
+        return CheckReport(model, found, [verdict(model, statement) for statement in statements])
+
+
+@dataclass(frozen=True, repr=False)
+class CheckReport(Report):
+    """The faults found, and a verdict on each statement of the policy."""
+
+    model: Model
+    findings: list[Finding]
+    verdicts: list[Verdict]
+    _template = "check"
+
+    @property
+    def passed(self) -> bool:
+        """Whether there are only remarks, and every statement is proven."""
+        return all(f.is_remark for f in self.findings) and all(v.holds for v in self.verdicts)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "findings": [
+                finding._asdict()
+                | {"path": [*map(str, finding.path)], "example": json_row(finding.example or {})}
+                for finding in self.findings
+            ],
+            "policy": [
+                {
+                    "statement": statement.text,
+                    "line": statement.line,
+                    "holds": holds,
+                    "counterexample": [t._asdict() | {"row": json_row(t.row)} for t in trials],
+                }
+                for statement, holds, trials in self.verdicts
+            ],
+        }
+
+    def _context(self) -> dict[str, Any]:
+        return {"classes": self.model.classes}

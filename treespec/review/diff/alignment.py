@@ -1,0 +1,93 @@
+"""One space of rows for two models that may declare their features differently."""
+
+from dataclasses import replace
+from functools import cache
+
+from treespec.model import Condition, Feature, Interval, Membership, Model, Tree
+from treespec.model.conditions import among, interval, only_missing
+from treespec.model.floats import INF, above, below
+from treespec.model.traversal import Place, Way
+
+
+class Alignment:
+    """``features`` can say exactly what either model's conditions say, apart from ``conflicts``:
+    the names of features for which no value suits both, such as text against a number."""
+
+    def __init__(self, old: Model, new: Model) -> None:
+        self.features = {feature.name: feature for feature in old.used_features}
+        self.conflicts: list[str] = []
+        for feature in new.used_features:
+            earlier = self.features.get(feature.name, feature)
+            if (shared := _shared(earlier, feature)) is None:
+                self.conflicts.append(feature.name)
+            else:
+                self.features[feature.name] = shared
+        self._pieces = cache(self._restate)
+
+    def ways(self, tree: Tree) -> dict[Place, list[Way]]:
+        """The ways of a tree of either model, on the shared features."""
+        return {
+            index: [(part, to) for way, to in split.destinations() for part in self._pieces(way)]
+            for index, split in tree.splits()
+        }
+
+    def _restate(self, condition: Condition) -> list[Condition]:
+        shared = self.features[condition.feature.name]
+        if isinstance(condition, Membership) and shared.is_category:
+            return [_regrouped(condition, shared)]
+        if isinstance(condition, Membership):
+            spans = _points(condition)
+        else:
+            spans = _spans(condition, shared)
+        pieces = [piece for span in spans if (piece := interval(shared, *span)).takes_values]
+        if condition.missing:
+            return [pieces[0].with_missing(), *pieces[1:]] if pieces else [only_missing(shared)]
+        return [*pieces]
+
+
+def _shared(old: Feature, new: Feature) -> Feature | None:
+    seen_missing = old.seen_missing or new.seen_missing
+    if (old.kind == "text") != (new.kind == "text"):
+        return None
+    if old.is_category and new.is_category:
+        values = [*dict.fromkeys([*old.values, *new.values])]
+        if old.kind != new.kind:
+            values = [int(value) if isinstance(value, bool) else value for value in values]
+        return replace(old, values=tuple(values), seen_missing=seen_missing)
+    if any(float(value) != value for value in (*old.values, *new.values)):
+        return None  # A category tells apart whole numbers that are one float64.
+    is_alike = (old.type, old.missing_range) == (new.type, new.missing_range)
+    return Feature(
+        old.name,
+        old.type if old.type == new.type else "number",
+        seen_missing=seen_missing,
+        missing_range=old.missing_range if is_alike else None,
+    )
+
+
+def _regrouped(condition: Membership, shared: Feature) -> Membership:
+    if condition.unlisted:
+        mask = shared.all_values_mask ^ among(shared, condition.excluded).mask
+    else:
+        mask = among(shared, condition.values).mask
+    # Where no unlisted value exists, equal sets must still come out as equal conditions.
+    unlisted = condition.unlisted if shared.has_unlisted else condition.missing
+    return Membership(shared, mask, unlisted, condition.missing)
+
+
+def _points(condition: Membership) -> list[tuple[float, float]]:
+    """The numbers that a condition on a category of numbers takes."""
+    if not condition.unlisted:
+        return [(float(value), float(value)) for value in sorted(condition.values)]
+    holes = sorted(map(float, condition.excluded))
+    return list(zip([-INF, *map(above, holes)], [*map(below, holes), INF], strict=True))
+
+
+def _spans(condition: Interval, shared: Feature) -> list[tuple[float, float]]:
+    """The numbers that a condition takes, once those that count as missing are numbers again."""
+    span = condition.feature.missing_span
+    if span is None or shared.missing_span is not None:
+        return [(condition.first, condition.last)]
+    outside = Interval(shared, *span, missing=True).complement()
+    spans = [(max(condition.first, o.first), min(condition.last, o.last)) for o in outside]
+    return [*spans, span] if condition.missing else spans

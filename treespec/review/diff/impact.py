@@ -1,0 +1,83 @@
+"""What a change of model does to the rows of a table."""
+
+import logging
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from treespec.errors import DataError
+from treespec.model import Model, Region
+from treespec.model.traversal import Place
+from treespec.prediction.metrics import headline
+from treespec.prediction.routing import Rows, passing, routed
+from treespec.prediction.truth import check_labels, with_target
+from treespec.review.diff.alignment import Alignment
+from treespec.review.diff.records import Impact, Metric, RowChange
+from treespec.review.diff.trees import gap
+from treespec.review.probing import predictions
+from treespec.tables import Table, read_column
+
+logger = logging.getLogger("treespec")
+
+
+def impact_on(table: Table, old: Model, new: Model, tolerance: float) -> Impact:
+    is_regression = old.classes is None and new.classes is None
+    pairs = enumerate(zip(predictions(old, table), predictions(new, table), strict=True), 1)
+    changed = [
+        RowChange(row, was, now)
+        for row, (was, now) in pairs
+        if was != now and gap(was, now, is_regression) > tolerance
+    ]
+    return Impact(len(table), changed, _metric(table, old, new))
+
+
+def _metric(table: Table, old: Model, new: Model) -> Metric | None:
+    target = new.target or old.target
+    table = with_target(table, new, target)
+    if (
+        target is None
+        or target not in table.names
+        or (old.classes is None) != (new.classes is None)
+    ):
+        return None
+    try:
+        check_labels(new, table, target)
+        (name, before), (_, after) = (headline(model, table, target) for model in (old, new))
+    except DataError as error:
+        # Rows that await their outcome can still show whose prediction changed.
+        logger.warning(f"The models are not measured. {error}")
+        return None
+    return Metric(name, before, after) if math.isfinite(before + after) else None
+
+
+class RegionCounter:
+    """Counts a table's rows in the regions of a diff, looking only at rows that may be there."""
+
+    def __init__(self, table: Table, old: Model, new: Model, alignment: Alignment) -> None:
+        self._columns = {name: read_column(table, f) for name, f in alignment.features.items()}
+        self._width = len(new.tree.nodes) + 1
+        keys = np.zeros(len(table), np.int64)
+        for model, step in ((old, self._width), (new, 1)):
+            ways = alignment.ways(model.tree)
+            for place, rows in routed(ways, self._columns, np.arange(len(table))):
+                if place not in ways:
+                    keys[rows] += step * _number(place)
+        order = np.argsort(keys)
+        found, starts = np.unique(keys[order], return_index=True)
+        groups = np.split(order, starts[1:])
+        self._rows: dict[int, Rows] = dict(zip(found.tolist(), groups, strict=False))
+
+    def __call__(self, region: Region, ends: Iterable[tuple[Place, Place]]) -> int:
+        keys = (_number(old) * self._width + _number(new) for old, new in ends)
+        groups = [self._rows[key] for key in keys if key in self._rows]
+        if not groups:
+            return 0
+        rows = np.concatenate(groups)
+        for condition in region:
+            rows = rows[passing(condition, self._columns[condition.feature.name][rows])]
+        return len(rows)
+
+
+def _number(end: Place) -> int:
+    return 0 if end is None else end + 1

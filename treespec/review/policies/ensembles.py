@@ -1,0 +1,139 @@
+"""Verdicts on an ensemble, whose regions are too many to visit: proofs come from single trees
+and from bounds, and counterexamples from a search. Where both fail, the verdict is open."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from treespec.model import Model, Region, Tree
+from treespec.model.outcomes import Decision, effects
+from treespec.model.traversal import Place, Way, next_fork, reachable, ways_of
+from treespec.prediction.cases import Row, example_row
+from treespec.prediction.links import linked, winners
+from treespec.review.policies.claims import Ignores, Monotone, Predicts, Statement, Trial, Verdict
+from treespec.review.policies.pairs import PairSearch
+from treespec.review.probing import MOST_PROBES, predictions, probe_rows
+
+_MOST_VISITS = 200_000
+
+
+def ensemble_verdict(model: Model, statement: Statement) -> Verdict:
+    if isinstance(statement.claim, Predicts):
+        return _Bounds(model, statement, statement.claim).verdict()
+    return _pair_verdict(model, statement, statement.claim)
+
+
+def _trials(model: Model, rows: list[Row]) -> list[Trial]:
+    shares = model.predict_proba(rows).tolist() if model.classes else [()] * len(rows)
+    return [
+        Trial(row, outcome, () if outcome is None else tuple(share))
+        for row, outcome, share in zip(rows, predictions(model, rows), shares, strict=True)
+    ]
+
+
+def _pair_verdict(model: Model, statement: Statement, claim: Monotone | Ignores) -> Verdict:
+    """What holds in every tree holds for their sum."""
+    features = statement.features(model)
+    search = PairSearch(claim.feature, (f.name for f in features), isinstance(claim, Monotone))
+    trees = [tree for tree in model.trees if claim.feature.name in tree.features]
+    each = max(1, MOST_PROBES // max(1, len(trees)))
+    suspects = [
+        cell[0]
+        for tree in trees
+        for ranks in _tree_ranks(model, tree, claim)
+        for cell in islice(search.falls(tree, statement.region, ranks), each)
+    ]
+    if not suspects:
+        return Verdict(statement, True)
+    pairs = map(search.rows, probe_rows(suspects, [*features, search.twin], model.trees))
+    trials = _trials(model, [row for pair in pairs for row in pair])
+    ranks = claim.ranks(model, {position: trial[1:] for position, trial in enumerate(trials)})
+    for first in range(0, len(trials), 2):
+        drop = ranks.get(first, math.nan) - ranks.get(first + 1, math.nan)
+        if drop > 0 or (drop and isinstance(claim, Ignores)):
+            return Verdict(statement, False, (trials[first], trials[first + 1]))
+    return Verdict(statement, None)
+
+
+def _tree_ranks(
+    model: Model, tree: Tree, claim: Monotone | Ignores
+) -> Iterator[dict[Place, float]]:
+    """Rankings of the tree's ends: the claim follows if no ranking of any tree falls."""
+    ends, outputs = effects(model, tree), model.outputs
+    if isinstance(claim, Ignores) or (claim.label is None and model.classes):
+        # Among many classes that are numbers, only a tree that never changes is sure to be safe.
+        ranks = Ignores(claim.feature).ranks(model, ends)
+        yield from (ranks, {end: -rank for end, rank in ranks.items()})
+        return
+    undecided: dict[Place, float] = (
+        {None: -claim.sign * math.inf} if claim.measure == "class" else {}
+    )
+    del ends[None]
+    # The class's own score must go the claimed way, and its rivals' scores the other.
+    own = 0 if claim.label is None else outputs.class_codes[claim.label] - outputs.is_binary_score
+    for offset in range(outputs.width if tree.output is None else 1):
+        sign = claim.sign if outputs.first_output(tree.output) + offset == own else -claim.sign
+        yield {end: sign * scores[offset] for end, (_, scores) in ends.items()} | undecided
+
+
+class _Bounds:
+    """Bounds each raw score over a region, and splits the region until the bounds settle it."""
+
+    def __init__(self, model: Model, statement: Statement, claim: Predicts) -> None:
+        self.model, self.statement, self.claim = model, statement, claim
+        self.ways = [ways_of(tree) for tree in model.trees]
+        self.ends = [effects(model, tree) for tree in model.trees]
+        self.visits = 0
+
+    def verdict(self) -> Verdict:
+        model, whole = self.model, self.statement.region
+        features = self.statement.features(model)
+        each = max(1, MOST_PROBES // len(self.ways))
+        probes = [rows for ways in self.ways for _, rows in islice(reachable(ways, whole), each)]
+        rows, pending = probe_rows(probes, features, model.trees), [whole]
+        while (broken := self._first_broken(rows)) is None and pending:
+            if self.visits > _MOST_VISITS:
+                return Verdict(self.statement, None)
+            region = pending.pop()
+            outcomes, fork = self._possible(region)
+            allowed = set(map(self.claim.allows, outcomes))
+            # Numbers between two that are forbidden may be allowed, so those need a point.
+            is_lost = allowed == {False} and (model.classes or not fork)
+            rows = [example_row(region, features)] if is_lost else []
+            if False in allowed:
+                pending += [region.replace(way) for way, _ in fork]
+        return Verdict(self.statement, not broken, (broken,) if broken else ())
+
+    def _first_broken(self, rows: list[Row]) -> Trial | None:
+        trials = _trials(self.model, rows) if rows else []
+        return next((trial for trial in trials if not self.claim.allows(trial.prediction)), None)
+
+    def _possible(self, region: Region) -> tuple[list[Decision], list[Way]]:
+        """The outcomes that the region may get, or the extremes of them; and the best split."""
+        model, outputs, combine = self.model, self.model.outputs, self.model.combine
+        assert combine is not None
+        bounds = np.zeros((2, outputs.width)) + (combine.base or 0.0)
+        undecided: list[Decision] = []
+        spreads = []
+        for tree, ways, ends in zip(model.trees, self.ways, self.ends, strict=True):
+            places = [place for place, _ in reachable(ways, region)]
+            self.visits += len(places) + 5
+            scores = np.array([ends[p][1] for p in places if p is not None and p in ends])
+            if not len(scores):
+                return [None], []
+            first = outputs.first_output(tree.output)
+            bounds[:, first : first + scores.shape[1]] += scores.min(axis=0), scores.max(axis=0)
+            spreads.append(math.inf if None in places else np.ptp(scores, axis=0).sum())
+            if None in places:
+                undecided = [None]
+        _, fork = next_fork(self.ways[int(np.argmax(spreads))], 0, region)
+        bounds /= model.divisors
+        if model.classes is None:
+            return [*linked(model, combine, bounds.T)[0].tolist(), *undecided], fork
+        if not outputs.is_binary_score:
+            # A class that can win at all wins with its own score highest and the others lowest.
+            bounds = np.where(np.eye(outputs.width, dtype=bool), bounds[1], bounds[0])
+        codes = winners(model, combine, bounds.T)
+        return [*(model.classes[code] for code in codes), *undecided], fork

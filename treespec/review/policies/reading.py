@@ -1,0 +1,187 @@
+"""Policy text -> statements about one model."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from treespec.errors import ModelError, SpecError, brief, suggest
+from treespec.files import PathLike, read_bytes
+from treespec.model import Condition, Feature, Model, Region, Value
+from treespec.model.conditions import among
+from treespec.model.parsing import infer_features, parse_condition, typed_value
+from treespec.model.spelling import NUMBER_PATTERN, quoted, value_text
+from treespec.review.policies.claims import Claim, Ignores, Monotone, Predicts, Statement
+from treespec.review.policies.names import inflected, resembled
+
+MAX_BYTES = 2**20
+_MOST_WORDS, _MOST_CHARACTERS = 200, 20_000
+_FALLS, _RISES = "falls|decreases", "rises|increases"
+_ENCLOSED = re.compile(r'"(?:[^"\\]|\\.)*+"|\[(?:"(?:[^"\\]|\\.)*+"|[^\["\]])*+\]')
+_WHEN = re.compile(
+    r"(?:when|if) (.+?)(?:,? then|,) +(?=(?:always |never )?predict|never use|[^,]+ never )", re.I
+)
+_PREDICTS = re.compile(r"(?:always |(never) )?predicts? (?:(at least|at most|one of) )?(.+)", re.I)
+_IGNORES = re.compile(r"never uses? (.+)", re.I)
+_MONOTONE = re.compile(
+    rf"(?:the )?(probability of )?(.+?) never (?:({_FALLS})|{_RISES}) "
+    rf"as (.+) (?:({_RISES})|{_FALLS})",
+    re.I,
+)
+_YES_OR_NO = ({"no", "yes"}, {"n", "y"}, {"false", "true"})
+
+
+def read_policy_file(path: PathLike, model: Model) -> list[Statement]:
+    content = read_bytes(path, at_most=MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise SpecError("the policy is over 1 MiB, which is the limit. Split it.", str(path))
+    try:
+        return read_policy(content.decode("utf-8-sig"), model, str(path))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise SpecError("this is not UTF-8. Save the policy as UTF-8.", str(path), line) from None
+
+
+def read_policy(text: str, model: Model, source: str = "<policy>") -> list[Statement]:
+    """One statement on each line; blank lines and those that start with # are skipped."""
+    statements = []
+    for number, line in enumerate(text.splitlines(), 1):
+        sentence = line.strip().removeprefix("- ")
+        if sentence and not sentence.startswith("#"):
+            try:
+                statements.append(_Reader(model, sentence).statement(number))
+            except ModelError as error:
+                raise SpecError(str(error), source, number) from None
+    if not statements:
+        raise SpecError("the policy has no statement. Add one, like: never uses gender", source)
+    return statements
+
+
+class _Reader:
+    """Reads one sentence. Patterns see it with quoted text and lists blanked out."""
+
+    def __init__(self, model: Model, text: str) -> None:
+        self.model, self.text = model, text
+        is_long = len(text) > _MOST_CHARACTERS
+        self.blanked = "" if is_long else _ENCLOSED.sub(lambda found: "_" * len(found[0]), text)
+        if is_long or self.blanked.count(" ") > _MOST_WORDS:
+            raise ModelError(
+                f"a statement has at most {_MOST_WORDS} words and {_MOST_CHARACTERS:,} characters. "
+                "Split this one."
+            )
+        self.strangers: dict[str, Feature] = {}
+
+    def statement(self, line: int) -> Statement:
+        region: Region | None = Region()
+        if when := _WHEN.match(self.blanked):
+            for condition in self._conditions(*when.span(1)):
+                region = region and region.restrict(condition)
+        if region is None:
+            raise ModelError("no row meets all these conditions. Correct one of them.")
+        claim = self._claim(when.end() if when else 0)
+        return Statement(self.text, line, region, claim, tuple(self.strangers.values()))
+
+    def _conditions(self, start: int, stop: int) -> Iterator[Condition]:
+        """A name or value may hold the word and, so a piece that makes no sense grows."""
+        ends = [found.start() for found in re.compile(" and ").finditer(self.blanked, start, stop)]
+        failure = None
+        for end in [*ends, stop]:
+            try:
+                yield self._condition(self.text[start:end])
+                start, failure = end + len(" and "), None
+            except ModelError as error:
+                failure = failure or error
+        if failure:
+            raise failure
+
+    def _condition(self, text: str) -> Condition:
+        (implied,) = infer_features([text]).values()
+        return parse_condition(text, {implied.name: self._feature(implied)})
+
+    def _feature(self, implied: Feature) -> Feature:
+        """A retrained model may have lost a feature that its policy names; a slip of the pen
+        must not pass for that, and then hold for no reason."""
+        name, features = implied.name, self.model.features
+        if name in features:
+            return features[name]
+        if (near := resembled(name, features)) is not None and quoted(name) not in self.text:
+            raise ModelError(
+                f"{brief(name)} is not one of the features. Did you mean {brief(near)}? "
+                "Put the name in double quotes if it is meant as it is."
+            )
+        return self.strangers.setdefault(name, implied)
+
+    def _claim(self, start: int) -> Claim:
+        stop = len(self.text.rstrip(".")) if self._ends_in_full_stop() else len(self.text)
+        if found := _MONOTONE.fullmatch(self.blanked, start, stop):
+            return self._monotone(found)
+        if found := _IGNORES.fullmatch(self.blanked, start, stop):
+            return Ignores(self._feature(Feature(self._word(found, 1))))
+        if found := _PREDICTS.fullmatch(self.blanked, start, stop):
+            return self._predicts(found)
+        raise ModelError(
+            f"{brief(self.text)} is not a statement. Write it like 'when age < 18, predict no', "
+            "'yes never falls as income rises' or 'never uses gender'."
+        )
+
+    def _ends_in_full_stop(self) -> bool:
+        """Whether a last dot belongs to the sentence, and not to a name such as Inc."""
+        names = (*self.model.features, *map(str, self.model.classes or ()))
+        return not any(name.endswith(".") and self.text.endswith(name) for name in names)
+
+    def _word(self, found: re.Match[str], group: int) -> str:
+        word = self.text[slice(*found.span(group))].strip()
+        try:
+            return str(json.loads(word)) if word.startswith('"') else word
+        except ValueError:
+            raise ModelError(f"the quotes in {brief(word)} do not pair up.") from None
+
+    def _predicts(self, found: re.Match[str]) -> Predicts:
+        is_never, form, word = bool(found[1]), (found[2] or "").lower(), self._word(found, 3)
+        if self.model.classes is None:
+            if is_never or form == "one of" or not re.fullmatch(NUMBER_PATTERN, word):
+                raise ModelError(
+                    "this model predicts numbers. Write: predict at least 3, or predict at most 3."
+                )
+            bounds = {"least": float(word), "most": float(word)}
+            return Predicts(None, **{k: v for k, v in bounds.items() if form in ("", f"at {k}")})
+        if form.startswith("at"):
+            raise ModelError("this model predicts classes. Name one, or write: one of [a, b].")
+        if form:
+            listed = parse_condition(f"class in {word}", {"class": self._classes()})
+            named = frozenset(label for label in self.model.classes if listed.takes(label))
+        else:
+            named = frozenset([self._label(word)])
+        return Predicts(frozenset([*self.model.classes, None]) - named if is_never else named)
+
+    def _monotone(self, found: re.Match[str]) -> Monotone:
+        feature = self._feature(Feature(self._word(found, 4)))
+        if feature.is_category:
+            raise ModelError(f"{brief(feature.name)} is a category, which cannot rise or fall.")
+        sign = 1 if bool(found[3]) == bool(found[5]) else -1
+        subject, classes = self._word(found, 2), self.model.classes
+        targets = [name for name in (self.model.target, "prediction") if name is not None]
+        labels = [label for label in classes or () if isinstance(label, str)]
+        if subject not in (*labels, *targets, *self.model.features):
+            subject = inflected(subject, labels) or inflected(subject, targets) or subject
+        if found[1] and classes is not None and (subject in labels or subject not in targets):
+            return Monotone(feature, sign, "probability", self._label(subject))
+        if classes is not None and typed_value(subject, self._classes()) in classes:
+            return Monotone(feature, sign, "class", self._label(subject))
+        if subject not in targets or (found[1] and len(classes or ()) != 2):
+            hint = suggest(subject, [*targets, *(classes or ())])
+            raise ModelError(f"{brief(subject)} is neither the target nor a class. {hint}")
+        if classes is None or (len(classes) != 2 and self._classes().kind == "number"):
+            return Monotone(feature, sign, "number")
+        if self._classes().kind == "text" and {str(c).lower() for c in classes} not in _YES_OR_NO:
+            raise ModelError(
+                f"the classes have no order, so name the one you mean in place of {brief(subject)}"
+                f", such as {value_text(classes[-1])}."
+            )
+        highest = max(classes, key=lambda c: c.lower() if isinstance(c, str) else c)
+        return Monotone(feature, sign, "probability" if found[1] else "class", highest)
+
+    def _classes(self) -> Feature:
+        return Feature(self.model.target or "class", "category", self.model.classes or ())
+
+    def _label(self, word: str) -> Value:
+        return among(self._classes(), [typed_value(word, self._classes())]).values[0]

@@ -1,0 +1,88 @@
+"""What the reports share: three formats, and how values are put into them."""
+
+import json
+import math
+import os
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from treespec.errors import OptionError, check_choice
+from treespec.files import PathLike
+from treespec.memory import collector_paused
+from treespec.model import Model, Value
+from treespec.model.model import check_model
+from treespec.prediction.cases import Row
+from treespec.spec import load
+from treespec.text.environment import fill
+from treespec.text.escaping import markdown_text
+from treespec.text.phrases import percent_text
+
+LIMIT = 10
+_SUFFIXES = {"text": "txt", "markdown": "md"}
+
+
+class Report(ABC):
+    _template: ClassVar[str]
+
+    def format(self, format: str = "text", limit: int = LIMIT) -> str:
+        """The report as ``text``, ``markdown`` or ``json``.
+
+        A list shows ``limit`` entries and counts the rest. A limit of 0 shows all, as JSON does.
+        """
+        check_choice("format", format, [*_SUFFIXES, "json"])
+        if limit < 0:
+            raise OptionError(f"limit is {limit}, but must be 0, for all, or more.")
+        if format == "json":
+            with collector_paused():
+                return _json_text(self.to_dict())
+        return fill(
+            f"review/{self._template}.{_SUFFIXES[format]}.j2",
+            report=self,
+            limit=limit or None,
+            markdown=markdown_text,
+            percent_text=percent_text,
+            **self._context(),
+        )
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """What the JSON format holds."""
+
+    @abstractmethod
+    def _context(self) -> dict[str, Any]:
+        """What the templates need beside the report."""
+
+    def __repr__(self) -> str:
+        return self.format().rstrip("\n")
+
+    def _repr_markdown_(self) -> str:
+        return self.format("markdown")
+
+
+def as_model(model: "Model | PathLike") -> Model:
+    if isinstance(model, str | os.PathLike):
+        return load(model)
+    check_model(model)
+    return model
+
+
+def json_value(value: Value | None) -> Value | None:
+    """JSON has no infinity, and a table reads the text "inf" as one."""
+    return str(value) if value in (math.inf, -math.inf) else value
+
+
+def json_row(row: Row) -> Row:
+    return {name: json_value(value) for name, value in row.items()}
+
+
+def _json_text(document: dict[str, Any]) -> str:
+    """One line for each item of a list, which is easy to read and quick to write."""
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    entries = []
+    for key, value in document.items():
+        if isinstance(value, list) and value:
+            items = ",\n    ".join(map(encode, value))
+            entries.append(f'  "{key}": [\n    {items}\n  ]')
+        else:
+            entries.append(f'  "{key}": {encode(value)}')
+    return "{\n" + ",\n".join(entries) + "\n}\n"

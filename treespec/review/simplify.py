@@ -1,0 +1,33 @@
+"""The smaller tree that decides as a given one does."""
+
+from dataclasses import replace
+
+from treespec.memory import collector_paused
+from treespec.model import Model, Tree
+from treespec.model.model import check_model
+from treespec.review.folding import Folding
+from treespec.review.notes import with_lost_notes
+from treespec.review.rounding import Rounding
+
+
+def simplify(model: Model, *, round: bool = False, keep_probabilities: bool = False) -> Model:
+    """A model that gives every input the same decision, with no more leaves and often fewer.
+
+    Unreachable branches go, chains of splits on one feature become one split, and branches that
+    decide alike become one, with their counts added up. With ``keep_probabilities``, and in an
+    ensemble, they must also give the same probabilities or scores.
+
+    ``round`` shortens thresholds such as 128.5000007018976 to 128.5. That alone can change a
+    decision: for numbers between the two, but never for 128.5 or for a whole number.
+    """
+    check_model(model)
+    with collector_paused():
+        trees = map(Rounding(model).apply, model.trees) if round else model.trees
+        smaller = tuple(_smallest(model, tree, keep_probabilities) for tree in trees)
+    return with_lost_notes(model, replace(model, trees=smaller))
+
+
+def _smallest(model: Model, tree: Tree, keep_probabilities: bool) -> Tree:
+    while len((folded := Folding(model, tree, keep_probabilities).tree()).nodes) < len(tree.nodes):
+        tree = folded
+    return tree

@@ -1,0 +1,17 @@
+"""What a command that rewrites a model says about it."""
+
+from treespec.model import Model
+from treespec.review.rounding import Rounding
+from treespec.text.environment import fill
+
+
+def simplify_summary(old: Model, new: Model, is_rounded: bool, keeps_probabilities: bool) -> str:
+    leaves = [sum(tree.n_leaves for tree in model.trees) for model in (old, new)]
+    nodes = [sum(len(tree.nodes) for tree in model.trees) for model in (old, new)]
+    return fill(
+        "review/simplify.txt.j2",
+        leaves=leaves,
+        splits=[total - ends for total, ends in zip(nodes, leaves, strict=True)],
+        moves=Rounding(old).moves if is_rounded else None,
+        may_pool=old.classes and not old.combine and not keeps_probabilities,
+    ).rstrip("\n")

@@ -1,0 +1,1 @@
+"""How things are put to people: the jinja2 environment, escaping, numbers and conditions."""
