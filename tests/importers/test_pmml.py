@@ -180,7 +180,7 @@ def test_null_prediction_is_no_prediction(load):
 
 def test_a_listed_value_without_a_branch_gets_a_noted_leaf(load):
     model = load(tree(f'<Node score="1">{simple("k", "equal", "a")}</Node>'))
-    assert [model.predict({"k": k}) for k in ("a", "c", "new", None)] == [1, 0, None, None]
+    assert [model.predict({"k": k}) for k in ("a", "c", "new", None)] == [1, None, None, None]
     assert "no branch" in model.tree.nodes[-1].note
 
 

@@ -56,7 +56,7 @@ CASES = [
     (HEAD + "combine: {method: sum}\ntrees: [{tree: 1}]\n", 6, "with link sigmoid"),
     (HEAD.replace("[red,", "[1,") + "tree: a\n", 5, "all text, all numbers or all booleans"),
     (HEAD.replace("number", "numeric") + "tree: a\n", 4, "Did you mean 'number'"),
-    ("treespec: 2\nnovelty: true\n", 1, "Upgrade treespec"),
+    ("treespec: 3\nnovelty: true\n", 1, "Upgrade treespec"),
     ("a,b\n1,2\n", 1, "not a treespec spec"),
     ("", 1, "not a treespec spec"),
     (HEAD + "tree: " + "[" * 100_000, 6, "more than 500 levels"),

@@ -2,11 +2,23 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 
 from tests.support.conditions import either_side
-from treespec.model import ClassLeaf, Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
+from treespec.model import (
+    ClassLeaf,
+    Combine,
+    Feature,
+    Model,
+    NoPrediction,
+    ScoreLeaf,
+    Split,
+    Tree,
+    ValueLeaf,
+)
+from treespec.model.calibration import PiecewiseCalibration, SigmoidCalibration
 from treespec.model.conditions import Interval, among, anything, only_missing
 
 AWKWARD = [
@@ -62,6 +74,43 @@ def random_model(seed, kind="tree", awkward=True, depth=4, n_trees=4):
     return Model(trees, features, classes, rng.choice(words), combine, note=note)
 
 
+def random_format_2_model(seed, kind="tree", **options):
+    """As ``random_model``, with all that format 2 added."""
+    model, rng = random_model(seed, kind, **options), random.Random(f"{seed} {kind} format 2")
+    features = {name: _with_format_2_keys(rng, f) for name, f in model.features.items()}
+
+    def changed(node):
+        if isinstance(node, Split):
+            feature = features[node.feature.name]
+            return Split(tuple(c._replace(feature=feature) for c in node.conditions), node.children)
+        if rng.random() < 0.1 / len(model.trees):
+            return NoPrediction(rng.choice([None, 7]), note=rng.choice([None, "ask a person"]))
+        return node._replace(weight=rng.choice([None, 3.0, 0.25, 1e-7]))
+
+    trees = [Tree(tuple(map(changed, tree.nodes)), tree.output) for tree in model.trees]
+    combine = model.combine
+    is_two_class = kind in ("binary", "forest", "vote") and len(model.classes) == 2
+    if is_two_class and combine.link != "step" and rng.random() < 0.7:
+        calibration = rng.choice(
+            [
+                SigmoidCalibration(rng.uniform(0.5, 4), rng.uniform(-1, 1)),
+                PiecewiseCalibration((-0.5, 0.25, 0.5, 0.9), (0.0, 0.3, 0.3, 0.95)),
+            ]
+        )
+        link = rng.choice([combine.link, "identity"]) if combine.method == "sum" else combine.link
+        combine = replace(combine, link=link, calibration=calibration, threshold=0.4)
+    return Model(trees, features, model.classes, model.target, combine, note=model.note)
+
+
+def _with_format_2_keys(rng, feature):
+    required = rng.random() < 0.15
+    if feature.is_category:
+        ordered, listed_only = rng.random() < 0.5, rng.random() < 0.15
+        return replace(feature, required=required, ordered=ordered, listed_only=listed_only)
+    allowed = rng.choice([None] * 6 + [(-3.5, 42000), (0.1, math.inf)])
+    return replace(feature, required=required, range=allowed)
+
+
 def random_tree(rng, features, make_leaf, depth, output=None):
     def expand(level):
         if level == depth or rng.random() < 0.08 * level + 0.02:
@@ -100,7 +149,7 @@ def probes(model, feature):
     if feature.is_category:
         unlisted = {"text": ["never seen"], "number": [987.5], "boolean": [False, True]}
         return list(dict.fromkeys([*feature.values, *unlisted[feature.kind]]))
-    marks = {0.0, *(feature.missing_range or ())}
+    marks = {0.0, *(feature.missing_range or ()), *(feature.range or ())}
     for tree in model.trees:
         for _, split in tree.splits():
             if split.feature == feature:

@@ -6,10 +6,11 @@ It takes the conditions as they are written, and follows the format's documented
 import math
 import operator
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
-from treespec.model import ClassLeaf, Interval, ScoreLeaf, Split
+from treespec.model import ClassLeaf, Interval, NoPrediction, ScoreLeaf, Split
 
 
 def _single(number):
@@ -57,7 +58,30 @@ def leaf_index(tree, row):
         if not taken:
             return None
         (index,) = taken
-    return index
+    return None if isinstance(tree.nodes[index], NoPrediction) else index
+
+
+def is_admitted(feature, row):
+    if not (feature.required or feature.listed_only or feature.range):
+        return True
+    value = row[feature.name]
+    if _is_missing(feature, value):
+        return not feature.required
+    if feature.is_category:
+        return value in feature.values
+    rounded = _single if feature.type == "float32" else float
+    low, high = feature.range or (-math.inf, math.inf)
+    return rounded(low) <= rounded(value) <= rounded(high)
+
+
+def _calibrated(calibration, score):
+    if hasattr(calibration, "slope"):
+        return 1 / (1 + math.exp(-(calibration.slope * score + calibration.intercept)))
+    points = list(zip(calibration.scores, calibration.probabilities, strict=True))
+    for (x0, y0), (x1, y1) in pairwise(points):
+        if x0 <= score < x1:
+            return (y1 - y0) / (x1 - x0) * (score - x0) + y0
+    return points[0][1] if score < points[0][0] else points[-1][1]
 
 
 def _shares(leaf, classes):
@@ -85,7 +109,7 @@ def _link(name, raw):
 def decide(model, row):
     """``(prediction, probabilities)``. Regression has no probabilities."""
     indexes = [leaf_index(tree, row) for tree in model.trees]
-    if None in indexes:
+    if None in indexes or not all(is_admitted(f, row) for f in model.features.values()):
         return None, None
     leaves = [tree.nodes[index] for tree, index in zip(model.trees, indexes, strict=True)]
     classes, combine = model.classes, model.combine
@@ -106,7 +130,10 @@ def decide(model, row):
     result = _link(combine.link, [combine.scale * score for score in raw])
     if classes is None:
         return result[0], None
-    if len(raw) < len(classes):
+    if combine.calibration:
+        second = _calibrated(combine.calibration, result[-1])
+        raw, result = [combine.threshold, second], [1 - second, second]
+    elif len(raw) < len(classes):
         raw = [math.log(combine.threshold / (1 - combine.threshold)) / combine.scale, raw[0]]
         result = [1 - result[0], result[0]]
     best = [label for label, score in zip(classes, raw, strict=True) if score == max(raw)]

@@ -7,7 +7,17 @@ from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from treespec.codegen.names import Names
 from treespec.errors import ModelError, brief
-from treespec.model import ClassLeaf, Combine, Feature, Leaf, Model, Split, Tree, Value
+from treespec.model import (
+    ClassLeaf,
+    Combine,
+    Feature,
+    Leaf,
+    Model,
+    NoPrediction,
+    Split,
+    Tree,
+    Value,
+)
 from treespec.model.features import kind_of
 from treespec.model.floats import number_text, shortest_threshold
 from treespec.model.lowering import Among, Compare, lower
@@ -104,7 +114,10 @@ class Program:
 
     @cached_property
     def can_abstain(self) -> bool:
-        """Whether some split leaves missing values without a branch."""
+        """Whether some row gets no prediction."""
+        leaves = (leaf for tree in self.model.trees for _, leaf in tree.leaves())
+        if any(isinstance(leaf, NoPrediction) for leaf in leaves):
+            return True
         splits = (split for tree in self.model.trees for _, split in tree.splits())
         return not all(any(map(_takes_missing, split.conditions)) for split in splits)
 

@@ -42,6 +42,9 @@ def export(
     ``columns``, ``proba`` and ``expression``, and most languages take ``name``.
     """
     check_model(model)
+    if model.combine and model.combine.calibration:
+        raise OptionError("a calibrated model cannot be exported. Remove its calibration.")
+    model = model.guarded
     if (to is None) == (template is None):
         raise OptionError(
             f"give either a language (--to {'|'.join(languages())}) or a template (--template)."

@@ -27,6 +27,7 @@ def explain(model: Model, data: Any, threads: int | None = None) -> list[str]:
 
     They are worded as rules are, but in full where the row has a gap or a new category.
     """
+    model = model.guarded
     table = as_table(data, list(model.features))
     wording = Wording(model)
     ends = list(end_nodes(model, table, threads).T)

@@ -3,7 +3,7 @@
 from treespec.model.combine import Combine
 from treespec.model.conditions import Condition, Interval, Membership
 from treespec.model.features import Feature, Value
-from treespec.model.leaves import ClassLeaf, Leaf, ScoreLeaf, ValueLeaf
+from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf
 from treespec.model.model import Model
 from treespec.model.regions import Region
 from treespec.model.splits import Split
@@ -18,6 +18,7 @@ __all__ = [
     "Leaf",
     "Membership",
     "Model",
+    "NoPrediction",
     "Region",
     "ScoreLeaf",
     "Split",

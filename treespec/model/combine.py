@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from treespec.errors import ModelError, brief, suggest
+from treespec.model.calibration import Calibration
 
 Method: TypeAlias = Literal["sum", "mean", "vote"]
 Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "signed_square", "step"]
@@ -20,6 +21,9 @@ class Combine:
     The class is the one with the highest raw score; ``ties`` picks among equals. Two classes
     may share one output, which is then the second's: it wins where ``raw`` exceeds ``cutoff``,
     that is, where its probability exceeds ``threshold``.
+
+    With two classes, ``calibration`` maps what the link gives the second to its probability,
+    which is then compared with ``threshold``.
     """
 
     method: Method
@@ -28,6 +32,7 @@ class Combine:
     scale: float = 1.0
     ties: Ties = "first"
     threshold: float = 0.5
+    calibration: Calibration | None = None
 
     def __post_init__(self) -> None:
         for key, kind in (("method", Method), ("link", Link), ("ties", Ties)):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 from treespec.errors import ModelError, brief, suggest
 from treespec.model.features import Feature, Value
 from treespec.model.floats import INF, above, below, shortest_threshold
-from treespec.model.spelling import spell_interval, spell_membership, spell_presence
+from treespec.model.spelling import spell_interval, spell_membership, spell_ordered, spell_presence
 
 
 class Interval(NamedTuple):
@@ -137,6 +137,18 @@ class Membership(NamedTuple):
         """The listed values that it leaves."""
         return Membership(self.feature, self.feature.all_values_mask ^ self.mask).values
 
+    @property
+    def bounds(self) -> tuple[Value | None, Value | None] | None:
+        """Where it takes a run of an ordered category's values: the value below the run, and the
+        last in it. Each is None where the run reaches that end of the order."""
+        if not self.feature.ordered or self.unlisted or self.mask == self.feature.all_values_mask:
+            return None
+        first, stop = (self.mask & -self.mask).bit_length() - 1, self.mask.bit_length()
+        if stop - first != self.mask.bit_count() or stop - first < 2:
+            return None
+        values = self.feature.values
+        return values[first - 1] if first else None, values[stop - 1] if values[stop:] else None
+
     def takes(self, value: Any) -> bool:
         if is_missing(self.feature, value):
             return self.missing
@@ -164,6 +176,8 @@ class Membership(NamedTuple):
     def __str__(self) -> str:
         if not self.takes_values or self.takes_all_values:
             return spell_presence(self.feature.name, self.takes_values, self.missing)
+        if bounds := self.bounds:
+            return spell_ordered(self.feature.name, *bounds, self.missing)
         named = self.excluded if self.unlisted else self.values
         return spell_membership(self.feature.name, named, self.unlisted, self.missing)
 

@@ -70,7 +70,11 @@ class Feature:
 
     ``float32`` is a number that is rounded to float32 before it is compared. ``seen_missing``
     says that training had gaps, or that the source routes them on purpose. Numbers within
-    ``missing_range``, ends included, count as missing.
+    ``missing_range``, ends included, count as missing. An ``ordered`` category's values are in
+    rising order.
+
+    Whatever its path, a row gets no prediction if it has a number outside ``range``, an unlisted
+    value in a ``listed_only`` feature, or a missing or unlisted one in a ``required`` feature.
     """
 
     name: str
@@ -79,6 +83,10 @@ class Feature:
     seen_missing: bool = False
     missing_range: tuple[float, float] | None = None
     note: str | None = None
+    ordered: bool = False
+    required: bool = False
+    listed_only: bool = False
+    range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         check_text(self.name, "the feature name")
@@ -87,18 +95,23 @@ class Feature:
             hint = suggest(self.type, get_args(FeatureType))
             raise ModelError(f"feature {name} has the unknown type {brief(self.type)}. {hint}")
         object.__setattr__(self, "values", plain_values(self.values, f"the values of {name}"))
-        object.__setattr__(self, "seen_missing", bool(self.seen_missing))
+        for flag in ("seen_missing", "ordered", "required", "listed_only"):
+            object.__setattr__(self, flag, bool(getattr(self, flag)))
         if self.is_category and not self.values:
             raise ModelError(f"category {name} has no values. List them: values: [a, b].")
         if self.values and not self.is_category:
             raise ModelError(f"{name} is a number and takes no values. Use type: category.")
-        if self.missing_range is not None:
-            ends = tuple(float(end) + 0.0 for end in self.missing_range)
-            if self.is_category or len(ends) != 2 or not ends[0] <= ends[1]:
-                raise ModelError(
-                    f"the missing_range of {name} must be [low, high], on a number feature."
-                )
-            object.__setattr__(self, "missing_range", ends)
+        for flag in ("ordered", "listed_only"):
+            if getattr(self, flag) and not self.is_category:
+                raise ModelError(f"{name} is a number, and {flag} is for categories. Remove it.")
+        for key in ("missing_range", "range"):
+            if (given := getattr(self, key)) is not None:
+                ends = tuple(float(end) + 0.0 for end in given)
+                if self.is_category or len(ends) != 2 or not ends[0] <= ends[1]:
+                    raise ModelError(
+                        f"the {key} of {name} must be [low, high], on a number feature."
+                    )
+                object.__setattr__(self, key, ends)
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -133,8 +146,14 @@ class Feature:
     @cached_property
     def missing_span(self) -> tuple[float, float] | None:
         """The first and last float64 that ``missing_range`` makes missing."""
-        if self.missing_range is None:
-            return None
-        low, high = (written_threshold(end, self.is_float32) for end in self.missing_range)
+        return self.missing_range and self._span(self.missing_range)
+
+    @cached_property
+    def range_span(self) -> tuple[float, float] | None:
+        """The first and last float64 within ``range``."""
+        return self.range and self._span(self.range)
+
+    def _span(self, ends: tuple[float, float]) -> tuple[float, float]:
+        low, high = (written_threshold(end, self.is_float32) for end in ends)
         first = -INF if low == -INF else above(cut_at(low, False, self.is_float32))
         return first, cut_at(high, True, self.is_float32)

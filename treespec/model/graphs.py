@@ -9,7 +9,7 @@ import networkx as nx
 from treespec.errors import ModelError, brief
 from treespec.model.conditions import Condition, Interval, Membership
 from treespec.model.features import Feature, plain_value
-from treespec.model.leaves import ClassLeaf, Leaf, ScoreLeaf, ValueLeaf
+from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf
 from treespec.model.parsing import infer_features, parse_condition
 from treespec.model.splits import Split, with_else
 from treespec.model.tree import Tree
@@ -30,17 +30,19 @@ class _FrozenAttributes(dict[str, Any]):
 
 def graph_of(tree: Tree) -> "nx.DiGraph[Any]":
     graph: Any = nx.DiGraph(features=tuple(tree.features.values()), output=tree.output)
-    graph.graph["regression"] = isinstance(tree.nodes[-1], ValueLeaf)
+    graph.graph["regression"] = any(isinstance(leaf, ValueLeaf) for _, leaf in tree.leaves())
     ids = tree.preorder()
     graph.add_nodes_from(ids)
     for index, node in enumerate(tree.nodes):
         if isinstance(node, Split):
-            attributes = {"feature": node.feature.name}
+            attributes: dict[str, Any] = {"feature": node.feature.name}
             for condition, child in zip(node.conditions, node.children, strict=True):
                 edge = _FrozenAttributes(condition=condition)
                 graph._succ[ids[index]][ids[child]] = graph._pred[ids[child]][ids[index]] = edge
         else:
             attributes = {key: value for key, value in node._asdict().items() if value is not None}
+            if isinstance(node, NoPrediction):
+                attributes["predict"] = None
         graph._node[ids[index]] = _FrozenAttributes(attributes)
     frozen: nx.DiGraph[Any] = nx.freeze(graph)
     return frozen
@@ -96,6 +98,8 @@ def _leaf_of(attributes: Mapping[str, Any], regression: bool) -> Leaf:
     if score is not None:
         return ScoreLeaf(score, rows, weight, note)
     if predict is None and counts is None and proba is None:
+        if "predict" in attributes:
+            return NoPrediction(rows, weight, note)
         raise ModelError("this leaf says nothing. Give it a 'predict' attribute.")
     label = None if predict is None else plain_value(predict)
     if regression and isinstance(label, int | float):

@@ -63,4 +63,20 @@ class ScoreLeaf(NamedTuple):
         return self.rows
 
 
-Leaf: TypeAlias = ClassLeaf | ValueLeaf | ScoreLeaf
+class NoPrediction(NamedTuple):
+    """Gives its rows no prediction. Any model may have such leaves."""
+
+    rows: int | None = None
+    weight: float | None = None
+    note: str | None = None
+
+    @property
+    def predict(self) -> None:
+        return None
+
+    @property
+    def n_rows(self) -> float | None:
+        return self.rows
+
+
+Leaf: TypeAlias = ClassLeaf | ValueLeaf | ScoreLeaf | NoPrediction

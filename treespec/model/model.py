@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from treespec.errors import ModelError, OptionError, brief
 from treespec.model.combine import Combine
 from treespec.model.features import Feature, Value, check_text, plain_values
+from treespec.model.guards import guarded_tree, is_guarded
 from treespec.model.outputs import Outputs
 from treespec.model.splits import Split
 from treespec.model.tree import Tree
@@ -89,9 +90,23 @@ class Model:
 
     @cached_property
     def used_features(self) -> tuple[Feature, ...]:
-        """The features that some split tests, in declared order. Rows need only these."""
-        used = {name for tree in self.trees for name in tree.features}
-        return tuple(feature for name, feature in self.features.items() if name in used)
+        """The features that can decide a row's prediction, in declared order. Rows need only
+        these."""
+        tested = {name for tree in self.trees for name in tree.features}
+        return tuple(f for name, f in self.features.items() if name in tested or is_guarded(f))
+
+    @cached_property
+    def guarded(self) -> "Model":
+        """The model whose trees alone decide: ``required``, ``listed_only`` and ``range`` have
+        become splits at the top of the first."""
+        guarding = [feature for feature in self.features.values() if is_guarded(feature)]
+        if not guarding:
+            return self
+        trees = (guarded_tree(self.trees[0], guarding), *self.trees[1:])
+        parts = (self.classes, self.target, self.combine, self.training, self.note)
+        lowered = Model(trees, self.features, *parts, check=False)
+        vars(lowered)["guarded"] = lowered
+        return lowered
 
     def predict(self, rows: Any, *, threads: int | None = None) -> Any:
         """The class or number for each row, as an array; for one row given as a dict, just that.
@@ -109,7 +124,7 @@ class Model:
     def scorer(self) -> "Scorer":
         from treespec.prediction.scorer import Scorer
 
-        return Scorer(self)
+        return Scorer(self.guarded)
 
     def _checked(self, tree: Tree) -> Tree:
         self.outputs.first_output(tree.output)

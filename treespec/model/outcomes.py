@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from treespec.model import Leaf, Model, ScoreLeaf, Tree, Value
+from treespec.model import Leaf, Model, NoPrediction, ScoreLeaf, Tree, Value
 from treespec.model.traversal import Place
 
 # A class or a number; None is no prediction.
@@ -14,6 +14,8 @@ Effect: TypeAlias = tuple[Decision, tuple[float, ...]]
 
 def outcome_of(model: Model, leaf: Leaf) -> Outcome:
     """What the leaf decides or, in an ensemble, contributes."""
+    if isinstance(leaf, NoPrediction):
+        return None
     if isinstance(leaf, ScoreLeaf):
         return leaf.score if len(leaf.score) > 1 else leaf.score[0]
     if model.classes and model.combine and model.combine.method == "mean":

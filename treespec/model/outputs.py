@@ -7,7 +7,7 @@ from functools import cached_property
 from treespec.errors import ModelError, brief, suggest
 from treespec.model.combine import Combine
 from treespec.model.features import Value, plain_value
-from treespec.model.leaves import ClassLeaf, Leaf, ScoreLeaf, ValueLeaf
+from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf
 
 _PROBA_SLACK = 0.01
 _REGRESSION_LINKS = ("identity", "sigmoid", "exp", "signed_square")
@@ -28,7 +28,15 @@ class Outputs:
         if self.combine is None:
             return
         combine = self.combine
-        if self.classes is None:
+        if combine.calibration is not None:
+            is_two_class = len(self.classes or ()) == 2 and not self.has_class_trees
+            is_scored_vote = combine.method == "vote" and self.leaf_type is ScoreLeaf
+            if not is_two_class or is_scored_vote or combine.link not in ("identity", "sigmoid"):
+                raise ModelError(
+                    "calibration needs two classes, trees without output, and link identity or "
+                    "sigmoid. Remove it."
+                )
+        elif self.classes is None:
             if combine.method == "vote" or combine.link not in _REGRESSION_LINKS:
                 raise ModelError(f"{combine.method} with {combine.link} needs classes. List them.")
         elif self.leaf_type is ScoreLeaf:
@@ -39,8 +47,11 @@ class Outputs:
                 )
         if combine.base and len(combine.base) != self.width:
             raise ModelError(f"base has {len(combine.base)} numbers, but needs {self.width}.")
-        if combine.threshold != 0.5 and not (self.is_binary_score and combine.link == "sigmoid"):
-            raise ModelError("threshold needs two classes and link: sigmoid. Remove it.")
+        is_sigmoid = self.is_binary_score and combine.link == "sigmoid"
+        if combine.threshold != 0.5 and not (is_sigmoid or combine.calibration):
+            raise ModelError(
+                "threshold needs two classes, and link: sigmoid or a calibration. Remove it."
+            )
 
     @cached_property
     def leaf_type(self) -> type[Leaf]:
@@ -56,6 +67,8 @@ class Outputs:
         """Whether two classes share one output, which is the second class's."""
         if self.combine is None or self.classes is None or self.has_class_trees:
             return False
+        if self.combine.calibration is not None:
+            return self.leaf_type is ScoreLeaf
         return len(self.classes) == 2 and self.combine.link in ("sigmoid", "step")
 
     @cached_property
@@ -77,7 +90,9 @@ class Outputs:
 
     def scores(self, leaf: Leaf) -> tuple[float, ...]:
         """What a leaf adds to the raw scores, from its tree's first output on. In a single tree
-        these are the probabilities, or the predicted number."""
+        these are the probabilities, or the predicted number. No prediction has none."""
+        if isinstance(leaf, NoPrediction):
+            return ()
         if isinstance(leaf, ScoreLeaf):
             return leaf.score
         if isinstance(leaf, ValueLeaf):
@@ -92,6 +107,8 @@ class Outputs:
             raise ModelError(f"rows is {brief(leaf.rows)}, but must be a whole number from 0 up.")
         if leaf.weight is not None and not 0 <= leaf.weight < math.inf:
             raise ModelError(f"weight is {brief(leaf.weight)}, but must be a number from 0 up.")
+        if isinstance(leaf, NoPrediction):
+            return leaf
         if isinstance(leaf, ClassLeaf) and self.leaf_type is ValueLeaf:
             if isinstance(leaf.predict, str | bool | None) or leaf.counts or leaf.proba:
                 raise ModelError("this leaf names a class, but the model has none. List classes.")

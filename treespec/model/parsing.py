@@ -6,7 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from treespec.errors import ModelError, brief, suggest
-from treespec.model.conditions import Condition, Interval, among, anything, interval, only_missing
+from treespec.model.conditions import (
+    Condition,
+    Interval,
+    Membership,
+    among,
+    anything,
+    interval,
+    only_missing,
+)
 from treespec.model.features import Feature, Value
 from treespec.model.floats import INF, above, cut_at, written_threshold
 from treespec.model.spelling import BOOLEANS, NUMBER_PATTERN, OR_MISSING
@@ -17,6 +25,8 @@ _LOW_BOUND = re.compile(rf"({NUMBER_PATTERN}) *(<=?) *+(?=[^<]*<|\")")
 _QUOTED_TEXT = re.compile(_QUOTED)
 _OPERATOR = re.compile(r"[<>]=?| is (?: *not )?| (?:not +)?in *\[")
 _LIST_ITEM = re.compile(rf' *+({_QUOTED}|[^,\[\]"]++) *+(?:,|\Z)')
+_WORD = rf' *+({_QUOTED}|[^<>="]++) *+'
+_ORDERED_RUN = re.compile(rf"(?:{_WORD}(<=?))?{_WORD}([<>]=?){_WORD}")
 _LONGEST_INTEGER = 400
 
 
@@ -33,6 +43,8 @@ class _Clause(NamedTuple):
 
 def parse_condition(text: str, features: Mapping[str, Feature]) -> Condition:
     """Read one condition in the spec's grammar. ``str`` of the result spells it canonically."""
+    if (run := _ordered_run(text, features)) is not None:
+        return run
     clause = _read_clause(text)
     feature = features.get(clause.name)
     if feature is None:
@@ -86,10 +98,37 @@ def _implied_feature(name: str, words: list[str]) -> Feature:
     return Feature(name, "category", tuple(words))
 
 
+def _ordered_run(text: str, features: Mapping[str, Feature]) -> Membership | None:
+    """The condition, if it compares an ordered category, as ``B1 < grade <= C4`` does."""
+    text = text.strip()
+    if not (found := _ORDERED_RUN.fullmatch(text.removesuffix(OR_MISSING))):
+        return None
+    low, low_operator, name, operator, operand = found.groups()
+    feature = features.get(_unquoted(name.strip(), text))
+    if feature is None or not feature.ordered:
+        return None
+    if low and operator[0] == ">":
+        raise _not_a_condition(text)
+
+    def up_to(word: str, inclusive: bool) -> int:
+        """The mask of the values below ``word``."""
+        value = among(feature, [typed_value(_unquoted(word.strip(), text), feature)])
+        return (value.mask << inclusive) - 1
+
+    if operator[0] == ">":
+        mask = feature.all_values_mask & ~up_to(operand, operator == ">")
+    else:
+        mask = up_to(operand, operator == "<=")
+        if low:
+            mask &= ~up_to(low, low_operator == "<")
+    return Membership(feature, mask, missing=text.endswith(OR_MISSING))
+
+
 def _interval_of(clause: _Clause, feature: Feature) -> Interval:
     if feature.is_category:
         raise ModelError(
-            f"{brief(feature.name)} is a category, so test it with is, is not, in or not in."
+            f"{brief(feature.name)} is a category, so test it with is, is not, in or not in, "
+            "or declare it with ordered: true."
         )
     single = feature.is_float32
     first, last = -INF, INF

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-from treespec.errors import ModelError, brief
 from treespec.model.conditions import Condition, Interval, Membership
 from treespec.model.features import Value
 from treespec.model.floats import INF, above
-from treespec.model.leaves import Leaf
+from treespec.model.leaves import Leaf, NoPrediction
 from treespec.model.regions import Region
 from treespec.model.splits import Split
 from treespec.model.tree import Tree
@@ -16,14 +15,10 @@ Handle = TypeVar("Handle")
 Target = TypeVar("Target")
 
 
-class Refusal(NamedTuple):
-    """No prediction. A spec can say that of missing and unlisted values alone; any others that
-    arrive here get ``stand_in``, and are an error without one."""
+# Of missing and unlisted values, a split says this by having no branch for them.
+_UNSAID = NoPrediction()
 
-    stand_in: Leaf | None = None
-
-
-Expansion: TypeAlias = Leaf | Refusal | list[tuple[Condition, Handle]]
+Expansion: TypeAlias = Leaf | list[tuple[Condition, Handle]]
 Expand: TypeAlias = Callable[[Handle], Expansion[Handle]]
 
 
@@ -47,8 +42,6 @@ def reshape(root: Handle, expand: Expand[Handle], output: Value | None = None) -
     """
     reshaper = _Reshaper(expand)
     top = reshaper.settle(expand(root), Region())
-    if isinstance(top, Refusal):
-        top = _stand_in(top, None)
     return Tree.build(top, reshaper.branches, output)
 
 
@@ -56,7 +49,7 @@ class _Reshaper(Generic[Handle]):
     def __init__(self, expand: Expand[Handle]) -> None:
         self.expand = expand
 
-    def settle(self, node: Expansion[Handle], region: Region) -> _Fork | Leaf | Refusal:
+    def settle(self, node: Expansion[Handle], region: Region) -> _Fork | Leaf:
         """The first node, from this one down, that is a leaf or parts the region's rows."""
         while isinstance(node, list):
             ways, allowed = _destinations(node), region.on(node[0][0].feature)
@@ -77,13 +70,13 @@ class _Reshaper(Generic[Handle]):
         pending, is_changed = fork.ways[::-1], False
         while pending:
             condition, handle = pending.pop()
-            child: _Fork | Expansion[Handle] = Refusal() if handle is None else self.expand(handle)
+            child: _Fork | Expansion[Handle] = _UNSAID if handle is None else self.expand(handle)
             if isinstance(child, list):
                 child = self.settle(child, fork.region.replace(condition))
-            if isinstance(child, Refusal):
+            if isinstance(child, NoPrediction) and child == _UNSAID:
                 is_changed = True
                 if (decided := _must_decide(condition)) is not None:
-                    kept.append((decided, _stand_in(child, decided)))
+                    kept.append((decided, child))
                 refused += [condition] if condition != decided else []
             elif isinstance(child, _Fork) and _continues(child, name):
                 pending += child.ways[::-1]
@@ -91,23 +84,11 @@ class _Reshaper(Generic[Handle]):
             else:
                 kept.append((condition, child))
         if not kept:
-            return self._dead_end(fork)
+            return _UNSAID
         if not is_changed and len(kept) == len(fork.branches) and isinstance(condition, Interval):
             return [(b[0], k[1]) for b, k in zip(fork.branches, kept, strict=True)]
         takes_missing = not refused and any(condition.missing for condition, _ in fork.branches)
         return covering(kept, takes_missing, any(map(_takes_unlisted, refused)))
-
-    def _dead_end(self, fork: _Fork) -> list[tuple[Condition, _Fork | Leaf]]:
-        """No row that comes here gets a prediction, which only a split can say: one whose single
-        branch, to any leaf, none of them takes."""
-        pending = [handle for _, handle in fork.branches]
-        while isinstance(found := self.expand(pending.pop()), Refusal | list):
-            pending += [handle for _, handle in found] if isinstance(found, list) else []
-        allowed = fork.region.on(fork.branches[0][0].feature)
-        feature = allowed.feature
-        if isinstance(allowed, Interval):
-            return [(Interval(feature), found)]
-        return [(Membership(feature, feature.all_values_mask, not allowed.unlisted), found)]
 
 
 def _destinations(branches: list[tuple[Condition, Any]]) -> list[tuple[Condition, Any]]:
@@ -121,16 +102,6 @@ def _must_decide(condition: Condition) -> Condition | None:
     if isinstance(condition, Membership):
         return Membership(condition.feature, condition.mask) if condition.mask else None
     return condition.with_missing(False) if condition.takes_values else None
-
-
-def _stand_in(refusal: Refusal, condition: Condition | None) -> Leaf:
-    if refusal.stand_in is None:
-        place = "at all" if condition is None else f"where {brief(str(condition))}"
-        raise ModelError(
-            f"the tree has no prediction {place}, but a spec needs one for every number and "
-            "listed value. Give it a branch for that."
-        )
-    return refusal.stand_in
 
 
 def _takes_unlisted(condition: Condition) -> bool:

@@ -13,6 +13,7 @@ NUMBER_PATTERN = r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|
 BOOLEANS = {"true": True, "false": False}
 _GRAMMAR_WORDS = frozenset({"is", "not", "in", "or", "missing", "else"})
 _AMBIGUOUS_NAME = re.compile(rf'[<>="]|^{NUMBER_PATTERN}$|\bin\[')
+_AMBIGUOUS_BOUND = re.compile(r'[<>=\[\],"]')
 _AMBIGUOUS_VALUE = re.compile(r'[\[\],"]')
 
 
@@ -56,6 +57,18 @@ def spell_interval(
     return text + OR_MISSING * missing
 
 
+def spell_ordered(name: str, low: Value | None, high: Value | None, missing: bool) -> str:
+    """The values of an ordered category that are above ``low``, up to and with ``high``."""
+    text = name_text(name)
+    if high is not None:
+        text = f"{text} <= {_bound_text(high)}"
+        if low is not None:
+            text = f"{_bound_text(low)} < {text}"
+    elif low is not None:
+        text = f"{text} > {_bound_text(low)}"
+    return text + OR_MISSING * missing
+
+
 def spell_membership(name: str, values: Sequence[Value], negated: bool, missing: bool) -> str:
     listed = ", ".join(map(value_text, values))
     if len(values) == 1:
@@ -63,6 +76,10 @@ def spell_membership(name: str, values: Sequence[Value], negated: bool, missing:
     else:
         test = f"not in [{listed}]" if negated else f"in [{listed}]"
     return f"{name_text(name)} {test}{OR_MISSING * missing}"
+
+
+def _bound_text(value: Value) -> str:
+    return _bare_or_quoted(value, _AMBIGUOUS_BOUND) if isinstance(value, str) else value_text(value)
 
 
 def _bare_or_quoted(text: str, ambiguous: re.Pattern[str]) -> str:

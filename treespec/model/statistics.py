@@ -27,7 +27,7 @@ def tally_of(model: Model, leaf: Leaf) -> Tally:
             return Tally(rows, leaf.counts)
         return Tally(rows, None if rows is None else tuple(rows * p for p in leaf.proba))
     scores = model.outputs.scores(leaf)
-    return Tally(rows, None if rows is None or len(scores) > 1 else (rows * scores[0],))
+    return Tally(rows, None if rows is None or len(scores) != 1 else (rows * scores[0],))
 
 
 def total(tallies: Sequence[Tally]) -> Tally:

@@ -41,6 +41,7 @@ class Tree:
         root: Handle,
         expand: Callable[[Handle], Leaf | list[tuple[Condition, Handle]]],
         output: Value | None = None,
+        max_depth: float = MAX_DEPTH,
     ) -> "Tree":
         """Unfold a tree from any source. ``expand`` turns one of the source's nodes into a leaf
         or a list of branches, and is called once for each node, in the order of ``nodes``."""
@@ -56,7 +57,7 @@ class Tree:
                 if not isinstance(found, list):
                     nodes.append(found)
                     continue
-                if depth == MAX_DEPTH:
+                if depth == max_depth:
                     raise ModelError(
                         f"the tree is more than {MAX_DEPTH} levels deep, which is the limit. "
                         "Use a shallower tree."

@@ -22,6 +22,7 @@ from treespec.model import (
 )
 from treespec.model.conditions import anything, interval
 from treespec.model.floats import INF, above, below, float32_above, float32_below, to_float32
+from treespec.model.guards import admitted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +55,8 @@ def edge_rows(model: Model, limit: int | None = None) -> list[Row]:
     its categories, tested or not. None is a gap."""
     if limit is not None and limit < 1:
         raise OptionError(f"limit is {limit}, but must be 1 or more.")
-    plain = example_row(Region(), model.features.values())
+    model = model.guarded
+    plain = example_row(Region(map(admitted, model.features.values())), model.features.values())
     rows = [plain, dict.fromkeys(plain)]
     for name, feature in model.features.items():
         rows += ({**plain, name: value} for value in _notable_values(feature))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.model import Combine, Model
+from treespec.model.calibration import Calibration, SigmoidCalibration
 from treespec.model.combine import Link
 from treespec.prediction.payloads import Floats
 
@@ -30,17 +31,28 @@ def linked(model: Model, combine: Combine, raw: Floats) -> Floats:
     link = _LINKS[combine.link]
     with np.errstate(over="ignore"):
         result = link(raw if combine.scale == 1 else raw * combine.scale)
-    if model.outputs.is_binary_score:
+        if combine.calibration is not None:
+            result = _calibrated(combine.calibration, result[-1])
+    if model.outputs.is_binary_score or combine.calibration is not None:
         return np.vstack([1 - result, result])
     if model.outputs.has_class_trees:
         result[:, np.isnan(raw).any(axis=0)] = np.nan  # One tree's refusal is the whole row's.
     return result
 
 
+def _calibrated(calibration: Calibration, scores: Floats) -> Floats:
+    if isinstance(calibration, SigmoidCalibration):
+        return _LINKS["sigmoid"](calibration.slope * scores + calibration.intercept)
+    mapped = np.interp(scores, calibration.scores, calibration.probabilities)
+    return np.where(np.isnan(scores), np.nan, mapped)  # A lone point would hide "no prediction".
+
+
 def winners(model: Model, combine: Combine, raw: Floats) -> NDArray[np.intp]:
     """Each row's class position, or -1 where it has no prediction."""
     beats = np.greater_equal if combine.ties == "last" else np.greater
-    if model.outputs.is_binary_score:
+    if combine.calibration is not None:
+        best = beats(linked(model, combine, raw)[1], combine.threshold).astype(np.intp)
+    elif model.outputs.is_binary_score:
         best = beats(raw[0], combine.cutoff).astype(np.intp)
     else:
         best, top = np.zeros(raw.shape[1], np.intp), raw[0]

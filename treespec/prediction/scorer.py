@@ -28,8 +28,12 @@ class _Undecided(Exception):
 
 def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
     """(rows, trees): the index in ``tree.nodes`` at which each row stops. That is its leaf or, if
-    it gets no prediction, the split that has no branch for it."""
-    return model.scorer.end_nodes(rows, threads)
+    it gets no prediction, the split that has no branch for it. In the first tree it is GUARD where
+    a feature's ``required``, ``listed_only`` or ``range`` turns the row away."""
+    nodes = model.scorer.end_nodes(rows, threads)
+    if model.guarded is not model:
+        nodes[:, 0] = np.array(model.guarded.trees[0].ids)[nodes[:, 0]]
+    return nodes
 
 
 class Scorer:
@@ -85,7 +89,8 @@ class Scorer:
         def node_scores(position: int) -> Floats:
             tree = model.trees[position]
             none = (math.nan,) * (outputs.width if tree.output is None else 1)
-            return np.array([none if type(n) is Split else outputs.scores(n) for n in tree.nodes])  # type: ignore[arg-type]
+            scores = (() if isinstance(n, Split) else outputs.scores(n) for n in tree.nodes)
+            return np.array([own or none for own in scores])
 
         firsts = [outputs.first_output(tree.output) for tree in model.trees]
         base = (model.combine and model.combine.base) or np.zeros(outputs.width)

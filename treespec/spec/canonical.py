@@ -16,6 +16,7 @@ from treespec.model import (
     Feature,
     Interval,
     Leaf,
+    NoPrediction,
     ScoreLeaf,
     Split,
     Tree,
@@ -40,6 +41,7 @@ _CLASS_LEAF = re.compile(
     rf"(?:predict: (.+?), )?(counts|proba): (\[{_NUMBER}(?:, {_NUMBER})*\]){_SIZE}"
 )
 _VECTOR_LEAF = re.compile(rf"score: \[({_NUMBER}(?:, {_NUMBER})*)\]{_SIZE}")
+_NO_PREDICTION = re.compile(rf"predict: null{_SIZE}")
 _ONE_BOUND = re.compile(rf"([^<>]+) ([<>])(=?) ({_NUMBER})( or missing)?")
 _ENSEMBLE_ITEM = re.compile(r"^  - (?:output: (.+)\n    )?tree:", re.MULTILINE)
 _make: Any = tuple.__new__
@@ -134,7 +136,9 @@ class CanonicalReader:
         match = _NUMBER_LEAVES[leaf_type].fullmatch
 
         def number_leaf(text: str) -> Any:
-            if not (found := match(text)) or not math.isfinite(number := float(found[1])):
+            if not (found := match(text)):
+                return self._no_prediction(text)
+            if not math.isfinite(number := float(found[1])):
                 raise NotCanonical
             value = (number,) if leaf_type is ScoreLeaf else number
             return _make(leaf_type, (value, *_size(found[2], found[3]), None))
@@ -143,13 +147,13 @@ class CanonicalReader:
 
     def _vector_leaf(self, text: str) -> Leaf:
         if not (found := _VECTOR_LEAF.fullmatch(text)):
-            raise NotCanonical
+            return self._no_prediction(text)
         scores = tuple(map(float, found[1].split(", ")))
         return self._outputs.checked(_make(ScoreLeaf, (scores, *_size(found[2], found[3]), None)))
 
     def _class_leaf(self, text: str) -> Leaf:
         if not (found := _CLASS_LEAF.fullmatch(text)):
-            raise NotCanonical
+            return self._no_prediction(text)
         label, key, listed, rows, weight = found.groups()
         try:
             shares = tuple(json.loads(listed))
@@ -158,6 +162,11 @@ class CanonicalReader:
         both = (shares, None) if key == "counts" else (None, shares)
         leaf = _make(ClassLeaf, (label and self._label(label), *both, *_size(rows, weight), None))
         return self._outputs.checked(leaf)
+
+    def _no_prediction(self, text: str) -> Leaf:
+        if not (found := _NO_PREDICTION.fullmatch(text)) or "null" in self._outputs.class_codes:
+            raise NotCanonical
+        return NoPrediction(*_size(*found.groups()))
 
     def _label(self, text: str) -> Value:
         if text not in self._labels:

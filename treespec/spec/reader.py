@@ -8,6 +8,7 @@ from typing import Any
 from treespec.errors import SpecError, TreespecError, brief
 from treespec.memory import collector_paused
 from treespec.model import Combine, Feature, Model
+from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
 from treespec.model.features import plain_values
 from treespec.model.outputs import Outputs
 from treespec.spec.canonical import CanonicalReader, NotCanonical, tree_texts
@@ -27,7 +28,7 @@ from treespec.spec.fields import (
 )
 from treespec.spec.tree_reader import TreeReader
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 256 * 2**20
 
 _TREES_START = re.compile(r"^trees?:", re.MULTILINE)
@@ -37,8 +38,23 @@ _FEATURE_KEYS: _Readers = {
     "values": values_of,
     "seen_missing": flag_of,
     "missing_range": numbers_of,
+    "ordered": flag_of,
+    "required": flag_of,
+    "listed_only": flag_of,
+    "range": numbers_of,
     "note": text_of,
 }
+_SIGMOID_KEYS: _Readers = {"slope": number_of, "intercept": number_of}
+_PIECEWISE_KEYS: _Readers = {"scores": numbers_of, "probabilities": numbers_of}
+
+
+def _calibration_of(node: Node, what: str) -> Calibration:
+    with at(node):
+        if _PIECEWISE_KEYS.keys() & mapping_of(node, what):
+            return PiecewiseCalibration(**_read_keys(node, what, _PIECEWISE_KEYS, *_PIECEWISE_KEYS))
+        return SigmoidCalibration(**_read_keys(node, what, _SIGMOID_KEYS, *_SIGMOID_KEYS))
+
+
 _COMBINE_KEYS: _Readers = {
     "method": text_of,
     "base": numbers_of,
@@ -46,6 +62,8 @@ _COMBINE_KEYS: _Readers = {
     "scale": number_of,
     "ties": text_of,
     "threshold": number_of,
+    "calibration": _calibration_of,
+    "trees": number_of,
 }
 _MODEL_KEYS = (
     *("treespec", "note", "target", "classes", "features", "training"),
@@ -84,7 +102,7 @@ def _read_canonical(content: bytes) -> Model:
 def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = None) -> Model:
     if not isinstance(root, Mapping) or "treespec" not in root.entries:
         raise SpecError(f"this is not a treespec spec, which starts with 'treespec: {FORMAT}'.")
-    _check_format(root.entries["treespec"][1])
+    format_number = _format_of(root.entries["treespec"][1])
     fields = fields_of(root, "the spec", _MODEL_KEYS, required=["features"])
     features = {
         name: _feature_of(key, node)
@@ -94,11 +112,10 @@ def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = No
     if "classes" in fields:
         with at(fields["classes"]):
             classes = plain_values(values_of(fields["classes"], "classes"), "the classes")
+    entries = _tree_entries(root, fields)
     combine = None
     if "combine" in fields:
-        with at(fields["combine"]):
-            combine = Combine(**_read_keys(fields["combine"], "combine", _COMBINE_KEYS, "method"))
-    entries = _tree_entries(root, fields)
+        combine = _combine_of(fields["combine"], format_number, len(texts or entries))
     with at(fields.get("combine") or fields.get("classes") or root):
         by_class = any("output" in entry for entry in entries) or any(t[0] for t in texts or ())
         outputs = Outputs(classes, combine, by_class)
@@ -107,7 +124,7 @@ def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = No
         mapping_of(fields["training"], "training")
         training = setting_of(fields["training"])
     if texts is None:
-        reader = TreeReader(features, outputs)
+        reader = TreeReader(features, outputs, format_number)
         trees = [reader.read(entry["tree"], entry.get("output")) for entry in entries]
     else:
         quick = CanonicalReader(features, outputs)
@@ -124,13 +141,33 @@ def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = No
     )
 
 
-def _check_format(node: Node) -> None:
+def _format_of(node: Node) -> int:
     number = value_of(node, "the format number")
-    if isinstance(number, str | bool) or number != FORMAT:
+    if isinstance(number, str | bool) or number not in range(1, FORMAT + 1):
         is_newer = not isinstance(number, str) and number > FORMAT
         remedy = "Upgrade treespec to read it." if is_newer else f"Write 'treespec: {FORMAT}'."
-        problem = f"this spec has format {brief(number)}, and this treespec reads format {FORMAT}."
+        problem = (
+            f"this spec has format {brief(number)}, and this treespec reads formats 1 to {FORMAT}."
+        )
         raise SpecError(f"{problem} {remedy}", line=node.line)
+    return int(number)
+
+
+def _combine_of(node: Node, format_number: int, n_trees: int) -> Combine:
+    """A file that was cut between two trees is valid YAML. Only the stated count betrays it."""
+    keys = _read_keys(node, "combine", _COMBINE_KEYS, "method")
+    stated = keys.pop("trees", None)
+    if stated is None and format_number > 1:
+        problem = "combine does not say how many trees there are. Add it, as in trees: 100."
+        raise SpecError(problem, line=node.line)
+    if stated not in (None, n_trees):
+        raise SpecError(
+            f"combine says trees: {stated}, but the spec has {n_trees}. If the file was cut short, "
+            "get a whole copy; if you added or removed trees, correct the number.",
+            line=node.line,
+        )
+    with at(node):
+        return Combine(**keys)
 
 
 def _feature_of(key: Scalar, node: Node) -> Feature:
@@ -139,8 +176,8 @@ def _feature_of(key: Scalar, node: Node) -> Feature:
         return Feature(key.text, **_read_keys(node, what, _FEATURE_KEYS, "type"))
 
 
-def _read_keys(node: Node, what: str, readers: _Readers, required: str) -> dict[str, Any]:
-    fields = fields_of(node, what, readers, [required])
+def _read_keys(node: Node, what: str, readers: _Readers, *required: str) -> dict[str, Any]:
+    fields = fields_of(node, what, readers, required)
     return {key: readers[key](value, key) for key, value in fields.items()}
 
 

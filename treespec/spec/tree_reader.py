@@ -3,16 +3,28 @@
 from collections.abc import Mapping as ReadOnlyDict
 
 from treespec.errors import BranchError, ModelError, SpecError, suggest
-from treespec.model import ClassLeaf, Condition, Feature, Leaf, ScoreLeaf, Tree, Value, ValueLeaf
+from treespec.model import (
+    ClassLeaf,
+    Condition,
+    Feature,
+    Leaf,
+    NoPrediction,
+    ScoreLeaf,
+    Tree,
+    Value,
+    ValueLeaf,
+)
 from treespec.model.outputs import Outputs
 from treespec.model.parsing import parse_condition
 from treespec.model.splits import with_else
 from treespec.spec.document import Mapping, Node, Scalar, Sequence
 from treespec.spec.fields import fields_of, number_of, numbers_of, text_of, value_of
+from treespec.spec.scalars import read_plain
 
 _LEAF_KEYS: dict[type[Leaf], tuple[str, ...]] = {
     leaf_type: leaf_type._fields for leaf_type in (ClassLeaf, ValueLeaf, ScoreLeaf)
 }
+_LEAF_KEYS[NoPrediction] = ("predict", *NoPrediction._fields)
 _ANY_LEAF_KEY = frozenset(key for keys in _LEAF_KEYS.values() for key in keys)
 # An else that takes numbers on both sides is spelled out as copies of its subtree, and nested
 # copies multiply.
@@ -22,10 +34,14 @@ MAX_COPIED_NODES = 100_000
 class TreeReader:
     """Reads the trees of one spec."""
 
-    def __init__(self, features: ReadOnlyDict[str, Feature], outputs: Outputs) -> None:
+    def __init__(
+        self, features: ReadOnlyDict[str, Feature], outputs: Outputs, format_number: int
+    ) -> None:
         self._features = features
         self._outputs = outputs
         self._labels_are_text = isinstance((outputs.classes or (0,))[0], str)
+        # In format 1, a class may be named null without quotes.
+        self._bare_labels = outputs.class_codes if format_number == 1 else {}
         self._conditions: dict[str, Condition] = {}
         self._copies_left = MAX_COPIED_NODES
         self._output: Value | None = None
@@ -91,7 +107,7 @@ class TreeReader:
             )
 
     def _leaf_of(self, node: Scalar | Mapping) -> Leaf:
-        leaf_type = self._outputs.leaf_type
+        leaf_type = NoPrediction if self._predicts_null(node) else self._outputs.leaf_type
         keys = _LEAF_KEYS[leaf_type]
         if isinstance(node, Scalar):
             fields: dict[str, Node] = {keys[0]: node}
@@ -107,6 +123,8 @@ class TreeReader:
             if not (counted >= 0 and counted % 1 == 0):
                 raise ModelError(f"rows is {counted}, but must be a whole number from 0 up.")
             rows = int(counted)
+        if leaf_type is NoPrediction:
+            return NoPrediction(rows, weight, note)
         if leaf_type is ScoreLeaf:
             score = tuple(map(float, numbers_of(fields["score"], "score")))
             return ScoreLeaf(score, rows, weight, note)
@@ -121,6 +139,12 @@ class TreeReader:
             weight,
             note,
         )
+
+    def _predicts_null(self, leaf: Scalar | Mapping) -> bool:
+        said = leaf if isinstance(leaf, Scalar) else leaf.entries.get("predict", (None, None))[1]
+        if not isinstance(said, Scalar) or not said.is_plain or said.text in self._bare_labels:
+            return False
+        return bool(said.text) and read_plain(said.text) is None
 
     def _label_of(self, node: Node, what: str) -> Value:
         return text_of(node, what) if self._labels_are_text else value_of(node, what)

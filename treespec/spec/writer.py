@@ -4,19 +4,45 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
-from treespec.model import Combine, Condition, Feature, Leaf, Model, ScoreLeaf, Split, Tree
-from treespec.spec.reader import FORMAT
+from treespec.model import (
+    Combine,
+    Condition,
+    Feature,
+    Leaf,
+    Model,
+    NoPrediction,
+    ScoreLeaf,
+    Split,
+    Tree,
+)
 from treespec.spec.scalars import is_long_key, write_condition, write_flow, write_text
 
 _STEP = "  "
+_FORMAT_2_FEATURE_KEYS = ("ordered", "required", "listed_only", "range")
+_FORMAT_2_TRAINING_KEYS = ("cost", "policy", "metric", "group")
 
 
 def write_spec(model: Model) -> str:
     return "\n".join(_spec_lines(model)) + "\n"
 
 
+def _lowest_format(model: Model) -> int:
+    """The oldest format that holds the model, so that a tree that uses nothing newer keeps its
+    bytes."""
+    needs_format_2 = (
+        model.combine is not None
+        or any(key in model.training for key in _FORMAT_2_TRAINING_KEYS)
+        or any(getattr(f, key) for f in model.features.values() for key in _FORMAT_2_FEATURE_KEYS)
+        or any(
+            leaf.weight is not None or isinstance(leaf, NoPrediction)
+            for _, leaf in model.tree.leaves()
+        )
+    )
+    return 2 if needs_format_2 else 1
+
+
 def _spec_lines(model: Model) -> Iterator[str]:
-    yield f"treespec: {FORMAT}"
+    yield f"treespec: {_lowest_format(model)}"
     for key in ("note", "target", "classes"):
         if (value := getattr(model, key)) is not None:
             yield f"{key}: {write_flow(value)}"
@@ -29,7 +55,10 @@ def _spec_lines(model: Model) -> Iterator[str]:
     if model.combine is None:
         yield from _tree_lines(model.tree, "tree:", _STEP, keys)
         return
-    yield f"combine: {write_flow(_stated(model.combine, 'method'))}"
+    combine = {"method": None, "trees": len(model.trees)} | _stated(model.combine, "method")
+    if model.combine.calibration is not None:
+        combine["calibration"] = dataclasses.asdict(model.combine.calibration)
+    yield f"combine: {write_flow(combine)}"
     yield "trees:"
     for tree in model.trees:
         if tree.output is not None:
@@ -39,8 +68,9 @@ def _spec_lines(model: Model) -> Iterator[str]:
 
 
 def _stated(record: Feature | Combine, always: str) -> dict[str, Any]:
-    """The fields that differ from their defaults."""
-    values = {field: getattr(record, field.name) for field in dataclasses.fields(record)}
+    """The fields that differ from their defaults, with any note last."""
+    fields = sorted(dataclasses.fields(record), key=lambda field: field.name == "note")
+    values = {field: getattr(record, field.name) for field in fields}
     return {
         field.name: value
         for field, value in values.items()
@@ -72,4 +102,6 @@ def _leaf_text(leaf: Leaf) -> str:
         values = (leaf.score[0], *leaf[1:])
     entries = zip(leaf._fields, values, strict=True)
     stated = [f"{key}: {write_flow(value)}" for key, value in entries if value is not None]
+    if isinstance(leaf, NoPrediction):
+        stated.insert(0, "predict: null")
     return f"{{{', '.join(stated)}}}"

@@ -76,9 +76,9 @@ def _uncounted(node: Node, model: Model) -> Node:
     if isinstance(node, Split):
         return node
     if not isinstance(node, ClassLeaf):
-        return node._replace(rows=None)
+        return node._replace(rows=None, weight=None)
     if node.predict is not None:
-        return node._replace(counts=None, rows=None)
+        return node._replace(counts=None, rows=None, weight=None)
     # A forest's leaf has nothing but its counts to say what it predicts.
     return ClassLeaf(proba=node.probabilities(model.classes or ()), note=node.note)
 

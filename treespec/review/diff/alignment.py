@@ -53,7 +53,8 @@ def _shared(old: Feature, new: Feature) -> Feature | None:
         values = [*dict.fromkeys([*old.values, *new.values])]
         if old.kind != new.kind:
             values = [int(value) if isinstance(value, bool) else value for value in values]
-        return replace(old, values=tuple(values), seen_missing=seen_missing)
+        is_ordered = old.ordered and new.ordered and old.values == new.values
+        return replace(old, values=tuple(values), seen_missing=seen_missing, ordered=is_ordered)
     if any(float(value) != value for value in (*old.values, *new.values)):
         return None  # A category tells apart whole numbers that are one float64.
     is_alike = (old.type, old.missing_range) == (new.type, new.missing_range)

@@ -16,6 +16,10 @@ from treespec.review.diff.trees import compare_trees
 def compare(old: Model, new: Model, data: object = None, tolerance: float = 0.0) -> Diff:
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
         raise OptionError(f"tolerance is {brief(tolerance)}, but must be a number from 0 up.")
+    return replace(_compare(old.guarded, new.guarded, data, tolerance), old=old, new=new)
+
+
+def _compare(old: Model, new: Model, data: object, tolerance: float) -> Diff:
     alignment = Alignment(old, new)
     impact = count = None
     if data is not None:

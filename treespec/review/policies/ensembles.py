@@ -67,10 +67,10 @@ def _tree_ranks(
         ranks = Ignores(claim.feature).ranks(model, ends)
         yield from (ranks, {end: -rank for end, rank in ranks.items()})
         return
-    undecided: dict[Place, float] = (
-        {None: -claim.sign * math.inf} if claim.measure == "class" else {}
-    )
-    del ends[None]
+    refusing = [end for end, (_, scores) in ends.items() if not scores]
+    undecided = dict.fromkeys(refusing if claim.measure == "class" else (), -claim.sign * math.inf)
+    for end in refusing:
+        del ends[end]
     # The class's own score must go the claimed way, and its rivals' scores the other.
     own = 0 if claim.label is None else outputs.class_codes[claim.label] - outputs.is_binary_score
     for offset in range(outputs.width if tree.output is None else 1):
@@ -120,13 +120,14 @@ class _Bounds:
         for tree, ways, ends in zip(model.trees, self.ways, self.ends, strict=True):
             places = [place for place, _ in reachable(ways, region)]
             self.visits += len(places) + 5
-            scores = np.array([ends[p][1] for p in places if p is not None and p in ends])
+            reached = [ends[place][1] for place in places if place in ends]
+            scores = np.array([own for own in reached if own])
             if not len(scores):
                 return [None], []
             first = outputs.first_output(tree.output)
             bounds[:, first : first + scores.shape[1]] += scores.min(axis=0), scores.max(axis=0)
-            spreads.append(math.inf if None in places else np.ptp(scores, axis=0).sum())
-            if None in places:
+            spreads.append(math.inf if () in reached else np.ptp(scores, axis=0).sum())
+            if () in reached:
                 undecided = [None]
         _, fork = next_fork(self.ways[int(np.argmax(spreads))], 0, region)
         bounds /= model.divisors

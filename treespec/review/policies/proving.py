@@ -9,6 +9,7 @@ from treespec.review.policies.pairs import PairSearch
 
 
 def verdict(model: Model, statement: Statement) -> Verdict:
+    model = model.guarded
     if model.combine is not None:
         from treespec.review.policies.ensembles import ensemble_verdict
 

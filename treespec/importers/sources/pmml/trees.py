@@ -17,7 +17,8 @@ from treespec.importers.sources.pmml.fields import ORDERINGS, Fields
 from treespec.model import Condition, Leaf, Tree, Value
 from treespec.model.conditions import anything
 from treespec.model.floats import INF
-from treespec.model.reshape import Expansion, Refusal
+from treespec.model.leaves import NoPrediction
+from treespec.model.reshape import Expansion
 
 _PREDICATES = ("True", "False", "SimplePredicate", "SimpleSetPredicate", "CompoundPredicate")
 _STRATEGIES = ("none", "lastPrediction", "nullPrediction", "defaultChild")
@@ -98,7 +99,7 @@ def read_tree(
             return _branches(end, follow)
         if (leaf := leaf_of(end.node)) is not None and end.predicts:
             return leaf
-        return Refusal(leaf and leaf._replace(note=_STAND_IN))
+        return NoPrediction()
 
     root = child(model, "Node")
     start: _Step = _Ask(_predicate(root), _Visit(root), _Stop(root, False), _Stop(root, False))
