@@ -13,6 +13,7 @@ from treespec.model.overlay import overlay
 from treespec.model.traversal import ways_of
 from treespec.prediction.metrics import headline
 from treespec.tables import as_table
+from treespec.tables.binding import read_truth
 
 TABLES = {
     "tables/high_diamond_ranked_10min.csv": "blueWins",
@@ -62,7 +63,7 @@ def changed_conditions(old, new):
 
 
 def accuracy(model, table):
-    return 100 * headline(model, table)[1]
+    return 100 * headline(model, table, read_truth(model, table))[1]
 
 
 def public_table(name, target):

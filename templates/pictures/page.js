@@ -132,13 +132,20 @@ function tell(text, row = null) {
   light(ends);
 }
 
+// Only all is 100%, and only none is 0%.
+function percent(share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return share > 0.999 && share < 1 ? ">99.9%" : `${+(100 * share).toFixed(1)}%`;
+}
+
 function follow() {
   const row = Object.fromEntries(FEATURES.map(([name, values], at) => [name, valueOf(fields[at], values)]));
   if (!form.checkValidity()) return tell(verdict.dataset.invalid);
   const outcome = predict(row);
   if (outcome === null) return tell(verdict.dataset.none, row);
-  const share = chance(row, outcome);
-  const sureness = share === null ? "" : ` (${+(100 * share).toFixed(1)}%)`;
+  const isMeasured = !UNMEASURED.includes(end_nodes(row)[TREE]);
+  const share = isMeasured ? chance(row, outcome) : null;
+  const sureness = share === null ? "" : ` (${percent(share)}${WEIGHTED ? " weighted" : ""})`;
   tell(`${verdict.dataset.target} = ${outcome}${sureness}`, row);
 }
 

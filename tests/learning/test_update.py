@@ -131,11 +131,11 @@ def test_any_tree_can_be_recounted_and_updated(seed, kind):
     first = next(iter(model.features))
     truth = [(model.classes or (1.0, 2.5))[row[first] is None] for row in rows]
     frame = frame_of(model, rows).assign(**{"the target": truth})
-    counted = treespec.update(model, frame, counts_only=True)
+    counted = treespec.update(model, frame, counts_only=True, weights=False)
     assert treespec.diff(model, counted).equivalent
     reached = sum(decision(model, row) is not None for row in rows)
     assert sum(leaf.n_rows for _, leaf in counted.tree.leaves()) == reached
-    updated = treespec.update(model, frame)
+    updated = treespec.update(model, frame, weights=False)
     assert treespec.loads(treespec.dumps(updated)) == updated
     assert sum(leaf.n_rows for _, leaf in updated.tree.leaves()) == len(rows)
 

@@ -103,15 +103,6 @@ def test_rows_with_no_prediction_are_named():
     assert str(treespec.rules(model)).endswith("Otherwise no prediction")
 
 
-def test_weighted_counts_leave_rows_as_rows_and_are_pointed_out():
-    model = treespec.loads(
-        "treespec: 1\nclasses: [a, b]\nfeatures: {}\ntree: {predict: a, counts: [30, 10], rows: 5}"
-    )
-    assert "(5 rows, 75% right)" in treespec.show(model)
-    for text in (treespec.show(model), str(treespec.rules(model)), treespec.render(model)):
-        assert "Shares are weighted" in text
-
-
 def test_a_lone_leaf():
     model = treespec.loads("treespec: 1\ntarget: y\nfeatures: {}\ntree: {predict: 2.5, rows: 1}")
     assert treespec.show(model) == "y → 2.5  (1 row)\n"

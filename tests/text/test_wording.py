@@ -17,7 +17,8 @@ APPROVAL = treespec.load(ROOT / "examples" / "approval.yaml")
         ("age <= 5 or missing", ["age <= 5"]),
         ("age is not missing", []),
         ("age is missing", ["age is missing"]),
-        ("housing in [free, rent]", ["housing is not own"]),
+        ("housing in [free, rent]", ["housing in [free, rent]"]),
+        ("housing is not own or missing", ["housing is not own"]),
         ("housing not in [free, rent] or missing", ["housing is own"]),
         ("housing in [free, own, rent]", []),
         ("housing not in [free, own, rent]", ["housing not in [free, own, rent]"]),
@@ -53,9 +54,9 @@ def test_a_branch_for_new_categories_has_them_spelled_out():
     )
     wording = Wording(model)
     assert [wording.phrases(region) for region, _ in model.tree.regions()] == [
-        *(["x in [a, b]"], ["x is c"], ["x not in [a, b, c]"])
+        *(["x in [a, b]"], ["x is c"], ["x not in [a, b, c] or missing"])
     ]
-    assert wording.assumption == "Assumes no missing values."
+    assert wording.assumption == ""
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, overload
 import typer
 
 from treespec.cli.common import remark
+from treespec.model import Model
 
 if TYPE_CHECKING:
     from treespec.tables import Table
@@ -45,15 +46,16 @@ class TableReader:
     flags: dict[str, Any]
 
     @overload
-    def __call__(self, path: Path) -> "Table": ...
+    def __call__(self, path: Path, model: Model | None = None) -> "Table": ...
     @overload
-    def __call__(self, path: None) -> None: ...
-    def __call__(self, path: Path | None) -> "Table | None":
+    def __call__(self, path: None, model: Model | None = None) -> None: ...
+    def __call__(self, path: Path | None, model: Model | None = None) -> "Table | None":
+        """With the ``model`` that the rows are for, they are read just as Python would."""
         if path is None:
             return None
         from treespec.tables.sources import read_whole
 
-        return read_whole(path, self.options())
+        return read_whole(path, self.options(), list(model.features) if model else ())
 
     def options(self) -> "ReadOptions":
         from treespec.tables.options import ReadOptions

@@ -18,7 +18,7 @@ from treespec.errors import OptionError, TreespecError, brief, check_choice, sug
 from treespec.files import PathLike, unreadable
 from treespec.memory import collector_paused
 from treespec.model import Model
-from treespec.model.model import check_model
+from treespec.spec import as_model
 from treespec.text.environment import TEMPLATES, environment
 
 
@@ -28,7 +28,7 @@ def languages() -> list[str]:
 
 
 def export(
-    model: Model,
+    model: "Model | PathLike",
     to: str | None = None,
     *,
     template: "PathLike | None" = None,
@@ -41,7 +41,7 @@ def export(
     written there. The ``options`` belong to the template: SQL takes ``dialect``, ``table``,
     ``columns``, ``proba`` and ``expression``, and most languages take ``name``.
     """
-    check_model(model)
+    model = as_model(model)
     if model.combine and model.combine.calibration:
         raise OptionError("a calibrated model cannot be exported. Remove its calibration.")
     model = model.guarded

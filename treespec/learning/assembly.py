@@ -12,7 +12,7 @@ from treespec.learning.grower import layout
 from treespec.learning.grower.layout import Ints
 from treespec.learning.grower.walks import Mask, list_in_preorder
 from treespec.learning.growing import GrownTree
-from treespec.learning.leaf_figures import class_counts, means
+from treespec.learning.leaf_figures import class_counts, means, total_weights
 from treespec.memory import collector_paused
 from treespec.model import ClassLeaf, Condition, Interval, Membership, Split, Tree, ValueLeaf
 from treespec.model.conditions import anything, only_missing
@@ -140,7 +140,8 @@ def _leaves(tree: GrownTree, ids: Ints) -> Iterator[Any]:
     data, sizes = tree.data, tree.nodes["stop"][ids] - tree.nodes["start"][ids]
     if data.classes is None:
         predictions = means(data, tree.order, sizes).tolist()
-        return _records(ValueLeaf, predictions, sizes.tolist(), repeat(None), repeat(None))
+        weights = total_weights(data, tree.order, sizes)
+        return _records(ValueLeaf, predictions, sizes.tolist(), weights, repeat(None))
     counts = zip(*class_counts(data, tree.order, sizes).T.tolist(), strict=True)
     labels = [data.classes[code] for code in tree.nodes["answer"][ids].astype(int).tolist()]
     rows = repeat(None) if data.weights is None else sizes.tolist()

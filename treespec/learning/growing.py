@@ -57,10 +57,12 @@ class GrownTree:
         cuts[free] = between(lows[free], highs[free])
         return np.asarray(cuts)
 
-    def n_branches(self, index: int) -> int:
-        """A split's children, and the empty branches of values that no row brought there."""
-        node = self.nodes[index]
-        return self.data.columns[node["column"]].n_codes if node["kind"] == layout.MULTIWAY else 2
+    @property
+    def n_branches(self) -> Ints:
+        """For each split: its children, and the empty branches of values that no row brought."""
+        n_codes = np.array([column.n_codes for column in self.data.columns] or [0])
+        is_multiway = self.all_splits & (self.nodes["kind"] == layout.MULTIWAY)
+        return np.where(is_multiway, n_codes[self.nodes["column"] * is_multiway], 2)
 
     def saved(self, field: str) -> Floats:
         """How much each split lowers ``impurity`` or ``loss``; 0 at leaves."""

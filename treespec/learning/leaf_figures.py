@@ -3,6 +3,7 @@
 ``rows`` holds the leaves' rows end to end, and ``sizes`` says how many each leaf has.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,21 @@ def class_counts(data: Dataset, rows: Ints, sizes: Ints) -> NDArray[Any]:
     cells = np.repeat(np.arange(len(sizes)) * width, sizes) + data.targets[rows]
     counts: NDArray[Any] = np.bincount(cells, _weights(data, rows), len(sizes) * width)
     if data.weights is not None:
-        weighed = (counts * data.weight_unit).tolist()
-        counts = np.array([float(f"{count:.{_WEIGHT_DIGITS}g}") for count in weighed])
+        counts = np.array(_in_users_units(data, counts))
     return counts.reshape(-1, width)
+
+
+def total_weights(data: Dataset, rows: Ints, sizes: Ints) -> Sequence[float | None]:
+    """Each leaf's rounded weight, or None for each where rows have no weights."""
+    if data.weights is None:
+        return [None] * len(sizes)
+    leaf_of_row = np.repeat(np.arange(len(sizes)), sizes)
+    return _in_users_units(data, np.bincount(leaf_of_row, _weights(data, rows), len(sizes)))
+
+
+def _in_users_units(data: Dataset, whole_weights: NDArray[Any]) -> list[float]:
+    weights = (whole_weights * data.weight_unit).tolist()
+    return [float(f"{weight:.{_WEIGHT_DIGITS}g}") for weight in weights]
 
 
 def means(data: Dataset, rows: Ints, sizes: Ints) -> Floats:

@@ -15,8 +15,10 @@ from treespec.learning.settings import Settings
 from treespec.learning.targets import read_target
 from treespec.learning.weights import read_weights
 from treespec.model import Feature, Model, Value
-from treespec.prediction.metrics import read_truth
+from treespec.model.guards import admitted, is_guarded
+from treespec.prediction.routing import passing
 from treespec.tables import Table, as_table, read_column
+from treespec.tables.binding import Truth
 from treespec.tables.cells import MISSING
 from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn, infer_column
@@ -88,25 +90,19 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
     return Prepared(data, target_name if is_named else None, columns, training, remarks)
 
 
-def prepare_for(model: Model, source: Any, y: Any, settings: Settings) -> Dataset:
-    """The rows as an existing model reads them, weighted as its ``training`` says. Rows with a
-    class that it does not know are left out, and values that it does not list are gaps."""
-    table = as_table(source, list(model.features))
-    if y is None and model.target is None:
-        raise OptionError("the model does not name its target. Pass the target's values.")
-    target_table, name = column_of(table, model.target if y is None else y, "target")
-    truth, usable = read_truth(model, target_table, name)
-    feature = Feature(name)
+def prepare_for(
+    model: Model, table: Table, truth: Truth, weights: Floats | None, settings: Settings
+) -> Dataset:
+    """A bound table's rows as an existing model reads them. Those with a class that it does not
+    know are left out, and so are those that a feature's own keys deny a prediction."""
+    usable = truth.is_known
     if model.classes is not None:
-        feature, usable = (
-            Feature(name, "category", model.classes),
-            usable & (truth < len(model.classes)),
-        )
-        truth = np.where(usable, truth, MISSING)
-    stated = model.training.get("weights"), model.training.get("class_weight")
-    weights, _ = read_weights(table, *stated, TypedColumn(feature, truth, 0))
+        usable = usable & (truth.values < len(model.classes))
     cells = [(feature, read_column(table, feature)) for feature in model.features.values()]
-    return _dataset(table, cells, truth, model.classes, weights, usable, settings)
+    for feature, column in cells:
+        if is_guarded(feature):
+            usable = usable & passing(admitted(feature), column)
+    return _dataset(table, cells, truth.values, model.classes, weights, usable, settings)
 
 
 def _dataset(

@@ -50,11 +50,12 @@ def _keep_worthwhile(
 
 def _best_first(tree: GrownTree, splits: Mask, max_leaves: int) -> Mask:
     nodes, gains, kept = tree.nodes, tree.saved("impurity"), np.zeros_like(splits)
+    n_branches = tree.n_branches
     waiting, n_leaves = [(0.0, 0)] if splits[0] else [], 1
     while waiting and n_leaves < max_leaves:
         _, index = heapq.heappop(waiting)
         first, n_children = int(nodes[index]["first_child"]), int(nodes[index]["n_children"])
-        if n_leaves + (added := tree.n_branches(index) - 1) <= max_leaves:
+        if n_leaves + (added := int(n_branches[index]) - 1) <= max_leaves:
             kept[index], n_leaves = True, n_leaves + added
             for child in range(first, first + n_children):
                 if splits[child]:

@@ -99,7 +99,7 @@ def try_fold(
     tree = grow(data, loosest, training, threads)
     weights = np.ones(len(held_out)) if data.weights is None else data.weights[held_out]
     root_loss, changes = _follow(tree, loosest, held_out, weights)
-    added_leaves, weight = tree.nodes["n_children"] - 1, weights.sum()
+    added_leaves, weight = tree.n_branches - 1, weights.sum()
     results = []
     for variant in variants:
         splits = within_limits(tree, variant)

@@ -7,9 +7,11 @@ import numpy as np
 
 from treespec.errors import DataError, OptionError, brief, check_choice, suggest
 from treespec.learning.grower.layout import Floats
-from treespec.model import Feature, Value
+from treespec.model import Feature, Model, Value
+from treespec.model.weighting import has_row_weights
 from treespec.tables import Table, read_column
-from treespec.tables.cells import code_in
+from treespec.tables.binding import Truth
+from treespec.tables.cells import MISSING, code_in
 from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn
 
@@ -36,6 +38,29 @@ def read_weights(
         )
         training["class_weight"] = "balanced" if isinstance(class_weight, str) else stated
     return (None if weights is None or (weights == 1).all() else weights), training
+
+
+def weights_as_trained(
+    model: Model, table: Table, truth: Truth, given: Any = None, class_weight: Any = None
+) -> tuple[Floats | None, dict[str, Any]]:
+    """As ``read_weights``, for new rows of an existing tree. What is not given is as the model's
+    ``training`` says. ``given`` is False for no row weights."""
+    if given is None:
+        given = model.training.get("weights")
+        if given is None and class_weight is None and has_row_weights(model):
+            raise OptionError(
+                "the tree was trained with weights that its spec does not hold. Give them with "
+                "--weights or --class-weight, or pass --no-weights to do without (in Python, "
+                "weights=, class_weight= or weights=False)."
+            )
+    if class_weight is None:
+        class_weight = model.training.get("class_weight")
+    target, cells = Feature(truth.name), truth.values
+    if model.classes is not None:
+        target = Feature(truth.name, "category", model.classes)
+        cells = np.where(cells < len(model.classes), cells, MISSING)
+    row_weights = None if given is False else given
+    return read_weights(table, row_weights, class_weight, TypedColumn(target, cells, 0))
 
 
 def _class_weights(

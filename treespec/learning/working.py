@@ -7,14 +7,18 @@ import numpy as np
 import pandas as pd
 
 from treespec.errors import ModelError
+from treespec.files import PathLike
 from treespec.learning.dataset import Dataset
 from treespec.learning.grower.layout import NO_SPLIT, Floats
 from treespec.learning.growing import best_offers
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
-from treespec.model import ClassLeaf, Leaf, Model, Region, Split, ValueLeaf
-from treespec.model.model import check_model
+from treespec.learning.weights import weights_as_trained
+from treespec.model import ClassLeaf, Leaf, Model, NoPrediction, Region, Split, ValueLeaf
 from treespec.prediction.scorer import end_nodes
+from treespec.spec import as_model
+from treespec.tables.binding import bind, read_truth, warn_of_values
+from treespec.text.wording import Wording, conjunction
 
 
 class Candidate(NamedTuple):
@@ -36,15 +40,25 @@ class NodeWorking(NamedTuple):
     candidates: list[Candidate]
 
 
-def explain_fit(model: Model, data: Any, y: Any = None) -> pd.DataFrame:
+def explain_fit(
+    model: "Model | PathLike", data: Any, y: Any = None, *, weights: Any = None
+) -> pd.DataFrame:
     """For each split of the tree and each feature that could split it: the node's entropy, Gini
-    impurity or variance, what the feature's best split leaves of it, and the gain."""
-    check_model(model)
+    impurity or variance, what the feature's best split leaves of it, and the gain.
+
+    ``weights`` are as in ``update``.
+    """
+    model = as_model(model)
+    table = bind(model, data, model.training.get("weights"))
+    truth = read_truth(model, table, y)
+    warn_of_values(table, model)
+    row_weights, _ = weights_as_trained(model, table, truth, weights)
     settings = Settings.from_training(model.training)
     measure = settings.measure(model.classes is None)
+    rows = prepare_for(model, table, truth, row_weights, settings)
     records = [
         (node.node, node.path, node.rows, node.impurity, *candidate)
-        for node in node_workings(model, prepare_for(model, data, y, settings), settings)
+        for node in node_workings(model, rows, settings)
         for candidate in node.candidates
     ]
     columns = ["node", "path", "rows", measure, "feature", f"conditional_{measure}", "gain"]
@@ -53,7 +67,7 @@ def explain_fit(model: Model, data: Any, y: Any = None) -> pd.DataFrame:
 
 
 def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[NodeWorking]:
-    tree = model.tree
+    tree, wording = model.tree, Wording(model)
     ends = end_nodes(model, data.table())[:, 0]
     by_end = np.argsort(ends, kind="stable")
     ends, squared_unit = ends[by_end], data.target_scale[1] ** 2
@@ -63,8 +77,9 @@ def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[N
     regions: dict[int, Region | None] = {0: Region()}
     for index, split in tree.splits():
         region = regions.pop(index)
-        for condition, child in zip(split.conditions, split.children, strict=True):
-            regions[child] = region and region.restrict(_as_read(condition))
+        for condition, child in split.destinations():
+            if child is not None:
+                regions[child] = region and region.restrict(condition)
         rows = by_end[ends.searchsorted(index) : ends.searchsorted(last_below[index], "right")]
         if not len(rows):
             continue
@@ -86,15 +101,16 @@ def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[N
             for column, (gain, split_entropy, *_) in zip(data.columns, offers.tolist(), strict=True)
             if gain != NO_SPLIT
         ]
-        yield NodeWorking(index, str(region), len(rows), impurity * squared_unit, candidates)
+        path = conjunction(wording.phrases(region or ())) or "every row"
+        yield NodeWorking(index, path, len(rows), impurity * squared_unit, candidates)
 
 
-def importances(model: Model) -> "pd.Series[float]":
+def importances(model: "Model | PathLike") -> "pd.Series[float]":
     """Each feature's share of all the impurity that the splits remove, largest first.
 
     It is worked out from the leaves' counts, so it needs no data. A forest's trees count alike.
     """
-    check_model(model)
+    model = as_model(model)
     uses_entropy = Settings.from_training(model.training).uses_entropy and bool(model.classes)
     shares = dict.fromkeys(model.features, 0.0)
     for tree in model.trees:
@@ -102,7 +118,7 @@ def importances(model: Model) -> "pd.Series[float]":
         gains = dict.fromkeys(tree.features, 0.0)
         for index, node in reversed(list(enumerate(tree.nodes))):
             if not isinstance(node, Split):
-                tallies[index] = _tally(node)
+                tallies[index] = _tally(node, model.outputs.width)
                 continue
             parts = np.array([tallies[child] for child in node.children])
             tallies[index] = parts.sum(axis=0)
@@ -114,12 +130,15 @@ def importances(model: Model) -> "pd.Series[float]":
     return (result / (result.sum() or 1)).sort_values(ascending=False, kind="stable")
 
 
-def _tally(leaf: Leaf) -> list[float]:
+def _tally(leaf: Leaf, width: int) -> list[float]:
     """The weight, then each class's weight or the targets' sum."""
     if isinstance(leaf, ClassLeaf) and leaf.counts is not None:
         return [sum(leaf.counts), *leaf.counts]
-    if isinstance(leaf, ValueLeaf) and leaf.rows is not None:
-        return [leaf.rows, leaf.rows * leaf.predict]
+    weight = leaf.rows if leaf.weight is None else leaf.weight
+    if isinstance(leaf, ValueLeaf) and weight is not None:
+        return [weight, weight * leaf.predict]
+    if isinstance(leaf, NoPrediction):
+        return [0.0] * (1 + width)
     raise ModelError(
         "importances need counts or rows in every leaf, of a tree or a forest. "
         "For a single tree, treespec update --counts-only adds them."
@@ -134,9 +153,3 @@ def _gain(parts: Floats, uses_entropy: bool) -> float:
             sums * np.log2(means / overall) if uses_entropy else weights * (means - overall) ** 2
         )
     return max(0.0, float(np.nansum(terms)))
-
-
-def _as_read(condition: Any) -> Any:
-    """Missing values are worth a mention only where training had some."""
-    keeps_missing = condition.feature.seen_missing or not condition.takes_values
-    return condition if keeps_missing else condition.with_missing(False)

@@ -93,8 +93,8 @@ def shortest_threshold(cut: float, float32: bool = False) -> tuple[float, bool]:
 
 
 def number_text(number: float) -> str:
-    """The shortest text that reads back as ``number``, with no ``.0``."""
-    return repr(number).removesuffix(".0")
+    """The shortest text that reads back as ``number``, with no ``.0``. Adding 0 turns -0 to 0."""
+    return repr(number + 0).removesuffix(".0")
 
 
 def _digits(number: float) -> int:

@@ -6,13 +6,14 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from treespec.errors import ModelError, OptionError, brief
+from treespec.errors import ModelError, brief
 from treespec.model.combine import Combine
 from treespec.model.features import Feature, Value, check_text, plain_values
 from treespec.model.guards import guarded_tree, is_guarded
 from treespec.model.outputs import Outputs
 from treespec.model.splits import Split
 from treespec.model.tree import Tree
+from treespec.model.weighting import class_weights_of
 
 if TYPE_CHECKING:
     from treespec.prediction.scorer import Scorer
@@ -108,17 +109,22 @@ class Model:
         vars(lowered)["guarded"] = lowered
         return lowered
 
+    @cached_property
+    def class_weights(self) -> tuple[float, ...] | None:
+        """Each class's weight in training, where that alone made the leaves' counts weighted."""
+        return class_weights_of(self)
+
     def predict(self, rows: Any, *, threads: int | None = None) -> Any:
         """The class or number for each row, as an array; for one row given as a dict, just that.
 
         A frame's columns go by name and an array's by position. A row that gets no prediction
-        has None, or NaN in an array of predicted numbers.
+        has None, or NaN in an array of predicted numbers. Unlisted categories are logged.
         """
-        return self.scorer.predict(rows, threads)
+        return self.scorer.warning_of_values(self.scorer.predict, rows, threads)
 
     def predict_proba(self, rows: Any, *, threads: int | None = None) -> Any:
         """Each row's probabilities in class order, shape (rows, classes); NaN for no prediction."""
-        return self.scorer.predict_proba(rows, threads)
+        return self.scorer.warning_of_values(self.scorer.predict_proba, rows, threads)
 
     @cached_property
     def scorer(self) -> "Scorer":
@@ -158,15 +164,6 @@ class Model:
         leaves = sum(tree.n_leaves for tree in self.trees)
         size = f"trees={len(self.trees)}" if self.combine else f"depth={self.tree.depth}"
         return f"<Model target={self.target!r} leaves={leaves} {size}>"
-
-
-def check_model(model: object) -> None:
-    """A path or another library's estimator is an easy thing to pass by mistake."""
-    if not isinstance(model, Model):
-        raise OptionError(
-            f"expected a Model, not {type(model).__name__}. "
-            "Make one with load, fit or import_model."
-        )
 
 
 def _by_name(features: Iterable[Feature]) -> Mapping[str, Feature]:

@@ -8,12 +8,13 @@ from treespec.model import (
     ClassLeaf,
     Condition,
     Interval,
-    Membership,
     Model,
+    NoPrediction,
     ScoreLeaf,
     Split,
     Value,
 )
+from treespec.model.guards import admitted, is_guarded
 from treespec.model.spelling import value_text
 from treespec.pictures.colours import NEUTRAL, TRACK, class_colour, scale_colour
 from treespec.rule_lists.outline import Entry, outline
@@ -64,20 +65,22 @@ def picture_of(
     palette = (
         _ClassPalette(model) if model.outputs.leaf_type is ClassLeaf else _Scale(model, entries)
     )
-    path = [] if row is None else tree.path(row)
+    is_refused = row is not None and not all(
+        admitted(f).takes(row[f.name]) for f in model.used_features if is_guarded(f)
+    )
+    path = [] if row is None or is_refused else tree.path(row)
     lit, all_rows = set(path), entries[0].rows
 
     @cache
     def answer(condition: Condition, is_lit: bool) -> str:
         expected = wording.expected(condition.feature)
         # The edge that a row takes must say why, even if its value is not one that is expected.
-        if row and is_lit and not expected.takes(value := row[condition.feature.name]):
-            if isinstance(condition, Membership) and not condition.takes(value):
-                condition = condition._replace(unlisted=True)
+        if row and is_lit and not expected.takes(row[condition.feature.name]):
             return _answer(words, condition, is_exact=True)
         return _answer(words, wording.plain(condition), is_exact=expected.takes_all_values)
 
     heading = words.title(number)
+    written = {to: text for _, split in tree.splits() for text, to in zip(*split, strict=True)}
     cards = []
     for entry in entries:
         title, detail = palette.texts(words, entry)
@@ -87,7 +90,7 @@ def picture_of(
                 answer(entry.condition, entry.node in lit) if entry.condition else "",
                 label_text(entry.feature.name) if entry.feature else title,
                 detail,
-                f"{entry.condition or heading}{words.hint(entry.outcome, entry.note)}",
+                f"{written.get(entry.node, heading)}{words.hint(entry.outcome, entry.note)}",
                 *palette.paint(entry),
                 entry.rows / all_rows if all_rows and entry.rows is not None else None,
                 entry.node in lit,
@@ -95,9 +98,10 @@ def picture_of(
         )
     notes = words.notes(
         len(cards) > 1 and bool(all_rows),
+        any(entry.is_weighted and entry.shares for entry in entries),
         wording.assumption,
         None if row is None else tuple(row.items()),
-        bool(path) and isinstance(tree.nodes[path[-1]], Split),
+        is_refused or (bool(path) and isinstance(tree.nodes[path[-1]], Split | NoPrediction)),
     )
     return Picture(heading, palette.legend(), cards, notes.splitlines())
 
@@ -109,6 +113,9 @@ def _answer(words: Any, condition: Condition | None, is_exact: bool) -> str:
         return str(words.presence(condition))
     if isinstance(condition, Interval):
         return str(words.bounds(condition.low, condition.high, condition.missing))
+    if bounds := condition.bounds:
+        low, high = (None if end is None else _value_text(end) for end in bounds)
+        return str(words.run(low, high, condition.missing))
     named = condition.excluded if condition.unlisted else condition.values
     values = tuple(map(_value_text, named))
     return str(words.members(values, condition.unlisted, condition.missing, is_exact))
@@ -139,9 +146,10 @@ class _ClassPalette:
     def texts(self, words: Any, entry: Entry) -> tuple[str, str]:
         code = self._code(entry)
         if entry.feature or code is None:
-            return "", words.split_detail(entry.rows, None, entry.hidden)
+            return words.number_title(None), words.split_detail(entry.rows, None, entry.hidden)
         share = entry.shares and entry.shares[code]
-        return words.class_title(self.classes[code]), words.leaf_detail(entry.rows, share)
+        detail = words.leaf_detail(entry.rows, share, entry.is_weighted)
+        return words.class_title(self.classes[code]), detail
 
     def paint(self, entry: Entry) -> tuple[str, list[tuple[float, str]]]:
         code = self._code(entry)
@@ -175,7 +183,7 @@ class _Scale:
         if entry.feature:
             if number and abs(number) < _SUMMING_NOISE * max(-self.low, self.high):
                 number = 0.0
-            return "", words.split_detail(entry.rows, number, entry.hidden)
+            return "", words.split_detail(entry.rows, number, entry.hidden, entry.is_weighted)
         shown = tuple(map(_rounded, entry.outcome)) if isinstance(entry.outcome, tuple) else number
         return words.number_title(shown), words.leaf_detail(entry.rows, None)
 

@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 from treespec.codegen import export
 from treespec.model import Model
+from treespec.model.weighting import is_weighted
 from treespec.pictures.colours import ACCENT
 from treespec.pictures.content import Picture
 from treespec.pictures.geometry import drawing_of
 from treespec.pictures.svg import FONTS, svg_of
 from treespec.rule_lists import rules
 from treespec.text.environment import fill
-from treespec.text.phrases import label_text, percent_text, phrases_for
+from treespec.text.phrases import label_text, phrases_for
 
 if TYPE_CHECKING:
     from treespec.pictures.typed_row import TypedRow
@@ -24,12 +25,17 @@ def page_of(model: Model, number: int, picture: Picture, depth: int, row: "Typed
         [card.entry.parent, breadth, spot.along, spot.offset, spot.start, *spot.bend]
         for card, breadth, spot in zip(picture.cards, drawing.breadths, drawing.spots, strict=True)
     ]
+    # A lone tree's leaf without counts decides, but says nothing of how often it is right.
+    leaves = () if model.combine else (c.entry for c in picture.cards if not c.entry.feature)
+    unmeasured = [entry.node for entry in leaves if entry.shares is None]
     return fill(
         "pictures/page.html.j2",
         model=model,
         number=number,
         picture=picture,
         depth=depth,
+        unmeasured=unmeasured,
+        is_weighted=not model.combine and any(is_weighted(n) for _, n in model.tree.leaves()),
         geometry=geometry,
         tested=[card.entry.feature and card.entry.feature.name for card in picture.cards],
         branches=svg_of(picture, drawing, tree_only=True),
@@ -38,7 +44,6 @@ def page_of(model: Model, number: int, picture: Picture, depth: int, row: "Typed
         given={} if row is None else row.given(),
         say=phrases_for(model),
         label=label_text,
-        percent=percent_text,
         fonts=FONTS,
         accent=ACCENT,
     )

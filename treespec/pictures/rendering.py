@@ -9,12 +9,12 @@ from treespec.errors import OptionError, brief, check_choice
 from treespec.files import PathLike, write_file
 from treespec.memory import collector_paused
 from treespec.model import Model, Tree
-from treespec.model.model import check_model
 from treespec.pictures.content import Picture, picture_of
 from treespec.pictures.geometry import drawing_of
 from treespec.pictures.graph_languages import dot_of, mermaid_of
 from treespec.pictures.svg import svg_of
 from treespec.rule_lists.outline import check_depth, tree_numbers
+from treespec.spec import as_model
 
 if TYPE_CHECKING:
     import pydot
@@ -30,7 +30,7 @@ _MOST_SHOWN_WHOLE, _MOST_SHOWN_OF_MORE = 50, 20
 
 
 def render(
-    model: Model,
+    model: "Model | PathLike",
     path: "PathLike | None" = None,
     *,
     format: str | None = None,
@@ -46,6 +46,7 @@ def render(
     goes right. ``tree`` picks one of an ensemble, counting from 1. ``row``, a dict or one row of
     a frame, has its path highlighted.
     """
+    model = as_model(model)
     format = format or ("svg" if path is None else _format_of(Path(path)))
     check_choice("format", format, dict.fromkeys(_FORMAT_OF_SUFFIX.values()))
     content: str | bytes
@@ -66,7 +67,7 @@ def render(
 
 
 def to_dot(
-    model: Model,
+    model: "Model | PathLike",
     *,
     max_depth: int | None = None,
     direction: str | None = None,
@@ -75,6 +76,7 @@ def to_dot(
 ) -> "pydot.Dot":
     """The picture as a pydot graph, whose nodes are named by their place in pre-order. The
     options are those of ``render``."""
+    model = as_model(model)
     return dot_of(_picture(model, max_depth, direction, tree, row))
 
 
@@ -103,7 +105,6 @@ def _format_of(path: Path) -> str:
 def _picture(
     model: Model, max_depth: int | None, direction: str | None, tree: int, row: Any
 ) -> Picture:
-    check_model(model)
     if direction is not None:
         check_choice("direction", direction, ("down", "right"))
     number = tree_numbers(model, tree)[0]

@@ -9,6 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from treespec.errors import OptionError
+from treespec.files import PathLike
 from treespec.model import (
     Condition,
     Feature,
@@ -23,6 +24,7 @@ from treespec.model import (
 from treespec.model.conditions import anything, interval
 from treespec.model.floats import INF, above, below, float32_above, float32_below, to_float32
 from treespec.model.guards import admitted
+from treespec.spec import as_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +34,7 @@ Row: TypeAlias = dict[str, Value | None]
 _FEWEST_ROWS_PER_SPLIT = 3
 
 
-def cases(model: Model, limit: int | None = None) -> "pd.DataFrame":
+def cases(model: "Model | PathLike", limit: int | None = None) -> "pd.DataFrame":
     """Edge rows with their expected outputs, to test a deployment against.
 
     After the features come ``prediction`` and, for a classifier, ``proba_LABEL`` for each class.
@@ -40,11 +42,12 @@ def cases(model: Model, limit: int | None = None) -> "pd.DataFrame":
     """
     import pandas as pd
 
+    model = as_model(model)
     rows = frame_of(model, edge_rows(model, limit))
-    outputs = {"prediction": model.predict(rows)}
+    outputs = {"prediction": model.scorer.predict(rows)}
     if model.classes is not None:
         names = (f"proba_{label}" for label in model.classes)
-        outputs.update(zip(names, model.predict_proba(rows).T, strict=True))
+        outputs.update(zip(names, model.scorer.predict_proba(rows).T, strict=True))
     named = {_unused(name, model.features): column for name, column in outputs.items()}
     return pd.concat([rows, pd.DataFrame(named)], axis="columns")
 

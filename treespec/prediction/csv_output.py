@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -13,9 +13,9 @@ import pandas as pd
 
 from treespec.errors import OptionError, brief
 from treespec.model import Model, Value
-from treespec.prediction.oddities import Oddities
 from treespec.tables import Table
 from treespec.tables.cells import folded, read_number
+from treespec.tables.data_warnings import DataWarnings
 from treespec.tables.opening import OpenTable
 from treespec.text.escaping import spreadsheet_text
 
@@ -50,18 +50,20 @@ def predicted_csv(
     labels = [cells.label(label, wanted.raw_labels, tell) for label in model.classes or ()]
     own = file.header if opened.is_csv else map(_inert, file.header)
     header = cells.line([*own, *_new_names(model, wanted, file.names, tell)]) + "\n"
-    oddities = Oddities(model)
+    warnings, n_rows, n_undecided, first_undecided = DataWarnings(), 0, 0, 0
     for table, rows in file.parts(set(used)):
+        watched = replace(table, warnings=warnings)
         if model.classes is None:
-            predicted = model.predict(table, threads=threads)
-            oddities.note(table, np.isnan(predicted))
-            added = [cells.numbers(predicted)]
+            predicted = model.scorer.predict(watched, threads)
+            is_undecided, added = np.isnan(predicted), [cells.numbers(predicted)]
         else:
-            codes = model.scorer.class_codes(table, threads)
-            oddities.note(table, codes < 0)
-            added = [np.array([*labels, ""], object)[codes].tolist()]
+            codes = model.scorer.class_codes(watched, threads)
+            is_undecided, added = codes < 0, [np.array([*labels, ""], object)[codes].tolist()]
+        if is_undecided.any() and not n_undecided:
+            first_undecided = n_rows + int(is_undecided.argmax()) + 1
+        n_rows, n_undecided = n_rows + len(table), n_undecided + int(is_undecided.sum())
         if wanted.proba:
-            added += map(cells.numbers, model.predict_proba(table, threads=threads).T)
+            added += map(cells.numbers, model.scorer.predict_proba(table, threads).T)
         if wanted.explain:
             added.append(list(map(cells.text, wanted.explain(model, table, threads))))
         if not opened.is_csv:
@@ -70,8 +72,14 @@ def predicted_csv(
         yield header + "\n".join(map(file.separator.join, zip(rows, *added, strict=True))) + "\n"
         header = ""
     yield header
-    for remark in oddities.remarks():
-        tell(remark)
+    for message in warnings.messages(n_rows):
+        tell(message)
+    if n_undecided:
+        tell(
+            f"No prediction for {n_undecided:,} of {n_rows:,} rows, first row "
+            f"{first_undecided:,}: the model gives none for some value in them. --explain shows "
+            "which."
+        )
 
 
 def _new_names(

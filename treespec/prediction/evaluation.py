@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from treespec.files import PathLike
 from treespec.model import Model
-from treespec.model.model import check_model
 from treespec.model.spelling import value_text
-from treespec.prediction.metrics import area_under_curve, read_truth
-from treespec.prediction.truth import check_labels, with_target
-from treespec.tables import as_table
-from treespec.tables.given import column_of
+from treespec.prediction.metrics import area_under_curve
+from treespec.spec import as_model
+from treespec.tables.binding import bind, read_truth, warn_of_values
 from treespec.text.environment import columns, fill
 
 _OTHER, _NONE = "(other)", "(none)"
@@ -48,19 +47,20 @@ class Evaluation:
     __repr__ = __str__
 
 
-def evaluate(model: Model, data: Any, y: Any = None, *, target: str | None = None) -> Evaluation:
+def evaluate(
+    model: "Model | PathLike", data: Any, y: Any = None, *, target: str | None = None
+) -> Evaluation:
     """Score a model on a table. The truth is ``y``, or else the column ``target``, which is by
     default the model's own."""
-    check_model(model)
-    name = model.target if target is None else target
-    table = with_target(as_table(data, list(model.features)), model, name)
-    truth_table, name = (table, name) if y is None else column_of(table, y, "target")
-    check_labels(model, truth_table, name)
-    truth, is_known = read_truth(model, truth_table, name)
+    model = as_model(model)
+    table = bind(model, data, target)
+    _, truth, is_known = read_truth(model, table, target if y is None else y)
+    warn_of_values(table, model)
     truth, n_unknown = truth[is_known], len(table) - int(is_known.sum())
     if model.classes is None:
-        return _of_numbers(truth, model.predict(table)[is_known], n_unknown)
-    codes, shares = model.scorer.class_codes(table)[is_known], model.predict_proba(table)[is_known]
+        return _of_numbers(truth, model.scorer.predict(table)[is_known], n_unknown)
+    codes = model.scorer.class_codes(table)[is_known]
+    shares = model.scorer.predict_proba(table)[is_known]
     return _of_classes(list(model.classes), truth, codes, shares, n_unknown)
 
 

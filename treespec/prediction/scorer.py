@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,14 +16,11 @@ from treespec.prediction.engine import Engine
 from treespec.prediction.flat import flatten
 from treespec.prediction.links import linked, winners
 from treespec.prediction.payloads import Floats, Payload
-from treespec.prediction.single_row import RowReader, end_node, is_single_row
+from treespec.prediction.single_row import Cells, RowReader, end_node, is_single_row
 from treespec.tables import Table, as_table
+from treespec.tables.data_warnings import DataWarnings
 
 NO_PREDICTION = -1
-
-
-class _Undecided(Exception):
-    """A row has no prediction, which an array of numbers or booleans cannot hold."""
 
 
 def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
@@ -44,17 +41,34 @@ class Scorer:
         self._flat = flatten(model)
         self._row_reader = RowReader(model.used_features)
 
-    def predict(self, rows: Any, threads: int | None) -> Any:
-        model = self._model
+    def warning_of_values(self, method: Callable[..., Any], rows: Any, threads: int | None) -> Any:
+        """Call ``predict`` or ``predict_proba`` on a user's rows, and log any unlisted values.
+
+        Those methods alone are silent, for rows that are made up or have been warned of.
+        """
         if is_single_row(rows):
-            return self._predict_one(self._row_reader.cells(rows))
+            return method(self._row_reader.cells(rows))
+        warnings = DataWarnings()
+        table = replace(as_table(rows, list(self._model.features)), warnings=warnings)
+        result = method(table, threads)
+        warnings.log(len(table))
+        return result
+
+    def predict(self, rows: Any, threads: int | None = None) -> Any:
+        model = self._model
+        if isinstance(rows, Cells):
+            return self._predict_one(rows)
         if model.classes is None:
             return self._fill(rows, (), np.float64, self._scores, self._numbers, threads)
         table = as_table(rows, list(model.features))
         labels = np.array(model.classes)
         if labels.dtype.kind in "bif" and labels.tolist() == list(model.classes):
-            with suppress(_Undecided):
+            if not self._can_abstain:
                 return self._by_class(table, labels, threads)
+            codes = self.class_codes(table, threads)
+            if not (codes == NO_PREDICTION).any():
+                return labels.take(codes)
+            return np.array([*model.classes, None], dtype=object).take(codes)
         return self._by_class(table, np.array([*model.classes, None], dtype=object), threads)
 
     def class_codes(self, rows: Any, threads: int | None = None) -> NDArray[np.signedinteger]:
@@ -62,11 +76,11 @@ class Scorer:
         codes = np.array([*range(len(self._model.classes or ())), NO_PREDICTION], np.int32)
         return self._by_class(rows, codes, threads)
 
-    def predict_proba(self, rows: Any, threads: int | None) -> Floats:
+    def predict_proba(self, rows: Any, threads: int | None = None) -> Floats:
         if self._model.classes is None:
             raise ModelError("a regression model has no probabilities. Use predict.")
-        if is_single_row(rows):
-            return np.asarray(self._linked(self._raw_of_one(self._row_reader.cells(rows)))[0])
+        if isinstance(rows, Cells):
+            return np.asarray(self._linked(self._raw_of_one(rows))[0])
         shape = (len(self._model.classes),)
         return self._fill(rows, shape, np.float64, self._scores, self._linked, threads)
 
@@ -77,6 +91,10 @@ class Scorer:
         )
         job = payload, np.zeros(len(trees))
         return self._fill(rows, (len(trees),), np.int32, job, np.transpose, threads)
+
+    @cached_property
+    def _can_abstain(self) -> bool:
+        return bool(np.isnan(self._scores[0].values).any())
 
     @cached_property
     def _engine(self) -> Engine:
@@ -109,12 +127,9 @@ class Scorer:
     def _by_class(self, rows: Any, values: NDArray[Any], threads: int | None) -> NDArray[Any]:
         """Each row's entry of ``values``: one for each class, then maybe one for no prediction."""
         is_single = self._model.combine is None
-        has_spare = len(values) > len(self._model.classes or ())
 
         def finish(raw: Floats) -> NDArray[Any]:
             codes = raw[0].astype(np.intp) if is_single else self._winners(raw)
-            if not has_spare and codes.min() == NO_PREDICTION:
-                raise _Undecided
             return values.take(codes)
 
         job = self._labels if is_single else self._scores

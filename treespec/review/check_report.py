@@ -13,7 +13,8 @@ from treespec.review.findings import Finding, Kind, findings
 from treespec.review.policies.claims import Verdict
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_policy, read_policy_file
-from treespec.review.report import Report, as_model, json_row
+from treespec.review.report import Report, json_row
+from treespec.spec import as_model
 
 
 def check(

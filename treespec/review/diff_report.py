@@ -6,13 +6,14 @@ from functools import cache
 from typing import Any
 
 from treespec.files import PathLike
-from treespec.model import Condition, Feature, Model, Region, Value
+from treespec.model import Condition, Feature, Membership, Model, Region, Value
 from treespec.model.outcomes import Decision
 from treespec.model.spelling import value_text
 from treespec.prediction.cases import example_row, example_value
 from treespec.review.diff.comparing import compare
 from treespec.review.diff.records import Change, Diff
-from treespec.review.report import Report, as_model, json_row, json_value
+from treespec.review.report import Report, json_row, json_value
+from treespec.spec import as_model
 from treespec.spec.scalars import write_flow
 from treespec.text.wording import Wording, conjunction
 
@@ -26,7 +27,13 @@ def diff(
     in none otherwise. With ``data``, a table, the rows affected are counted too. Predicted numbers
     and probabilities that move by ``tolerance`` or less count as unchanged.
     """
-    return DiffReport(**vars(compare(as_model(old), as_model(new), data, tolerance)))
+    old, new = as_model(old), as_model(new)
+    if data is not None:
+        from treespec.tables.binding import bind, warn_of_values
+
+        data = bind(new, data, old.target, *old.features)
+        warn_of_values(data, old, new)
+    return DiffReport(**vars(compare(old, new, data, tolerance)))
 
 
 class DiffReport(Diff, Report):
@@ -82,7 +89,7 @@ class DiffReport(Diff, Report):
         regions = (change.region for change in self.changes)
         return {
             "wording": wording,
-            "is_only_unexpected": not self.obstacle and not any(map(wording.is_expected, regions)),
+            "is_only_unexpected": not self.obstacle and all(map(_is_only_unusual, regions)),
             "conjunction": conjunction,
             "example_row": example_row,
             "flow": write_flow,
@@ -90,6 +97,15 @@ class DiffReport(Diff, Report):
             "moves": sorted(moves.items(), key=lambda move: -len(move[1])),
             "is_regression": is_regression,
         }
+
+
+def _is_only_unusual(region: Region) -> bool:
+    """Whether each of its rows has a new category, or lacks a value that training always had."""
+    return any(
+        not (c.mask if isinstance(c, Membership) else c.takes_values)
+        and not (c.missing and c.feature.seen_missing)
+        for c in region
+    )
 
 
 def _declared(feature: Feature) -> dict[str, Any]:

@@ -87,7 +87,7 @@ class Folding:
                 return False
             if old is not None and new is not None:
                 is_parted = heirs.setdefault(old, new) != new
-                if is_parted and self._leaf(old).n_rows:
+                if is_parted and _weight_of(self._leaf(old)):
                     return False  # Nothing says how many of its rows each part would get.
         for old, new in heirs.items():
             self._nodes[new] = self._pooled(self._leaf(new), self._leaf(old))
@@ -102,12 +102,21 @@ class Folding:
         known = [leaf.n_rows for leaf in (one, other) if leaf.n_rows is not None]
         rows = round(sum(known)) if known else None
         note = joined_notes([one.note, other.note])
+        weight = None
+        if one.weight is not None or other.weight is not None:
+            weight = _weight_of(one) + _weight_of(other)
         if isinstance(one, ClassLeaf) and isinstance(other, ClassLeaf):
             pooled = _pooled_classes(one, other, rows, self._model.classes or ())
             scores = self._model.outputs.scores
             if not self._is_strict or scores(pooled) == scores(one):
-                return pooled._replace(note=note)
-        return one._replace(rows=rows, note=note)
+                return pooled._replace(weight=weight, note=note)
+        return one._replace(rows=rows, weight=weight, note=note)
+
+
+def _weight_of(leaf: Leaf) -> float:
+    if leaf.weight is not None:
+        return leaf.weight
+    return sum(leaf.counts) if isinstance(leaf, ClassLeaf) and leaf.counts else leaf.rows or 0
 
 
 def _pooled_classes(
@@ -118,6 +127,6 @@ def _pooled_classes(
         counts = tuple(map(sum, zip(*counted, strict=True))) or None
         is_implied = one.rows is None and other.rows is None
         return ClassLeaf(one.predict, counts, rows=None if is_implied else rows)
-    share = (other.n_rows or 1) / ((one.n_rows or 1) + (other.n_rows or 1))
+    share = (_weight_of(other) or 1) / ((_weight_of(one) or 1) + (_weight_of(other) or 1))
     pairs = zip(one.probabilities(classes), other.probabilities(classes), strict=True)
     return ClassLeaf(one.predict, proba=tuple(a + (b - a) * share for a, b in pairs), rows=rows)

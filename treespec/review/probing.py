@@ -25,4 +25,4 @@ def probe_rows(
 
 
 def predictions(model: Model, rows: object) -> list[Decision]:
-    return [None if value != value else value for value in model.predict(rows).tolist()]
+    return [None if value != value else value for value in model.scorer.predict(rows).tolist()]

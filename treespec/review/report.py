@@ -2,20 +2,15 @@
 
 import json
 import math
-import os
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from treespec.errors import OptionError, check_choice
-from treespec.files import PathLike
 from treespec.memory import collector_paused
-from treespec.model import Model, Value
-from treespec.model.model import check_model
+from treespec.model import Value
 from treespec.prediction.cases import Row
-from treespec.spec import load
 from treespec.text.environment import fill
 from treespec.text.escaping import markdown_text
-from treespec.text.phrases import percent_text
 
 LIMIT = 10
 _SUFFIXES = {"text": "txt", "markdown": "md"}
@@ -40,7 +35,6 @@ class Report(ABC):
             report=self,
             limit=limit or None,
             markdown=markdown_text,
-            percent_text=percent_text,
             **self._context(),
         )
 
@@ -57,13 +51,6 @@ class Report(ABC):
 
     def _repr_markdown_(self) -> str:
         return self.format("markdown")
-
-
-def as_model(model: "Model | PathLike") -> Model:
-    if isinstance(model, str | os.PathLike):
-        return load(model)
-    check_model(model)
-    return model
 
 
 def json_value(value: Value | None) -> Value | None:

@@ -2,15 +2,18 @@
 
 from dataclasses import replace
 
+from treespec.files import PathLike
 from treespec.memory import collector_paused
 from treespec.model import Model, Tree
-from treespec.model.model import check_model
 from treespec.review.folding import Folding
 from treespec.review.notes import with_lost_notes
 from treespec.review.rounding import Rounding
+from treespec.spec import as_model
 
 
-def simplify(model: Model, *, round: bool = False, keep_probabilities: bool = False) -> Model:
+def simplify(
+    model: "Model | PathLike", *, round: bool = False, keep_probabilities: bool = False
+) -> Model:
     """A model that gives every input the same decision, with no more leaves and often fewer.
 
     Unreachable branches go, chains of splits on one feature become one split, and branches that
@@ -20,7 +23,7 @@ def simplify(model: Model, *, round: bool = False, keep_probabilities: bool = Fa
     ``round`` shortens thresholds such as 128.5000007018976 to 128.5. That alone can change a
     decision: for numbers between the two, but never for 128.5 or for a whole number.
     """
-    check_model(model)
+    model = as_model(model)
     with collector_paused():
         trees = map(Rounding(model).apply, model.trees) if round else model.trees
         smaller = tuple(_smallest(model, tree, keep_probabilities) for tree in trees)

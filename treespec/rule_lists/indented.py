@@ -1,24 +1,29 @@
 """A tree as indented text."""
 
 from treespec.errors import check_choice
+from treespec.files import PathLike
 from treespec.memory import collector_paused
 from treespec.model import Model
-from treespec.model.model import check_model
 from treespec.rule_lists.outline import Entry, outline, tree_numbers
+from treespec.spec import as_model
 from treespec.text.environment import fill
 from treespec.text.phrases import label_text, phrases_for
 from treespec.text.wording import Wording
 
 
 def show(
-    model: Model, order: str = "pre", *, tree: int | None = None, max_depth: int | None = None
+    model: "Model | PathLike",
+    order: str = "pre",
+    *,
+    tree: int | None = None,
+    max_depth: int | None = None,
 ) -> str:
     """The model's trees, one line for each node.
 
     ``order`` is "pre" for each parent before its children, or "post" for after them. ``tree``
     picks one tree of an ensemble, counting from 1.
     """
-    check_model(model)
+    model = as_model(model)
     check_choice("order", order, ("pre", "post"))
     wording = Wording(model)
     with collector_paused():

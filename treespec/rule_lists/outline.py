@@ -5,16 +5,18 @@ from typing import NamedTuple
 from treespec.errors import OptionError, brief
 from treespec.model import ClassLeaf, Condition, Feature, Model, Split, Tree
 from treespec.model.outcomes import Outcome, outcome_of
-from treespec.model.statistics import Tally, accuracy, node_tallies
+from treespec.model.statistics import accuracy, node_statistics
 from treespec.model.traversal import subtree_stops
 
 
 class Entry(NamedTuple):
-    """The tree's node ``node``, reached by ``condition`` from the entry at ``parent``.
+    """The tree's node ``node``, reached from the entry at ``parent`` by all the inputs that pass
+    ``condition``, including unlisted values that follow missing ones.
 
     A split has a ``feature``, and a leaf an ``outcome``. A split whose branches are not shown
     counts its ``hidden`` leaves. ``shares`` are in class order. ``number`` is what a leaf
-    predicts or adds, or its mean over a split's rows.
+    predicts or adds, or its mean over a split's rows. If ``is_weighted``, shares and means are of
+    the training weights.
     """
 
     node: int
@@ -29,6 +31,7 @@ class Entry(NamedTuple):
     outcome: Outcome = None
     right: float | None = None
     note: str | None = None
+    is_weighted: bool = False
 
 
 def tree_numbers(model: Model, number: int | None) -> range:
@@ -49,32 +52,28 @@ def check_depth(max_depth: int | None) -> None:
 def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[Entry]:
     """The entries in pre-order."""
     check_depth(max_depth)
-    tallies, stops = node_tallies(model, tree), subtree_stops(tree)
+    statistics, stops = node_statistics(model, tree), subtree_stops(tree)
+    has_classes = model.outputs.leaf_type is ClassLeaf
     entries: list[Entry] = []
     pending: list[tuple[int, int | None, int, Condition | None]] = [(0, None, 0, None)]
     while pending:
-        place = index, _, depth, _ = pending.pop()
-        node, tally = tree.nodes[index], tallies[index]
+        position = index, _, depth, _ = pending.pop()
+        node, own = tree.nodes[index], statistics[index]
+        shares, mean = (own.shares, None) if has_classes else (None, own.mean)
+        entry = Entry(*position, own.rows, shares, mean, is_weighted=own.is_weighted)
         if isinstance(node, Split):
             below = tree.nodes[index : stops[index]] if depth == max_depth else ()
             hidden = sum(not isinstance(other, Split) for other in below)
             if not hidden:
-                branches = zip(node.children[::-1], node.conditions[::-1], strict=True)
-                pending += [(child, len(entries), depth + 1, way) for child, way in branches]
-            shares, mean = _means(model, tally)
-            entries.append(Entry(*place, tally.rows, shares, mean, node.feature, hidden))
+                branches = [(to, way) for way, to in node.destinations() if to is not None]
+                pending += [(to, len(entries), depth + 1, way) for to, way in branches[::-1]]
+            entries.append(entry._replace(feature=node.feature, hidden=hidden))
             continue
         outcome = outcome_of(model, node)
         if isinstance(node, ClassLeaf):
-            shares, mean = node.proba or tally.shares, None
+            entry = entry._replace(shares=node.proba or shares)
         else:
-            shares, mean = None, outcome if isinstance(outcome, int | float) else None
-        right = accuracy(model, outcome, tally)
-        entries.append(Entry(*place, tally.rows, shares, mean, None, 0, outcome, right, node.note))
+            entry = entry._replace(number=outcome if isinstance(outcome, int | float) else None)
+        right = accuracy(model, outcome, own)
+        entries.append(entry._replace(outcome=outcome, right=right, note=node.note))
     return entries
-
-
-def _means(model: Model, tally: Tally) -> tuple[tuple[float, ...] | None, float | None]:
-    if model.outputs.leaf_type is ClassLeaf:
-        return tally.shares, None
-    return None, tally.sums[0] / tally.rows if tally.sums and tally.rows else None

@@ -7,16 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treespec.errors import OptionError, brief, check_choice, suggest
+from treespec.files import PathLike
 from treespec.memory import collector_paused
 from treespec.model import ClassLeaf, Model, Value
-from treespec.model.model import check_model
 from treespec.rule_lists.compact import compact_rules
 from treespec.rule_lists.disjoint import disjoint_rules
 from treespec.rule_lists.outline import tree_numbers
 from treespec.rule_lists.rule import Rule, RuleList
+from treespec.spec import as_model
 from treespec.text.environment import fill
 from treespec.text.escaping import csv_line, markdown_text
-from treespec.text.phrases import label_text, percent_text, phrases_for
+from treespec.text.phrases import label_text, phrases_for
 from treespec.text.wording import Wording, conjunction
 
 if TYPE_CHECKING:
@@ -75,10 +76,9 @@ class RuleBook:
             model=self.model,
             say=phrases_for(self.model),
             label=label_text,
-            percent=percent_text,
             markdown=markdown_text,
             csv_line=csv_line,
-            json=partial(json.dumps, ensure_ascii=False),
+            json=partial(json.dumps, ensure_ascii=False, default=vars),
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -98,6 +98,7 @@ class RuleBook:
             "rows": True,
             "at_least": self.is_compact and not self.is_recounted,
             "right": model.outputs.leaf_type is ClassLeaf,
+            "weighted": any(rule.is_weighted for c in self.chapters for _, _, rule in c.table),
             "error": any(rule.error is not None for rule in self),
             "note": any(rule.notes for rule in self),
         }
@@ -109,7 +110,7 @@ class RuleBook:
         records = (
             {"tree": chapter.number, "rule": number, "if": text, "then": rule.outcome}
             | {"rows": rule.rows, "at_least": rule.is_partial, "right": rule.right}
-            | {"error": rule.error, "note": "; ".join(rule.notes)}
+            | {"weighted": rule.is_weighted, "error": rule.error, "note": "; ".join(rule.notes)}
             for chapter in self.chapters
             for number, text, rule in chapter.table
         )
@@ -129,7 +130,7 @@ class RuleBook:
 
 
 def rules(
-    model: Model,
+    model: "Model | PathLike",
     compact: bool = False,
     *,
     data: Any = None,
@@ -143,7 +144,7 @@ def rules(
     rules for one class, ``min_rows`` those with that many rows, and ``tree`` those of one tree of
     an ensemble, counting from 1.
     """
-    check_model(model)
+    model = as_model(model)
     wording = Wording(model)
     wanted = None if label is None else _class_named(model, label)
     # "Otherwise" means nothing once a filter has hidden some of the rules before it.

@@ -3,10 +3,9 @@
 import os
 from typing import IO, Any
 
-from treespec.errors import ModelError
+from treespec.errors import ModelError, OptionError
 from treespec.files import PathLike, read_bytes, write_file
 from treespec.model import Model
-from treespec.model.model import check_model
 from treespec.spec.reader import MAX_BYTES, read_spec
 from treespec.spec.writer import write_spec
 
@@ -23,18 +22,29 @@ def loads(text: str | bytes, source: str = "<spec>") -> Model:
     return read_spec(text.encode(errors="surrogatepass") if isinstance(text, str) else text, source)
 
 
-def dumps(model: Model) -> str:
+def as_model(model: "Model | PathLike") -> Model:
+    """A model, given it or its spec's path."""
+    if isinstance(model, str | os.PathLike):
+        return load(model)
+    if not isinstance(model, Model):
+        raise OptionError(
+            f"expected a Model or a spec's path, not {type(model).__name__}. "
+            "Make a Model with load, fit or import_model."
+        )
+    return model
+
+
+def dumps(model: "Model | PathLike") -> str:
     """The model's canonical spec."""
-    check_model(model)
-    return write_spec(model)
-
-
-def save(model: Model, path: PathLike) -> None:
-    """Write the model's canonical spec. The file is replaced whole or not at all."""
-    content = dumps(model).encode()
-    if len(content) > MAX_BYTES:
+    text = write_spec(as_model(model))
+    if len(text if text.isascii() else text.encode()) > MAX_BYTES:
         raise ModelError(
-            f"the spec for {path} would be over {MAX_BYTES >> 20} MiB, too large to load again. "
+            f"the spec would be over {MAX_BYTES >> 20:,} MiB, too large to load again. "
             "Use fewer or shallower trees."
         )
-    write_file(path, content)
+    return text
+
+
+def save(model: "Model | PathLike", path: PathLike) -> None:
+    """Write the model's canonical spec. The file is replaced whole or not at all."""
+    write_file(path, dumps(model))

@@ -7,9 +7,10 @@ from typing import IO, Any
 import pandas as pd
 
 from treespec.errors import DataError, brief
+from treespec.tables.names import matched_names
 from treespec.tables.options import ReadOptions
 from treespec.tables.records import Dialect, split_records
-from treespec.tables.table import Table, matched_names
+from treespec.tables.table import Table
 
 _PART_CELLS = 1 << 18
 

@@ -75,5 +75,7 @@ def _read_cells(table: Table, feature: Feature, cells: Any, start: int) -> NDArr
             row = int(is_wrong.argmax())
             problem = wrong_type(distinct[indexes[row]], feature)
             raise DataError(f"{table.place(feature.name, start + row)}: {problem}")
+    if table.warnings is not None and feature.is_category:
+        table.warnings.note(feature, distinct, read, indexes)
     gap = MISSING if feature.is_category else np.nan
     return np.array([gap if value is None else value for value in [*read, None]]).take(indexes)

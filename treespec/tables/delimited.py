@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from treespec.tables.cells import read_number, tidy
 from treespec.tables.layout import find_layout
+from treespec.tables.names import matched_names
 from treespec.tables.options import ReadOptions
 from treespec.tables.records import Records, of_width, split_records
-from treespec.tables.table import Table, matched_names
+from treespec.tables.table import Table
 
 # Before 3.1, pandas's default parser of floats can be off in the last digit.
 _PANDAS_VERSION = tuple(map(int, re.findall(r"\d+", pd.__version__)[:2]))

@@ -9,8 +9,9 @@ from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from treespec.errors import DataError, OptionError, brief
-from treespec.tables.cells import folded, read_number
+from treespec.tables.cells import read_number
 from treespec.tables.decoding import ENCODING_REMEDY
+from treespec.tables.names import name_key
 from treespec.tables.options import ReadOptions, option
 from treespec.tables.records import Dialect, check_length
 
@@ -151,9 +152,9 @@ def _below_title(
     wide = [index for index, row in enumerate(top) if 2 * row.n_filled > fullest]
     start = wide[0]
     if options.header is not False:
-        wanted = set(map(folded, expected))
+        wanted = {name_key(name, is_text=True) for name in expected}
         for index in wide if wanted else ():
-            if wanted <= set(map(folded, top[index].cells)):
+            if wanted <= {name_key(cell, is_text=True) for cell in top[index].cells}:
                 return rows[:index], rows[index:], True
         # Group names and export details can be wide too, but the names below them are wider.
         while (

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,11 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
     else x0, x1 and so on. Named columns are matched to them.
     """
     table = _table_of(data, names)
-    return table.named_like(names) if names else table
+    if not names:
+        return table
+    if table.is_numbered and len(table.names) == len(names) and set(names).isdisjoint(table.names):
+        return replace(table, frame=table.frame.set_axis(list(names), axis="columns"))
+    return table.named_like(names)
 
 
 def _table_of(data: Any, names: Sequence[str] | None) -> Table:

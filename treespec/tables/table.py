@@ -1,6 +1,5 @@
 """A table of rows, whatever it came from."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief, suggest
-from treespec.tables.cells import folded
+from treespec.tables.data_warnings import DataWarnings
+from treespec.tables.names import matched_names
 from treespec.tables.options import MISSING_WORDS as MISSING_WORDS
 from treespec.tables.options import option
 
@@ -32,6 +32,7 @@ class Table:
     decimal: str | None = None  # None admits only plain numbers, such as 1234.5.
     lines: NDArray[Any] | None = None  # The line of the file on which each row starts.
     spell: Callable[[int], NDArray[Any]] | None = None  # A file's column again, as raw text.
+    warnings: DataWarnings | None = None  # Takes note of each category that is read.
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -79,11 +80,14 @@ class Table:
     def named_like(self, wanted: Sequence[str]) -> "Table":
         """With the columns under a model's names, where it is plain which is meant."""
         names = matched_names(self.names, wanted, self.is_text)
-        if self._labels == list(range(len(wanted))) and set(wanted).isdisjoint(names):
-            names = list(wanted)  # A frame made from an array goes by position, as the array would.
         if names == self.names:
             return self
         return replace(self, frame=self.frame.set_axis(names, axis="columns"))
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the columns are 0, 1, 2 and so on, as in a frame that was made from an array."""
+        return self._labels == list(range(len(self._labels)))
 
     def place(self, name: str, row: int) -> str:
         """A cell's place for a message. Rows count from 1, below the header."""
@@ -103,15 +107,3 @@ class Table:
         for position, name in enumerate(self.names):
             positions.setdefault(name, []).append(position)
         return positions
-
-
-def matched_names(names: Sequence[str], wanted: Sequence[str], is_text: bool) -> list[str]:
-    """``names``, each respelled as the wanted name that it alone can stand for. A space may stand
-    for _, as LightGBM stores it. In a text file, case and padding may differ too."""
-    if not (absent := set(wanted).difference(names)):
-        return list(names)
-    spare = set(names).difference(wanted)
-    keys = {name: (folded(name) if is_text else name).replace(" ", "_") for name in absent | spare}
-    n_alike = Counter(keys.values())
-    spelling = {keys[name]: name for name in absent if n_alike[keys[name]] == 2}
-    return [spelling.get(keys[name], name) if name in spare else name for name in names]

@@ -7,7 +7,6 @@ from typing import Any
 from treespec.model import Model, Value
 from treespec.model.floats import number_text
 from treespec.model.spelling import quoted, value_text
-from treespec.model.statistics import is_weighted
 from treespec.text.environment import environment
 
 _SHARED = "text/phrases.j2"
@@ -15,8 +14,7 @@ _SHARED = "text/phrases.j2"
 
 def phrases_for(model: Model, template: str = _SHARED) -> Any:
     """The macros of a template, speaking of ``model``."""
-    context = {"model": model, "label": label_text, "number": number_text, "percent": percent_text}
-    context["is_weighted"] = is_weighted
+    context = {"model": model, "label": label_text, "number": number_text}
     if template != _SHARED:
         context["say"] = phrases_for(model)
     exported = vars(environment().get_template(template).make_module(context))
@@ -32,13 +30,3 @@ def label_text(label: Value) -> str:
     if not isinstance(label, str):
         return value_text(label)
     return label if label and label.isprintable() and label == label.strip() else quoted(label)
-
-
-def percent_text(share: float, decimals: int = 1) -> str:
-    """Only all is 100%, and only none is 0%."""
-    step = 10.0**-decimals
-    if 0 < 100 * share < step:
-        return f"<{step:g}%"
-    if 100 - step < 100 * share < 100:
-        return f">{100 - step:g}%"
-    return f"{round(100 * share, decimals):g}%"

@@ -5,10 +5,12 @@ the model never met such values, and are told so in one line.
 """
 
 from collections.abc import Iterable
+from typing import cast
 
-from treespec.model import Condition, Feature, Membership, Model
+from treespec.model import Condition, Feature, Membership, Model, Split, Tree
 from treespec.model.conditions import anything
 from treespec.model.floats import number_text
+from treespec.model.guards import admitted, is_guarded
 from treespec.model.spelling import OR_MISSING, name_text
 
 _MOST_NAMES = 4
@@ -17,8 +19,9 @@ _MOST_NAMES = 4
 class Wording:
     """How the conditions of one model, or of several that are compared, are put to people.
 
-    Gaps are spelled out for features that are ``seen_missing`` or have a branch for gaps alone,
-    and unlisted categories for those that have a branch for them alone.
+    Gaps are spelled out for features that are ``seen_missing``, have a branch for gaps alone, or
+    are split where no training rows were counted, as in a tree that was written by hand. So are
+    unlisted categories for those that have a branch for them alone.
     """
 
     def __init__(self, *models: Model) -> None:
@@ -26,13 +29,23 @@ class Wording:
         self._features = [feature for model in models for feature in model.used_features]
         self._with_gaps = {feature.name for feature in self._features if feature.seen_missing}
         self._with_unlisted: set[str] = set()
-        for _, split in (s for model in models for tree in model.trees for s in tree.splits()):
-            # In canonical order, such branches come last.
+        for tree in (tree for model in models for tree in model.trees):
+            self._note_branches(tree)
+
+    def _note_branches(self, tree: Tree) -> None:
+        counted = _counted_nodes(tree)
+        for _, split in tree.splits():
+            name = split.feature.name
+            # Without training rows behind it, a branch takes missing values on purpose.
+            is_by_hand = not all(counted[child] for child in split.children)
+            if is_by_hand and any(condition.missing for condition in split.conditions):
+                self._with_gaps.add(name)
+            # In canonical order, branches for missing or unlisted values alone come last.
             for condition in split.conditions[-2:]:
                 if not condition.takes_values:
-                    self._with_gaps.add(condition.feature.name)
+                    self._with_gaps.add(name)
                 elif isinstance(condition, Membership) and not condition.mask:
-                    self._with_unlisted.add(condition.feature.name)
+                    self._with_unlisted.add(name)
 
     def expected(self, feature: Feature) -> Condition:
         """The inputs that the wording speaks of: listed values, and the rest where it is known."""
@@ -62,7 +75,10 @@ class Wording:
         if taken == expected:
             return None
         if isinstance(taken, Membership) and taken.feature.name not in self._with_unlisted:
-            return taken._replace(unlisted=2 * taken.mask.bit_count() > len(taken.feature.values))
+            # "Not in" takes unlisted values, so it is said only where they really go.
+            is_shorter = 2 * taken.mask.bit_count() > len(feature.values) and not taken.bounds
+            may_negate = not feature.has_unlisted or cast(Membership, condition).unlisted
+            return taken._replace(unlisted=is_shorter and may_negate)
         return taken
 
     def phrases(self, conditions: Iterable[Condition]) -> list[str]:
@@ -91,7 +107,11 @@ class Wording:
         if any(f.has_unlisted and f.name not in self._with_unlisted for f in self._features):
             assumed.append("no new categories")
         sentences = [f"Assumes {', and '.join(assumed)}."] if assumed else []
-        return " ".join(sentences + self._missing_numbers())
+        return " ".join(sentences + self._missing_numbers() + self._admitted_rows())
+
+    def _admitted_rows(self) -> list[str]:
+        needs = dict.fromkeys(_admitted_text(f) for f in self._features if is_guarded(f))
+        return [f"There is a prediction only where {conjunction(list(needs))}."] if needs else []
 
     def _missing_numbers(self) -> list[str]:
         names_by_range: dict[tuple[float, float], dict[str, None]] = {}
@@ -110,6 +130,24 @@ def conjunction(phrases: list[str]) -> str:
     if len(phrases) > 1:
         phrases = [f"({text})" if text.endswith(OR_MISSING) else text for text in phrases]
     return " and ".join(phrases)
+
+
+def _admitted_text(feature: Feature) -> str:
+    condition = admitted(feature)
+    if isinstance(condition, Membership) and len(feature.values) > _MOST_NAMES:
+        return f"{name_text(feature.name)} has a listed value{OR_MISSING * condition.missing}"
+    return str(condition)
+
+
+def _counted_nodes(tree: Tree) -> list[bool]:
+    """For each node, whether the spec tells of any training rows at or below it."""
+    counted = [False] * len(tree.nodes)
+    for index in reversed(range(len(tree.nodes))):
+        if isinstance(node := tree.nodes[index], Split):
+            counted[index] = any(counted[child] for child in node.children)
+        else:
+            counted[index] = node.n_rows is not None or node.weight is not None
+    return counted
 
 
 def _listed(names: list[str]) -> str:

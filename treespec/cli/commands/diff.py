@@ -34,6 +34,7 @@ def command(
     Example: treespec diff HEAD:tree.yaml tree.yaml --data applicants.csv
     """
     protect(output, Path(old), Path(new), data)
-    report = treespec.diff(load_version(old), load_version(new), read(data), tolerance=tolerance)
+    before, after = load_version(old), load_version(new)
+    report = treespec.diff(before, after, read(data, after), tolerance=tolerance)
     emit(report.format(format_for(format, output), limit), output)
     raise typer.Exit(0 if report.equivalent else 1)

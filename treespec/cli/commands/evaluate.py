@@ -24,4 +24,5 @@ def command(
     Example: treespec evaluate tree.yaml last-month.csv
     """
     protect(output, spec, data)
-    emit(f"{treespec.evaluate(treespec.load(spec), read(data), target=target)}\n", output)
+    model = treespec.load(spec)
+    emit(f"{treespec.evaluate(model, read(data, model), target=target)}\n", output)

@@ -55,7 +55,9 @@ def command(
     if format == "png" and output is None and sys.stdout.isatty():
         raise OptionError("a terminal cannot show a PNG. Name a file with -o.")
     model = treespec.load(spec)
-    lit = _row_of(read(data), row or 0) if data else _typed(model, highlight) if highlight else None
+    lit = _typed(model, highlight) if highlight else None
+    if data is not None and row is not None:
+        lit = _row_of(read(data, model), row)
     content = treespec.render(
         model, output, format=format, max_depth=max_depth, direction=direction, tree=tree, row=lit
     )

@@ -41,7 +41,7 @@ def command(
     """
     protect(output, spec, data)
     model = treespec.load(spec)
-    table = read(data)
+    table = read(data, model)
     book = treespec.rules(model, compact, data=table, label=label, min_rows=min_rows, tree=tree)
     format = format_for(format, output)
     emit(book.format(format), output)

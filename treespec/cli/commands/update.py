@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 import treespec
+from treespec.cli import fit_options as flags
 from treespec.cli.common import (
     DataArgument,
     OutputOption,
@@ -14,6 +15,7 @@ from treespec.cli.common import (
     working,
 )
 from treespec.cli.table_options import TableReader, reads_table
+from treespec.errors import OptionError
 
 
 @reads_table
@@ -27,6 +29,11 @@ def command(
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The target, if not the spec's own.")
     ] = None,
+    weights: flags.Weights = None,
+    class_weight: flags.ClassWeight = None,
+    no_weights: Annotated[
+        bool, typer.Option("--no-weights", help="Do without the row weights of its training.")
+    ] = False,
     threads: ThreadsOption = None,
     *,
     read: TableReader,
@@ -38,12 +45,24 @@ def command(
     Example: treespec update tree.yaml applicants.csv -o tree.yaml
     """
     from treespec.cli.rewriting import keeping_comments
+    from treespec.learning.updating.retraining import update_report
 
     protect(output, data)
-    old, table = treespec.load(spec), read(data)
+    if weights is not None and no_weights:
+        raise OptionError("give either --weights or --no-weights.")
+    old = treespec.load(spec)
+    table = read(data, old)
     with working("Updating"):
-        new = treespec.update(old, table, target=target, counts_only=counts_only, threads=threads)
-        report = treespec.diff(old, new, table).format()
+        new = treespec.update(
+            old,
+            table,
+            target=target,
+            counts_only=counts_only,
+            weights=False if no_weights else weights,
+            class_weight=flags.class_weights(class_weight),
+            threads=threads,
+        )
+        report = update_report(old, new, table).format()
     emit(treespec.dumps(keeping_comments(new, spec, output)), output)
     if output is None:
         remark(report.rstrip("\n"))

@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.learning.dataset import Dataset
+from treespec.learning.grower.layout import Floats
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.model import Condition, Feature, Leaf, Membership, Model, Split, Tree, Value
 from treespec.model.conditions import only_missing
 from treespec.model.features import kind_of
 from treespec.prediction.routing import Columns, Rows, passing
-from treespec.prediction.truth import check_labels
 from treespec.tables import Table, read_column
+from treespec.tables.binding import Truth
 from treespec.tables.inference import infer_column
 
 
 def widened_classes(model: Model, table: Table, target: str) -> tuple[Value, ...] | None:
     """The model's classes, then those that only the table has."""
-    check_labels(model, table, target)
     if model.classes is None:
         return None
     return widened(Feature(target, "category", model.classes), table).values
@@ -31,7 +31,8 @@ def widened(feature: Feature, table: Table) -> Feature:
     cells = read_column(table, feature)
     has_gaps = bool(passing(only_missing(feature), cells).any())
     values = list(feature.values)
-    if feature.is_category and (is_new := cells == len(values)).any():
+    takes_new_values = feature.is_category and not (feature.required or feature.listed_only)
+    if takes_new_values and (is_new := cells == len(values)).any():
         column = infer_column(table, feature.name, as_category=True)
         found = (
             column.feature.values[code] for code in np.unique(column.cells[is_new]) if code >= 0
@@ -41,9 +42,11 @@ def widened(feature: Feature, table: Table) -> Feature:
     return replace(feature, values=tuple(values), seen_missing=feature.seen_missing or has_gaps)
 
 
-def dataset_for(reader: Model, table: Table, target: str, settings: Settings) -> Dataset:
+def dataset_for(
+    reader: Model, table: Table, truth: Truth, weights: Floats | None, settings: Settings
+) -> Dataset:
     """The rows as ``reader`` sees them, so that the grower cuts only where a spec can."""
-    data = prepare_for(reader, table, target, settings)
+    data = prepare_for(reader, table, truth, weights, settings)
     if not any(f.is_float32 or f.missing_range for f in reader.features.values()):
         return data
     seen = []

@@ -6,9 +6,9 @@ from collections.abc import Container
 import numpy as np
 
 from treespec.learning.dataset import Dataset
-from treespec.learning.leaf_figures import class_counts, means
+from treespec.learning.leaf_figures import class_counts, means, total_weights
 from treespec.learning.updating.adapting import columns_of
-from treespec.model import ClassLeaf, Leaf, Tree, ValueLeaf
+from treespec.model import ClassLeaf, Leaf, NoPrediction, Tree, ValueLeaf
 from treespec.model.traversal import ways_of
 from treespec.prediction.routing import Rows, routed
 
@@ -24,13 +24,15 @@ def recounted(tree: Tree, data: Dataset, fixed: Container[int]) -> Tree:
 
 def _recounted(leaf: Leaf, data: Dataset, rows: Rows, is_fixed: bool) -> Leaf:
     size = np.array([len(rows)])
+    if isinstance(leaf, NoPrediction):
+        return NoPrediction(len(rows), note=leaf.note)
     if isinstance(leaf, ValueLeaf):
         if not is_fixed and len(rows):
             mean = float(means(data, rows, size)[0])
             # Another library's mean of the same rows may differ in its last digits.
             if not math.isclose(mean, leaf.predict, rel_tol=1e-12):
                 leaf = leaf._replace(predict=mean)
-        return leaf._replace(rows=len(rows))
+        return leaf._replace(rows=len(rows), weight=total_weights(data, rows, size)[0])
     assert isinstance(leaf, ClassLeaf) and data.classes is not None
     counts = class_counts(data, rows, size)[0].tolist()
     label = leaf.predict

@@ -1,31 +1,36 @@
 """``update``: retraining that keeps what still holds."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 from treespec.errors import ModelError, OptionError, brief
+from treespec.files import PathLike
 from treespec.jit import thread_count
 from treespec.learning.settings import Settings
 from treespec.learning.updating.adapting import dataset_for, restated, widened, widened_classes
 from treespec.learning.updating.leaves import recounted
 from treespec.learning.updating.needless import without_needless
 from treespec.learning.updating.splits import Revision
-from treespec.model import ClassLeaf, Model, Tree, Value
-from treespec.model.model import check_model
-from treespec.prediction.truth import with_target
+from treespec.learning.weights import weights_as_trained
+from treespec.model import ClassLeaf, Model, NoPrediction, Tree, Value
+from treespec.review.diff.comparing import compare
+from treespec.review.diff_report import DiffReport
 from treespec.review.notes import with_lost_notes
-from treespec.tables import as_table
+from treespec.spec import as_model
+from treespec.tables.binding import bind, read_truth, warn_of_values
 
 logger = logging.getLogger("treespec")
 
 
 def update(
-    model: Model,
+    model: "Model | PathLike",
     data: Any,
     *,
     target: str | None = None,
     counts_only: bool = False,
+    weights: Any = None,
+    class_weight: Mapping[Any, float] | str | None = None,
     threads: int | None = None,
 ) -> Model:
     """Retrain a tree on ``data``, which is all the rows to learn from and not just the new ones.
@@ -37,16 +42,17 @@ def update(
     Args:
         target: The target's column, by default the model's own.
         counts_only: Recount the leaves and change no decision, as after editing a tree by hand.
+        weights, class_weight: As in ``fit``, and by default as the spec records them. A tree whose
+            weights it does not record needs them again, or ``weights=False`` to do without.
         threads: By default, every core.
     """
-    check_model(model)
+    model = as_model(model)
     if model.combine is not None:
         raise ModelError("update takes a single tree. Retrain an ensemble in its own library.")
     settings, n_threads = Settings.from_training(model.training), thread_count(threads)
-    target = model.target if target is None else target
-    table = with_target(as_table(data, list(model.features)), model, target)
-    if target is None:
-        raise OptionError("the model does not name its target. Name the column with --target.")
+    table = bind(model, data, target, model.training.get("weights"))
+    target = read_truth(model, table, target).name
+    warn_of_values(table, model)
     if target in model.features:
         raise OptionError(f"the target {brief(target)} is a feature. Name another column.")
     classes = widened_classes(model, table, target)
@@ -55,7 +61,9 @@ def update(
         present = {*features, *table.names}
         features = {n: widened(f, table) for n, f in model.features.items() if n in present}
     reader = Model(model.trees, features, classes, target, training=model.training, check=False)
-    rows = dataset_for(reader, table, target, settings)
+    truth = read_truth(reader, table)
+    row_weights, stated = weights_as_trained(reader, table, truth, weights, class_weight)
+    rows = dataset_for(reader, table, truth, row_weights, settings)
     if counts_only:
         tree = recounted(model.tree, rows, fixed=range(len(model.tree.nodes)))
     else:
@@ -72,15 +80,28 @@ def update(
             f"Left out {left_out:,} of {len(table):,} rows with no target, no weight or no branch."
         )
     features = {**model.features, **features}
-    updated = replace(model, trees=(tree,), features=features, classes=classes, target=target)
+    training = {**model.training, **stated}
+    if "weights" not in stated:
+        training.pop("weights", None)
+    updated = Model(tree, features, classes, target, training=training, note=model.note)
     return with_lost_notes(model, updated)
 
 
+def update_report(old: Model, new: Model, data: Any) -> DiffReport:
+    """What an update changed, measured with the weights that it learned with."""
+    table = bind(new, data, new.training.get("weights"))
+    weights, _ = weights_as_trained(new, table, read_truth(new, table))
+    return DiffReport(**vars(compare(old, new, table, weights=weights)))
+
+
 def _pinned(tree: Tree, classes: tuple[Value, ...] | None) -> set[int]:
-    """The leaves whose label a person has set: they have a note, and no counts that back it."""
+    """The leaves whose label a person has set: they have a note, and no counts that back it.
+    Those that give no prediction stay too."""
     pinned = set()
     for index, leaf in tree.leaves():
-        if isinstance(leaf, ClassLeaf) and leaf.note:
+        if isinstance(leaf, NoPrediction):
+            pinned.add(index)
+        elif isinstance(leaf, ClassLeaf) and leaf.note:
             shares = leaf.counts or leaf.proba or ()
             if not any(shares) or shares[(classes or ()).index(leaf.predict)] < max(shares):
                 pinned.add(index)

@@ -19,7 +19,7 @@ from treespec.learning.thresholds import between
 from treespec.learning.updating.adapting import columns_of
 from treespec.learning.updating.leaves import recounted
 from treespec.learning.validation import cross_validate
-from treespec.model import Condition, Feature, Interval, Leaf, ScoreLeaf, Split, Tree
+from treespec.model import ClassLeaf, Condition, Feature, Interval, Leaf, Split, Tree, ValueLeaf
 from treespec.model.floats import INF, cut_at
 from treespec.model.traversal import Ways, cuts_of, subtree_stops, ways_of
 from treespec.prediction.routing import Rows, routed
@@ -159,7 +159,7 @@ class Revision:
         columns = {name: self._columns[name][rows] for name in tree.features}
         answers = np.full(len(rows), np.nan)
         for place, positions in routed(ways, columns, np.arange(len(rows)), start):
-            if place is not None and not isinstance(leaf := tree.nodes[place], Split | ScoreLeaf):
+            if place is not None and isinstance(leaf := tree.nodes[place], ClassLeaf | ValueLeaf):
                 answers[positions] = (
                     data.classes.index(leaf.predict) if data.classes else leaf.predict
                 )

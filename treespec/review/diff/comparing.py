@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from treespec.errors import OptionError, brief
 from treespec.memory import collector_paused
@@ -12,22 +13,33 @@ from treespec.review.diff.ensembles import changed_trees, find_witness, is_prove
 from treespec.review.diff.records import Diff
 from treespec.review.diff.trees import compare_trees
 
+if TYPE_CHECKING:
+    from treespec.prediction.payloads import Floats
+    from treespec.tables import Table
 
-def compare(old: Model, new: Model, data: object = None, tolerance: float = 0.0) -> Diff:
+
+def compare(
+    old: Model,
+    new: Model,
+    table: "Table | None" = None,
+    tolerance: float = 0.0,
+    weights: "Floats | None" = None,
+) -> Diff:
+    """``table`` is bound to both models. ``weights``, one for each row, weigh its metric."""
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
         raise OptionError(f"tolerance is {brief(tolerance)}, but must be a number from 0 up.")
-    return replace(_compare(old.guarded, new.guarded, data, tolerance), old=old, new=new)
+    return replace(_compare(old.guarded, new.guarded, table, tolerance, weights), old=old, new=new)
 
 
-def _compare(old: Model, new: Model, data: object, tolerance: float) -> Diff:
+def _compare(
+    old: Model, new: Model, table: "Table | None", tolerance: float, weights: "Floats | None"
+) -> Diff:
     alignment = Alignment(old, new)
     impact = count = None
-    if data is not None:
+    if table is not None:
         from treespec.review.diff.impact import RegionCounter, impact_on
-        from treespec.tables import as_table
 
-        table = as_table(data, list(new.features))
-        impact = impact_on(table, old, new, tolerance)
+        impact = impact_on(table, old, new, tolerance, weights)
         if not (old.combine or new.combine or alignment.conflicts):
             count = RegionCounter(table, old, new, alignment)
     known = False if impact and impact.changed else None

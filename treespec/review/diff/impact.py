@@ -10,18 +10,21 @@ from treespec.errors import DataError
 from treespec.model import Model, Region
 from treespec.model.traversal import Place
 from treespec.prediction.metrics import headline
+from treespec.prediction.payloads import Floats
 from treespec.prediction.routing import Rows, passing, routed
-from treespec.prediction.truth import check_labels, with_target
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.records import Impact, Metric, RowChange
 from treespec.review.diff.trees import gap
 from treespec.review.probing import predictions
 from treespec.tables import Table, read_column
+from treespec.tables.binding import truth_if_present
 
 logger = logging.getLogger("treespec")
 
 
-def impact_on(table: Table, old: Model, new: Model, tolerance: float) -> Impact:
+def impact_on(
+    table: Table, old: Model, new: Model, tolerance: float, weights: Floats | None
+) -> Impact:
     is_regression = old.classes is None and new.classes is None
     pairs = enumerate(zip(predictions(old, table), predictions(new, table), strict=True), 1)
     changed = [
@@ -29,25 +32,23 @@ def impact_on(table: Table, old: Model, new: Model, tolerance: float) -> Impact:
         for row, (was, now) in pairs
         if was != now and gap(was, now, is_regression) > tolerance
     ]
-    return Impact(len(table), changed, _metric(table, old, new))
+    return Impact(len(table), changed, _metric(table, old, new, weights))
 
 
-def _metric(table: Table, old: Model, new: Model) -> Metric | None:
-    target = new.target or old.target
-    table = with_target(table, new, target)
-    if (
-        target is None
-        or target not in table.names
-        or (old.classes is None) != (new.classes is None)
-    ):
+def _metric(table: Table, old: Model, new: Model, weights: Floats | None) -> Metric | None:
+    if (old.classes is None) != (new.classes is None):
         return None
     try:
-        check_labels(new, table, target)
-        (name, before), (_, after) = (headline(model, table, target) for model in (old, new))
+        measured = []
+        for model in (old, new):
+            if (truth := truth_if_present(model, table, new.target or old.target)) is None:
+                return None
+            measured.append(headline(model, table, truth, weights))
     except DataError as error:
-        # Rows that await their outcome can still show whose prediction changed.
+        # The rows can still show whose prediction changed.
         logger.warning(f"The models are not measured. {error}")
         return None
+    (name, before), (_, after) = measured
     return Metric(name, before, after) if math.isfinite(before + after) else None
 
 

@@ -26,7 +26,7 @@ def ensemble_verdict(model: Model, statement: Statement) -> Verdict:
 
 
 def _trials(model: Model, rows: list[Row]) -> list[Trial]:
-    shares = model.predict_proba(rows).tolist() if model.classes else [()] * len(rows)
+    shares = model.scorer.predict_proba(rows).tolist() if model.classes else [()] * len(rows)
     return [
         Trial(row, outcome, () if outcome is None else tuple(share))
         for row, outcome, share in zip(rows, predictions(model, rows), shares, strict=True)
