@@ -16,7 +16,7 @@ def reloaded(source, **options):
 
 
 def trial_rows(model, rows, gaps=True, unseen=True):
-    """Real rows, edge rows, a gap in each column and an unseen value in each category.
+    """Real rows, edge rows, a missing value in each column and an unseen value in each category.
 
     ``gaps`` may list the only columns that can have one.
     """

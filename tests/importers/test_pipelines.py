@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_regressi
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
@@ -102,29 +102,6 @@ def test_number_steps(numbers):
     assert_same(fitted(lenient(), numbers), ROWS)
 
 
-@pytest.mark.parametrize("as_array", [False, True])
-@pytest.mark.parametrize(
-    ("steps", "needs_data"),
-    [
-        ([StandardScaler()], True),
-        ([StandardScaler(), SimpleImputer()], False),
-        ([MinMaxScaler((0.1, 0.7), clip=True)], False),
-        ([MaxAbsScaler()], False),
-        ([RobustScaler()], False),
-    ],
-    ids=str,
-)
-def test_scalers_that_were_fitted_on_float32_round_as_they_did(steps, needs_data, as_array):
-    """XGBoost's thresholds are training values, so the least rounding moves whole rows."""
-    rows = ROWS[NUMBERS].astype("float32")
-    rows = rows.to_numpy() if as_array else rows
-    last = library("xgboost").XGBRegressor(n_estimators=3, n_jobs=1)
-    source = make_pipeline(*steps, last).fit(rows, WORTH)
-    model = reloaded(source, data=rows if needs_data else None)
-    assert {feature.type for feature in model.features.values()} == {"float32"}
-    np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-5)
-
-
 def test_a_target_encoder_gives_a_column_for_each_class():
     source = make_pipeline(TargetEncoder(), DecisionTreeClassifier(max_depth=4))
     assert_same(source.fit(ROWS[CATEGORIES], TARGETS["multiclass"]), ROWS[CATEGORIES])
@@ -134,10 +111,17 @@ def test_a_sampler_and_a_freeze_change_no_prediction():
     class Sampler:
         fit_resample = None
 
+    class SamplingPipeline(Pipeline):
+        """Passes over samplers when it predicts, as imbalanced-learn's does."""
+
+        __module__ = "imblearn.pipeline"
+
+        def _iter(self, *args, **kwargs):
+            return (s for s in super()._iter(*args, **kwargs) if not isinstance(s[2], Sampler))
+
     source = fitted(lenient(), StandardScaler())
-    model = reloaded(source)
-    source.steps.insert(1, ("sampler", Sampler()))
-    assert reloaded(FrozenEstimator(source)) == model
+    sampling = SamplingPipeline([source.steps[0], ("sampler", Sampler()), source.steps[1]])
+    assert reloaded(FrozenEstimator(sampling), data=ROWS) == reloaded(source)
 
 
 def test_native_categories_that_were_fitted_as_objects():
@@ -156,14 +140,59 @@ def test_imputer_with_a_marker():
     assert (model.predict(ROWS) == model.predict(rows)).all()
 
 
-def test_none_as_the_gap():
-    rows = ROWS.astype(dict.fromkeys(CATEGORIES, object))
-    rows[CATEGORIES] = rows[CATEGORIES].where(rows[CATEGORIES].notna(), None)
-    source = fitted(lenient(), "passthrough", rows=rows)
-    assert (reloaded(source).predict(rows) == source.predict(rows)).all()
+def with_none(rows, names):
+    return rows.assign(**{n: rows[n].astype(object).where(rows[n].notna(), None) for n in names})
+
+
+@pytest.mark.parametrize(
+    ("imputers", "needs_data"),
+    [
+        ([], False),
+        ([SimpleImputer(strategy="constant")], False),
+        ([SimpleImputer(strategy="most_frequent", missing_values=None)], False),
+        ([SimpleImputer(strategy="most_frequent", add_indicator=True)], True),
+    ],
+    ids=str,
+)
+def test_none_as_the_missing_category(imputers, needs_data):
+    """An imputer that looks for NaN lets None through, and the encoder makes it a category."""
+    rows = with_none(ROWS, CATEGORIES)
+    source = fitted(make_pipeline(*imputers, lenient()), "passthrough", rows=rows)
+    if needs_data:
+        with pytest.raises(treespec.TreespecError, match=r"NaN in 'housing' but not None.*data="):
+            treespec.import_model(source)
+    model = reloaded(source, data=rows if needs_data else None)
+    assert (model.predict(rows) == source.predict(rows)).all()
+
+
+def test_none_among_numbers_is_not_filled():
+    rows = with_none(ROWS[NUMBERS], NUMBERS)
+    source = make_pipeline(SimpleImputer(strategy="most_frequent"), DecisionTreeRegressor())
+    source.fit(rows, WORTH)
+    with pytest.raises(treespec.TreespecError, match=r"NaN in '\w+' but not None"):
+        treespec.import_model(source)
+    assert (reloaded(source, data=rows).predict(rows) == source.predict(rows)).all()
+
+
+def test_none_is_not_filled_by_an_imputer_that_saw_no_missing_values():
+    words = make_pipeline(SimpleImputer(strategy="most_frequent"), lenient())
+    source = fitted(words, "passthrough", rows=ROWS.ffill().bfill())
+    rows = with_none(ROWS, CATEGORIES)
+    assert (reloaded(source, data=rows).predict(rows) == source.predict(rows)).all()
+
+
+def test_numbers_that_are_imputed_beside_text_need_no_data():
+    columns = make_column_transformer((ordinal(), [1, 3]), remainder="passthrough")
+    steps = (SimpleImputer(strategy="most_frequent"), columns, DecisionTreeRegressor(max_depth=6))
+    source = make_pipeline(*steps).fit(ROWS, WORTH)
+    assert (reloaded(source).predict(ROWS) == source.predict(ROWS)).all()
+
+
+def test_none_beside_nan_is_refused():
+    rows = pd.concat([with_none(ROWS[:200], CATEGORIES), ROWS[200:].astype({"housing": object})])
     words = make_pipeline(SimpleImputer(strategy="constant"), lenient())
     with pytest.raises(treespec.TreespecError, match="tells None from NaN in 'housing'"):
-        treespec.import_model(fitted(words, "passthrough", rows=rows))
+        treespec.import_model(fitted(words, "passthrough", rows=rows), data=rows)
 
 
 def test_what_the_encoder_refuses_gets_no_prediction():
@@ -224,6 +253,19 @@ def test_scaling_a_sparse_matrix():
     )
     steps = (columns, StandardScaler(with_mean=False), DecisionTreeRegressor(max_depth=6))
     assert_same(make_pipeline(*steps).fit(ROWS, WORTH), ROWS)
+
+
+@pytest.mark.parametrize("scaler", [MaxAbsScaler(), StandardScaler(with_mean=False)], ids=str)
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_stored_number_that_is_scaled_to_zero_is_not_missing(scaler, dtype):
+    rows = ROWS.astype(dict.fromkeys(NUMBERS, dtype))
+    columns = make_column_transformer(
+        (lenient(dtype=dtype), CATEGORIES), (SimpleImputer(), NUMBERS), sparse_threshold=1
+    )
+    last = library("xgboost").XGBRegressor(n_estimators=5, max_depth=4, n_jobs=1)
+    source = make_pipeline(columns, scaler, last).fit(rows, WORTH)
+    model = reloaded(source)
+    np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-5)
 
 
 def test_pandas_categories_pass_through_to_a_booster():

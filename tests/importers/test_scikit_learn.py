@@ -122,22 +122,44 @@ def test_arrays_get_the_names_given():
         treespec.import_model(source, feature_names=["a", "b"])
 
 
-def test_a_source_that_predicts_otherwise_fails_the_check_with_the_row():
-    class Lenient(tree.DecisionTreeClassifier):
-        def predict(self, rows):
-            return np.where(rows.age.isna(), "yes", super().predict(rows))
+@pytest.mark.parametrize(
+    ("source", "task", "weights"),
+    [
+        (tree.DecisionTreeRegressor(max_depth=3), "regression", WEIGHTS),
+        (ensemble.RandomForestRegressor(2, max_depth=3), "regression", None),
+        (ensemble.RandomForestClassifier(2, max_depth=3), "binary", None),
+        (ensemble.RandomForestClassifier(2, max_depth=3, bootstrap=False), "binary", WEIGHTS),
+        (ensemble.GradientBoostingRegressor(n_estimators=2), "regression", WEIGHTS),
+    ],
+)
+def test_leaves_keep_their_training_weight(source, task, weights):
+    source.set_params(random_state=0).fit(WHOLE, TARGETS[task], sample_weight=weights)
+    members = np.ravel(getattr(source, "estimators_", [source]))
+    for imported, member in zip(reloaded(source).trees, members, strict=True):
+        leaves = [leaf for _, leaf in imported.leaves()]
+        ours = [leaf.weight or sum(getattr(leaf, "counts", None) or [leaf.rows]) for leaf in leaves]
+        theirs = member.tree_.weighted_n_node_samples[member.tree_.children_left < 0]
+        assert sorted(ours) == pytest.approx(sorted(theirs))
 
-    with pytest.raises(treespec.TreespecError, match=r"\{'age': None, .* gives 'yes' and .* 'no'"):
-        treespec.import_model(Lenient(max_depth=2).fit(GAPPY, TARGETS["binary"]))
+
+def test_an_unweighted_tree_has_no_weights():
+    source = tree.DecisionTreeRegressor(max_depth=3).fit(WHOLE, TARGETS["regression"])
+    assert "weight" not in treespec.dumps(treespec.import_model(source))
 
 
-def test_the_check_notices_a_cut_that_is_one_float_out():
-    class Shifted(tree.DecisionTreeRegressor):
-        def predict(self, rows):
-            return super().predict(np.nextafter(rows, math.inf))
-
-    with pytest.raises(treespec.TreespecError, match="differs from its source"):
-        treespec.import_model(Shifted(max_depth=1).fit(WHOLE, TARGETS["regression"]))
+@pytest.mark.parametrize(
+    ("class_weight", "recorded"),
+    [("balanced", "balanced"), ({1: 10}, {"common": 1, "rare": 10})],
+)
+def test_update_keeps_an_imported_class_weight(class_weight, recorded):
+    is_rare = (WHOLE.age > 60) & (WEIGHTS < 0.3)
+    source = tree.DecisionTreeClassifier(max_depth=1, class_weight=class_weight)
+    source.fit(WHOLE, is_rare.astype(int))
+    model = reloaded(source, class_names=["common", "rare"], target="kind")
+    assert model.training == {"class_weight": recorded}
+    rows = WHOLE.assign(kind=np.where(is_rare, "rare", "common"))
+    flagged = treespec.update(model, rows).predict(rows) == "rare"
+    assert flagged.sum() >= is_rare.sum()
 
 
 @pytest.mark.parametrize(

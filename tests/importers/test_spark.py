@@ -81,3 +81,25 @@ def test_a_strict_pipeline_and_its_bare_tree():
         treespec.import_model(source)
     with pytest.raises(treespec.TreespecError, match="not fitted"):
         treespec.import_model(ml.regression.GBTRegressor())
+
+
+def test_index_to_string_names_the_classes():
+    rows = table(ROWS, label=(TARGETS["binary"] == "yes") * 1.0)
+    decoder = ml.feature.IndexToString(inputCol="prediction", outputCol="name", labels=["n", "y"])
+    stages = [*preparation(), ml.classification.DecisionTreeClassifier(maxDepth=2), decoder]
+    source = ml.Pipeline(stages=stages).fit(rows)
+    model = reloaded(source, data=ROWS.assign(label=0))
+    assert model.predict(ROWS).tolist() == [row.name for row in source.transform(rows).collect()]
+
+    source.stages[-1] = ml.feature.Binarizer(inputCol="prediction")
+    with pytest.raises(treespec.TreespecError, match="Binarizer after the trees"):
+        treespec.import_model(source)
+
+
+def test_leaves_keep_their_training_weight():
+    rows = ROWS[NUMBERS].round().astype(int)
+    training = table(rows, label=TARGETS["regression"], weight=0.25)
+    assembler = ml.feature.VectorAssembler(inputCols=NUMBERS, outputCol="features")
+    regressor = ml.regression.DecisionTreeRegressor(maxDepth=2, weightCol="weight")
+    model = reloaded(ml.Pipeline(stages=[assembler, regressor]).fit(training), data=rows)
+    assert sum(leaf.weight for _, leaf in model.tree.leaves()) == len(rows) / 4

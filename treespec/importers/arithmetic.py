@@ -3,7 +3,7 @@
 import operator
 import struct
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from treespec.model.floats import INF, to_float32
 
@@ -31,6 +31,26 @@ def apply(steps: Sequence[Step], number: float) -> float:
     return number
 
 
+def apply_to_array(steps: Sequence[Step], numbers: Any) -> Any:
+    """``apply`` for each number of a float64 array."""
+    for operation, operand in steps:
+        if operation == "round":
+            numbers = numbers.astype("float32").astype("float64")
+        elif operation == "min":
+            numbers = numbers.clip(max=operand)
+        elif operation == "max":
+            numbers = numbers.clip(min=operand)
+        else:
+            numbers = _FORWARD[operation](numbers, operand)
+    return numbers
+
+
+def undo(steps: Sequence[Step], scaled: Any) -> Any:
+    """Roughly the number, or the array, that the steps take to ``scaled``."""
+    undone = [(_OPPOSITE[name], operand) for name, operand in reversed(steps) if name in _OPPOSITE]
+    return apply(undone, scaled)
+
+
 def cut_before(steps: Sequence[Step], cut: float) -> float:
     """The greatest float64 that the steps take to ``cut`` or below; NaN if there is none."""
     if not steps:
@@ -44,9 +64,8 @@ def cut_before(steps: Sequence[Step], cut: float) -> float:
         return apply(steps, _at_rank(rank)) <= cut
 
     # Undoing the steps rounds too, so it gives only a place to start the search from.
-    undone = [(_OPPOSITE[name], operand) for name, operand in reversed(steps) if name in _OPPOSITE]
     end = _rank(INF)
-    low = high = _rank(apply(undone, cut))
+    low = high = _rank(undo(steps, cut))
     stride = 1
     while not passes(low):
         low, high, stride = max(low - stride, -end), low, stride * 2

@@ -6,10 +6,10 @@ holds for some raw value: None where that is missing, and REFUSED where the sour
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from treespec.errors import brief
 from treespec.importers.arithmetic import ROUND, Step, apply, cut_before
@@ -33,13 +33,23 @@ class Hole(NamedTuple):
 @dataclass(frozen=True)
 class _Column:
     """``float32`` cells are rounded before they are compared. ``blank`` is how the source
-    expects a gap to be written, and ``is_narrow`` says that it is given this column as float32."""
+    expects a missing value to be written.
+
+    ``dtype`` is the cells' numpy type at this point of a pipeline, if known. ``is_given_float32``
+    says that a step works in float32, and so must be given the raw column in that type.
+
+    ``holds_none`` says whether the training rows wrote this column's missing values as None, if
+    known. If not, ``none_risk`` is set by an imputer that fills NaN and lets None through.
+    """
 
     name: str
     float32: bool = False
     seen_missing: bool = False
     blank: Any = math.nan
-    is_narrow: bool = False
+    dtype: str | None = None
+    is_given_float32: bool = False
+    holds_none: bool | None = None
+    none_risk: Literal["low", "high"] | None = None
 
     def changed(self, change: Callable[[Cell], Cell]) -> Self:
         raise NotImplementedError
@@ -51,8 +61,12 @@ class _Column:
     def rounded(self) -> Self:
         return replace(self, float32=True)
 
-    def narrowed(self) -> Self:
-        return replace(self, is_narrow=True)
+    def given_as_float32(self) -> Self:
+        return replace(self, dtype="float32", is_given_float32=True)
+
+    def stored(self, is_sparse: bool) -> Self:
+        """The column in a sparse matrix, or in a dense one."""
+        return self
 
     def noting_gaps(self) -> Self:
         return replace(self, seen_missing=True)
@@ -60,14 +74,16 @@ class _Column:
 
 @dataclass(frozen=True)
 class Numbers(_Column):
-    """Raw numbers go through ``steps``, except in ``holes``; a raw gap becomes ``gap``.
+    """Raw numbers go through ``steps``, except in ``holes``; a missing one becomes ``gap``.
 
-    Every raw column starts as this, until an encoder shows that it holds categories.
+    Every raw column starts as this, until an encoder shows that it holds categories. In a sparse
+    matrix, ``dense_steps`` counts the steps that came before its zeros were left out.
     """
 
     steps: tuple[Step, ...] = ()
     holes: tuple[Hole, ...] = ()
     gap: Cell = None
+    dense_steps: int | None = None
 
     @property
     def refuses_unlisted(self) -> bool:
@@ -80,7 +96,7 @@ class Numbers(_Column):
 
     @property
     def is_constant(self) -> bool:
-        """Whether all ordinary numbers become one cell, as in an indicator of gaps."""
+        """Whether all ordinary numbers become one cell, as in an indicator of missing values."""
         return bool(self.steps) and apply(self.steps, -INF) == apply(self.steps, INF)
 
     @property
@@ -89,19 +105,29 @@ class Numbers(_Column):
         return self.steps[0] == ROUND if self.steps else self.float32
 
     def changed(self, change: Callable[[Cell], Cell]) -> "Numbers":
-        """Change the cells of the gap and the holes."""
+        """Change the cells of the missing value and the holes."""
         holes = tuple(hole._replace(cell=_changed(hole.cell, change)) for hole in self.holes)
         return replace(self, holes=holes, gap=_changed(self.gap, change))
 
     def computed(self, *steps: Step) -> "Numbers":
         return replace(self.changed(_computing(steps)), steps=(*self.steps, *steps))
 
+    def stored(self, is_sparse: bool) -> "Numbers":
+        if is_sparse == (self.dense_steps is not None):
+            return self
+        return replace(self, dense_steps=len(self.steps) if is_sparse else None)
+
     def with_hole(self, first: Any, last: Any, filling: Cell) -> "Numbers":
-        """Cells from ``first`` to ``last`` become ``filling``."""
+        """Cells from ``first`` to ``last`` become ``filling``.
+
+        In a sparse matrix, a hole at just 0 means the cells that are left out. A tiny number that
+        a later step rounds to 0 is still stored.
+        """
         column = self.changed(_filling(first, last, filling))
-        if self.steps:
-            before = cut_before(self.steps, below(first))
-            first, last = above(before) if before == before else -INF, cut_before(self.steps, last)
+        steps = self.steps[: self.dense_steps] if first == last == 0 else self.steps
+        if steps:
+            before = cut_before(steps, below(first))
+            first, last = above(before) if before == before else -INF, cut_before(steps, last)
         if not first <= last:
             return column
         return replace(column, holes=(Hole(first, last, filling), *column.holes))
@@ -115,7 +141,8 @@ class Numbers(_Column):
         return self._constant(float(self.present == cell), lambda other: float(other == cell))
 
     def _constant(self, present: float, change: Callable[[Cell], Cell]) -> "Numbers":
-        return replace(self.changed(change), steps=(("min", present), ("max", present)))
+        steps: tuple[Step, ...] = (("min", present), ("max", present))
+        return replace(self.changed(change), steps=steps, dense_steps=None, none_risk=None)
 
     def encoded(self, codes: Mapping[Any, Cell], gap: Cell, other: Cell) -> "Column":
         """Cells become their ``codes``, or ``gap`` if missing, or else ``other``."""
@@ -148,7 +175,7 @@ class Numbers(_Column):
 @dataclass(frozen=True)
 class Categories(_Column):
     """``groups`` gives, for each cell, the raw inputs that become it: bit i stands for
-    ``values[i]``, the next bit for unlisted values, and the last for a gap.
+    ``values[i]``, the next bit for unlisted values, and the last for a missing value.
 
     ``levels_dtype`` is set where the source wants a pandas category with levels of that dtype.
     """
@@ -199,8 +226,8 @@ _UNLISTED = object()
 
 
 def cell_of(value: Any) -> Cell:
-    is_gap = value is None or type(value).__name__ == "NAType" or value != value
-    return None if is_gap else value
+    is_missing = value is None or type(value).__name__ == "NAType" or value != value
+    return None if is_missing else value
 
 
 def from_pandas(column: Column, levels: Iterable[Any], dtype: str = "object") -> Column:
@@ -211,11 +238,36 @@ def from_pandas(column: Column, levels: Iterable[Any], dtype: str = "object") ->
 
 
 def noting_gaps(columns: Iterable[Column], seen: Container[int]) -> list[Column]:
-    """Mark the columns at which an estimator has ``seen`` gaps, if those were the user's own."""
-    return [
-        column.noting_gaps() if index in seen and column.gap is None else column
-        for index, column in enumerate(columns)
-    ]
+    """Mark the columns at which an estimator has ``seen`` missing values, if those were the user's
+    own. Stop where they may have been None that slipped past an imputer."""
+    noted = []
+    for index, column in enumerate(columns):
+        is_likely = column.none_risk == "high" or index in seen or isinstance(column.gap, str)
+        if column.none_risk and is_likely and column.gap is not None:
+            raise asking_about_none(column.name)
+        noted.append(column.noting_gaps() if index in seen and column.gap is None else column)
+    return noted
+
+
+def asking_about_none(name: str) -> SourceError:
+    return SourceError(
+        f"SimpleImputer fills NaN in {brief(name)} but not None, and the model does not record "
+        "which of them its training rows had. Pass those rows as a pandas frame or an array with "
+        "data= (a file given to --data cannot tell), or write every missing value as NaN and refit."
+    )
+
+
+def common_dtype(columns: Sequence[Column]) -> str | None:
+    """The type of an array that holds all the columns; None if that is unknown."""
+    import numpy as np
+
+    known = {column.dtype for column in columns if column.dtype is not None}
+    if not known:
+        return None
+    # Beside float32, a type that it cannot hold decides the matter whatever the unknown ones are.
+    if any(column.dtype is None for column in columns):
+        return None if np.result_type("float32", *known) == "float32" else "float64"
+    return str(np.result_type(*known).name)
 
 
 def _grouped(masks: Iterable[tuple[Cell, int]]) -> dict[Cell, int]:

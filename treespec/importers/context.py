@@ -1,10 +1,17 @@
 """What is known of a source's columns: the user's options, and what a pipeline has made so far."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from treespec.importers.columns import Column, Numbers
+from treespec.importers.user_rows import (
+    column_types,
+    holds_none,
+    is_arrow,
+    is_sparse_matrix,
+    source_table,
+)
 
 if TYPE_CHECKING:
     from treespec.tables import Table
@@ -16,6 +23,7 @@ class Inputs:
 
     ``idle`` columns are checked on the way but never reach the estimator. ``by_name`` says that
     the source takes a frame, not an array; ``is_sparse`` that the estimator gets a sparse matrix.
+    ``untyped_scalers`` are those whose float type is unknown so far, by the names of their columns.
     """
 
     names: Sequence[str]
@@ -23,15 +31,23 @@ class Inputs:
     by_name: bool
     idle: Sequence[Column] = ()
     is_sparse: bool = False
+    untyped_scalers: Mapping[frozenset[str], Any] = field(default_factory=dict)
 
     def with_columns(self, columns: Sequence[Column]) -> "Inputs":
         return replace(self, columns=columns)
 
-    def narrow_names(self) -> set[str]:
+    def with_dtype(self, dtype: str | None) -> "Inputs":
+        return self.with_columns([replace(column, dtype=dtype) for column in self.columns])
+
+    def float32_names(self) -> set[str]:
         """The columns that the source is given as float32. An array has one type for all."""
         numbers = (column for column in (*self.columns, *self.idle) if isinstance(column, Numbers))
-        names = {column.name for column in numbers if column.is_narrow}
-        return set(self.names) if names and not self.by_name else names
+        names = {column.name for column in numbers if column.is_given_float32}
+        if names and not self.by_name:
+            return set(self.names)
+        # A column that a selector drops still shares an array with those that it keeps.
+        dropped = {c.name for c in self.idle if isinstance(c, Numbers) and c.dtype != "float64"}
+        return names | (dropped - {column.name for column in self.columns}) if names else names
 
 
 @dataclass(frozen=True)
@@ -55,18 +71,35 @@ class Context:
             return self.inputs
         own = [] if names is None else list(map(str, names))
         used = own or [f"x{position}" for position in range(count)]
-        narrow = self._float32_columns()
-        return Inputs(used, [Numbers(name, is_narrow=name in narrow) for name in used], bool(own))
+        return Inputs(used, [Numbers(name) for name in used], bool(own))
 
-    def _float32_columns(self) -> set[str]:
-        if (data := self.data) is None:
-            return set()
-        return {name for name in data.names if str(data.column(name).dtype).lower() == "float32"}
+    def with_types(self, raw: Inputs) -> Inputs:
+        """A pipeline's raw inputs, with what ``data=`` shows of how they were stored."""
+        if is_sparse_matrix(self.raw_data):
+            stored = raw.with_columns([column.stored(is_sparse=True) for column in raw.columns])
+            return replace(stored.with_dtype(self.raw_data.dtype.name), is_sparse=True)
+        if self.data is None:
+            return raw
+        dtypes = column_types(self.data, raw.names, raw.by_name)
+        if raw.by_name and is_arrow(self.raw_data):
+            # scikit-learn scales a Polars or Arrow table in float64.
+            dtypes = dict.fromkeys(dtypes, "object")
+        table = source_table(self.data, raw.names, raw.by_name)
+        return raw.with_columns(
+            [
+                replace(
+                    column, dtype=dtypes[column.name], holds_none=holds_none(table, column.name)
+                )
+                if column.name in dtypes
+                else column
+                for column in raw.columns
+            ]
+        )
 
     def categories(self, name: str, has_gaps: bool = True) -> list[Any] | None:
         """The levels that pandas gives this column of the training table, if that is at hand.
 
-        Unless it ``has_gaps``, a file's words for one, such as NA, are levels too.
+        Unless it ``has_gaps``, a file's words for a missing value, such as NA, are levels too.
         """
         if self.data is None:
             return None

@@ -39,7 +39,12 @@ def renamed(
     elif target is None:
         return model
     target = model.target if target is None else target
-    return Model(trees, features.values(), classes, target, model.combine, check=False)
+    training = dict(model.training)
+    if isinstance(weights := training.get("class_weight"), Mapping):
+        training["class_weight"] = {labels[label]: weight for label, weight in weights.items()}
+    return Model(
+        trees, features.values(), classes, target, model.combine, training, model.note, check=False
+    )
 
 
 def _paired(what: str, old: Sequence[Any], new: Sequence[Any]) -> dict[Any, Any]:

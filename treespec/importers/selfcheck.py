@@ -1,114 +1,189 @@
-"""Comparing an imported model with its live source, on rows that try its splits."""
+"""Comparing an imported model with its live source.
 
+Generated rows try every split, but they are written as the importer believes that the source takes
+them. The user's own rows, in their own types, also test that belief.
+"""
+
+import copy
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from treespec.errors import brief
-from treespec.importers.columns import REFUSED, Categories
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError
 from treespec.importers.source import Imported
+from treespec.importers.trial_rows import as_source_takes, generated_rows, rebuilt_rows
+from treespec.importers.user_rows import is_arrow, is_sparse_matrix, source_rows, source_table
 from treespec.model import Model, ScoreLeaf
-from treespec.model.conditions import anything
-from treespec.prediction.cases import edge_rows, example_value, unlisted_value
 
-# Each row visits every tree, so a fixed number of rows keeps the check linear in the model.
-_EDGE_ROWS = 2000
-_MOST_CELLS = 2_000_000
-_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_DENSE_CELLS = 8_000_000
+_DATA = "--data (in Python, data=)"
+_REPORT = "please report this, with the library's version."
+_GENERATED_REMEDY = f"The library's way of predicting may have changed: {_REPORT}"
+_DATA_REMEDY = (
+    f"Pass {_DATA} the rows just as the model was trained on them: with the same float types, "
+    "pandas categories and missing values (None or NaN), and sparse only if they were. If they "
+    f"are, {_REPORT}"
+)
+
+
+class Answers(NamedTuple):
+    """``predictions`` has shape (rows,), and ``probabilities`` (rows, classes) or is None."""
+
+    predictions: Any
+    probabilities: Any
+
+
+class Mismatch(NamedTuple):
+    """How many rows differ, the first of them, and both answers for it."""
+
+    n_rows: int
+    position: int
+    theirs: Any
+    ours: Any
 
 
 def check_against_source(imported: Imported, context: Context) -> None:
     """Raise SourceError, showing the row, unless the model answers as the source does."""
-    model, inputs, ask, tolerance = imported
-    assert inputs is not None and ask is not None
-    rows = _trial_rows(model, inputs)
+    model, inputs = imported.model, imported.inputs
+    assert inputs is not None
+    rows = generated_rows(model, inputs)
+    theirs = _ask(imported, as_source_takes(rows, model, inputs), len(rows), "test rows")
+    ours = _answers(model, rows)
+    _compare(imported, theirs, ours, lambda at: rows.iloc[[at]], "test rows", _GENERATED_REMEDY)
+    if is_sparse_matrix(context.raw_data):
+        _check_sparse_rows(imported, inputs, context.raw_data)
+    elif context.data is not None and len(context.data):
+        _check_table(imported, inputs, context)
+
+
+def _check_table(imported: Imported, inputs: Inputs, context: Context) -> None:
+    assert context.data is not None
+    model, what = imported.model, f"rows of {_DATA}"
+    if not inputs.by_name:
+        _check_width(len(context.data.names), inputs, may_have_more=True)
+    table = source_table(context.data, inputs.names, inputs.by_name)
+    columns = [table.position(name, "column for the model's input") for name in model.features]
+    theirs = None
+    if not table.is_text:
+        try:
+            theirs = _ask(imported, _as_passed(context, inputs), len(table), what)
+        except SourceError:
+            # Text in place of pandas categories, say, or rows that were dropped before training.
+            theirs = None
+    if theirs is None:
+        rows = rebuilt_rows(table, model, inputs)
+        if rows.empty:
+            return
+        theirs = _ask(imported, as_source_takes(rows, model, inputs), len(rows), what, _DATA_REMEDY)
+        ours = _answers(model, rows)
+    else:
+        rows, ours = table.frame.iloc[:, columns], _answers(model, table)
+    _compare(imported, theirs, ours, lambda at: rows.iloc[[at]], what, _DATA_REMEDY)
+
+
+def _as_passed(context: Context, inputs: Inputs) -> Any:
+    assert context.data is not None
+    if inputs.by_name and is_arrow(context.raw_data):
+        present = set(context.data.names)
+        return context.raw_data.select([name for name in inputs.names if name in present])
+    # A step with copy=False writes into the rows that it is given.
+    return copy.deepcopy(source_rows(context.data, inputs.names, inputs.by_name))
+
+
+def _check_sparse_rows(imported: Imported, inputs: Inputs, matrix: Any) -> None:
+    """The spec gets the same rows with their zeros written out, a few at a time."""
+    model, what = imported.model, f"rows of {_DATA}"
+    n_rows, width = matrix.shape
+    _check_width(width, inputs, may_have_more=False)
+    if not n_rows:
+        return
+    matrix = matrix.tocsr()
+    theirs = _ask(imported, matrix.copy(), n_rows, what, _DATA_REMEDY)
+    positions = {name: position for position, name in enumerate(inputs.names)}
+    names = [feature.name for feature in model.used_features] or list(model.features)[:1]
+    used = matrix[:, [positions[name] for name in names]]
+
+    def dense(start: int, count: int = 1) -> pd.DataFrame:
+        return pd.DataFrame(used[start : start + count].toarray(), columns=names)
+
+    count = max(1, _DENSE_CELLS // len(names))
+    parts = [_answers(model, dense(start, count)) for start in range(0, n_rows, count)]
+    ours = Answers(
+        np.concatenate([part.predictions for part in parts]),
+        None if model.classes is None else np.concatenate([part.probabilities for part in parts]),
+    )
+    _compare(imported, theirs, ours, dense, what, _DATA_REMEDY)
+
+
+def _check_width(width: int, inputs: Inputs, may_have_more: bool) -> None:
+    if width < len(inputs.names) or (width > len(inputs.names) and not may_have_more):
+        raise SourceError(
+            f"the model takes {len(inputs.names)} columns, but {_DATA} has {width}. "
+            "Pass the rows that it was trained on."
+        )
+
+
+def _answers(model: Model, rows: Any) -> Answers:
+    probabilities = None if model.classes is None else model.predict_proba(rows)
+    return Answers(model.predict(rows), probabilities)
+
+
+def _ask(imported: Imported, rows: Any, n_rows: int, what: str, remedy: str = "") -> Answers:
+    assert imported.ask is not None
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # The rows hold unseen categories on purpose.
-            theirs, their_shares = ask(_as_source_takes(rows, model, inputs))
+            warnings.simplefilter("ignore")  # Test rows hold unseen categories on purpose.
+            predictions, probabilities = imported.ask(rows)
+        return Answers(np.asarray(predictions).reshape(n_rows), probabilities)
     except Exception as error:
         raise SourceError(
-            "the import cannot be checked, as the source fails on the test rows with "
-            f"{type(error).__name__}: {str(error).strip()[:300]}"
+            f"the import cannot be checked, as the source fails on the {what} with "
+            f"{type(error).__name__}: {str(error).strip()[:300]} {remedy}".strip()
         ) from error
-    theirs, ours = np.asarray(theirs).reshape(len(rows)), model.predict(rows)
-    if model.classes is None:
-        # A sum that cancels is off by a share of its terms, not of its own small size.
-        slack = tolerance * np.mean(np.abs(theirs))
-        _compare(rows, theirs, ours, np.isclose(ours, theirs, tolerance, slack))
-        return
-    shares = model.predict_proba(rows)
-    agrees = theirs.astype(object) == ours.astype(object)
-    if model.outputs.leaf_type is ScoreLeaf:
-        # A source that picks its class from rounded probabilities may call a near tie either way.
-        runner_up, best = np.sort(shares, axis=1)[:, -2:].T
-        agrees |= best - runner_up < tolerance
-    _compare(rows, theirs, ours, agrees)
-    if their_shares is not None:
-        is_close = np.isclose(shares, their_shares, tolerance, tolerance).all(axis=1)
-        _compare(rows, np.asarray(their_shares), shares, is_close)
 
 
-def _compare(rows: pd.DataFrame, theirs: Any, ours: Any, agrees: Any) -> None:
-    if agrees.all():
+def _compare(
+    imported: Imported,
+    theirs: Answers,
+    ours: Answers,
+    row_at: Callable[[int], pd.DataFrame],
+    what: str,
+    remedy: str,
+) -> None:
+    if (mismatch := _mismatch(imported.model, theirs, ours, imported.tolerance)) is None:
         return
-    position = int(np.argmin(agrees))
-    row = rows.iloc[position].astype(object)
+    row = row_at(mismatch.position).astype(object).iloc[0]
     raise SourceError(
-        f"the import differs from its source on {int((~agrees).sum())} of {len(rows)} test rows. "
-        f"For {row.where(row.notna(), None).to_dict()} the source gives "
-        f"{brief(theirs.tolist()[position])} and the import {brief(ours.tolist()[position])}. "
-        "The model overrides its library's way of predicting, or that way has changed: please "
-        "report this, with the library's version."
+        f"the import differs from its source on {mismatch.n_rows} of {len(ours.predictions)} "
+        f"{what}. For {row.where(row.notna(), None).to_dict()} the source gives "
+        f"{brief(mismatch.theirs)} and the import {brief(mismatch.ours)}. {remedy}"
     )
 
 
-def _trial_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
-    """Edge rows, then the same cells shuffled within their columns, to try them in company."""
-    limit = min(_EDGE_ROWS, max(100, _MOST_CELLS // max(1, len(inputs.columns))))
-    rows = edge_rows(model, limit)
-    columns = (*inputs.columns, *inputs.idle)
-    no_gaps = {column.name for column in columns if column.gap is REFUSED}
-    no_unlisted = {column.name for column in columns if column.refuses_unlisted}
-    narrow = inputs.narrow_names()
-    rng, trial = np.random.default_rng(0), {}
-    for name, feature in model.features.items():
-        cells = np.array([row[name] for row in rows], object if feature.is_category else float)
-        refused = pd.isna(cells) & (name in no_gaps)
-        if not feature.is_category:
-            refused |= np.abs(cells) > _LARGEST_FLOAT32
-        elif name in no_unlisted and feature.has_unlisted:
-            refused |= cells == unlisted_value(feature)
-        cells[refused] = example_value(anything(feature))
-        if name in narrow and not feature.is_category:
-            cells = cells.astype(np.float32)
-        trial[name] = pd.Series(np.concatenate([cells, rng.permutation(cells)]), dtype=cells.dtype)
-    return pd.DataFrame(trial, index=range(2 * len(rows)))
+def _mismatch(model: Model, theirs: Answers, ours: Answers, tolerance: float) -> Mismatch | None:
+    if model.classes is None:
+        # A sum that cancels is off by a share of its terms, not of its own small size.
+        slack = tolerance * np.mean(np.abs(theirs.predictions))
+        agrees = np.isclose(ours.predictions, theirs.predictions, tolerance, slack)
+        return _first_difference(agrees, theirs.predictions, ours.predictions)
+    agrees = theirs.predictions.astype(object) == ours.predictions.astype(object)
+    if model.outputs.leaf_type is ScoreLeaf:
+        # A source that picks its class from rounded probabilities may call a near tie either way.
+        runner_up, best = np.sort(ours.probabilities, axis=1)[:, -2:].T
+        agrees |= best - runner_up < tolerance
+    if not agrees.all() or theirs.probabilities is None:
+        return _first_difference(agrees, theirs.predictions, ours.predictions)
+    agrees = np.isclose(ours.probabilities, theirs.probabilities, tolerance, tolerance).all(axis=1)
+    return _first_difference(agrees, np.asarray(theirs.probabilities), ours.probabilities)
 
 
-def _as_source_takes(rows: pd.DataFrame, model: Model, inputs: Inputs) -> Any:
-    columns = {column.name: column for column in (*inputs.idle, *inputs.columns)}
-    narrow = inputs.narrow_names()
-    cells: dict[str, Any] = {}
-    for name in inputs.names:
-        column = columns.get(name)
-        if column is None:
-            cells[name] = np.zeros(len(rows), np.float32 if narrow else float)
-        elif isinstance(column, Categories) and column.levels_dtype is not None:
-            codes = [model.features[name].codes.get(cell, -1) for cell in rows[name]]
-            levels = pd.Index(column.values, dtype=column.levels_dtype)
-            cells[name] = pd.Categorical.from_codes(codes, levels)
-        elif model.features[name].kind == "number" and isinstance(column.blank, int | float):
-            cells[name] = (
-                rows[name].astype(np.float32 if name in narrow else float).fillna(column.blank)
-            )
-        else:
-            gaps_marked = [column.blank if pd.isna(cell) else cell for cell in rows[name]]
-            cells[name] = pd.Series(gaps_marked, dtype=object)
-    frame = pd.DataFrame(cells)
-    has_levels = any(isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
-    return frame if inputs.by_name or has_levels else frame.to_numpy()
+def _first_difference(agrees: Any, theirs: Any, ours: Any) -> Mismatch | None:
+    if agrees.all():
+        return None
+    at = int(np.argmin(agrees))
+    return Mismatch(int((~agrees).sum()), at, theirs.tolist()[at], ours.tolist()[at])

@@ -9,6 +9,7 @@ from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import REFUSED, Column, Numbers
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted, unsupported
+from treespec.importers.overrides import refuse_overrides
 from treespec.importers.source import Imported, is_a, library
 from treespec.model import (
     ClassLeaf,
@@ -32,9 +33,7 @@ def recognises(source: object) -> bool:
 
 def read(source: Any, context: Context) -> Imported:
     check_fitted(source, not is_a(source, "pyspark", "Estimator"))
-    *stages, predictor = _stages(source)
-    if not is_a(predictor, "pyspark", *_TREE_MODELS):
-        raise unsupported(f"Spark's {type(predictor).__name__}", "End the pipeline with trees.")
+    stages, predictor, later_stages = _stages(source)
     is_classifier = hasattr(predictor, "numClasses")
     if is_classifier and predictor.isSet("thresholds"):
         raise unsupported("Spark's thresholds", "Clear that parameter.")
@@ -43,7 +42,11 @@ def read(source: Any, context: Context) -> Imported:
     raw_trees = [_nodes(member, is_classifier) for member in members]
     inputs = _inputs(made.get(predictor.getFeaturesCol()), predictor.numFeatures, raw_trees)
     target, names = labels.get(predictor.getLabelCol(), (predictor.getLabelCol(), None))
-    classes = _classes(names, predictor.numClasses) if is_classifier else None
+    decoder = _decoder(later_stages, predictor)
+    if decoder is not None and decoder.isSet("labels"):
+        classes = _decoded_classes(decoder.getLabels(), predictor.numClasses)
+    else:
+        classes = _classes(names, predictor.numClasses) if is_classifier else None
     combine = None if members[0] is predictor else Combine("mean")
     if is_a(predictor, "pyspark", "GBTClassificationModel", "GBTRegressionModel"):
         combine = Combine("sum", link="sigmoid", scale=2) if is_classifier else Combine("sum")
@@ -54,7 +57,7 @@ def read(source: Any, context: Context) -> Imported:
         for position, nodes in enumerate(raw_trees)
     ]
     model = Model(trees, builder.features, classes, target, combine)
-    return Imported(model, inputs, _asking(stages, predictor, model, inputs))
+    return Imported(model, inputs, _asking(source, predictor, decoder, model, inputs))
 
 
 def _classes(names: list[str] | None, count: int) -> list[Value]:
@@ -64,19 +67,46 @@ def _classes(names: list[str] | None, count: int) -> list[Value]:
     return [*names, *["__unknown"] * (count - len(names))]
 
 
-def _stages(source: Any) -> list[Any]:
-    """The stages up to the first model of trees."""
+def _decoded_classes(labels: list[str], count: int) -> list[Value] | None:
+    if len(set(labels[:count])) < min(count, len(labels)):
+        raise unsupported("an IndexToString that gives two classes one label", "Name each apart.")
+    return _classes(labels[:count], count)
+
+
+def _decoder(later_stages: Sequence[Any], predictor: Any) -> Any:
+    """The IndexToString that names the predicted class, if there is one."""
+    decoder = None
+    for stage in later_stages:
+        decodes = is_a(stage, "pyspark", "IndexToString")
+        if decodes and stage.getInputCol() != predictor.getPredictionCol():
+            continue
+        if not decodes or not hasattr(predictor, "numClasses"):
+            raise unsupported(
+                f"the pipeline stage {type(stage).__name__} after the trees",
+                "Import a PipelineModel of the stages up to the trees.",
+            )
+        decoder = stage
+    return decoder
+
+
+def _stages(source: Any) -> tuple[list[Any], Any, list[Any]]:
+    """The stages before the first model of trees, that model, and the stages after it."""
     stages: list[Any] = []
     pending = [source]
-    while pending and not (stages and is_a(stages[-1], "pyspark", *_TREE_MODELS)):
+    while pending:
         stage = pending.pop()
+        refuse_overrides(stage)
         if is_a(stage, "pyspark", *_SEARCHES):
             pending.append(stage.bestModel)
         elif is_a(stage, "pyspark", "PipelineModel"):
             pending += stage.stages[::-1]
         else:
             stages.append(stage)
-    return stages
+    for position, stage in enumerate(stages):
+        if is_a(stage, "pyspark", *_TREE_MODELS):
+            return stages[:position], stage, stages[position + 1 :]
+    last = stages[-1] if stages else source
+    raise unsupported(f"Spark's {type(last).__name__}", "End the pipeline with trees.")
 
 
 def _folded(stages: Sequence[Any]) -> tuple[dict[str, list[Column]], dict[str, tuple[str, Any]]]:
@@ -147,7 +177,9 @@ def _nodes(member: Any, has_counts: bool) -> list[dict[str, Any]]:
         if node.numDescendants() == 0:
             stats = node.impurityStats()
             counts = json.loads(arrays.toString(stats.stats())) if has_counts else None
-            nodes.append({"value": node.prediction(), "rows": stats.rawCount(), "counts": counts})
+            rows, total = stats.rawCount(), stats.count()
+            leaf = {"value": node.prediction(), "rows": rows, "counts": counts}
+            nodes.append({**leaf, "weight": None if total == rows else total})
             continue
         split = node.split()
         nodes.append({"column": split.featureIndex(), "children": (len(found), len(found) + 1)})
@@ -166,22 +198,22 @@ def _tree(
     def expand(index: int) -> Leaf | list[tuple[Condition, int]]:
         node = nodes[index]
         if "threshold" in node:
-            ways = builder.cut(node["column"], node["threshold"], True, RIGHT)
+            branches = builder.cut(node["column"], node["threshold"], True, RIGHT)
         elif "left" in node:
             # Spark looks in the shorter list, so anything strange goes with the longer.
             listed, side = node["left"], LEFT
             if len(listed) > node["size"] // 2:
                 listed, side = set(range(node["size"])) - listed, RIGHT
-            ways = builder.among(node["column"], listed, side, RIGHT - side)
+            branches = builder.among(node["column"], listed, side, RIGHT - side)
         elif weight is not None:
-            return ScoreLeaf((node["value"] * weight,), node["rows"])
+            return ScoreLeaf((node["value"] * weight,), node["rows"], node["weight"])
         elif classes is None:
-            return ValueLeaf(node["value"], node["rows"])
+            return ValueLeaf(node["value"], node["rows"], node["weight"])
         else:
             counts = tuple(int(count) if count.is_integer() else count for count in node["counts"])
             rows = None if sum(counts) == node["rows"] else node["rows"]
             return ClassLeaf(classes[int(node["value"])], counts, None, rows)
-        return [(condition, node["children"][side]) for condition, side in ways]
+        return [(condition, node["children"][side]) for condition, side in branches]
 
     return build_tree(0, expand, len(nodes))
 
@@ -195,28 +227,31 @@ def _session() -> Any:
 
 
 def _table(rows: Any, model: Model) -> Any:
+    """A pandas frame as a Spark one. Its types count: an indexer spells 1 and 1.0 differently."""
     types = _pyspark("sql.types")
+    by_kind = {"f": types.DoubleType, "i": types.LongType, "b": types.BooleanType}
     schema = types.StructType()
     for name in rows:
         is_text = model.features[name].kind == "text"
-        schema.add(name, types.StringType() if is_text else types.DoubleType())
+        other = types.StringType if is_text else types.DoubleType
+        schema.add(name, by_kind.get(rows[name].dtype.kind, other)())
     cells = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
     return _session().createDataFrame(cells, schema)
 
 
-def _asking(stages: Sequence[Any], predictor: Any, model: Model, inputs: Inputs) -> Ask:
+def _asking(source: Any, predictor: Any, decoder: Any, model: Model, inputs: Inputs) -> Ask:
     def ask(rows: Any) -> tuple[Any, Any]:
         if inputs.by_name:
             table = _table(rows, model)
-            for stage in stages:
-                table = stage.transform(table)
         else:
             vectors = [(vector,) for vector in map(_pyspark("ml.linalg").DenseVector, rows)]
             table = _session().createDataFrame(vectors, [predictor.getFeaturesCol()])
-        table = predictor.transform(table)
+        table = source.transform(table)
+        answer = predictor.getPredictionCol() if decoder is None else decoder.getOutputCol()
         if model.classes is None:
-            return [row[0] for row in table.select(predictor.getPredictionCol()).collect()], None
-        found = table.select(predictor.getPredictionCol(), predictor.getProbabilityCol()).collect()
-        return [model.classes[int(row[0])] for row in found], [row[1].toArray() for row in found]
+            return [row[0] for row in table.select(answer).collect()], None
+        found = table.select(answer, predictor.getProbabilityCol()).collect()
+        labels = [model.classes[int(row[0])] if decoder is None else row[0] for row in found]
+        return labels, [row[1].toArray() for row in found]
 
     return ask

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from treespec.errors import brief
-from treespec.importers.columns import REFUSED, Cell, Column, cell_of
+from treespec.importers.columns import REFUSED, Cell, Column, Numbers, asking_about_none, cell_of
 from treespec.importers.context import Inputs
 from treespec.importers.errors import unsupported
 
@@ -20,7 +20,7 @@ def ordinal(encoder: Any, inputs: Inputs) -> Inputs:
         if len(codes) < len(levels):
             codes[levels[-1]] = cell_of(encoder.encoded_missing_value)
         encoded.append(_encoded(column, codes, other))
-    return inputs.with_columns(encoded)
+    return inputs.with_columns(encoded).with_dtype(_output_dtype(encoder))
 
 
 def one_hot(encoder: Any, inputs: Inputs) -> Inputs:
@@ -38,7 +38,8 @@ def one_hot(encoder: Any, inputs: Inputs) -> Inputs:
         coded = _encoded(column, codes, other)
         columns += map(coded.one_hot, slots)
         idle += [] if slots else [coded]
-    return replace(inputs, columns=columns, idle=idle, is_sparse=encoder.sparse_output)
+    encoded = replace(inputs, columns=columns, idle=idle, is_sparse=encoder.sparse_output)
+    return encoded.with_dtype(_output_dtype(encoder))
 
 
 def by_target(encoder: Any, inputs: Inputs) -> Inputs:
@@ -48,7 +49,13 @@ def by_target(encoder: Any, inputs: Inputs) -> Inputs:
         position, output = divmod(index, len(overall))
         codes = dict(zip(encoder.categories_[position].tolist(), means.tolist(), strict=True))
         columns.append(_encoded(inputs.columns[position], codes, overall[output]))
-    return inputs.with_columns(columns)
+    return inputs.with_columns(columns).with_dtype("float64")
+
+
+def _output_dtype(encoder: Any) -> str:
+    import numpy as np
+
+    return str(np.dtype(encoder.dtype).name)
 
 
 def _rare(encoder: Any, position: int) -> list[Any]:
@@ -64,13 +71,18 @@ def _codes(encoder: Any, position: int, levels: list[Any]) -> dict[Any, Cell]:
 
 
 def _encoded(column: Column, codes: dict[Any, Cell], other: Cell) -> Column:
-    gaps = [level for level in codes if cell_of(level) is None]
-    if len(gaps) > 1 or (gaps == [None] and column.gap is not None):
+    missing = [level for level in codes if cell_of(level) is None]
+    if missing == [None] and isinstance(column, Numbers) and column.none_risk:
+        if column.gap is not None and column.gap in codes:
+            raise asking_about_none(column.name)
+        # The imputer's filling is no category, so training had None and never NaN.
+        column = replace(column, gap=None)
+    if len(missing) > 1 or (missing == [None] and column.gap is not None):
         raise unsupported(
             f"a model that tells None from NaN in {brief(column.name)}",
-            "Write every gap as NaN before fitting.",
+            "Write every missing value as NaN before fitting.",
         )
-    if gaps:
-        column = replace(column, seen_missing=True, blank=None if None in gaps else column.blank)
+    if missing:
+        column = replace(column, seen_missing=True, blank=None if None in missing else column.blank)
     present = {level: code for level, code in codes.items() if cell_of(level) is not None}
-    return column.encoded(present, codes[gaps[0]] if gaps else other, other)
+    return column.encoded(present, codes[missing[0]] if missing else other, other)

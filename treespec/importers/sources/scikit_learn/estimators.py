@@ -24,19 +24,22 @@ def natively_encoded(estimator: Any, inputs: Inputs) -> list[Column]:
     """The columns after the encoder that an estimator with native categories keeps inside."""
     columns = list(inputs.columns)
     if (encoder := _own_encoder(estimator)) is not None:
-        places = estimator.is_categorical_.nonzero()[0]
-        encoded = ordinal(encoder, inputs.with_columns([columns[i] for i in places]))
-        for place, column in zip(places, encoded.columns, strict=True):
-            columns[place] = column
+        positions = estimator.is_categorical_.nonzero()[0]
+        encoded = ordinal(encoder, inputs.with_columns([columns[i] for i in positions]))
+        for position, column in zip(positions, encoded.columns, strict=True):
+            columns[position] = column
     return columns
 
 
 def asking_scikit(estimator: Any) -> Ask:
-    ask, encoder = asking(estimator, hasattr(estimator, "classes_")), _own_encoder(estimator)
-    if encoder is None or any(levels.dtype != object for levels in encoder.categories_):
-        return ask
-    # An encoder that was fitted on objects, as a table of mixed types becomes, fails on floats.
-    return lambda rows: ask(rows.astype(object))
+    ask = asking(estimator, hasattr(estimator, "classes_"))
+    return (lambda rows: ask(rows.astype(object))) if has_object_encoder(estimator) else ask
+
+
+def has_object_encoder(estimator: Any) -> bool:
+    """An encoder that was fitted on objects, as a table of mixed types becomes, fails on floats."""
+    encoder = _own_encoder(estimator)
+    return encoder is not None and all(levels.dtype == object for levels in encoder.categories_)
 
 
 def _own_encoder(estimator: Any) -> Any:

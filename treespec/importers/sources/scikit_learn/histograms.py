@@ -57,7 +57,7 @@ def read(source: Any, context: Context) -> Imported:
 
 
 def _seen_missing(nodes: Any) -> set[int]:
-    """Where training had no gaps, they go to the child with more rows."""
+    """Where training had no missing values, they go to the child with more rows."""
     is_larger = nodes["count"][nodes["left"]] > nodes["count"][nodes["right"]]
     is_chosen = (nodes["missing_go_to_left"] != is_larger) | (nodes["num_threshold"] > 1e308)
     return set(nodes["feature_idx"][is_chosen & (nodes["is_leaf"] == 0)].tolist())
@@ -67,16 +67,16 @@ def _tree(predictor: Any, builder: Builder, output: Value | None) -> Tree:
     nodes = predictor.nodes[_FIELDS].tolist()
 
     def expand(node: int) -> Leaf | list[tuple[Condition, int]]:
-        is_leaf, value, rows, column, threshold, gaps_go_left, *rest = nodes[node]
+        is_leaf, value, rows, column, threshold, missing_go_left, *rest = nodes[node]
         if is_leaf:
             return ScoreLeaf((value,), rows)
         is_category, bitset, *children = rest
-        missing = LEFT if gaps_go_left else RIGHT
+        missing = LEFT if missing_go_left else RIGHT
         if is_category:
             left = bit_positions(predictor.raw_left_cat_bitsets[bitset].tolist())
-            ways = builder.among(column, left, LEFT, missing)
+            branches = builder.among(column, left, LEFT, missing)
         else:
-            ways = builder.cut(column, threshold, True, missing)
-        return [(condition, children[side]) for condition, side in ways]
+            branches = builder.cut(column, threshold, True, missing)
+        return [(condition, children[side]) for condition, side in branches]
 
     return build_tree(0, expand, len(nodes), output)

@@ -26,6 +26,7 @@ from treespec.model import (
     Value,
     ValueLeaf,
 )
+from treespec.model.features import plain_value
 
 _NUMERIC, _BITSET = 0, 1
 _WORD = 0xFFFFFFFF
@@ -53,22 +54,33 @@ def read(source: Any, context: Context) -> Imported:
         by_class = classes is not None and is_boosted and len(classes) > 2
         output = classes[position % len(classes)] if classes and by_class else None
         trees.append(_tree(raw, leaves, builder, output))
-    model = Model(trees, builder.features, classes, combine=combine)
+    training = _training(source, classes) if is_single else None
+    model = Model(trees, builder.features, classes, combine=combine, training=training)
     return Imported(model, inputs, asking_scikit(source))
+
+
+def _training(source: Any, classes: Sequence[Value] | None) -> dict[str, Any]:
+    """A single tree's class weights, as ``fit`` records them, so that ``update`` keeps them."""
+    given = getattr(source, "class_weight", None)
+    if given is None or classes is None:
+        return {}
+    if isinstance(given, str):
+        return {"class_weight": given}
+    return {"class_weight": {plain_value(label): float(given.get(label, 1)) for label in classes}}
 
 
 def _inputs(source: Any, raw_trees: Sequence[Any], context: Context) -> Inputs:
     inputs = inputs_of(source, context)
     columns = [column.rounded() for column in natively_encoded(source, inputs)]
-    takes_gaps = source.__sklearn_tags__().input_tags.allow_nan and not inputs.is_sparse
-    # In older releases, monotonic constraints rule gaps out although the tags allow them.
-    if not takes_gaps or not getattr(source, "estimators_", [source])[0]._support_missing_values(
+    takes_missing = source.__sklearn_tags__().input_tags.allow_nan and not inputs.is_sparse
+    # In older releases, monotonic constraints rule out missing values, whatever the tags say.
+    if not takes_missing or not getattr(source, "estimators_", [source])[0]._support_missing_values(
         None
     ):
         return inputs.with_columns([column.with_gap(REFUSED) for column in columns])
     seen: set[int] = set()
     for raw in raw_trees:
-        # Where training had no gaps, they go to the child with more rows.
+        # Where training had no missing values, they go to the child with more rows.
         is_larger = raw.n_node_samples[raw.children_left] > raw.n_node_samples[raw.children_right]
         is_chosen = (raw.missing_go_to_left != is_larger) | (raw.threshold == float("inf"))
         seen.update(raw.feature[is_chosen & (raw.children_left >= 0)].tolist())
@@ -95,50 +107,56 @@ def _leaves(
 ) -> dict[int, Leaf]:
     at = (raw.children_left < 0).nonzero()[0]
     values, rows = raw.value[at, 0], raw.n_node_samples[at].tolist()
+    totals = raw.weighted_n_node_samples[at]
+    weights = [None if w == n else w for w, n in zip(totals.tolist(), rows, strict=True)]
     leaves: Iterable[Leaf]
     if combine is not None and combine.method == "sum":
-        leaves = map(ScoreLeaf, map(tuple, (rate * values).tolist()), rows)
+        leaves = map(ScoreLeaf, map(tuple, (rate * values).tolist()), rows, weights)
     elif classes is None:
-        leaves = map(ValueLeaf, values[:, 0].tolist(), rows)
+        leaves = map(ValueLeaf, values[:, 0].tolist(), rows, weights)
     else:
-        weights = values * raw.weighted_n_node_samples[at, None]
-        leaves = _class_leaves(values, weights, rows, classes if combine is None else None)
+        labels = classes if combine is None else None
+        leaves = _class_leaves(values, values * totals[:, None], rows, weights, labels)
     return dict(zip(at.tolist(), leaves, strict=True))
 
 
 def _class_leaves(
-    shares: Any, weights: Any, rows: list[int], classes: Sequence[Value] | None
+    probabilities: Any,
+    weighted_counts: Any,
+    rows: list[int],
+    weights: list[float | None],
+    classes: Sequence[Value] | None,
 ) -> Iterable[ClassLeaf]:
-    """A forest's leaves have no ``classes`` to decide between."""
-    labels = [classes[best] if classes else None for best in shares.argmax(axis=1).tolist()]
-    counts = weights.round()
+    """The arrays have shape (leaves, classes). A forest's leaves have no ``classes`` to decide."""
+    labels = [classes[best] if classes else None for best in probabilities.argmax(axis=1).tolist()]
+    counts = weighted_counts.round()
     totals = counts.sum(axis=1, keepdims=True)
-    if totals.all() and (counts / totals == shares).all():
+    if totals.all() and (counts / totals == probabilities).all():
         whole = map(tuple, counts.astype(int).tolist())
         for label, count, n_rows in zip(labels, whole, rows, strict=True):
             yield ClassLeaf(label, count, None, None if sum(count) == n_rows else n_rows)
     elif classes is None:
         # A forest's ties hang on the last bit of these, which weighted counts would not keep.
-        for proba, n_rows in zip(shares.tolist(), rows, strict=True):
-            yield ClassLeaf(None, None, tuple(proba), n_rows)
+        for proba, n_rows, weight in zip(probabilities.tolist(), rows, weights, strict=True):
+            yield ClassLeaf(None, None, tuple(proba), n_rows, weight)
     else:
-        for label, weight, n_rows in zip(labels, weights.tolist(), rows, strict=True):
-            yield ClassLeaf(label, tuple(float(f"{w:.12g}") for w in weight), None, n_rows)
+        for label, count, n_rows in zip(labels, weighted_counts.tolist(), rows, strict=True):
+            yield ClassLeaf(label, tuple(float(f"{w:.12g}") for w in count), None, n_rows)
 
 
 def _tree(raw: Any, leaves: dict[int, Leaf], builder: Builder, output: Value | None) -> Tree:
     children = list(zip(raw.children_left.tolist(), raw.children_right.tolist(), strict=True))
     columns, thresholds = raw.feature.tolist(), raw.threshold.tolist()
-    gaps_go_left = raw.missing_go_to_left.tolist()
+    missing_go_left = raw.missing_go_to_left.tolist()
     kinds = raw.split_kind.tolist() if hasattr(raw, "split_kind") else [_NUMERIC] * len(children)
     bitsets = getattr(raw, "_left_cat_bitset", None)
 
     def expand(node: int) -> Leaf | list[tuple[Condition, int]]:
         if node in leaves:
             return leaves[node]
-        column, missing = columns[node], LEFT if gaps_go_left[node] else RIGHT
+        column, missing = columns[node], LEFT if missing_go_left[node] else RIGHT
         if kinds[node] == _NUMERIC:
-            ways = builder.cut(column, thresholds[node], True, missing)
+            branches = builder.cut(column, thresholds[node], True, missing)
         else:
             assert bitsets is not None
             words = bitsets[node].tolist()
@@ -146,8 +164,8 @@ def _tree(raw: Any, leaves: dict[int, Leaf], builder: Builder, output: Value | N
                 left = bit_positions(words)
             else:
                 left = {c for c in range(raw._n_categories[column]) if _mixed(words[0] ^ c) & 1}
-            ways = builder.among(column, left, LEFT, missing)
-        return [(condition, children[node][side]) for condition, side in ways]
+            branches = builder.among(column, left, LEFT, missing)
+        return [(condition, children[node][side]) for condition, side in branches]
 
     return build_tree(0, expand, len(children), output)
 
