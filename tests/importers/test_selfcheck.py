@@ -110,6 +110,11 @@ def test_an_arrays_dropped_columns_may_hold_text(tmp_path):
     )
 
 
+def test_the_check_does_not_warn_of_its_own_unseen_categories(caplog):
+    treespec.import_model(encoding(DecisionTreeRegressor(max_depth=4)).fit(ROWS, WORTH))
+    assert not caplog.records
+
+
 def test_data_is_left_as_it_was():
     rows = WHOLE.to_numpy(copy=True)
     source = make_pipeline(StandardScaler(copy=False), DecisionTreeClassifier(max_depth=3))

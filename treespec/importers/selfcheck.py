@@ -129,8 +129,9 @@ def _check_width(width: int, inputs: Inputs, may_have_more: bool) -> None:
 
 
 def _answers(model: Model, rows: Any) -> Answers:
-    probabilities = None if model.classes is None else model.predict_proba(rows)
-    return Answers(model.predict(rows), probabilities)
+    """From the scorer itself, which does not warn of the test rows' unlisted categories."""
+    probabilities = None if model.classes is None else model.scorer.predict_proba(rows)
+    return Answers(model.scorer.predict(rows), probabilities)
 
 
 def _ask(imported: Imported, rows: Any, n_rows: int, what: str, remedy: str = "") -> Answers:

@@ -43,7 +43,7 @@ def rebuilt_rows(table: "Table", model: Model, inputs: Inputs) -> pd.DataFrame:
     read_names = {column.name for column in (*inputs.columns, *inputs.idle)}
     columns = {}
     for name, feature in model.features.items():
-        cells = read_column(table, feature) if name in read_names else np.zeros(len(table))
+        cells = read_column(table, feature) if name in read_names else np.zeros(len(table), int)
         if feature.is_category:
             # The code of a missing value is -1, and so picks the last entry.
             cells = np.array([*feature.values, unlisted_value(feature), None], object)[cells]
