@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import treespec
 from tests.importers.comparing import assert_same, conditions, reloaded
@@ -97,7 +98,10 @@ def test_xgboost_early_stopping_counts_for_the_wrapper_but_not_the_booster(task,
         source.save_model(tmp_path / f"wrapper.{suffix}")
         assert reloaded(tmp_path / f"wrapper.{suffix}") == model
     booster.save_model(tmp_path / "booster.json")
-    assert reloaded(tmp_path / "booster.json") == whole
+    refused(tmp_path / "booster.json", "--rounds best or --rounds all")
+    for saved in (tmp_path / "booster.json", tmp_path / "wrapper.json", booster, source):
+        assert reloaded(saved, rounds="all") == whole
+        assert reloaded(saved, rounds="best") == model
 
 
 def test_xgboost_is_told_the_marker_that_its_booster_and_files_forget(cli, tmp_path):
@@ -108,6 +112,37 @@ def test_xgboost_is_told_the_marker_that_its_booster_and_files_forget(cli, tmp_p
     assert reloaded(source.get_booster(), missing=-999) == model
     assert cli("import", tmp_path / "model.json", "--missing", -999).out == treespec.dumps(model)
     refused(lgb("regression").fit(rows, WORTH), "XGBoost model", missing=-999)
+
+
+def sparse_rows(kind):
+    rng = np.random.default_rng(0)
+    values = {"ones": 1.0, "counts": rng.poisson(1, (300, 8)) + 1.0, "real": rng.random((300, 8))}
+    dense = (rng.random((300, 8)) < 0.2) * values[kind]
+    return dense, dense @ rng.normal(size=8)
+
+
+@pytest.mark.parametrize("method", ["hist", "exact"])
+@pytest.mark.parametrize("kind", ["ones", "counts", "real"])
+def test_xgboost_trained_on_a_sparse_matrix(kind, method):
+    dense, target = sparse_rows(kind)
+    matrix = sparse.csr_matrix(dense)
+    settings = {"n_estimators": 10, "tree_method": method, "enable_categorical": False}
+    source = xgb("regression", **settings).fit(matrix, target)
+    for live in (source, source.get_booster()):
+        refused(live, "sparse matrix.*--missing 0")
+        for options in ({"missing": 0}, {"data": matrix}, {"data": sparse.coo_array(dense)}):
+            found = reloaded(live, **options).predict(dense)
+            np.testing.assert_allclose(found, source.predict(matrix), 1e-5, 1e-6)
+    assert np.isnan(source.missing)
+    source.fit(dense, target)
+    np.testing.assert_allclose(reloaded(source).predict(dense), source.predict(dense), 1e-5, 1e-6)
+
+
+def test_xgboost_sparse_matrix_with_stored_zeros():
+    dense, target = sparse_rows("real")
+    matrix = sparse.csr_matrix(dense)
+    matrix.data[::3] = 0
+    refused(xgb("regression").fit(matrix, target), "eliminate_zeros", data=matrix)
 
 
 def test_xgboost_names_in_any_script_and_integer_levels():
@@ -190,6 +225,39 @@ def test_lightgbm_ordered_categories(tmp_path):
     assert reloaded(source, data=tmp_path / "rows.csv") == assert_same(source, rows, data=rows)
 
 
+@pytest.mark.parametrize("declared", [["old"], [], ["old", "grade"], "auto"], ids=str)
+def test_lightgbm_levels_go_to_the_columns_of_category_dtype(declared):
+    grade = pd.Categorical(np.digitize(WORTH, [2, 3, 4]) + 1)
+    rows = pd.DataFrame({"grade": grade, "old": (PLAIN.age > 50) * 1.0, "income": PLAIN.income})
+    source = lgb("regression").fit(rows, WORTH + 2 * rows.old, categorical_feature=declared)
+    refused(source, "in doubt.*--data")
+    for data in (rows, rows.astype(float)):
+        found = reloaded(source, data=data).predict(rows)
+        np.testing.assert_allclose(found, source.predict(rows), 1e-9)
+
+
+def test_lightgbm_does_not_ask_about_columns_that_no_tree_tests():
+    rows = ROWS[["age"]].assign(flag=0.0, constant=pd.Categorical(["same"] * len(ROWS)))
+    source = lgb("regression").fit(rows, WORTH)
+    model = reloaded(source)
+    assert not model.features["flag"].is_category
+    np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-9)
+
+
+@pytest.mark.parametrize("kept", [[1, 2, 4], [1]])
+def test_lightgbm_trained_further_on_rows_that_lack_some_categories(kept, tmp_path):
+    rows = np.column_stack([ROWS.job.cat.codes.replace(-1, np.nan), ROWS.age])
+    settings = {"min_data_per_group": 5, "min_child_samples": 5, "cat_smooth": 1}
+    first = lgb("regression", **settings).fit(rows, WORTH, categorical_feature=[0])
+    later = np.isin(rows[:, 0], kept)
+    source = lgb("regression", **settings)
+    source.fit(rows[later], WORTH[later], categorical_feature=[0], init_model=first)
+    source.booster_.save_model(tmp_path / "model.txt")
+    found = reloaded(tmp_path / "model.txt").predict(rows)
+    np.testing.assert_allclose(found, source.predict(rows), 1e-9)
+    refused(lgb("regression").fit(rows, WORTH, init_model=first), "both a category and a number")
+
+
 def test_lightgbm_gets_back_the_spaces_in_names_from_the_table():
     rows = ROWS.rename(columns={"age": "age in years"})
     assert_same(lgb("regression").fit(rows, WORTH), rows, data=rows)
@@ -247,6 +315,97 @@ def test_catboost_integer_and_boolean_categories(tmp_path):
     for data in (rows, tmp_path / "rows.csv"):
         found = reloaded(source, data=data).predict(rows)
         np.testing.assert_allclose(found, source.predict(rows), 1e-9)
+
+
+def test_catboost_leaves_have_weights_and_claim_no_rows():
+    source = cat("regression").fit(PLAIN[NUMBERS], WORTH, sample_weight=np.full(400, 2))
+    for tree in reloaded(source).trees:
+        assert sum(leaf.weight for _, leaf in tree.leaves()) == 800
+        assert all(leaf.rows is None for _, leaf in tree.leaves())
+
+
+def saved_both_ways(source, tmp_path):
+    for kind in ("cbm", "json"):
+        source.save_model(str(tmp_path / f"model.{kind}"), format=kind)
+    return source, tmp_path / "model.cbm", tmp_path / "model.json"
+
+
+@pytest.mark.parametrize("task", TARGETS)
+def test_catboost_sum_of_models(task, tmp_path):
+    rows = PLAIN[NUMBERS]
+    parts = [cat(task, random_seed=seed).fit(rows, TARGETS[task]) for seed in (1, 2)]
+    source = catboost.sum_models([catboost.sum_models(parts, [0.3, 0.7]), parts[0]])
+    for saved in saved_both_ways(source, tmp_path):
+        model = reloaded(saved)
+        if task == "regression":
+            np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-9)
+        else:
+            assert model.predict(rows).tolist() == source.predict(rows, "Class").ravel().tolist()
+            theirs = source.predict(rows, "Probability")
+            np.testing.assert_allclose(model.predict_proba(rows), theirs, 1e-9)
+
+
+def test_catboost_sum_of_models_with_different_links():
+    losses = ("RMSE", "Poisson")
+    parts = [cat("regression", loss_function=loss).fit(PLAIN[NUMBERS], WORTH) for loss in losses]
+    refused(catboost.sum_models(parts), "loss functions Poisson and RMSE")
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_catboost_without_its_unused_features(is_named, tmp_path):
+    rows = FILLED.assign(first=0.0, last=0.0)[["first", "age", "housing", "income", "last"]]
+    rows = rows if is_named else rows.to_numpy()
+    source = cat("regression", iterations=9).fit(rows, WORTH, cat_features=[2])
+    expected = source.predict(rows)
+    source.drop_unused_features()
+    for saved in saved_both_ways(source, tmp_path):
+        np.testing.assert_allclose(reloaded(saved, data=rows).predict(rows), expected, 1e-9)
+
+
+@pytest.mark.parametrize("declared", [{"classes_count": 4}, {"class_names": [0, 1, 2, 3]}], ids=str)
+def test_catboost_class_without_training_rows(declared, tmp_path):
+    rows, labels = PLAIN[NUMBERS], np.array([0, 1, 3])[CODES["multiclass"]]
+    source = cat("multiclass", loss_function="MultiClass", **declared).fit(rows, labels)
+    for saved in saved_both_ways(source, tmp_path):
+        model = reloaded(saved)
+        assert model.classes == (0, 1, 3)
+        assert model.predict(rows).tolist() == source.predict(rows).ravel().tolist()
+        theirs = source.predict_proba(rows)[:, [0, 1, 3]]
+        np.testing.assert_allclose(model.predict_proba(rows), theirs, 1e-9)
+
+
+def test_catboost_text_features(tmp_path):
+    rows = PLAIN[NUMBERS].assign(remark=[f"said {word} today" for word in TARGETS["binary"]])
+    source = cat("binary").fit(rows, TARGETS["binary"], text_features=["remark"])
+    source.save_model(str(tmp_path / "model.cbm"))
+    for saved in (source, tmp_path / "model.cbm"):
+        refused(saved, "text and embedding features")
+
+
+def test_damaged_catboost_files(tmp_path):
+    _, binary, text = saved_both_ways(cat("binary").fit(PLAIN[NUMBERS], CODES["binary"]), tmp_path)
+    for path in (binary, text):
+        content = path.read_bytes()
+        for length in range(4, len(content) - 2, len(content) // 20):
+            (tmp_path / "cut").write_bytes(content[:length])
+            refused(tmp_path / "cut", "damaged|not a whole model")
+    for key in ("splits", "leaf_values", "leaf_weights"):
+        document = json.loads(text.read_text())
+        document["oblivious_trees"][0][key].pop()
+        (tmp_path / "damaged").write_text(json.dumps(document))
+        refused(tmp_path / "damaged", "damaged")
+
+
+def test_dumps_are_named(tmp_path):
+    booster = xgb("regression").fit(ROWS, WORTH).get_booster()
+    for kind, message in (("text", "text dump of XGBoost"), ("json", "JSON dump of XGBoost")):
+        booster.dump_model(tmp_path / "dump", dump_format=kind)
+        refused(tmp_path / "dump", f"{message}.*save_model")
+    (tmp_path / "dump").write_text(booster.save_config())
+    refused(tmp_path / "dump", "save_config.*save_model")
+    dump = lgb("regression").fit(ROWS, WORTH).booster_.dump_model()
+    (tmp_path / "dump").write_text(json.dumps(dump))
+    refused(tmp_path / "dump", "LightGBM's dump_model.*save_model")
 
 
 def test_refusals():

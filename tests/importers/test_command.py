@@ -2,6 +2,7 @@ import pickle
 
 import joblib
 import pytest
+import sklearn.base
 from sklearn.tree import DecisionTreeClassifier
 
 import treespec
@@ -64,6 +65,20 @@ def test_bad_files_leave_the_output_alone(cli, tmp_path, content, message):
     done = cli("import", tmp_path / "model", "--trust-pickle", "-o", tmp_path / "old.yaml")
     assert done.code == 2 and message in done.err and "model: " in done.err
     assert (tmp_path / "old.yaml").read_text() == "old"
+
+
+@pytest.mark.parametrize("name", ["model.pkl", "model.pkl.gz"])
+@pytest.mark.parametrize(
+    ("release", "remedy"), [("1.3.2", "1.3.2.*sklearn2pmml"), ("1.6.9", "scikit-learn==1.6.9")]
+)
+def test_a_pickle_that_another_release_wrote(release, remedy, name, tmp_path, monkeypatch):
+    source = DecisionTreeClassifier().fit([[0], [1]], ["no", "yes"])
+    del source.n_outputs_  # Releases differ in their attributes.
+    with monkeypatch.context() as patch:
+        patch.setattr(sklearn.base, "__version__", release)
+        joblib.dump(source, tmp_path / name)
+    with pytest.raises(treespec.TreespecError, match=remedy):
+        treespec.import_model(tmp_path / name, trust_pickle=True)
 
 
 @pytest.mark.parametrize(("names", "classes"), [("10,20", (10, 20)), ("01,2", ("01", "2"))])

@@ -30,8 +30,6 @@ IRIS = ["Sepal.Length", "Sepal.Width", "Petal.Length", "Petal.Width"]
 )
 def test_expected_file(name):
     path = public(f"models/{name}")
-    if path.suffix == ".ubj":
-        library("xgboost")
     model = reloaded(path, feature_names=IRIS if "v1.3.2" in name else None)
     rows, expected = path.with_name("input.csv"), pd.read_csv(path.with_name("expected.csv"))
     tolerance = 1e-5 if "xgboost" in name else 1e-9
@@ -42,6 +40,11 @@ def test_expected_file(name):
     assert list(map(str, model.predict(rows))) == list(map(str, decided))
     shares = expected.filter(regex=r"^([pP]robability|P \()")
     np.testing.assert_allclose(model.predict_proba(rows), shares, tolerance, 1e-12)
+
+
+def test_xgboost_old_binary_format_is_named(cli):
+    done = cli("import", public("faults/xgboost-old-binary.model"))
+    assert done.code == 2 and "old binary format" in done.err and "save_model" in done.err
 
 
 def test_lightgbm_2_with_category_codes():

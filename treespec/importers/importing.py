@@ -1,24 +1,29 @@
 """A trained model from elsewhere -> a Model."""
 
-import io
 import os
-import re
 from collections.abc import Iterable
-from typing import Any
+from numbers import Real
+from typing import Any, Literal
 
-from treespec.errors import ModelError, OptionError, TreespecError
+from treespec.errors import ModelError, OptionError, TreespecError, brief
 from treespec.files import read_bytes
 from treespec.importers.context import Context
-from treespec.importers.errors import SourceError
+from treespec.importers.errors import SourceError, damaged
+from treespec.importers.pickles import import_pickle, is_pickle
 from treespec.importers.renaming import renamed
 from treespec.importers.source import File, read_source
 from treespec.memory import collector_paused
 from treespec.model import Model, Value
 
 MAX_BYTES = 1 << 30
-# A compressed pickle shows only in its name.
-_PICKLE_NAME = re.compile(r"\.(pkl|pickle|joblib|sav)(\.(z|gz|bz2|xz|lzma))?$", re.IGNORECASE)
-_PICKLE_START = b"\x80"
+_STRUCTURE_ERRORS = (
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 
 def import_model(
@@ -29,22 +34,36 @@ def import_model(
     target: str | None = None,
     data: Any = None,
     missing: float | None = None,
+    rounds: Literal["best", "all"] | None = None,
+    category_codes: bool = False,
     trust_pickle: bool = False,
 ) -> Model:
     """Convert a fitted estimator, a model file's path or a nested dict, exactly.
 
     A live model is compared with the result on generated edge rows. What cannot be reproduced
     raises SourceError. ``feature_names`` and ``class_names`` replace the source's, in its order.
-    ``data`` is the training table, which gives the names that some sources do not keep, and
-    ``missing`` is the number that stood for a gap, which XGBoost's Booster and files do not keep.
     A pickle runs code as it loads, so it needs ``trust_pickle``.
+
+    The other options supply what some sources do not keep. The import stops and names the one
+    that it needs.
+
+    - ``data``: the training rows, as a table or a sparse matrix.
+    - ``missing``: the number that stood for a missing value in XGBoost's rows.
+    - ``rounds``: whether an XGBoost model that stopped early uses its best rounds, or all.
+    - ``category_codes``: XGBoost's or LightGBM's category columns hold the codes 0, 1, 2 and so on.
     """
+    if rounds not in (None, "best", "all"):
+        raise OptionError(f'rounds is {brief(rounds)}, but must be "best" or "all".')
+    if missing is not None and not isinstance(missing, Real):
+        raise OptionError(f"missing is {brief(missing)}, but must be a number.")
     table = None
     if data is not None and not hasattr(data, "toarray"):
         from treespec.tables import as_table
 
         table = as_table(data)
-    context = Context(table, data, missing)
+    context = Context(
+        table, data, None if missing is None else float(missing), rounds, category_codes
+    )
     if not isinstance(source, str | os.PathLike):
         model = _convert(source, context)
     else:
@@ -53,8 +72,6 @@ def import_model(
             model = _convert_file(file, context, trust_pickle)
         except (SourceError, ModelError) as error:
             raise SourceError(f"{file.path}: {error}") from error.__cause__
-    if missing is not None and not any(f.missing_range for f in model.features.values()):
-        raise OptionError("missing is for the number columns of an XGBoost model. Leave it out.")
     return renamed(model, feature_names, class_names, target)
 
 
@@ -71,32 +88,12 @@ def _convert(source: object, context: Context) -> Model:
 def _convert_file(file: File, context: Context, trust_pickle: bool) -> Model:
     if len(file.content) > MAX_BYTES:
         raise SourceError(f"the file is over {MAX_BYTES >> 20} MiB. Import a smaller model.")
-    if file.content.startswith(_PICKLE_START) or _PICKLE_NAME.search(file.path):
-        return _convert(_unpickled(file, trust_pickle), context)
+    if is_pickle(file):
+        return import_pickle(file, trust_pickle, lambda source: _convert(source, context))
     try:
         return _convert(file, context)
     except TreespecError:
         raise
-    except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
-        # Readers take a file's structure on trust; this is where a broken one is reported.
-        raise SourceError(
-            f"the model is damaged or incomplete ({type(error).__name__}: {str(error)[:200]}). "
-            "Save it again from the program that made it."
-        ) from error
-
-
-def _unpickled(file: File, is_trusted: bool) -> object:
-    if not is_trusted:
-        raise SourceError(
-            "this is a pickle, and loading one runs whatever code it holds. If you trust where "
-            "it came from, pass --trust-pickle (in Python, trust_pickle=True)."
-        )
-    import joblib
-
-    try:
-        return joblib.load(io.BytesIO(file.content))
-    except Exception as error:
-        raise SourceError(
-            f"the pickle does not load ({type(error).__name__}: {error}). "
-            "Install the libraries that made it, in the same versions."
-        ) from error
+    except _STRUCTURE_ERRORS as error:
+        # Readers take much of a file's structure on trust; this is where a broken one is reported.
+        raise damaged(f"{type(error).__name__}: {str(error)[:200]}") from error

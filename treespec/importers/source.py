@@ -3,14 +3,17 @@
 import importlib
 import json
 import pkgutil
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache, cached_property
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from treespec.errors import OptionError
 from treespec.importers.asking import Ask
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError
+from treespec.importers.unreadable import why_unreadable
 from treespec.model import Model
 
 
@@ -43,18 +46,30 @@ class Imported(NamedTuple):
 def read_source(source: object, context: Context) -> Imported:
     for reader in _readers():
         if reader.recognises(source):
+            # These hand the options on to the estimator inside.
+            if not is_a(source, "sklearn", "Pipeline", "BaseSearchCV", "FrozenEstimator"):
+                _check_options(getattr(reader, "OPTIONS", ()), context)
             imported: Imported = reader.read(source, context)
             return imported
     if isinstance(source, File):
-        raise SourceError(
-            "this is not a whole model file of a known kind. Pass what XGBoost, LightGBM or "
-            "CatBoost write with save_model (not a dump), PMML, a nested dict as JSON, or a pickle."
-        )
+        raise SourceError(why_unreadable(source.content))
     what = f"the class {source.__name__}" if isinstance(source, type) else type(source).__name__
     raise SourceError(
         f"{what} is not a model that treespec can reproduce. Pass a model file's path, or a fitted "
         "tree, forest or gradient booster from scikit-learn, XGBoost, LightGBM, CatBoost or Spark."
     )
+
+
+def _check_options(taken: Container[str], context: Context) -> None:
+    """Refuse an option that is not among those which a reader lists as its ``OPTIONS``."""
+    for name, is_given, purpose in (
+        ("missing", context.missing is not None, "an XGBoost model"),
+        ("rounds", context.rounds is not None, "an XGBoost model"),
+        ("category_codes", context.category_codes, "an XGBoost or LightGBM model"),
+    ):
+        if is_given and name not in taken:
+            flag = name.replace("_", "-")
+            raise OptionError(f"--{flag} (in Python, {name}=) is for {purpose}. Leave it out.")
 
 
 @cache

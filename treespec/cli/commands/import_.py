@@ -1,5 +1,6 @@
 import csv
 import re
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,11 @@ from treespec.cli.common import OutputOption, emit, protect
 from treespec.cli.table_options import TableReader, reads_table
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
+
+
+class _Rounds(Enum):
+    BEST = "best"
+    ALL = "all"
 
 
 @reads_table
@@ -31,8 +37,21 @@ def command(
     ] = None,
     missing: Annotated[
         float | None,
-        typer.Option(metavar="NUMBER", help="What stood for a gap in XGBoost's training rows."),
+        typer.Option(
+            metavar="NUMBER",
+            help="What stood for a missing value in XGBoost's rows; 0 for a sparse matrix.",
+        ),
     ] = None,
+    rounds: Annotated[
+        _Rounds | None,
+        typer.Option(help="The rounds to keep of an XGBoost model that stopped early."),
+    ] = None,
+    category_codes: Annotated[
+        bool,
+        typer.Option(
+            "--category-codes", help="XGBoost's or LightGBM's category columns hold 0, 1, 2, ..."
+        ),
+    ] = False,
     trust_pickle: Annotated[
         bool, typer.Option("--trust-pickle", help="Load a pickle, which runs the code in it.")
     ] = False,
@@ -54,6 +73,8 @@ def command(
         target=target,
         data=read(data),
         missing=missing,
+        rounds=None if rounds is None else rounds.value,
+        category_codes=category_codes,
         trust_pickle=trust_pickle,
     )
     emit(treespec.dumps(model), output)

@@ -11,7 +11,7 @@ from treespec.importers.asking import Ask
 from treespec.importers.builder import LEFT, RIGHT, Builder, Ways, build_tree
 from treespec.importers.columns import REFUSED, Categories, Column
 from treespec.importers.context import Context, Inputs
-from treespec.importers.errors import SourceError, check_fitted, unsupported
+from treespec.importers.errors import PASS_DATA, SourceError, check_fitted, damaged, unsupported
 from treespec.importers.source import File, Imported, is_a, library
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
@@ -25,6 +25,8 @@ _LOSSES: dict[Link, str] = {
 }
 _LINKS = {loss: link for link, names in _LOSSES.items() for loss in names.split()}
 _HASHES = 1 << 32
+_TEXT_FEATURES = "CatBoost's text and embedding features"
+_TEXT_REMEDY = "Train without text_features and embedding_features."
 
 
 def recognises(source: object) -> bool:
@@ -43,8 +45,11 @@ def read(source: Any, context: Context) -> Imported:
         except catboost.CatBoostError as error:
             raise ValueError(error) from error
     check_fitted(source, source.is_fitted())
-    imported = _read(_exported(source), context)
-    return imported._replace(ask=_asking(source, imported.model))
+    if source.get_text_feature_indices() or source.get_embedding_feature_indices():
+        raise unsupported(_TEXT_FEATURES, _TEXT_REMEDY)
+    document = _exported(source)
+    imported = _read(document, context)
+    return imported._replace(ask=_asking(source, imported.model, _features(document)))
 
 
 def _read(document: Any, context: Context) -> Imported:
@@ -55,59 +60,97 @@ def _read(document: Any, context: Context) -> Imported:
             "Train with a one_hot_max_size as large as the longest list of categories.",
         )
     if described.get("text_features") or described.get("embedding_features"):
-        raise unsupported("CatBoost's text and embedding features")
+        raise unsupported(_TEXT_FEATURES, _TEXT_REMEDY)
     scale, bias = document.get("scale_and_bias", (1, 0))
     classes, combine = _outputs(document["model_info"], bias if isinstance(bias, list) else [bias])
-    inputs = _inputs(described, context)
+    inputs, positions = _inputs(document, context)
     builder = Builder(inputs)
     numbers = {f["feature_index"]: f for f in described.get("float_features", ())}
     categories = {f["feature_index"]: f for f in described.get("categorical_features", ())}
 
-    def ways_of(split: Any) -> Ways:
+    def branches_of(split: Any) -> Ways:
         """LEFT where the split's test fails."""
         if split["split_type"] == "OneHotFeature":
             column = categories[split["cat_feature_index"]]["flat_feature_index"]
-            return builder.among(column, {split["value"] % _HASHES}, RIGHT, LEFT)
+            return builder.among(positions[column], {split["value"] % _HASHES}, RIGHT, LEFT)
+        if split["split_type"] != "FloatFeature":
+            raise unsupported(_TEXT_FEATURES, _TEXT_REMEDY)
         feature = numbers[split["float_feature_index"]]
         missing = RIGHT if feature["nan_value_treatment"] == "AsTrue" else LEFT
-        return builder.cut(feature["flat_feature_index"], split["border"], True, missing)
+        return builder.cut(positions[feature["flat_feature_index"]], split["border"], True, missing)
 
-    trees = [_symmetric_tree(raw, ways_of, scale) for raw in document.get("oblivious_trees", ())]
-    trees += [_nested_tree(raw, ways_of, scale) for raw in document.get("trees", ())]
+    width = len(classes) if classes and (len(classes) > 2 or combine.link == "softmax") else 1
+    symmetric = document.get("oblivious_trees", ())
+    trees = [_symmetric_tree(raw, branches_of, scale, width) for raw in symmetric]
+    trees += [_nested_tree(raw, branches_of, scale) for raw in document.get("trees", ())]
     return Imported(Model(trees, builder.features, classes, combine=combine), inputs)
 
 
 def _outputs(info: Any, bias: list[float]) -> tuple[list[Value] | None, Combine]:
-    loss = info["params"]["loss_function"]["type"]
-    if (link := _LINKS.get(loss)) is None:
-        raise unsupported(f"the loss function {brief(loss)}", "Train with a usual one.")
+    link = _link(info)
     combine = Combine("sum", tuple(bias), link)
     if link in ("identity", "exp"):
         return None, combine
     if link == "sigmoid" and len(bias) == 2:
         raise unsupported("MultiClassOneVsAll on two classes", "Train with Logloss.")
     labels = info.get("class_params", {})
-    places = labels.get("class_to_label", (0, 1))
-    classes = [labels["class_names"][int(i)] if labels.get("class_names") else i for i in places]
+    # A class that was declared but had no training rows has no output, and is never predicted.
+    codes = labels.get("class_to_label", (0, 1))
+    classes = [labels["class_names"][int(i)] if labels.get("class_names") else i for i in codes]
     threshold = float(info.get("binclass_probability_threshold", 0.5))
     return classes, replace(combine, threshold=threshold)
 
 
-def _inputs(described: Any, context: Context) -> Inputs:
+def _link(info: Any) -> Link:
+    # sum_models keeps each summand's parameters, as "model0:params" and so on.
+    own = ["params"] if "params" in info else [key for key in info if key.endswith(":params")]
+    parameters = [json.loads(info[key]) if isinstance(info[key], str) else info[key] for key in own]
+    losses = sorted({each["loss_function"]["type"] for each in parameters})
+    if not losses:
+        raise unsupported("a model that does not name its loss function", "Train it again.")
+    for loss in losses:
+        if loss not in _LINKS:
+            raise unsupported(f"the loss function {brief(loss)}", "Train with a usual one.")
+    if len({_LINKS[loss] for loss in losses}) > 1:
+        raise unsupported(
+            f"a sum of models with the loss functions {' and '.join(losses)}",
+            "Import each model by itself.",
+        )
+    return _LINKS[losses[0]]
+
+
+def _features(document: Any) -> dict[int, Any]:
+    """The features by their column in training. drop_unused_features leaves some columns out."""
+    described = document["features_info"]
     features = [*described.get("float_features", ()), *described.get("categorical_features", ())]
-    features.sort(key=lambda feature: feature["flat_feature_index"])
-    names = [feature.get("feature_id", "") for feature in features]
-    is_named = all(names) and names != [str(index) for index in range(len(names))]
-    inputs = context.inputs_for(names if is_named else None, len(names))
+    return dict(sorted((feature["flat_feature_index"], feature) for feature in features))
+
+
+def _inputs(document: Any, context: Context) -> tuple[Inputs, dict[int, int]]:
+    """The inputs, and the position among them of each column of the training rows."""
+    features = _features(document)
+    names = [feature.get("feature_id", "") for feature in features.values()]
+    positions = {index: index for index in features}
+    if context.inputs is None and all(names) and names != list(map(str, features)):
+        inputs = context.inputs_for(names, len(names))
+        positions = {index: position for position, index in enumerate(features)}
+    else:
+        # Only an array of training rows can show that the last columns were dropped.
+        is_array = hasattr(context.raw_data, "shape") and not hasattr(context.raw_data, "columns")
+        width = context.raw_data.shape[1] if is_array else 0
+        inputs = context.inputs_for(None, max(width, max(features) + 1))
+    described = document["features_info"]
     known = {entry["value"]: entry["hash"] for entry in described.get("cat_features_hash", ())}
-    columns: list[Column] = []
-    for feature, column in zip(features, inputs.columns, strict=True):
-        if "nan_value_treatment" in feature:
-            columns.append((column.noting_gaps() if feature["has_nans"] else column).rounded())
-        else:
-            tested = {value % _HASHES for value in feature.get("values", ())}
-            columns.append(_hashed(column, tested, known, context))
-    return inputs.with_columns(columns)
+    columns = list(inputs.columns)
+    for feature in described.get("float_features", ()):
+        position = positions[feature["flat_feature_index"]]
+        column = columns[position].rounded()
+        columns[position] = column.noting_gaps() if feature["has_nans"] else column
+    for feature in described.get("categorical_features", ()):
+        position = positions[feature["flat_feature_index"]]
+        tested = {value % _HASHES for value in feature.get("values", ())}
+        columns[position] = _hashed(columns[position], tested, known, context)
+    return inputs.with_columns(columns), positions
 
 
 def _hashed(column: Column, tested: set[int], known: dict[str, int], context: Context) -> Column:
@@ -126,8 +169,7 @@ def _hashed(column: Column, tested: set[int], known: dict[str, int], context: Co
         hashes = dict(zip(levels, _hashes([_word(level) for level in levels]), strict=True))
     if not tested <= set(hashes.values()):
         raise SourceError(
-            f"CatBoost keeps only hashes of the categories of {brief(column.name)}. "
-            "Pass the table that it was trained on with --data (in Python, data=)."
+            f"CatBoost keeps only hashes of the categories of {brief(column.name)}. {PASS_DATA}"
         )
     return column.encoded(hashes, REFUSED, -1) if hashes else column.with_gap(REFUSED)
 
@@ -157,50 +199,74 @@ def _exported(model: Any, pool: Any = None) -> Any:
         return json.loads(path.read_bytes())
 
 
-def _leaf(values: list[float], weight: float, scale: float) -> ScoreLeaf:
-    # Weights are sums of sample weights, and whole where they count rows.
-    rows = int(weight) if float(weight).is_integer() else None
-    return ScoreLeaf(tuple(float(scale * value) for value in values), rows)
+def _leaf(values: list[float], weight: float | None, scale: float) -> ScoreLeaf:
+    # Nothing shows whether a weight counts rows, or sums sample and class weights.
+    scores = tuple(float(scale * value) for value in values)
+    return ScoreLeaf(scores, weight=None if weight is None else float(weight))
 
 
-def _symmetric_tree(raw: Any, ways_of: Any, scale: float) -> Tree:
-    """Each level has one test, and the test at level d sets bit d of the leaf's number."""
-    levels = [ways_of(split) for split in raw["splits"] or ()]
-    values, weights = raw["leaf_values"], raw["leaf_weights"]
-    width = len(values) >> len(levels)
+def _symmetric_tree(raw: Any, branches_of: Any, scale: float, width: int) -> Tree:
+    """Each level has one test, and the test at level d sets bit d of the leaf's number.
 
-    def expand(place: tuple[int, int]) -> Leaf | list[tuple[Condition, tuple[int, int]]]:
-        level, leaf = place
+    Each leaf has ``width`` scores.
+    """
+    levels = [branches_of(split) for split in raw["splits"] or ()]
+    values, n_leaves = raw["leaf_values"], 1 << len(levels)
+    if len(values) != width * n_leaves:
+        raise damaged(f"a tree of {n_leaves} leaves has {len(values)} scores")
+    weights = raw.get("leaf_weights") or [None] * n_leaves
+    if len(weights) != n_leaves:
+        raise damaged(f"a tree of {n_leaves} leaves has {len(weights)} weights")
+
+    def expand(node: tuple[int, int]) -> Leaf | list[tuple[Condition, tuple[int, int]]]:
+        level, leaf = node
         if level == len(levels):
             return _leaf(values[leaf * width : (leaf + 1) * width], weights[leaf], scale)
         return [(condition, (level + 1, leaf | side << level)) for condition, side in levels[level]]
 
-    return build_tree((0, 0), expand, 2 * len(weights))
+    return build_tree((0, 0), expand, 2 * n_leaves)
 
 
-def _nested_tree(root: Any, ways_of: Any, scale: float) -> Tree:
+def _nested_tree(root: Any, branches_of: Any, scale: float) -> Tree:
     def expand(node: Any) -> Leaf | list[tuple[Condition, Any]]:
         if "split" not in node:
             value = node["value"]
-            return _leaf(value if isinstance(value, list) else [value], node["weight"], scale)
+            return _leaf(value if isinstance(value, list) else [value], node.get("weight"), scale)
         children = node["left"], node["right"]
-        return [(condition, children[side]) for condition, side in ways_of(node["split"])]
+        return [(condition, children[side]) for condition, side in branches_of(node["split"])]
 
     return build_tree(root, expand, 1 << 17)
 
 
-def _asking(source: Any, model: Model) -> Ask:
+def _asking(source: Any, model: Model, features: dict[int, Any]) -> Ask:
     def ask(rows: Any) -> tuple[Any, Any]:
-        import pandas as pd
-
-        frame = pd.DataFrame(rows.toarray() if hasattr(rows, "toarray") else rows)
-        for index in source.get_cat_feature_indices():
-            frame[frame.columns[index]] = [_word(cell) for cell in frame.iloc[:, index]]
+        rows = _as_in_training(rows, features, source.get_cat_feature_indices())
         if model.classes is not None:
-            return source.predict(frame, "Class"), source.predict(frame, "Probability")
+            probabilities = source.predict(rows, "Probability")
+            if probabilities.shape[1] > len(model.classes):
+                declared = source.classes_.tolist()
+                probabilities = probabilities[:, [declared.index(label) for label in model.classes]]
+            return source.predict(rows, "Class"), probabilities
         is_exp = model.combine is not None and model.combine.link == "exp"
         # A ranker's own predict takes no kind of output.
         predict = library("catboost", "checking the import").CatBoost.predict
-        return predict(source, frame, "Exponent" if is_exp else "RawFormulaVal"), None
+        return predict(source, rows, "Exponent" if is_exp else "RawFormulaVal"), None
 
     return ask
+
+
+def _as_in_training(rows: Any, features: dict[int, Any], categories: list[int]) -> Any:
+    """The rows with each feature in its column of the training rows, and categories as text."""
+    import numpy as np
+    import pandas as pd
+
+    if not isinstance(rows, pd.DataFrame | np.ndarray):
+        return rows
+    frame = pd.DataFrame(rows).copy()
+    names = {index: feature.get("feature_id") for index, feature in features.items()}
+    if set(names.values()) <= set(frame.columns):
+        order = [names.get(index, f"dropped column {index}") for index in range(max(names) + 1)]
+        frame = frame.reindex(columns=order)
+    for index in categories:
+        frame[frame.columns[index]] = [_word(cell) for cell in frame.iloc[:, index]]
+    return frame

@@ -1,0 +1,204 @@
+"""LightGBM: a Booster, a scikit-learn wrapper, or a saved text file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import Any
+
+from treespec.errors import brief
+from treespec.importers.asking import Ask, asking, booster_answers
+from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
+from treespec.importers.columns import Numbers, from_pandas, noting_gaps
+from treespec.importers.context import Context, Inputs
+from treespec.importers.errors import check_fitted, unsupported
+from treespec.importers.source import File, Imported, is_a
+from treespec.importers.sources.lightgbm.levels import ColumnTests, pandas_levels
+from treespec.importers.sources.lightgbm.text import SavedModel, Section, integers, parse
+from treespec.importers.sources.scikit_learn.estimators import bit_positions, classes_of
+from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value, ValueLeaf
+from treespec.model.combine import Link
+
+OPTIONS = ("category_codes",)
+
+_OBJECTIVES: dict[Link, str] = {
+    "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg",
+    "sigmoid": "binary cross_entropy multiclassova",
+    "softmax": "multiclass",
+    "exp": "poisson gamma tweedie",
+}
+_LINKS = {objective: link for link, names in _OBJECTIVES.items() for objective in names.split()}
+# LightGBM takes every number this small, or smaller, for zero.
+_ZERO = 1.0000000180025095e-35
+# A node's decision_type holds these flags, and above them its missing type.
+_IS_CATEGORY, _DEFAULT_LEFT = 1, 2
+_MISSING_NONE, _MISSING_ZERO = 0, 1
+_FILE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*tree\r?\nversion=")
+
+
+def recognises(source: object) -> bool:
+    if isinstance(source, File):
+        return bool(_FILE_START.match(source.content))
+    return is_a(source, "lightgbm", "Booster", "LGBMModel")
+
+
+def read(source: Any, context: Context) -> Imported:
+    if isinstance(source, File):
+        text = source.content.decode("utf-8-sig").replace("\r\n", "\n")
+        return _read(text, context)[0]
+    if is_a(source, "lightgbm", "Booster"):
+        imported, placement = _read(source.model_to_string(), context)
+        ask = _asking_booster(source, imported.model)
+    else:
+        check_fitted(source, source.__sklearn_is_fitted__())
+        classes = classes_of(source)
+        imported, placement = _read(source.booster_.model_to_string(), context, classes or ())
+        ask = asking(source, classes is not None)
+    return imported._replace(ask=_with_category_dtypes(ask, placement))
+
+
+def _asking_booster(booster: Any, model: Model) -> Ask:
+    return lambda rows: booster_answers(booster.predict(rows), model)
+
+
+def _with_category_dtypes(ask: Ask, placement: Collection[int]) -> Ask:
+    """LightGBM refuses a frame with fewer category columns than training had, even where no tree
+    tests them. ``placement`` gives their positions."""
+
+    def ask_with_dtypes(rows: Any) -> tuple[Any, Any]:
+        if placement and is_a(rows, "pandas", "DataFrame"):
+            n_categories = sum(dtype == "category" for dtype in rows.dtypes)
+            if n_categories < len(placement):
+                rows = rows.astype({rows.columns[index]: "category" for index in placement})
+        return ask(rows)
+
+    return ask_with_dtypes
+
+
+def _read(
+    text: str, context: Context, labels: Sequence[Value] | None = None
+) -> tuple[Imported, list[int]]:
+    """The import, and the positions of the columns that were pandas categories.
+
+    ``labels`` are a scikit-learn wrapper's classes; a regressor has none.
+    """
+    saved = parse(text)
+    header, raw_trees = saved.header, saved.trees
+    if any(raw.get("is_linear") == "1" for raw in raw_trees):
+        raise unsupported("linear leaves", "Train with linear_tree=False.")
+    classes, combine = _outputs(header, labels)
+    inputs, placement = _inputs(saved, context)
+    builder, width = Builder(inputs), int(header["num_tree_per_iteration"])
+    trees = []
+    for position, raw in enumerate(raw_trees):
+        leaves = _leaves(raw, is_averaged_number=combine == Combine("mean"))
+        output = classes[position % width] if classes and width > 1 else None
+        trees.append(_tree(raw, leaves, builder, output, inputs.is_sparse))
+    return Imported(Model(trees, builder.features, classes, combine=combine), inputs), placement
+
+
+def _outputs(header: Section, labels: Sequence[Value] | None) -> tuple[list[Value] | None, Combine]:
+    objective, *options = header.get("objective", "custom").split()
+    if objective == "custom":
+        raise unsupported("a custom objective", "Train with one of LightGBM's own.")
+    link = _LINKS.get(objective)
+    if link is None or (labels and link in ("identity", "exp")):
+        raise unsupported(f"the objective {brief(objective)}", "Train with a usual one.")
+    settings = dict(option.partition(":")[::2] for option in options)
+    if labels is None and link in ("sigmoid", "softmax"):
+        labels = range(max(2, int(header["num_class"])))
+    combine = Combine(
+        "mean" if "average_output" in header else "sum",
+        link="signed_square" if "sqrt" in settings else link,
+        scale=float(settings.get("sigmoid", 1)),
+    )
+    return list(labels) if labels else None, combine
+
+
+def _inputs(saved: SavedModel, context: Context) -> tuple[Inputs, list[int]]:
+    names = saved.names
+    if context.data is not None:
+        from treespec.tables.table import matched_names
+
+        names = matched_names(names, context.data.names, is_text=False)
+    inputs = context.inputs_for(names if saved.has_names else None, len(names))
+    tested = _tested_columns(saved.trees)
+    levels, placement = pandas_levels(saved, inputs.columns, tested, context)
+    columns = list(inputs.columns)
+    for index, listed in levels.items():
+        columns[index] = from_pandas(columns[index], listed)
+    for index, (codes, thresholds, missing_types) in tested.items():
+        if codes and index not in levels:
+            if thresholds and isinstance(columns[index], Numbers):
+                raise unsupported(
+                    f"{brief(columns[index].name)} as both a category and a number",
+                    "Continue training with the categorical_feature that it began with.",
+                )
+            columns[index] = columns[index].coded(codes | saved.codes(index))
+        if thresholds and missing_types == {_MISSING_ZERO}:
+            columns[index] = columns[index].with_hole(-_ZERO, _ZERO, None)
+        elif thresholds and _MISSING_ZERO in missing_types:
+            raise unsupported("a model that was trained both with and without zero_as_missing")
+    seen = {index for index, tests in tested.items() if tests.missing_types != {_MISSING_NONE}}
+    return inputs.with_columns(noting_gaps(columns, seen)), placement
+
+
+def _tested_columns(raw_trees: Sequence[Section]) -> dict[int, ColumnTests]:
+    tested: dict[int, ColumnTests] = defaultdict(lambda: ColumnTests(set(), set(), set()))
+    for raw in raw_trees:
+        columns, all_flags = integers(raw, "split_feature", "decision_type")
+        thresholds, category_sets = _thresholds(raw), _category_sets(raw)
+        for index, flags, threshold in zip(columns, all_flags, thresholds, strict=True):
+            tests = tested[index]
+            tests.missing_types.add(flags >> 2)
+            if flags & _IS_CATEGORY:
+                tests.codes.update(category_sets[int(threshold)])
+            else:
+                tests.thresholds.add(threshold)
+    return dict(tested)
+
+
+def _thresholds(raw: Section) -> list[float]:
+    return list(map(float, raw.get("threshold", "").split()))
+
+
+def _category_sets(raw: Section) -> list[set[int]]:
+    """The sets of codes that go left. A category split's threshold is the position of its own."""
+    bounds, words = integers(raw, "cat_boundaries", "cat_threshold")
+    return [bit_positions(words[start:stop]) for start, stop in pairwise(bounds)]
+
+
+def _leaves(raw: Section, is_averaged_number: bool) -> list[Leaf]:
+    values = list(map(float, raw["leaf_value"].split()))
+    # Some releases give a tree that is one leaf a count of 0, or none.
+    rows = [count or None for count in integers(raw, "leaf_count")[0] or [0] * len(values)]
+    if is_averaged_number:
+        return list(map(ValueLeaf, values, rows))
+    return list(map(ScoreLeaf, zip(values), rows))
+
+
+def _tree(
+    raw: Section, leaves: Sequence[Leaf], builder: Builder, output: Value | None, is_sparse: bool
+) -> Tree:
+    keys = ("split_feature", "decision_type", "left_child", "right_child")
+    columns, flags, lefts, rights = integers(raw, *keys)
+    thresholds, category_sets = _thresholds(raw), _category_sets(raw)
+
+    def expand(node: int) -> Leaf | list[tuple[Condition, int]]:
+        if node < 0:
+            return leaves[~node]
+        threshold, inclusive = thresholds[node], True
+        if flags[node] & _IS_CATEGORY:
+            branches = builder.among(columns[node], category_sets[int(threshold)], LEFT, RIGHT)
+        else:
+            # Where training had no missing values, one counts as zero.
+            goes_left = flags[node] & _DEFAULT_LEFT if flags[node] >> 2 else threshold >= 0
+            if -_ZERO <= threshold < _ZERO and not is_sparse:
+                threshold, inclusive = (_ZERO, True) if threshold >= 0 else (-_ZERO, False)
+            branches = builder.cut(
+                columns[node], threshold, inclusive, LEFT if goes_left else RIGHT
+            )
+        children = lefts[node], rights[node]
+        return [(condition, children[side]) for condition, side in branches]
+
+    return build_tree(0 if columns else -1, expand, 2 * len(leaves), output)

@@ -1,0 +1,49 @@
+"""Naming a file that no reader takes, and saying how to get one that imports."""
+
+import re
+
+_SAVE_XGBOOST = 'Save the model with save_model("model.json").'
+_SAVE_LIGHTGBM = 'Save the Booster with save_model("model.txt").'
+_START = rb"\A(?:\xef\xbb\xbf)?\s*"
+_KINDS = (
+    (
+        # Not every release starts it with "binf". All name the booster after its length.
+        rb"(?s)\A(?:binf|.{100,300}\x00{7}(?:gbtree|dart|gblinear))",
+        "this is XGBoost's old binary format. Convert it with a release that still reads it, "
+        "such as pip install xgboost==3.0.5: "
+        'xgboost.Booster(model_file="old.model").save_model("model.json").',
+    ),
+    (
+        _START + rb'(?:\[\s*"?\s*)?\{\s*\\?"nodeid',
+        f"this is a JSON dump of XGBoost's trees, without base score or objective. {_SAVE_XGBOOST}",
+    ),
+    (
+        _START + rb"(?:booster\[0\]:|0:\[|0:leaf=)",
+        f"this is a text dump of XGBoost's trees, without base score or objective. {_SAVE_XGBOOST}",
+    ),
+    (
+        rb'\A(?:CONFIG-offset:|\{L\x00{7}\x06Config|\{\s*"Config"\s*:)',
+        f"this is a snapshot of XGBoost's memory, as xgb.serialize writes it. {_SAVE_XGBOOST}",
+    ),
+    (
+        rb'"(?:generic_param|learner_train_param)"\s*:',
+        f"these are XGBoost's settings, from save_config, with no trees. {_SAVE_XGBOOST}",
+    ),
+    (
+        _START + rb'\{\s*"name"\s*:\s*"tree"',
+        f"this is LightGBM's dump_model, which LightGBM itself cannot load. {_SAVE_LIGHTGBM}",
+    ),
+    (
+        _START + rb'\{\s*"(?:learner|features_info|ctr_data)"',
+        "this is not a whole model file: its JSON is cut short or damaged. Save or copy it again.",
+    ),
+)
+_UNKNOWN = (
+    "this is not a whole model file of a known kind. Pass what XGBoost, LightGBM or "
+    "CatBoost write with save_model (not a dump), PMML, a nested dict as JSON, or a pickle."
+)
+
+
+def why_unreadable(content: bytes) -> str:
+    head = content[:4096]
+    return next((reason for pattern, reason in _KINDS if re.search(pattern, head)), _UNKNOWN)
