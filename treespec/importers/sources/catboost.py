@@ -12,6 +12,7 @@ from treespec.importers.builder import LEFT, RIGHT, Builder, Ways, build_tree
 from treespec.importers.columns import REFUSED, Categories, Column
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import PASS_DATA, SourceError, check_fitted, damaged, unsupported
+from treespec.importers.overrides import refuse_overrides
 from treespec.importers.source import File, Imported, is_a, library
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
@@ -44,6 +45,7 @@ def read(source: Any, context: Context) -> Imported:
             source = catboost.CatBoost().load_model(blob=source.content)
         except catboost.CatBoostError as error:
             raise ValueError(error) from error
+    refuse_overrides(source)
     check_fitted(source, source.is_fitted())
     if source.get_text_feature_indices() or source.get_embedding_feature_indices():
         raise unsupported(_TEXT_FEATURES, _TEXT_REMEDY)

@@ -12,6 +12,7 @@ from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import Numbers, from_pandas, noting_gaps
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted, unsupported
+from treespec.importers.overrides import refuse_overrides
 from treespec.importers.source import File, Imported, is_a
 from treespec.importers.sources.lightgbm.levels import ColumnTests, pandas_levels
 from treespec.importers.sources.lightgbm.text import SavedModel, Section, integers, parse
@@ -46,6 +47,7 @@ def read(source: Any, context: Context) -> Imported:
     if isinstance(source, File):
         text = source.content.decode("utf-8-sig").replace("\r\n", "\n")
         return _read(text, context)[0]
+    refuse_overrides(source)
     if is_a(source, "lightgbm", "Booster"):
         imported, placement = _read(source.model_to_string(), context)
         ask = _asking_booster(source, imported.model)
@@ -118,7 +120,7 @@ def _outputs(header: Section, labels: Sequence[Value] | None) -> tuple[list[Valu
 def _inputs(saved: SavedModel, context: Context) -> tuple[Inputs, list[int]]:
     names = saved.names
     if context.data is not None:
-        from treespec.tables.table import matched_names
+        from treespec.tables.names import matched_names
 
         names = matched_names(names, context.data.names, is_text=False)
     inputs = context.inputs_for(names if saved.has_names else None, len(names))

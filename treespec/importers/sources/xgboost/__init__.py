@@ -12,16 +12,17 @@ from treespec.importers.asking import Ask, booster_answers
 from treespec.importers.builder import Builder
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError, check_fitted, damaged, unsupported
+from treespec.importers.overrides import refuse_overrides
 from treespec.importers.source import File, Imported, is_a
 from treespec.importers.sources.xgboost import ubjson
 from treespec.importers.sources.xgboost.categories import with_categories
 from treespec.importers.sources.xgboost.missing import (
     check_zeros_are_values,
-    is_sparse,
     missing_marker,
     with_missing_values,
 )
 from treespec.importers.sources.xgboost.trees import check_tree, has_vector_leaves, read_tree
+from treespec.importers.user_rows import is_sparse_matrix
 from treespec.model import Combine, Model, Value
 from treespec.model.combine import Link
 from treespec.model.floats import to_float32
@@ -71,6 +72,7 @@ def read(source: Any, context: Context) -> Imported:
         wrapper = _saved_wrapper(document)
         rounds = context.rounds or ("best" if wrapper.role else None)
         return _read(document, wrapper, rounds, context)
+    refuse_overrides(source)
     if is_a(source, "xgboost", "Booster"):
         document = _document(source)
         wrapper = _Wrapper(missing=_saved_wrapper(document).missing)
@@ -90,7 +92,7 @@ def read(source: Any, context: Context) -> Imported:
     total = (source.get_booster() if wrapper.role else source).num_boosted_rounds()
     n_rounds = min(best, total) if best and rounds == "best" else total
     ask = asking(source, imported.model, missing_marker(wrapper.missing, context.missing), n_rounds)
-    if context.inputs is None and is_sparse(context.raw_data):
+    if context.inputs is None and is_sparse_matrix(context.raw_data):
         ask = _on_sparse_rows(ask)
     return imported._replace(ask=ask)
 
@@ -220,7 +222,7 @@ def _inputs(
         context.missing is not None
         or not math.isnan(marker)
         or inputs.is_sparse
-        or is_sparse(context.raw_data)
+        or is_sparse_matrix(context.raw_data)
         or (wrapper.missing is not None and (was_frame or inputs.by_name))
     )
     if not is_settled:
@@ -266,4 +268,6 @@ def _on_sparse_rows(ask: Ask) -> Ask:
     import numpy as np
     from scipy.sparse import csr_matrix
 
-    return lambda rows: ask(csr_matrix(rows if is_sparse(rows) else np.asarray(rows, np.float32)))
+    return lambda rows: ask(
+        csr_matrix(rows if is_sparse_matrix(rows) else np.asarray(rows, np.float32))
+    )

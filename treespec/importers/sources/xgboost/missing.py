@@ -13,6 +13,7 @@ from treespec.errors import OptionError, brief
 from treespec.importers.columns import Column, noting_gaps
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError
+from treespec.importers.user_rows import is_sparse_matrix, source_table
 from treespec.model.floats import above, cut_at, number_text, to_float32
 
 # The share of the splits, by cover, that send most of their rows where missing values go. It is
@@ -28,10 +29,6 @@ class _Split(NamedTuple):
     default_left: bool
     cover: float
     default_cover: float
-
-
-def is_sparse(rows: Any) -> bool:
-    return hasattr(rows, "tocsr")
 
 
 def missing_marker(recorded: float | None, given: float | None) -> float:
@@ -60,7 +57,7 @@ def with_missing_values(
     }
     columns = noting_gaps(inputs.columns, seen)
     markers = set() if math.isnan(marker) else {to_float32(marker)}
-    if context.inputs is None and is_sparse(context.raw_data):
+    if context.inputs is None and is_sparse_matrix(context.raw_data):
         if markers != {0} and not context.raw_data.tocsr().data.all():
             raise SourceError(
                 "the sparse matrix stores some zeros and leaves out others, and XGBoost tells the "
@@ -137,8 +134,7 @@ def _mostly_missing_columns(splits: Sequence[_Split]) -> set[int]:
 
 def _has_nan(name: str, inputs: Inputs, context: Context) -> bool:
     """Whether the training table explains a column's missing values without zeros."""
-    if (table := context.data) is None:
+    if context.data is None:
         return False
-    if not inputs.by_name and len(table.names) == len(inputs.names):
-        name = table.names[inputs.names.index(name)]
+    table = source_table(context.data, inputs.names, inputs.by_name)
     return name in table.names and bool(table.column(name).isna().any())
