@@ -30,7 +30,9 @@ def lightgbm_file(release, name):
 
 
 def recorded(path):
-    table = pd.read_csv(path.with_suffix(".csv"), float_precision="round_trip")
+    text = pd.read_csv(path.with_suffix(".csv"), dtype=str)
+    # Python's float keeps the last digit, which the rows beside a threshold need.
+    table = text.assign(**{name: text[name].map(float) for name in text if name != "town"})
     outputs = table.filter(regex=r"^out\d")
     return table.drop(columns=outputs.columns), outputs.to_numpy()
 
