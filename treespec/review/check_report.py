@@ -69,9 +69,10 @@ class CheckReport(Report):
                     "statement": statement.text,
                     "line": statement.line,
                     "holds": holds,
+                    "vacuous": is_vacuous,
                     "counterexample": [t._asdict() | {"row": json_row(t.row)} for t in trials],
                 }
-                for statement, holds, trials in self.verdicts
+                for statement, holds, trials, is_vacuous in self.verdicts
             ],
         }
 

@@ -64,13 +64,15 @@ Claim: TypeAlias = Predicts | Monotone | Ignores
 
 
 class Statement(NamedTuple):
-    """A claim on the rows of ``region``. ``strangers`` are features that the model lacks."""
+    """A claim on the rows of ``region``. ``strangers`` are features that the model lacks.
+    A statement that lists several features makes ``more_claims``, one for each after the first."""
 
     text: str
     line: int
     region: Region
     claim: Claim
     strangers: tuple[Feature, ...]
+    more_claims: tuple[Claim, ...] = ()
 
     def features(self, model: Model) -> list[Feature]:
         """The columns of a counterexample: what the model reads and what the statement names."""
@@ -88,8 +90,13 @@ class Trial(NamedTuple):
 
 class Verdict(NamedTuple):
     """``holds`` is None where there is neither proof nor counterexample, which only an ensemble
-    can bring about. A counterexample is one row, or two that differ in one feature."""
+    can bring about. A counterexample is one row, or two that differ in one feature.
+
+    A statement that ``is_vacuous`` speaks of a rise in a feature that the model lacks, as after a
+    renaming. It would hold of any such model, and so counts as failed.
+    """
 
     statement: Statement
     holds: bool | None
     counterexample: tuple[Trial, ...] = ()
+    is_vacuous: bool = False

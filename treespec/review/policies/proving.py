@@ -9,7 +9,15 @@ from treespec.review.policies.pairs import PairSearch
 
 
 def verdict(model: Model, statement: Statement) -> Verdict:
-    model = model.guarded
+    """The verdict on the first of the statement's claims that is broken, or else not proven."""
+    claims = (statement.claim, *statement.more_claims)
+    verdicts = [_verdict(model.guarded, statement._replace(claim=claim)) for claim in claims]
+    return min(verdicts, key=lambda one: (False, None, True).index(one.holds))
+
+
+def _verdict(model: Model, statement: Statement) -> Verdict:
+    if isinstance(statement.claim, Monotone) and statement.claim.feature in statement.strangers:
+        return Verdict(statement, False, is_vacuous=True)
     if model.combine is not None:
         from treespec.review.policies.ensembles import ensemble_verdict
 

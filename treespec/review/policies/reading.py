@@ -11,12 +11,14 @@ from treespec.model.conditions import among
 from treespec.model.parsing import infer_features, parse_condition, typed_value
 from treespec.model.spelling import NUMBER_PATTERN, quoted, value_text
 from treespec.review.policies.claims import Claim, Ignores, Monotone, Predicts, Statement
-from treespec.review.policies.names import inflected, resembled
+from treespec.review.policies.names import other_forms, resembled
 
 MAX_BYTES = 2**20
 _MOST_WORDS, _MOST_CHARACTERS = 200, 20_000
 _FALLS, _RISES = "falls|decreases", "rises|increases"
 _ENCLOSED = re.compile(r'"(?:[^"\\]|\\.)*+"|\[(?:"(?:[^"\\]|\\.)*+"|[^\["\]])*+\]')
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_LIST_SEPARATOR = re.compile(r" *, *(?:(?:and|n?or) +)?| +(?:and|n?or) +", re.I)
 _WHEN = re.compile(
     r"(?:when|if) (.+?)(?:,? then|,) +(?=(?:always |never )?predict|never use|[^,]+ never )", re.I
 )
@@ -42,11 +44,13 @@ def read_policy_file(path: PathLike, model: Model) -> list[Statement]:
 
 
 def read_policy(text: str, model: Model, source: str = "<policy>") -> list[Statement]:
-    """One statement on each line; blank lines and those that start with # are skipped."""
+    """One statement on each line; blank lines and comments are skipped."""
     statements = []
+    values = (value for feature in model.features.values() for value in feature.values)
+    names = (model.target, *model.features, *(model.classes or ()), *values)
+    with_hash = [name for name in names if isinstance(name, str) and "#" in name]
     for number, line in enumerate(text.splitlines(), 1):
-        sentence = line.strip().removeprefix("- ")
-        if sentence and not sentence.startswith("#"):
+        if sentence := _without_comment(line, with_hash).strip().removeprefix("- "):
             try:
                 statements.append(_Reader(model, sentence).statement(number))
             except ModelError as error:
@@ -56,13 +60,35 @@ def read_policy(text: str, model: Model, source: str = "<policy>") -> list[State
     return statements
 
 
+def _unquoted(word: str) -> str:
+    try:
+        return str(json.loads(word)) if word.startswith('"') else word
+    except ValueError:
+        raise ModelError(f"the quotes in {brief(word)} do not pair up.") from None
+
+
+def _blanked(text: str) -> str:
+    """The text at the same length, with what stands in quotes or brackets hidden."""
+    return _ENCLOSED.sub(lambda found: "_" * len(found[0]), text)
+
+
+def _without_comment(line: str, with_hash: list[str]) -> str:
+    """A # after a space starts a comment, unless it is quoted or within one of ``with_hash``."""
+    if line.lstrip().startswith("#"):
+        return ""
+    hidden = _blanked(line[: _MOST_CHARACTERS + 1])
+    for name in with_hash:
+        hidden = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "_" * len(name), hidden)
+    return line[: found.start()] if (found := re.search(r"\s#", hidden)) else line
+
+
 class _Reader:
     """Reads one sentence. Patterns see it with quoted text and lists blanked out."""
 
     def __init__(self, model: Model, text: str) -> None:
         self.model, self.text = model, text
         is_long = len(text) > _MOST_CHARACTERS
-        self.blanked = "" if is_long else _ENCLOSED.sub(lambda found: "_" * len(found[0]), text)
+        self.blanked = "" if is_long else _blanked(text)
         if is_long or self.blanked.count(" ") > _MOST_WORDS:
             raise ModelError(
                 f"a statement has at most {_MOST_WORDS} words and {_MOST_CHARACTERS:,} characters. "
@@ -77,8 +103,9 @@ class _Reader:
                 region = region and region.restrict(condition)
         if region is None:
             raise ModelError("no row meets all these conditions. Correct one of them.")
-        claim = self._claim(when.end() if when else 0)
-        return Statement(self.text, line, region, claim, tuple(self.strangers.values()))
+        claim, *more = self._claims(when.end() if when else 0)
+        strangers = tuple(self.strangers.values())
+        return Statement(self.text, line, region, claim, strangers, tuple(more))
 
     def _conditions(self, start: int, stop: int) -> Iterator[Condition]:
         """A name or value may hold the word and, so a piece that makes no sense grows."""
@@ -110,18 +137,48 @@ class _Reader:
             )
         return self.strangers.setdefault(name, implied)
 
-    def _claim(self, start: int) -> Claim:
+    def _claims(self, start: int) -> list[Claim]:
         stop = len(self.text.rstrip(".")) if self._ends_in_full_stop() else len(self.text)
         if found := _MONOTONE.fullmatch(self.blanked, start, stop):
-            return self._monotone(found)
+            return [self._monotone(found)]
         if found := _IGNORES.fullmatch(self.blanked, start, stop):
-            return Ignores(self._feature(Feature(self._word(found, 1))))
+            return [Ignores(feature) for feature in self._listed_features(*found.span(1))]
         if found := _PREDICTS.fullmatch(self.blanked, start, stop):
-            return self._predicts(found)
+            return [self._predicts(found)]
         raise ModelError(
             f"{brief(self.text)} is not a statement. Write it like 'when age < 18, predict no', "
             "'yes never falls as income rises' or 'never uses gender'."
         )
+
+    def _listed_features(self, start: int, stop: int) -> list[Feature]:
+        """One name, or a list such as "a, b or c" or "[a, b]". A feature's own name may hold a
+        comma or the word "and", so the longest stretch that is such a name wins."""
+        text = self.text[start:stop].strip()
+        if text not in self.model.features and text[:1] + text[-1:] == "[]":
+            text = text[1:-1].strip()
+        hidden = _QUOTED.sub(lambda found: "_" * len(found[0]), text)
+        gaps = [found.span() for found in _LIST_SEPARATOR.finditer(hidden)]
+        starts, stops = [0, *(end for _, end in gaps)], [*(begin for begin, _ in gaps), len(text)]
+        features, first = [], 0
+        while first < len(starts):
+            stretches = range(len(stops) - 1, first, -1)
+            named = (n for n in stretches if text[starts[first] : stops[n]] in self.model.features)
+            last = next(named, first)
+            features.append(self._named_feature(text[starts[first] : stops[last]].strip()))
+            first = last + 1
+        return features
+
+    def _named_feature(self, word: str) -> Feature:
+        """What holds for any feature that the model lacks would hold for any slip of the pen too,
+        so such a feature must be plainly one name."""
+        if word not in self.model.features and not (_QUOTED.fullmatch(word) or word.isidentifier()):
+            near = resembled(word, self.model.features) if word else None
+            raise ModelError(
+                f"{brief(word)} is not one of the features"
+                + (f". Did you mean {brief(near)}?" if near else ", nor plainly one name.")
+                + " Part names with commas, and put one that the model lacks in double quotes."
+            )
+        return self._feature(Feature(_unquoted(word)))
 
     def _ends_in_full_stop(self) -> bool:
         """Whether a last dot belongs to the sentence, and not to a name such as Inc."""
@@ -129,11 +186,7 @@ class _Reader:
         return not any(name.endswith(".") and self.text.endswith(name) for name in names)
 
     def _word(self, found: re.Match[str], group: int) -> str:
-        word = self.text[slice(*found.span(group))].strip()
-        try:
-            return str(json.loads(word)) if word.startswith('"') else word
-        except ValueError:
-            raise ModelError(f"the quotes in {brief(word)} do not pair up.") from None
+        return _unquoted(self.text[slice(*found.span(group))].strip())
 
     def _predicts(self, found: re.Match[str]) -> Predicts:
         is_never, form, word = bool(found[1]), (found[2] or "").lower(), self._word(found, 3)
@@ -162,7 +215,8 @@ class _Reader:
         targets = [name for name in (self.model.target, "prediction") if name is not None]
         labels = [label for label in classes or () if isinstance(label, str)]
         if subject not in (*labels, *targets, *self.model.features):
-            subject = inflected(subject, labels) or inflected(subject, targets) or subject
+            forms = other_forms(subject, [*labels, *targets, *self.model.features])
+            subject = forms[0] if len(forms) == 1 else subject
         if found[1] and classes is not None and (subject in labels or subject not in targets):
             return Monotone(feature, sign, "probability", self._label(subject))
         if classes is not None and typed_value(subject, self._classes()) in classes:
