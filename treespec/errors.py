@@ -44,7 +44,8 @@ class OptionError(TreespecError, ValueError):
 
 def brief(value: object) -> str:
     """Quote a user's value for a message, cut short where it is long."""
-    text = str(value)
+    is_huge = isinstance(value, int) and value.bit_length() > 1000  # Too long for str().
+    text = "a number of over 300 digits" if is_huge else str(value)
     if len(text) > _LONGEST_QUOTE:
         text = text[: _LONGEST_QUOTE - 3] + "..."
     return repr(text) if isinstance(value, str) else text

@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from pathlib import Path
@@ -29,7 +30,8 @@ _CACHED_DISCOUNT = 10
 
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _steps_asked: Counter[str] = Counter()
-_lock = threading.Lock()
+_lock = threading.RLock()
+_held_across_fork = threading.local()
 
 
 def subroutine(function: Function) -> Function:
@@ -133,7 +135,48 @@ def _compile(function: Function) -> Function:
         register_jitable(forceinline=inline, **options)(helper)
     named = FunctionType(function.__code__, function.__globals__)
     named.__qualname__ += "_" + _digest(_folder_of(function))
-    try:
-        return cast(Function, numba.njit(nogil=True, cache=True, **options)(named))
-    except RuntimeError:  # No folder is writable, so there is nowhere to cache.
-        return cast(Function, numba.njit(nogil=True, **options)(named))
+    compiled = numba.njit(nogil=True, **options)(named)
+    with suppress(RuntimeError):  # No folder is writable, so there is nowhere to cache.
+        compiled._cache = _forgiving_cache(named)
+    return cast(Function, compiled)
+
+
+def _forgiving_cache(function: Callable[..., Any]) -> Any:
+    """numba's own cache fails the call if one of its files is damaged, or its disk is full."""
+    from numba.core.caching import FunctionCache
+
+    class ForgivingCache(FunctionCache):  # type: ignore[misc]
+        def load_overload(self, *arguments: Any) -> Any:
+            try:
+                return super().load_overload(*arguments)
+            except Exception:  # A damaged pickle can fail in any way.
+                with suppress(OSError):
+                    self.flush()
+                return None
+
+        def save_overload(self, *arguments: Any) -> None:
+            with suppress(Exception):
+                super().save_overload(*arguments)
+
+    return ForgivingCache(function)
+
+
+def _before_fork() -> None:
+    """Wait for any compiling thread. A child would inherit its locks, but not the thread."""
+    _lock.acquire()
+    module = sys.modules.get("numba.core.compiler_lock")
+    _held_across_fork.lock = getattr(module, "global_compiler_lock", None)
+    if _held_across_fork.lock is not None:
+        _held_across_fork.lock.acquire()
+
+
+def _after_fork() -> None:
+    if _held_across_fork.lock is not None:
+        _held_across_fork.lock.release()
+    _lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

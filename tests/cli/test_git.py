@@ -70,6 +70,20 @@ def test_git_diff_shows_the_report_and_git_log_no_counts(repo, cli, monkeypatch)
     assert "[6, 125]" in git("diff", "--no-ext-diff", "--no-textconv", "HEAD~")
 
 
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (f"# Agreed in March.\n{SPEC}", "+# Agreed in March."),
+        (SPEC.replace("[5, 120]", "[6, 125]"), "+# Counts are left out; their checksum is"),
+    ],
+)
+def test_git_show_is_never_empty(repo, cli, text, shown):
+    assert cli("git-setup").code == 0
+    (repo / "models" / "tree.yaml").write_text(text)
+    commit()
+    assert shown in git("show")
+
+
 def test_setup_is_repeatable_and_undo_restores_everything(repo, cli):
     files = [repo / ".git" / "config", repo / ".git" / "info" / "attributes"]
     files[1].parent.mkdir(exist_ok=True)

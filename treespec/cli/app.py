@@ -3,8 +3,6 @@
 import atexit
 import gc
 import importlib
-import io
-import os
 import pkgutil
 import signal
 import sys
@@ -15,6 +13,8 @@ import typer
 
 import treespec
 from treespec.cli import commands
+from treespec.cli.common import remark
+from treespec.cli.streams import abandon, prepare_streams
 from treespec.errors import TreespecError
 
 
@@ -58,9 +58,7 @@ def _build_app(wanted: str | None) -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 if fine, 1 for a difference or failed check, 2 for bad input."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Redirected output must be the same bytes as a file written with -o, on every system.
-        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    prepare_streams()
     if arguments is None:
         # The collector would spend a fifth of a short run on the libraries' own objects.
         gc.set_threshold(200_000)
@@ -68,14 +66,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Being told to stop unwinds as Ctrl-C does, so that no draft of an output is left behind.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        _build_app(words[0] if words else None)(words, prog_name="treespec")
+        try:
+            _build_app(words[0] if words else None)(words, prog_name="treespec")
+        finally:
+            sys.stdout.flush()
     except TreespecError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        remark(f"error: {error}")
     except MemoryError:
-        print("error: out of memory. Use a smaller table or model.", file=sys.stderr)
-        sys.exit(2)
+        remark("error: out of memory. Use a smaller table or model.")
     except OSError as error:
-        print(f"error: {error.filename or 'output'}: {error.strerror}.", file=sys.stderr)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or exit would try the output again.
-        sys.exit(2)
+        place = error.filename or "cannot write to stdout"
+        remark(f"error: {place}: {error.strerror}. The output is incomplete.")
+        abandon(1)
+    sys.exit(2)

@@ -1,16 +1,18 @@
 """The arguments and output that commands share."""
 
 import os
+import stat
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from treespec.cli.streams import abandon
 from treespec.errors import OptionError
-from treespec.files import write_file
+from treespec.files import check_suffix, check_writable, write_file
 
 SpecArgument = Annotated[Path, typer.Argument(metavar="SPEC", help="The model's YAML spec.")]
 DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A table, such as a CSV file.")]
@@ -21,6 +23,8 @@ OutputOption = Annotated[
 ThreadsOption = Annotated[
     int | None, typer.Option(metavar="N", help="Threads to use.", show_default="every core")
 ]
+
+SPEC_SUFFIXES = (".yaml", ".yml")
 
 
 def emit(text: str, output: Path | None = None) -> None:
@@ -34,7 +38,11 @@ def emit(text: str, output: Path | None = None) -> None:
 
 
 def remark(text: str) -> None:
-    print(text, file=sys.stderr)
+    """Tell the user something. The job goes on if nobody can be told."""
+    try:
+        print(text, file=sys.stderr, flush=True)
+    except OSError:
+        abandon(2)
 
 
 @contextmanager
@@ -58,9 +66,40 @@ def working(task: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: display.update(job, completed=done, total=total)
 
 
-def protect(output: Path | None, *inputs: Path | None) -> None:
-    """Refuse an output that would replace one of the command's inputs."""
-    if output is not None and output.is_file():
-        for path in inputs:
-            if path is not None and path.exists() and os.path.samefile(output, path):
-                raise OptionError(f"-o {output} would overwrite the input. Choose another name.")
+def protect(
+    output: Path | None, *inputs: Path | None, suffixes: Collection[str] | None = None
+) -> None:
+    """Refuse, before any work, an output that would destroy a file or belie its own name.
+
+    Args:
+        output: The file to write, or None for stdout.
+        inputs: What the command reads; ``-`` is stdin.
+        suffixes: As for ``check_suffix``.
+    """
+    if output is not None:
+        check_writable(output)
+        check_suffix(output, suffixes)
+    written = _identity(1 if output is None else output)
+    for path in inputs:
+        if written and path is not None and written == _identity(0 if str(path) == "-" else path):
+            name = "stdout" if output is None else f"-o {output}"
+            raise OptionError(f"{name} would overwrite the input. Choose another name.")
+
+
+def check_distinct(outputs: dict[str, Path | None]) -> None:
+    """Refuse two of a command's outputs, by their flags, that are one file."""
+    flag_of: dict[object, str] = {}
+    for flag, path in outputs.items():
+        if path is not None and (path.is_file() or not path.exists()):
+            other = flag_of.setdefault(_identity(path) or os.path.realpath(path), flag)
+            if other != flag:
+                raise OptionError(f"{other} and {flag} both name {path}. Give each its own file.")
+
+
+def _identity(file: Path | int) -> tuple[int, int] | None:
+    """What all the names of one regular file share."""
+    with suppress(OSError, ValueError):
+        found = os.stat(file)
+        if stat.S_ISREG(found.st_mode):
+            return found.st_dev, found.st_ino
+    return None

@@ -1,8 +1,9 @@
 """``fit``: a table becomes a model."""
 
+import inspect
 import logging
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Never
 
 from treespec.errors import OptionError
 from treespec.jit import thread_count
@@ -12,7 +13,7 @@ from treespec.learning.grower.layout import Ints
 from treespec.learning.growing import grow
 from treespec.learning.preparing import Prepared, Roles, prepare
 from treespec.learning.pruning import at_price, within_limits
-from treespec.learning.settings import Settings
+from treespec.learning.settings import Settings, check_keywords
 from treespec.learning.validation import Verdict, cross_validate
 from treespec.model import Model, Tree
 
@@ -44,6 +45,7 @@ def fit(
     class_weight: Mapping[Any, float] | str | None = None,
     seed: int = 0,
     threads: int | None = None,
+    **unknown: Never,
 ) -> Model:
     """Learn a tree from a table. Numbers, categories and gaps need no preprocessing.
 
@@ -66,6 +68,7 @@ def fit(
         seed: Decides the folds of the cross-validation.
         threads: By default, every core.
     """
+    check_keywords(unknown, list(inspect.signature(fit).parameters)[:-1])
     settings = Settings(
         algorithm,
         criterion,

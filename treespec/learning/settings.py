@@ -2,7 +2,7 @@
 
 import dataclasses
 import numbers
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,22 @@ from treespec.model.tree import MAX_DEPTH
 
 MAX_BINS = 1000
 _LEAST = {"max_depth": 0, "max_leaves": 1, "min_samples_split": 2, "min_samples_leaf": 1}
+_FOR_SCIKIT_LEARNS = {
+    "max_leaf_nodes": "max_leaves",
+    "min_impurity_decrease": "min_gain",
+    "ccp_alpha": "prune",
+    "random_state": "seed",
+    "n_jobs": "threads",
+    "sample_weight": "weights",
+}
+
+
+def check_keywords(given: Iterable[str], known: Collection[str], what: str = "keyword") -> None:
+    """Refuse any other than the ``known`` names, and name ours for one of scikit-learn's."""
+    for name in given:
+        if name in _FOR_SCIKIT_LEARNS:
+            raise OptionError(f"unknown {what} {name!r}. Use {_FOR_SCIKIT_LEARNS[name]!r}.")
+        check_choice(what, name, known)
 
 
 @dataclass(frozen=True)
@@ -46,8 +62,10 @@ class Settings:
                 )
             object.__setattr__(self, name, int(value))
         if self.min_gain is not None:
-            if not isinstance(self.min_gain, numbers.Real) or not float(self.min_gain) >= 0:
-                raise OptionError(f"min_gain is {brief(self.min_gain)}, but must be 0 or more.")
+            if not isinstance(self.min_gain, numbers.Real) or not 0 <= self.min_gain <= 1e308:
+                raise OptionError(
+                    f"min_gain is {brief(self.min_gain)}, but must be a finite number from 0 up."
+                )
             object.__setattr__(self, "min_gain", float(self.min_gain))
 
     @classmethod

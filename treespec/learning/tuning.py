@@ -9,13 +9,13 @@ from typing import Any
 import joblib
 import numpy as np
 
-from treespec.errors import DataError, OptionError, brief, check_choice
+from treespec.errors import DataError, OptionError, brief
 from treespec.jit import thread_count
 from treespec.learning.dataset import Dataset
 from treespec.learning.fitting import logger, model_of, one_target, pruned_tree
 from treespec.learning.folds import deal, set_aside, shuffled
 from treespec.learning.preparing import Roles, prepare
-from treespec.learning.settings import Settings
+from treespec.learning.settings import Settings, check_keywords
 from treespec.learning.tuning_result import Tuning
 from treespec.learning.validation import Verdict, expect_folds, judge, price_list, try_fold
 from treespec.prediction.evaluation import evaluate
@@ -54,8 +54,7 @@ def tune(
 
     The folds run through joblib, so ``joblib.parallel_config`` can send them to a cluster.
     """
-    for name in keywords:
-        check_choice("keyword", name, [*_SETTINGS, *_ROLES])
+    check_keywords(keywords, [*_SETTINGS, *_ROLES])
     fixed: dict[str, Any] = {"prune": "none"}
     fixed |= {key: keywords[key] for key in _SETTINGS if key in keywords}
     roles = Roles(
@@ -109,8 +108,8 @@ def _checked(
     grid: Mapping[str, Iterable[Any]], keywords: Mapping[str, Any]
 ) -> dict[str, list[Any]]:
     searched = {}
+    check_keywords(grid, [key for key in _SETTINGS if key != "seed"], "setting in the grid")
     for name, values in grid.items():
-        check_choice("setting in the grid", name, [key for key in _SETTINGS if key != "seed"])
         if name in keywords:
             raise OptionError(f"{name} is both fixed and in the grid. Give it once.")
         is_list = isinstance(values, Iterable) and not isinstance(values, str)

@@ -22,7 +22,7 @@ def command(
     """
     from treespec.tables.table import MISSING_WORDS
 
-    protect(output, spec)
+    protect(output, spec, suffixes=[".csv"])
     model = treespec.load(spec)
     listed = {value for feature in model.features.values() for value in feature.values}
     gap = min(MISSING_WORDS - listed, default="")

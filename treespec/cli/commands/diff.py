@@ -33,7 +33,8 @@ def command(
 
     Example: treespec diff HEAD:tree.yaml tree.yaml --data applicants.csv
     """
-    protect(output, Path(old), Path(new), data)
+    suffixes = None if format else [".txt", ".md", ".json"]
+    protect(output, Path(old), Path(new), data, suffixes=suffixes)
     before, after = load_version(old), load_version(new)
     report = treespec.diff(before, after, read(data, after), tolerance=tolerance)
     emit(report.format(format_for(format, output), limit), output)

@@ -23,6 +23,6 @@ def command(
 
     Example: treespec evaluate tree.yaml last-month.csv
     """
-    protect(output, spec, data)
+    protect(output, spec, data, suffixes=[".txt"])
     model = treespec.load(spec)
     emit(f"{treespec.evaluate(model, read(data, model), target=target)}\n", output)

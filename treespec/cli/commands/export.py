@@ -55,7 +55,8 @@ def command(
     """
     if check and output is None:
         raise OptionError("--check needs the file to compare with. Name it with -o.")
-    protect(output, spec, template)
+    if not check:
+        protect(output, spec, template)
     text = treespec.export(
         treespec.load(spec),
         to,

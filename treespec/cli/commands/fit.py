@@ -5,6 +5,7 @@ import typer
 import treespec
 from treespec.cli import fit_options as flags
 from treespec.cli.common import (
+    SPEC_SUFFIXES,
     DataArgument,
     OutputOption,
     ThreadsOption,
@@ -59,7 +60,7 @@ def command(
     from treespec.learning.preparing import Roles
     from treespec.learning.settings import Settings
 
-    protect(output, data)
+    protect(output, data, suffixes=SPEC_SUFFIXES)
     limits = max_depth, max_leaves, min_samples_split, min_samples_leaf, min_gain
     settings = Settings(algorithm, criterion, *limits, prune, bins, seed)
     roles = Roles(target, task, drop, keep, categorical, weights, flags.class_weights(class_weight))

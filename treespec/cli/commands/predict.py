@@ -55,9 +55,7 @@ def command(
     from treespec.prediction.csv_output import Wanted, predicted_csv
     from treespec.tables.opening import open_table
 
-    protect(output, spec, data)
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet"):
-        raise OptionError(f"predict writes CSV, not {output.suffix}. Name a .csv or .csv.gz file.")
+    protect(output, spec, data, suffixes=[".csv", ".tsv", ".gz"])
     model = treespec.load(spec)
     wanted = Wanted(proba, paths.explain if explain else None, raw_labels)
     # A progress bar would garble rows that go to the same terminal.
@@ -67,6 +65,10 @@ def command(
         _destination(output) as stream,
         working("Predicting") if is_shown else nullcontext() as advance,
     ):
+        if output and ".tsv" in map(str.lower, output.suffixes) and opened.file.separator != "\t":
+            raise OptionError(
+                f"{opened.source} has no tabs, so neither will {output}. Name a .csv."
+            )
         start = "\ufeff" * bom
         for text in predicted_csv(model, opened, wanted, remark, threads):
             stream.write((start + text).encode(errors="replace"))

@@ -49,7 +49,8 @@ def command(
 
     Example: treespec render tree.yaml -o tree.svg --max-depth 3
     """
-    protect(output, spec, data)
+    is_png = format == "png" or (format is None and output and output.suffix.lower() == ".png")
+    protect(output, spec, data, suffixes=[".png"] if is_png else None)
     if (data is None) != (row is None) or (data and highlight):
         raise OptionError("give either --data FILE with --row N, or --highlight NAME=VALUE.")
     if format == "png" and output is None and sys.stdout.isatty():

@@ -39,7 +39,7 @@ def command(
 
     Example: treespec rules tree.yaml --compact --format markdown
     """
-    protect(output, spec, data)
+    protect(output, spec, data, suffixes=None if format else [".txt", ".md", ".csv", ".json"])
     model = treespec.load(spec)
     table = read(data, model)
     book = treespec.rules(model, compact, data=table, label=label, min_rows=min_rows, tree=tree)

@@ -21,5 +21,5 @@ def command(
 
     Example: treespec show tree.yaml --max-depth 3
     """
-    protect(output, spec)
+    protect(output, spec, suffixes=[".txt"])
     emit(treespec.show(treespec.load(spec), order, tree=tree, max_depth=max_depth), output)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import treespec
-from treespec.cli.common import OutputOption, SpecArgument, emit, remark
+from treespec.cli.common import SPEC_SUFFIXES, OutputOption, SpecArgument, emit, protect, remark
 
 
 def command(
@@ -24,6 +24,7 @@ def command(
     from treespec.cli.rewriting import keeping_comments
     from treespec.review.summaries import simplify_summary
 
+    protect(output, suffixes=SPEC_SUFFIXES)
     model = treespec.load(spec)
     smaller = treespec.simplify(model, round=round, keep_probabilities=keep_probabilities)
     emit(treespec.dumps(keeping_comments(smaller, spec, output)), output)

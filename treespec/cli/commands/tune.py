@@ -7,9 +7,11 @@ import typer
 import treespec
 from treespec.cli import fit_options as flags
 from treespec.cli.common import (
+    SPEC_SUFFIXES,
     DataArgument,
     OutputOption,
     ThreadsOption,
+    check_distinct,
     emit,
     protect,
     remark,
@@ -81,9 +83,12 @@ def command(
     if output is not None and (output.is_file() or not output.exists()):
         results = results or output.with_name(f"{output.stem}-tuning.csv")
         plot = plot or output.with_name(f"{output.stem}-tuning.svg")
-    for path in (output, results, plot):
-        protect(path, data)
+    check_distinct({"-o": output, "--results": results, "--plot": plot})
+    protect(output, data, suffixes=SPEC_SUFFIXES)
+    if results is not None:
+        protect(results, data, suffixes=[".csv"])
     if plot is not None:
+        protect(plot, data, suffixes=[plot.suffix.lower()])
         check_plot_path(plot)
     with working(flags.GROWING) as progress:
         tuning = treespec.tune(

@@ -5,6 +5,7 @@ import typer
 import treespec
 from treespec.cli import fit_options as flags
 from treespec.cli.common import (
+    SPEC_SUFFIXES,
     DataArgument,
     OutputOption,
     SpecArgument,
@@ -47,7 +48,7 @@ def command(
     from treespec.cli.rewriting import keeping_comments
     from treespec.learning.updating.retraining import update_report
 
-    protect(output, data)
+    protect(output, data, suffixes=SPEC_SUFFIXES)
     if weights is not None and no_weights:
         raise OptionError("give either --weights or --no-weights.")
     old = treespec.load(spec)

@@ -1,20 +1,20 @@
 """What git shows for a YAML file. Whatever a file holds, these give text and do not fail."""
 
+import hashlib
 import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import treespec
 from treespec.cli.git.repository import c_quoted, git, looks_like_spec
 from treespec.errors import OptionError, TreespecError
-from treespec.model import ClassLeaf, Model, Split
-from treespec.model.tree import Node
-from treespec.spec import dumps, loads
+from treespec.spec import loads
 
+# Not a leaf's first key: a forest's leaf has nothing but its counts to say what it predicts.
+_COUNTS = re.compile(rb", (?:counts: \[[-+.e\d, ]*\]|(?:rows|weight): [-+.e\d]+)(?=[,}])")
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 
 
@@ -60,27 +60,19 @@ def behavioural_diff(words: Sequence[str]) -> bytes:
 
 
 def text_without_counts(path: Path) -> bytes:
-    """A spec without the counts that every retraining changes; any other file as it is."""
+    """A spec without the counts that every retraining changes; any other file as it is.
+
+    All else stays, comments included. A last line stands for the counts, so that a change to them
+    alone still shows.
+    """
     content = path.read_bytes()
-    if not looks_like_spec(content):
+    if not looks_like_spec(content) or not (counts := _COUNTS.findall(content)):
         return content
-    try:
-        model = loads(content)
-    except TreespecError:
-        return content
-    trees = [replace(t, nodes=tuple(_uncounted(n, model) for n in t.nodes)) for t in model.trees]
-    return dumps(replace(model, trees=tuple(trees))).encode()
-
-
-def _uncounted(node: Node, model: Model) -> Node:
-    if isinstance(node, Split):
-        return node
-    if not isinstance(node, ClassLeaf):
-        return node._replace(rows=None, weight=None)
-    if node.predict is not None:
-        return node._replace(counts=None, rows=None, weight=None)
-    # A forest's leaf has nothing but its counts to say what it predicts.
-    return ClassLeaf(proba=node.probabilities(model.classes or ()), note=node.note)
+    checksum = hashlib.sha256(b"\n".join(counts)).hexdigest()[:12]
+    return (
+        _COUNTS.sub(b"", content)
+        + f"# Counts are left out; their checksum is {checksum}.\n".encode()
+    )
 
 
 def _header(old: _Side, new: _Side, renaming: bytes) -> bytes:
