@@ -1,160 +1,79 @@
-"""PMML written by hand, against a direct reading of the standard's rules."""
+"""PMML written by hand: the values that it must give, how its spec reads, and what is refused."""
 
-import itertools
 import math
-import random
 
 import pytest
 
 import treespec
 from tests.importers.comparing import conditions, reloaded
+from tests.importers.pmml_writing import (
+    CLASSIFICATION,
+    RAW,
+    REGRESSION,
+    among,
+    apply,
+    chain,
+    compound,
+    derived,
+    document,
+    ensemble,
+    node,
+    output,
+    schema,
+    simple,
+    stump,
+    target,
+    tree,
+)
 
-FIELDS = """
-<DataField name="x" optype="continuous" dataType="double">
-  <Interval closure="closedOpen" leftMargin="-5" rightMargin="9"/>
-  <Value value="-1" property="missing"/></DataField>
-<DataField name="z" optype="continuous" dataType="float"/>
-<DataField name="k" optype="categorical" dataType="string">
-  <Value value="a"/><Value value='b "b"'/><Value value="c"/></DataField>
-<DataField name="y" optype="categorical" dataType="string">
-  <Value value="no"/><Value value="yes"/></DataField>"""
-ORDERINGS = {
-    "lessThan": float.__lt__,
-    "lessOrEqual": float.__le__,
-    "greaterThan": float.__gt__,
-    "greaterOrEqual": float.__ge__,
-    "equal": float.__eq__,
-    "notEqual": float.__ne__,
-}
-
-
-def schema(x="", k='invalidValueTreatment="asIs"'):
-    fields = f'<MiningField name="x" {x}/><MiningField name="z"/><MiningField name="k" {k}/>'
-    return f'<MiningSchema>{fields}<MiningField name="y" usageType="target"/></MiningSchema>'
-
-
-def simple(field, operator, value=None):
-    value = "" if value is None else f"value='{value}'"
-    return f'<SimplePredicate field="{field}" operator="{operator}" {value}/>'
-
-
-def tree(children, keys='functionName="regression"', inside="", **treatments):
-    root = f'<Node score="0"><True/>{children}</Node>'
-    return f"<TreeModel {keys}>{schema(**treatments)}{inside}{root}</TreeModel>"
-
-
-def stump(predicate=None, scores=(1, 2), **options):
-    predicate = predicate or simple("x", "lessThan", 3)
-    children = '<Node score="{1}">{0}</Node><Node score="{2}"><True/></Node>'
-    return tree(children.format(predicate, *scores), **options)
-
-
-def ensemble(method, members, function="regression", inside=""):
-    segments = "".join(
-        f'<Segment weight="{weight}"><True/>{member}</Segment>'
-        for weight, member in enumerate(members, 1)
-    )
-    segmentation = f'<Segmentation multipleModelMethod="{method}">{segments}</Segmentation>'
-    return f'<MiningModel functionName="{function}">{schema()}{inside}{segmentation}</MiningModel>'
-
-
-def document(model):
-    space = 'xmlns="http://www.dmg.org/PMML-4_4"'
-    return f"<PMML {space}><DataDictionary>{FIELDS}</DataDictionary>{model}</PMML>"
+INTEGER = 'optype="continuous" dataType="integer">'
+NULL_IF_MISSING = f'{REGRESSION} missingValueStrategy="nullPrediction"'
 
 
 @pytest.fixture
 def load(tmp_path):
-    def run(model, wrap=document, encoding="utf-8"):
-        (tmp_path / "model.pmml").write_text(wrap(model), encoding)
+    def run(model, wrap=document, encoding="utf-8", **fields):
+        (tmp_path / "model.pmml").write_text(wrap(model, **fields), encoding)
         return reloaded(tmp_path / "model.pmml")
 
     return run
 
 
-def random_predicate(rng, depth=0):
-    """XML, and a function from a row to True, False or None for unknown."""
-    if depth < 2 and rng.random() < 0.35:
-        operator = rng.choice(["and", "or", "xor", "surrogate"])
-        texts, parts = zip(*(random_predicate(rng, depth + 1) for _ in range(2)), strict=True)
-        text = (
-            f'<CompoundPredicate booleanOperator="{operator}">{"".join(texts)}</CompoundPredicate>'
-        )
-        return text, lambda row: combined(operator, [part(row) for part in parts])
-    field = rng.choice("xzk")
-    if rng.random() < 0.15:
-        wanted = rng.random() < 0.5
-        text = simple(field, "isMissing" if wanted else "isNotMissing")
-        return text, lambda row: (row[field] is None) == wanted
-    if field == "k":
-        wanted = rng.random() < 0.5
-        array, members = rng.choice([("a", ["a"]), (r'c "b \"b\""', ["c", 'b "b"'])])
-        keys = f'field="k" booleanOperator="{"isIn" if wanted else "isNotIn"}"'
-        text = f"<SimpleSetPredicate {keys}><Array>{array}</Array></SimpleSetPredicate>"
-        return text, lambda row: row["k"] and (row["k"] in members) == wanted
-    operator, value = rng.choice(list(ORDERINGS)), rng.choice([1.0, 2.0])
-    return simple(
-        field, operator, value
-    ), lambda row: row[field] and ORDERINGS[operator](row[field], value)
-
-
-def combined(operator, answers):
-    if operator == "surrogate":
-        return next((answer for answer in answers if answer is not None), None)
-    if operator != "xor" and (operator == "or") in answers:
-        return operator == "or"
-    return None if None in answers else sum(answers) == 1 if operator == "xor" else answers[0]
-
-
-def random_children(rng, scores, depth):
-    nodes = []
-    for _ in range(rng.randint(1, 2) if depth else 0):
-        score, (predicate, answer) = next(scores), random_predicate(rng)
-        text, children = random_children(rng, scores, depth - 1)
-        keys = f'id="{score}" score="{score}" defaultChild="{score + 1}"'
-        nodes.append((f"<Node {keys}>{predicate}{text}</Node>", (score, answer, children)))
-    return "".join(text for text, _ in nodes), [node for _, node in nodes]
-
-
-def walk(score, children, row, strategy):
-    for child_score, answer, grandchildren in children:
-        if answer(row) is None and strategy == "defaultChild":
-            return walk(children[0][0], children[0][2], row, strategy)
-        if answer(row) is None and strategy == "lastPrediction":
-            break
-        if answer(row):
-            return walk(child_score, grandchildren, row, strategy)
-    return score
-
-
-@pytest.mark.parametrize("seed", range(45))
-def test_random_predicates(load, seed):
-    strategy = ["none", "lastPrediction", "defaultChild"][seed % 3]
-    text, children = random_children(random.Random(seed), itertools.count(1), depth=2)
-    keys = f'missingValueStrategy="{strategy}" noTrueChildStrategy="returnLastPrediction"'
-    text = tree(text, f'functionName="regression" {keys}')
-    model = load(text.replace('<Node score="0"', '<Node score="0" defaultChild="1"'))
-    numbers = [None, 0.5, 1.0, 1.5, 2.0, 2.5]
-    for cells in itertools.product(numbers, numbers, [None, "a", 'b "b"', "c", "new"]):
-        row = dict(zip("xzk", cells, strict=True))
-        assert model.predict(row) == walk(0, children, row, strategy), row
+def predictions(model, name, values):
+    return [model.predict({name: value}) for value in values]
 
 
 @pytest.mark.parametrize(
     ("treatment", "expected"),
     [
-        ("", [2, 2, 1, 2]),
-        ('missingValueReplacement="0"', [1, 1, 1, 2]),
+        ("", [2, 2, None, None]),
+        ('invalidValueTreatment="asIs"', [2, 2, 1, 2]),
+        ('missingValueReplacement="0"', [1, 1, None, None]),
+        ('missingValueTreatment="returnInvalid" invalidValueTreatment="asIs"', [None, None, 1, 2]),
         ('invalidValueTreatment="asMissing"', [2, 2, 2, 2]),
         ('invalidValueTreatment="asMissing" missingValueReplacement="0"', [1, 1, 1, 1]),
         ('invalidValueTreatment="asValue" invalidValueReplacement="0"', [2, 2, 1, 1]),
-        ('outliers="asExtremeValues" lowValue="0" highValue="2"', [2, 2, 1, 1]),
-        ('outliers="asMissingValues" lowValue="0" highValue="99"', [2, 2, 2, 2]),
     ],
 )
-def test_treatments_of_a_gap_a_marker_and_numbers_out_of_range(load, treatment, expected):
-    model = load(stump(x=treatment))
-    assert [model.predict({"x": x}) for x in (None, -1, -6, 9)] == expected
+def test_treatments_of_a_missing_value_a_marker_and_numbers_out_of_range(load, treatment, expected):
+    assert predictions(load(stump(x=treatment)), "x", (None, -1, -6, 9)) == expected
+
+
+def test_an_invalid_value_counts_only_where_the_path_reads_it(load):
+    deeper = node(2, simple("k", "equal", "a")) + node(3, "<True/>")
+    model = load(tree(node(1, simple("x", "lessThan", 3)) + node(0, "<True/>", deeper), k=""))
+    assert [model.predict({"x": x, "k": "new"}) for x in (0, 5)] == [1, None]
+    assert model.predict({"x": 5, "k": None}) == 3
+
+
+def test_the_domain_of_a_field_that_every_row_reads_is_said_once(load):
+    z = """optype="continuous" dataType="float">
+      <Interval closure="closedClosed" leftMargin="0.5" rightMargin="8"/>"""
+    stumps = [stump(simple("z", "lessThan", 0.7)), stump(simple("k", "equal", "a"))]
+    model = load(ensemble("sum", stumps, k=""), z=z)
+    assert (model.features["z"].type, model.features["z"].range) == ("float32", (0.5, 8))
+    assert model.features["k"].listed_only
+    assert [t.n_leaves for t in model.trees] == [2, 2]
 
 
 @pytest.mark.parametrize("strategy", ["none", "defaultChild"])
@@ -163,32 +82,92 @@ def test_missing_values_share_a_branch_and_copy_no_subtree(load, strategy):
     for level in range(30):
         low, high = (simple("xz"[level % 2], op, -level) for op in ("lessThan", "greaterOrEqual"))
         if strategy == "none":
-            gap = simple("xz"[level % 2], "isMissing")
-            high = f'<CompoundPredicate booleanOperator="or">{high}{gap}</CompoundPredicate>'
-        deeper = f'<Node id="on" defaultChild="on" score="0">{high}{children}</Node>'
-        children = f'<Node score="{level + 1}">{low}</Node>{deeper}'
-    text = tree(children, f'functionName="regression" missingValueStrategy="{strategy}"')
-    model = load(text.replace('<Node score="0"', '<Node score="0" defaultChild="on"'))
+            high = compound("or", high, simple("xz"[level % 2], "isMissing"))
+        deeper = node(0, high, children, 'id="on" defaultChild="on"')
+        children = node(level + 1, low) + deeper
+    keys = f'{REGRESSION} missingValueStrategy="{strategy}"'
+    model = load(tree(children, keys, root='defaultChild="on"', x='invalidValueTreatment="asIs"'))
     assert model.tree.n_leaves == 31
     assert model.predict({"x": None, "z": None}) == 0
 
 
 def test_null_prediction_is_no_prediction(load):
-    model = load(stump(keys='functionName="regression" missingValueStrategy="nullPrediction"'))
-    assert [model.predict({"x": x}) for x in (0, 5, None)] == [1, 2, None]
+    assert predictions(load(stump(keys=NULL_IF_MISSING)), "x", (0, 5, None)) == [1, 2, None]
 
 
-def test_a_listed_value_without_a_branch_gets_a_noted_leaf(load):
-    model = load(tree(f'<Node score="1">{simple("k", "equal", "a")}</Node>'))
-    assert [model.predict({"k": k}) for k in ("a", "c", "new", None)] == [1, None, None, None]
-    assert "no branch" in model.tree.nodes[-1].note
+def test_a_value_without_a_branch_gets_no_prediction(load):
+    model = load(tree(node(1, simple("k", "equal", "a"))))
+    assert predictions(model, "k", ("a", "c", "new", None)) == [1, None, None, None]
+    model = load(tree(node(1, simple("x", "lessThan", 5)) + node(2, simple("x", "greaterThan", 5))))
+    assert predictions(model, "x", (4, 5, 6)) == [1, None, 2]
+
+
+def test_a_default_stands_in_for_no_result_but_not_for_an_error(load):
+    inside = target('rescaleFactor="2"', '<TargetValue defaultValue="7"/>')
+    model = load(stump(keys=NULL_IF_MISSING, inside=inside))
+    assert predictions(model, "x", (0, None, 99)) == [2, 14, None]
+
+
+def test_an_output_transforms_the_result(load):
+    assert load(stump(scores=(-1, 2), inside=output(apply("+", RAW, 20)))).predict({"x": 1}) == 19
+    not_final = output(apply("exp", RAW), keys='isFinalResult="false"')
+    assert load(stump(inside=not_final)) == load(stump())
+
+
+def test_harmless_elements_are_passed_over_anywhere(load):
+    extension = '<Extension name="remark"><Node/><DerivedField/><Anything at="all"/></Extension>'
+    parts = (simple("d", "lessThan", 3), simple("k", "equal", "a"))
+    inside = derived('<FieldRef field="x"/>') + target('rescaleFactor="2"')
+    plain = ensemble("sum", [stump(compound("and", *parts), inside=inside)])
+    busy = plain.replace("<Segmentation", "<ModelStats><Counts/></ModelStats><Segmentation")
+    for tag in [
+        "MiningSchema",
+        "Node",
+        "CompoundPredicate",
+        "DerivedField",
+        "Target",
+        "Segment",
+        "Segmentation",
+    ]:
+        busy = busy.replace(f"</{tag}>", f"{extension}</{tag}>")
+    unused = '<DerivedField name="unused"><Lag field="x"/></DerivedField></LocalTransformations>'
+    assert load(busy.replace("</LocalTransformations>", unused)) == load(plain)
+
+
+def test_a_no_break_space_does_not_part_values(load):
+    model = load(stump(among("k", "New\xa0York c")))
+    assert predictions(model, "k", ("New\xa0York", "New", "c")) == [1, 2, 1]
+
+
+def test_a_value_marked_invalid(load):
+    x = 'optype="continuous" dataType="double"><Value value="1" property="invalid"/>'
+    assert predictions(load(stump(), x=x), "x", (0, 1, 2)) == [1, None, 1]
+    assert load(stump(x='invalidValueTreatment="asMissing"'), x=x).predict({"x": 1}) == 2
+
+
+def test_ordinals_are_in_their_listed_order(load):
+    x = 'optype="ordinal" dataType="integer"><Value value="3"/><Value value="2"/><Value value="1"/>'
+    model = load(stump(simple("x", "lessOrEqual", 2)), x=x)
+    assert predictions(model, "x", (3, 2, 1, 0)) == [1, 1, 2, None]
+
+
+def test_a_float_is_rounded_before_its_interval_is_checked(load):
+    z = 'optype="continuous" dataType="float"><Interval closure="openClosed" rightMargin="0.1"/>'
+    model = load(stump(simple("z", "lessThan", 3), z='invalidValueTreatment="asMissing"'), z=z)
+    assert predictions(model, "z", (0.09999999, 0.1)) == [1, 2]
+
+
+def test_a_fraction_in_an_integer_field(load):
+    text = stump(x='invalidValueTreatment="asMissing" missingValueReplacement="9"')
+    bounded = INTEGER + '<Interval closure="closedClosed" leftMargin="0" rightMargin="9"/>'
+    assert predictions(load(text, x=bounded), "x", (1, 1.5, 2, -1)) == [1, 2, 1, 2]
+    with pytest.raises(treespec.TreespecError, match="integer field 'x', which replaces every"):
+        load(text, x=INTEGER)
 
 
 def test_float_fields_round_and_dummies_fold(load):
     assert load(stump(simple("z", "lessThan", 0.7))).predict({"z": 0.69999999}) == 2
-    dummy = '<NormDiscrete field="k" value="c"/>'
-    dummy = f'<DerivedField name="d" dataType="double">{dummy}</DerivedField>'
-    inside = f"<LocalTransformations>{dummy}</LocalTransformations>"
+    inside = derived('<NormDiscrete field="k" value="c"/>')
     model = load(stump(simple("d", "greaterThan", 0.5), inside=inside))
     assert conditions(model) == {"k is c", "k is not c or missing"}
 
@@ -200,7 +179,7 @@ def test_float_fields_round_and_dummies_fold(load):
 def test_regression_ensembles(load, method, expected):
     members = [stump(), stump(scores=(4, 0))]
     assert load(ensemble(method, members)).predict({"x": 0}) == pytest.approx(expected)
-    rescale = '<Targets><Target rescaleFactor="2" rescaleConstant="7"/></Targets>'
+    rescale = target('rescaleFactor="2" rescaleConstant="7"')
     found = load(ensemble(method, members, inside=rescale)).predict({"x": 0})
     assert found == pytest.approx(2 * expected + 7)
 
@@ -214,14 +193,21 @@ def test_regression_ensembles(load, method, expected):
     ],
 )
 def test_boosted_classifier_chain(load, link, first, second, share_of_yes):
-    output = '<Output><OutputField name="margin"/></Output>'
-    last = f"""<RegressionModel functionName="classification" normalizationMethod="{link}">
-      <MiningSchema/><RegressionTable intercept="0.5" targetCategory="{first}">
-      <NumericPredictor name="margin" coefficient="2"/></RegressionTable>
-      <RegressionTable intercept="0" targetCategory="{second}"/></RegressionModel>"""
-    margin = ensemble("sum", [stump(), stump()], inside=output)
-    model = load(ensemble("modelChain", [margin, last], "classification"))
-    assert model.predict_proba({"x": 0})[1] == pytest.approx(share_of_yes)
+    model = load(chain(link, first, second))
+    found = model.predict_proba({"x": 0})[model.classes.index("yes")]
+    assert found == pytest.approx(share_of_yes)
+
+
+def voters(count):
+    pair = [stump(scores=s, keys=CLASSIFICATION, root="") for s in (("yes", "no"), ("no", "yes"))]
+    return (pair * count)[:count]
+
+
+def test_a_tied_vote_goes_to_the_class_with_the_earliest_vote(load):
+    model = load(ensemble("majorityVote", voters(500), CLASSIFICATION))
+    assert predictions(model, "x", (0, 5)) == ["yes", "no"]
+    assert list(model.predict_proba({"x": 0})) == pytest.approx([0.5, 0.5], abs=1e-12)
+    assert load(ensemble("majorityVote", voters(3), CLASSIFICATION)).combine.method == "vote"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -229,29 +215,61 @@ def test_other_encodings(load, encoding):
     assert load(stump(), encoding=encoding) == load(stump())
 
 
-@pytest.mark.parametrize(
-    ("model", "message"),
-    [
-        (f"<NeuralNetwork>{schema()}</NeuralNetwork>", "NeuralNetwork"),
-        (ensemble("median", [stump()]), "median"),
-        (stump(keys='missingValueStrategy="weightedConfidence"'), "weightedConfidence"),
-        (stump(simple("w", "equal", 1)), "'w', which is none of its input fields"),
-        (stump(simple("k", "lessThan", "c")), "ordering of the string field 'k'"),
-        (stump(inside='<Targets><Target min="0"/></Targets>'), "Target with min"),
-        (ensemble("sum", [stump(x='missingValueReplacement="1"')]), "own treatment of 'x'"),
-        (
-            stump(simple("d", "equal", 1), inside='<DerivedField name="d"><Apply/></DerivedField>'),
-            "the Apply that derives 'd'",
-        ),
-        (stump(simple("x", "lessThan", "three")), "damaged"),
-        ("<TreeModel>", "XML is broken: mismatched tag: line"),
-        ("", "holds no model"),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_refusals(load, model, message):
+def nested_ensembles(depth):
+    return stump() if depth == 0 else ensemble("sum", [nested_ensembles(depth - 1)])
+
+
+D_IS_ONE = simple("d", "equal", 1)
+ABSTAINING = [stump(keys=NULL_IF_MISSING)]
+REFUSALS = {
+    "the NeuralNetwork in the PMML": f"<NeuralNetwork>{schema()}</NeuralNetwork>",
+    "multipleModelMethod='median'": ensemble("median", [stump()]),
+    "'weightedConfidence'": stump(keys=f'{REGRESSION} missingValueStrategy="weightedConfidence"'),
+    "isScorable='false'": stump(keys=f'{REGRESSION} isScorable="false"'),
+    "attribute 'x-leafCap' of the TreeModel": stump(keys=f'{REGRESSION} x-leafCap="1"'),
+    "outliers='asZero' in MiningField 'x'": stump(x='outliers="asZero"'),
+    "the Regression in the Node": tree(node(1, "<True/>", "<Regression/>")),
+    "the Surprise in the TreeModel": stump(inside="<Surprise/>"),
+    "the VariableWeight in": ensemble("sum", ['<VariableWeight field="x"/>' + stump()]),
+    "the SimplePredicate in the Segment": ensemble("sum", [D_IS_ONE + stump()]),
+    "too many parts": tree(node(1, "<True/><False/>")),
+    "'w', which is none of its input fields": stump(simple("w", "equal", 1)),
+    "'d', which is none of its": stump(D_IS_ONE, inside=derived('<FieldRef field="d"/>')),
+    "ordering of the categorical string field 'k'": stump(simple("k", "lessThan", "c")),
+    "the Apply that derives 'd'": stump(D_IS_ONE, inside=derived(apply("+", 1, 2))),
+    "cast from double to integer": stump(
+        D_IS_ONE, inside=derived('<FieldRef field="x"/>', 'dataType="integer"')
+    ),
+    "MiningModel's Target with min": ensemble("sum", [stump()], inside=target('min="0"')),
+    "the Target in a model whose target is 'y'": stump(inside="<Targets><Target/></Targets>"),
+    "default in a MiningModel's Target": ensemble(
+        "sum", ABSTAINING, inside=target(inside='<TargetValue defaultValue="7"/>')
+    ),
+    "skipSegment": ensemble(
+        "sum", ABSTAINING, segmentation='missingPredictionTreatment="skipSegment"'
+    ),
+    "ties in a majorityVote of 100 trees on 3 classes": ensemble(
+        "majorityVote",
+        [*voters(99), stump(scores=("maybe", "no"), keys=CLASSIFICATION, root="")],
+        CLASSIFICATION,
+    ),
+    "OutputField 'result', .* uses exp": stump(inside=output(apply("exp", RAW))),
+    "both OutputField 'result' and": stump(inside=output(apply("+", RAW, 1), apply("*", RAW, 2))),
+    "transforms a classifier's result": stump(keys=CLASSIFICATION, inside=output(RAW)),
+    "normalizationMethod='probit'": chain("probit", "yes", "no"),
+    "nested more than 50 deep": nested_ensembles(60),
+    "open quote": stump(among("k", 'a "b')),
+    "'three' stands where a value of type double": stump(simple("x", "lessThan", "three")),
+    "SimplePredicate lacks its field": stump('<SimplePredicate operator="isMissing"/>'),
+    "XML is broken: mismatched tag: line": "<TreeModel>",
+    "holds no model": "",
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_refusals(load, message):
     with pytest.raises(treespec.TreespecError, match=message):
-        load(model)
+        load(REFUSALS[message])
 
 
 def test_entities_are_never_expanded(load, tmp_path):

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import TypeAlias
@@ -12,14 +12,17 @@ from treespec.importers.arithmetic import cut_before
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Hole, Numbers
 from treespec.importers.context import Inputs
 from treespec.importers.errors import SourceError
-from treespec.model import Condition, Feature, Interval, Membership, Tree, Value
+from treespec.model import Condition, Feature, Interval, Membership, NoPrediction, Tree, Value
 from treespec.model.conditions import interval, only_missing
-from treespec.model.floats import INF, above, cut_at
+from treespec.model.floats import INF, above, below, cut_at, to_float32
 from treespec.model.reshape import Expand, Expansion, Handle, reshape
 
 # Conditions, each with the position of the source's child that it leads to.
-Ways: TypeAlias = list[tuple[Condition, int]]
+Branches: TypeAlias = list[tuple[Condition, int]]
+Ways: TypeAlias = Branches
 LEFT, RIGHT = 0, 1
+# With its note, this leaf keeps its branch, so unlisted values do not follow missing ones.
+NO_RESULT = NoPrediction(note="no result in the source")
 
 _MOST_COPIES = 64
 _NODES_ALWAYS_ALLOWED = 1 << 18
@@ -28,39 +31,54 @@ _NODES_ALWAYS_ALLOWED = 1 << 18
 class Builder:
     """Declares the features behind an estimator's inputs, and translates its tests."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(
+        self, inputs: Inputs, always_read: Container[str] = (), ordered: Iterable[str] = ()
+    ) -> None:
+        """The source reads the features ``always_read`` for every row. What it refuses in them
+        is then said once, as the feature's ``range`` or ``listed_only``, and not at each split.
+        The categories named in ``ordered`` list their values in rising order."""
         uses: dict[str, list[Column]] = defaultdict(list)
         for column in (*inputs.columns, *inputs.idle):
             uses[column.name].append(column)
         # An array's columns go by position, so even those that are dropped must be declared.
         self.features = {
-            name: _feature(name, uses[name])
+            name: (_guarded_feature if name in always_read else _feature)(name, uses[name])
             for name in inputs.names
             if uses[name] or not inputs.by_name
         }
+        for name in ordered:
+            self.features[name] = replace(self.features[name], ordered=True)
         self._columns = [_fitted_to(self.features[c.name], c) for c in inputs.columns]
-        self._known: dict[tuple[int, float, bool, int], Ways] = {}
+        self._known: dict[tuple[int, float, bool, int, int | None], Branches] = {}
 
-    def cut(self, index: int, threshold: float, inclusive: bool, missing: int) -> Ways:
+    def cut(
+        self,
+        index: int,
+        threshold: float,
+        inclusive: bool,
+        missing: int,
+        refused: int | None = None,
+    ) -> Branches:
         """LEFT where column ``index`` is below the threshold (or on it, if ``inclusive``), RIGHT
-        where it is above, and ``missing`` where it is missing."""
-        key = (index, threshold, inclusive, missing)
-        if (ways := self._known.get(key)) is None:
+        where it is above, and ``missing`` where it is missing. Inputs that the source refuses go
+        to ``refused``, or have no branch."""
+        key = (index, threshold, inclusive, missing, refused)
+        if (branches := self._known.get(key)) is None:
             column = self._columns[index]
             cut = cut_at(threshold, inclusive, column.float32)
 
             def side_of(cell: Cell) -> int:
                 return missing if cell is None else LEFT if cell <= cut else RIGHT
 
-            feature = self.features[column.name]
             if isinstance(column, Categories):
-                ways = _category_ways(feature, column, side_of)
+                branches = self.by_cell(index, side_of, refused)
             else:
-                ways = _number_ways(feature, column, cut_before(column.steps, cut), side_of)
-            self._known[key] = ways
-        return ways
+                feature, raw_cut = self.features[column.name], cut_before(column.steps, cut)
+                branches = _number_branches(feature, column, raw_cut, side_of, refused)
+            self._known[key] = branches
+        return branches
 
-    def among(self, index: int, cells: Container[Cell], side: int, missing: int) -> Ways:
+    def among(self, index: int, cells: Container[Cell], side: int, missing: int) -> Branches:
         """``side`` where column ``index`` holds one of ``cells``, the opposite side where it holds
         another, and ``missing`` where it is missing."""
         column = self._columns[index]
@@ -70,11 +88,41 @@ class Builder:
             return missing if cell is None else side if cell in cells else RIGHT - side
 
         if isinstance(column, Categories):
-            return _category_ways(feature, column, side_of)
+            return self.by_cell(index, side_of)
         if not column.is_constant:
             raise SourceError(f"{brief(column.name)} is a number, but is split as a category.")
         cut = INF if side_of(column.present) == LEFT else math.nan
-        return _number_ways(feature, column, cut, side_of)
+        return _number_branches(feature, column, cut, side_of)
+
+    def by_cell(
+        self, index: int, side_of: Callable[[Cell], int], refused: int | None = None
+    ) -> Branches:
+        """Any test of the category column ``index``: each cell goes to its ``side_of``."""
+        column = self._columns[index]
+        assert isinstance(column, Categories)
+        feature = self.features[column.name]
+        masks: dict[int, int] = defaultdict(int)
+        for cell, mask in column.groups.items():
+            masks[side_of(cell)] |= mask
+        if refused is not None and (mask := _refused_mask(feature, column)):
+            masks[refused] |= mask
+        unlisted = 1 << len(feature.values)
+        missing = unlisted << 1
+        if feature.listed_only:
+            # No unlisted value gets this far. With missing values, they need no branch.
+            masks = {side: m | unlisted if m & missing else m for side, m in masks.items()}
+        listed = feature.all_values_mask
+        return [
+            (Membership(feature, mask & listed, bool(mask & unlisted), bool(mask & missing)), side)
+            for side, mask in masks.items()
+        ]
+
+    def refuses_some(self, index: int) -> bool:
+        """Whether a test of column ``index`` can meet an input that the source refuses."""
+        column = self._columns[index]
+        if isinstance(column, Categories):
+            return bool(_refused_mask(self.features[column.name], column))
+        return column.gap is REFUSED or any(hole.cell is REFUSED for hole in column.holes)
 
 
 def build_tree(
@@ -111,7 +159,7 @@ def _feature(name: str, uses: Sequence[Column]) -> Feature:
         return Feature(name, "category" if values else "number", values, seen_missing)
     is_plain = all(c.is_constant or c.starts_by_rounding for c in numbers) and bool(numbers)
     feature = Feature(name, "float32" if is_plain else "number", seen_missing=seen_missing)
-    spans = {_span_like_gap(column) for column in numbers}
+    spans = {_span_like_missing(column) for column in numbers}
     if len(spans) == 1 and (span := spans.pop()) is not None:
         if is_plain:
             ends = (_float32_name(span[0]), _float32_name(span[1]))
@@ -119,7 +167,48 @@ def _feature(name: str, uses: Sequence[Column]) -> Feature:
             if rounding.missing_span == span:
                 return rounding
         return Feature(name, seen_missing=True, missing_range=span)
-    return replace(feature, type="number") if any(map(_number_holes, numbers)) else feature
+    holes = (hole for column in numbers for hole in _number_holes(column))
+    return feature if all(map(_is_float32_span, holes)) else replace(feature, type="number")
+
+
+def _guarded_feature(name: str, uses: Sequence[Column]) -> Feature:
+    """The feature, with the guard that refuses what all of its columns do, if there is one."""
+    feature = _feature(name, uses)
+    if feature.is_category:
+        is_closed = feature.has_unlisted and all(column.refuses_unlisted for column in uses)
+        return replace(feature, listed_only=is_closed)
+    numbers = [column for column in uses if isinstance(column, Numbers)]
+    spans = set(map(_accepted_span, numbers))
+    if len(spans) != 1 or (span := spans.pop()) == (-INF, INF) or feature.missing_range:
+        return feature
+    inner = _feature(name, [_within(span, column) for column in numbers])
+    ends = (_float32_name(span[0]), _float32_name(span[1])) if inner.is_float32 else span
+    if inner.missing_range or not ends[0] <= ends[1]:
+        return feature
+    guarded = replace(inner, range=ends)
+    return guarded if guarded.range_span == span else replace(inner, type="number", range=span)
+
+
+def _accepted_span(column: Numbers) -> tuple[float, float]:
+    """The first and last raw number between the refused ones at either end."""
+    first, last = -INF, INF
+    for hole in _number_holes(column):
+        if hole.cell is REFUSED and hole.first == -INF:
+            first = above(hole.last)
+        if hole.cell is REFUSED and hole.last == INF:
+            last = below(hole.first)
+    return first, last
+
+
+def _within(span: tuple[float, float], column: Numbers) -> Numbers:
+    holes = (h for h in _number_holes(column) if h.first <= span[1] and span[0] <= h.last)
+    return replace(column, holes=tuple(holes))
+
+
+def _is_float32_span(hole: Hole) -> bool:
+    """Whether a hole takes all of the numbers that round to the float32s in it."""
+    cuts = [hole.last] if hole.first == -INF else [below(hole.first), hole.last]
+    return all(cut_at(to_float32(cut), True, float32=True) == cut for cut in cuts)
 
 
 def _float32_name(number: float) -> float:
@@ -132,8 +221,8 @@ def _number_holes(column: Numbers) -> list[Hole]:
     return [hole for hole in column.holes if not isinstance(hole.first, str)]
 
 
-def _span_like_gap(column: Numbers) -> tuple[float, float] | None:
-    """The raw numbers that this column treats just as it does a gap, if they are its one hole."""
+def _span_like_missing(column: Numbers) -> tuple[float, float] | None:
+    """The raw numbers that this column treats as missing values, if they are its one hole."""
     holes = _number_holes(column)
     return holes[0][:2] if len(holes) == 1 and holes[0][2] == column.gap else None
 
@@ -143,42 +232,49 @@ def _fitted_to(feature: Feature, column: Column) -> Column:
         return column
     if feature.is_category:
         return column.over(feature.values)
-    return replace(column, holes=() if feature.missing_range else tuple(_number_holes(column)))
+    if feature.missing_range:
+        return replace(column, holes=())
+    return _within(feature.range_span or (-INF, INF), column)
 
 
-def _category_ways(feature: Feature, column: Categories, side_of: Callable[[Cell], int]) -> Ways:
-    masks: dict[int, int] = defaultdict(int)
-    for cell, mask in column.groups.items():
-        masks[side_of(cell)] |= mask
-    listed, bit = feature.all_values_mask, len(feature.values)
-    return [
-        (Membership(feature, mask & listed, bool(mask >> bit & 1), bool(mask >> bit + 1)), side)
-        for side, mask in masks.items()
-    ]
+def _refused_mask(feature: Feature, column: Categories) -> int:
+    """The inputs that reach a test of this column and are refused, as bits of its ``groups``."""
+    unlisted = 1 << len(feature.values)
+    inputs = feature.all_values_mask | unlisted << 1
+    if not feature.listed_only:
+        inputs |= unlisted
+    return inputs & ~column.accepted
 
 
-def _number_ways(
-    feature: Feature, column: Numbers, cut: float, side_of: Callable[[Cell], int]
-) -> Ways:
-    gap_side = None if column.gap is REFUSED else side_of(column.gap)
-    if not column.holes and -INF <= cut < INF and gap_side in (LEFT, RIGHT, None):
+def _number_branches(
+    feature: Feature,
+    column: Numbers,
+    cut: float,
+    side_of: Callable[[Cell], int],
+    refused: int | None = None,
+) -> Branches:
+    missing_side = refused if column.gap is REFUSED else side_of(column.gap)
+    if not column.holes and -INF <= cut < INF and missing_side in (LEFT, RIGHT, None):
         return [
-            (Interval(feature, -INF, cut, gap_side == LEFT), LEFT),
-            (Interval(feature, above(cut), INF, gap_side == RIGHT), RIGHT),
+            (Interval(feature, -INF, cut, missing_side == LEFT), LEFT),
+            (Interval(feature, above(cut), INF, missing_side == RIGHT), RIGHT),
         ]
     low = interval(feature, -INF, cut)
     pieces = [(low, LEFT), *((high, RIGHT) for high in low.complement())]
     for first, last, cell in column.holes:
         hole = Interval(feature, first, last)
         pieces = [(rest.intersect(p), side) for p, side in pieces for rest in hole.complement()]
-        pieces.append((hole, side_of(cell)))
-    pieces = sorted((way for way in pieces if way[0].takes_values), key=lambda way: way[0].first)
-    ways: Ways = []
-    for side, neighbours in groupby(pieces, key=lambda way: way[1]):
+        pieces = [piece for piece in pieces if piece[0].takes_values]
+        pieces.append((hole, refused if cell is REFUSED and refused is not None else side_of(cell)))
+    pieces = sorted((p for p in pieces if p[0].takes_values), key=lambda piece: piece[0].first)
+    branches: Branches = []
+    for side, neighbours in groupby(pieces, key=lambda piece: piece[1]):
         run = [piece for piece, _ in neighbours]
-        ways.append((Interval(feature, run[0].first, run[-1].last), side))
-    for position, (condition, side) in enumerate(ways):
-        if side == gap_side:
-            ways[position] = (condition.with_missing(), side)
-            return ways
-    return ways if gap_side is None else [*ways, (only_missing(feature), gap_side)]
+        branches.append((Interval(feature, run[0].first, run[-1].last), side))
+    for position, (condition, side) in enumerate(branches):
+        if side == missing_side:
+            branches[position] = (condition.with_missing(), side)
+            return branches
+    if missing_side is not None:
+        branches.append((only_missing(feature), missing_side))
+    return branches

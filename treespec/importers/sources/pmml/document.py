@@ -1,14 +1,23 @@
-"""Untrusted XML -> elements without their namespaces."""
+"""Untrusted XML -> elements without their namespaces, and their text -> typed values."""
 
+import math
 import re
+from decimal import Decimal
 from typing import Any, NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from treespec.errors import brief
 from treespec.importers.errors import SourceError
+from treespec.model import Value
+from treespec.model.floats import to_float32
+
+NUMBER_TYPES = ("integer", "float", "double")
 
 _START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff\x00)?[\s\x00]*<")
-_ARRAY_ITEM = re.compile(r'"((?:\\.|[^"\\])*)"|(\S+)')
+# Python's \s takes in the no-break spaces and U+0085, which do not part an Array's values.
+_ARRAY_ITEM = re.compile(r'"((?:\\"|[^"])*+)"|((?:[^\s"]|[\x85\xa0\u2007\u202f])+)|(")')
+_BOOLEANS = {"true": True, "false": False}
 
 
 def is_pmml(content: bytes) -> bool:
@@ -45,6 +54,60 @@ def child(parent: Element, path: str) -> Element:
 def literals(predicate: Element) -> list[str]:
     """The values that a predicate, or a NormDiscrete, compares with."""
     if predicate.tag != "SimpleSetPredicate":
-        return [predicate.attrib["value"]] if "value" in predicate.attrib else []
-    items = _ARRAY_ITEM.findall(child(predicate, "Array").text or "")
-    return [bare or quoted.replace('\\"', '"') for quoted, bare in items]
+        is_about_missing = predicate.get("operator") in ("isMissing", "isNotMissing")
+        return [] if is_about_missing else [predicate.attrib["value"]]
+    array = child(predicate, "Array")
+    items = _ARRAY_ITEM.findall(array.text or "")
+    if any(stray for _, _, stray in items) or int(array.get("n", len(items))) != len(items):
+        raise SourceError(
+            f"the Array {brief(array.text)} has an open quote, or not as many values as its n "
+            "says. Export the model again."
+        )
+    return [bare or quoted.replace('\\"', '"') for quoted, bare, _ in items]
+
+
+def parsed(text: str, data_type: str) -> Value | None:
+    """``text`` as a value of a PMML type, or None if it spells none. NaN is no value."""
+    if data_type == "string":
+        return text
+    try:
+        number = float(_BOOLEANS.get(text.lower(), text))
+    except ValueError:
+        return None
+    if data_type == "boolean":
+        return bool(number) if number in (0, 1) else None
+    if math.isnan(number):
+        return None
+    if data_type == "float":
+        return _nearest_float32(text, number)
+    if data_type == "integer" and number.is_integer():
+        return int(text) if text.isdecimal() else int(number)
+    return number
+
+
+def typed(text: str, data_type: str) -> Value:
+    """As ``parsed``, for text that must be a value."""
+    if (value := parsed(text, data_type)) is None:
+        raise SourceError(
+            f"the model is damaged: {brief(text)} stands where a value of type {data_type} "
+            "belongs. Export it again."
+        )
+    return value
+
+
+def number(element: Element, key: str, default: float | None = None) -> float:
+    if default is not None and key not in element.attrib:
+        return default
+    return float(typed(element.attrib[key], "double"))
+
+
+def _nearest_float32(text: str, number: float) -> float:
+    """Thresholds often lie halfway between two float32s once they are read as float64. The digits
+    that this lost then decide the side."""
+    one = to_float32(number)
+    other = 2 * number - one
+    if one == number or not math.isfinite(other) or to_float32(other) != other:
+        return one
+    if Decimal(text) == Decimal(number):
+        return one
+    return max(one, other) if Decimal(text) > Decimal(number) else min(one, other)

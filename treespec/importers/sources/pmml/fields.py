@@ -1,210 +1,282 @@
-"""PMML's data dictionary, mining schema and derived fields -> columns."""
+"""The fields that a model's predicates test -> features, and each test -> conditions on them."""
 
+import operator
 from collections import defaultdict
-from functools import cached_property
-from xml.etree.ElementTree import Element, tostring
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+from xml.etree.ElementTree import Element
 
 from treespec.errors import brief
-from treespec.importers.builder import Builder
+from treespec.importers.builder import Branches, Builder
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Numbers
 from treespec.importers.context import Inputs
 from treespec.importers.errors import SourceError, unsupported
-from treespec.importers.sources.pmml.document import child, literals
+from treespec.importers.sources.pmml.derived import (
+    AS_IT_IS,
+    Field,
+    derive,
+    expression_of,
+    lookup_table,
+)
+from treespec.importers.sources.pmml.document import NUMBER_TYPES, child, literals, parsed, typed
+from treespec.importers.sources.pmml.inputs import UNLISTED, DataField
+from treespec.importers.sources.pmml.schema import described
+from treespec.importers.sources.pmml.scopes import Lineage, Scope
 from treespec.model import Value
-from treespec.model.features import plain_value
-from treespec.model.floats import INF, above, below, to_float32
+from treespec.model.floats import INF
 
-ORDERINGS = ("lessThan", "lessOrEqual", "greaterThan", "greaterOrEqual")
-_AS_IT_IS = "Export a model that tests the columns as they are."
-_UNLISTED = object()
+# A test's answers. It is UNKNOWN for a missing value, and FAILED for one that is not accepted.
+TRUE, FALSE, UNKNOWN, FAILED = range(4)
+TESTS = ("SimplePredicate", "SimpleSetPredicate")
+PREDICATES = ("True", "False", "CompoundPredicate", *TESTS)
+_ORDERINGS: dict[str | None, Callable[[Any, Any], bool]] = {
+    "lessThan": operator.lt,
+    "lessOrEqual": operator.le,
+    "greaterThan": operator.gt,
+    "greaterOrEqual": operator.ge,
+}
+_NEGATIONS = ("notEqual", "isNotIn", "isMissing")
+_OPPOSITE = {TRUE: FALSE, FALSE: TRUE, UNKNOWN: UNKNOWN, FAILED: FAILED}
+# After these, a field holds none of its input's own values.
+_RECODINGS = ("NormDiscrete", "MapValues")
+# A category needs a value, even if the model asks only whether it is missing.
+_ANY_TEXT = "any"
 
 
 class Fields:
-    """The fields that a model's predicates test. ``index`` gives each one's column."""
+    """Declares the features behind a model's trees, and translates their tests."""
 
-    def __init__(self, root: Element, model: Element) -> None:
-        self._model = model
-        self._declared = {f.attrib["name"]: f for f in root.findall("DataDictionary/DataField")}
-        self._derived = _derived_fields(root)
-        self._schema = {f.attrib["name"]: f for f in child(model, "MiningSchema")}
-        uses = {name: field.get("usageType", "active") for name, field in self._schema.items()}
-        targets = [name for name, use in uses.items() if use in ("predicted", "target")]
-        if len(targets) > 1:
-            raise unsupported("a model with several targets", "Export one model for each target.")
-        self.target = targets[0] if targets else None
-        self._check_inner_schemas()
-        self._tests: dict[str, list[Element]] = defaultdict(list)
-        tests = [*model.iter("SimplePredicate"), *model.iter("SimpleSetPredicate")]
-        tested = list(dict.fromkeys(test.attrib["field"] for test in tests))
-        lineages = {name: self._lineage(name) for name in tested}
-        for test in tests:
-            raw, steps = lineages[test.attrib["field"]]
-            dummies = (step[0] for step in steps if step[0].tag == "NormDiscrete")
-            self._tests[raw].append(next(dummies, test))
-        names = [name for name, use in uses.items() if use == "active"]
-        raws = {name: self._raw_column(name) for name in names}
-        self.columns = [_derived_column(raws[raw], steps) for raw, steps in lineages.values()]
-        self.index = {name: position for position, name in enumerate(tested)}
-        idle = [column for name, column in raws.items() if not self._tests[name]]
-        self.builder = Builder(Inputs(names, self.columns, True, idle))
+    def __init__(self, top: Scope) -> None:
+        lineages: dict[tuple[Scope, str], Lineage] = {}
+        tests: dict[DataField, dict[Lineage, list[Element]]] = defaultdict(dict)
+        always_read = set()
+        for tree in top.trees():
+            by_name = defaultdict(list)
+            for test in tests_in(tree.model):
+                by_name[test.attrib["field"]].append(test)
+            for name, found in by_name.items():
+                lineage = lineages[tree, name] = tree.lineage(name)
+                tests[lineage.input].setdefault(lineage, []).extend(found)
+            always_read |= {lineages[tree, name].input.name for name in _first_tested(tree.model)}
 
-    @cached_property
-    def classes(self) -> list[Value]:
-        field = self._declared.get(self.target or "")
-        texts = [] if field is None else _values(field, "valid")
-        texts += [entry.attrib["value"] for entry in self._model.iter("ScoreDistribution")]
-        for tree in self._model.iter("TreeModel"):
-            if tree.get("functionName") == "classification":
-                texts += [n.attrib["score"] for n in tree.iter("Node") if "score" in n.attrib]
-        return list(dict.fromkeys(map(self.label, texts)))
+        fields: dict[Lineage, Field] = {}
+        ordered = []
+        for field, uses in tests.items():
+            values = _category_values(field, uses)
+            is_compared = any(t.get("operator") in _ORDERINGS for u in uses.values() for t in u)
+            if values and is_compared and field.is_in_order(values):
+                ordered.append(field.name)
+            fields |= {lineage: _field(lineage, values, uses[lineage]) for lineage in uses}
+        positions = {lineage: position for position, lineage in enumerate(fields)}
+        self._positions = {key: positions[lineage] for key, lineage in lineages.items()}
+        self._fields = list(fields.values())
+        self._known: dict[tuple[Any, ...], Branches] = {}
 
-    def label(self, text: str) -> Value:
-        return _typed(text, self._declared.get(self.target or ""))
+        active = set(top.names_used_as("active"))
+        declared = [top.inputs[name] for name in top.schema if name in top.inputs]
+        inputs = [field for field in declared if field.name in active or field in tests]
+        idle = [_idle_column(field) for field in inputs if field not in tests]
+        columns = [field.column for field in self._fields]
+        self._builder = Builder(
+            Inputs([field.name for field in inputs], columns, True, idle), always_read, ordered
+        )
+        self.features = self._builder.features
 
-    def literal(self, name: str, text: str) -> Cell:
-        """A predicate's value, as the field ``name`` holds it."""
-        raw, steps = self._lineage(name)
-        is_dummy = any(step[0].tag == "NormDiscrete" for step in steps)
-        if isinstance(self.columns[self.index[name]], Categories) and not is_dummy:
-            return _typed(text, self._declared[raw])
-        field = steps[-1] if steps else self._declared[raw]
-        return to_float32(float(text)) if field.get("dataType") == "float" else float(text)
+    def can_fail(self, tree: Scope, test: Element) -> bool:
+        return self._builder.refuses_some(self._positions[tree, test.attrib["field"]])
 
-    def _check_inner_schemas(self) -> None:
-        for field in self._model.findall(".//Segment/*/MiningSchema/MiningField"):
-            outer = self._schema.get(field.attrib["name"])
-            if _treatments(field) and (outer is None or _treatments(field) != _treatments(outer)):
-                raise unsupported(
-                    f"a Segment with its own treatment of {brief(field.attrib['name'])}",
-                    "State the treatment once, in the outer MiningSchema.",
-                )
+    def answers(self, tree: Scope, test: Element) -> Branches:
+        """Conditions that cover every input, each with the test's answer for it."""
+        position = self._positions[tree, test.attrib["field"]]
+        name = test.get("operator") or test.attrib["booleanOperator"]
+        texts = literals(test)
+        key = (position, name, *texts)
+        if (answers := self._known.get(key)) is None:
+            field = self._fields[position]
+            values = [typed(text, _literal_type(field, name)) for text in texts]
+            if name in _ORDERINGS:
+                _check_ordering(field, test.attrib["field"])
+            if isinstance(field.column, Categories):
+                answers = self._builder.by_cell(position, _answering(field, name, values), FAILED)
+            else:
+                answers = self._number_answers(position, name, list(map(float, values)))
+            if name in _NEGATIONS:
+                answers = _negated(answers)
+            self._known[key] = answers
+        return answers
 
-    def _lineage(self, name: str) -> tuple[str, list[Element]]:
-        """The raw field behind ``name``, and the derived fields from there on."""
-        steps: list[Element] = []
-        while name in self._derived and len(steps) <= len(self._derived):
-            steps.append(self._derived[name])
-            expression = steps[-1][0]
-            if expression.tag not in ("FieldRef", "NormDiscrete"):
-                raise unsupported(f"the {expression.tag} that derives {brief(name)}", _AS_IT_IS)
-            name = expression.attrib["field"]
-        if name not in self._declared or name not in self._schema:
-            raise SourceError(f"the model tests {brief(name)}, which is none of its input fields.")
-        return name, steps[::-1]
+    def _number_answers(self, position: int, name: str, values: list[float]) -> Branches:
+        """As ``answers``, but a test among the _NEGATIONS gives those of its opposite."""
 
-    def _raw_column(self, name: str) -> Column:
-        field, use, tests = self._declared[name], self._schema[name], self._tests[name]
-        data_type = field.attrib["dataType"]
-        is_number = data_type in ("integer", "float", "double")
-        is_ordered = any(test.get("operator") in ORDERINGS for test in tests)
-        if tests and not is_number and (is_ordered or data_type not in ("string", "boolean")):
-            raise unsupported(f"the ordering of the {data_type} field {brief(name)}", _AS_IT_IS)
-        invalid = {"returnInvalid": REFUSED, "asIs": _UNLISTED, "asMissing": None, "asValue": None}[
-            treatment := use.get("invalidValueTreatment", "returnInvalid")
-        ]
-        if treatment == "asValue":
-            invalid = _typed(use.attrib["invalidValueReplacement"], field)
-        named = [text for test in tests for text in literals(test)]
-        is_dummy = any(test.tag == "NormDiscrete" for test in tests)
-        is_continuous = is_ordered or (field.get("optype") == "continuous" and not is_dummy)
-        if (is_number and is_continuous) or not (named or _values(field, "valid")):
-            column: Column = _numbers(field, use, invalid)
+        def up_to(threshold: float, inclusive: bool, missing: int = UNKNOWN) -> Branches:
+            return self._builder.cut(position, threshold, inclusive, missing, refused=FAILED)
+
+        if name in ("isMissing", "isNotMissing"):
+            return up_to(INF, True, missing=FALSE)
+        if name in ("lessThan", "lessOrEqual"):
+            return up_to(values[0], name == "lessOrEqual")
+        if name in ("greaterThan", "greaterOrEqual"):
+            return _negated(up_to(values[0], name == "greaterThan"))
+        # A number equals a value where it is not below it and not above it.
+        answers = _negated(up_to(INF, True))
+        for value in values:
+            equal = _narrowed(_negated(up_to(value, False)), TRUE, up_to(value, True))
+            answers = _narrowed(answers, FALSE, equal)
+        return answers
+
+
+def tests_in(element: Element) -> Iterator[Element]:
+    for tag in TESTS:
+        yield from element.iter(tag)
+
+
+def predicate_of(node: Element) -> Element:
+    for part in node:
+        if part.tag in PREDICATES:
+            return part
+    raise SourceError(f"{described(node)} has no predicate. Export the model again.")
+
+
+def _first_tested(model: Element) -> Iterator[str]:
+    """The fields that a tree reads for every row: those of its first test."""
+    node: Element | None = child(model, "Node")
+    while node is not None and predicate_of(node).tag == "True":
+        node = node.find("Node")
+    pending = [] if node is None else [predicate_of(node)]
+    while pending:
+        predicate = pending.pop()
+        if predicate.tag in TESTS:
+            yield predicate.attrib["field"]
+        elif predicate.get("booleanOperator") == "surrogate":
+            pending += predicate[:1]
         else:
-            column = _categories(field, named, invalid)
-        if "missingValueReplacement" in use.attrib:
-            filling = _typed(use.attrib["missingValueReplacement"], field)
-            return column.noting_gaps().with_gap(filling)
-        if use.get("missingValueTreatment") == "returnInvalid":
-            return column.with_gap(REFUSED)
-        is_asked = any(test.get("operator") in ("isMissing", "isNotMissing") for test in tests)
-        return column.noting_gaps() if is_asked else column
+            pending += predicate
 
 
-def _derived_fields(root: Element) -> dict[str, Element]:
-    fields: dict[str, Element] = {}
-    for field in root.iter("DerivedField"):
-        field[:] = [part for part in field if part.tag != "Extension"]
-        first = fields.setdefault(field.get("name", ""), field)
-        if first is not field and tostring(first).split() != tostring(field).split():
-            raise unsupported(f"two derived fields named {brief(field.get('name'))}", _AS_IT_IS)
-    return fields
+def _negated(answers: Branches) -> Branches:
+    return [(condition, _OPPOSITE[answer]) for condition, answer in answers]
 
 
-def _treatments(use: Element) -> dict[str, str]:
-    """What a MiningField does to its values."""
-    keys = ("missingValueReplacement", "invalidValueTreatment", "outliers", "lowValue", "highValue")
-    stated = {key: use.attrib[key] for key in keys if key in use.attrib}
-    return {key: text for key, text in stated.items() if text not in ("asIs", "returnInvalid")}
+def _narrowed(answers: Branches, undecided: int, further: Branches) -> Branches:
+    """``answers``, but with the ``further`` ones wherever they are ``undecided``."""
+    pieces = []
+    for condition, answer in answers:
+        if answer == undecided:
+            pieces += [(condition.intersect(part), later) for part, later in further]
+        else:
+            pieces.append((condition, answer))
+    return [piece for piece in pieces if piece[0].takes_values or piece[0].missing]
 
 
-def _values(field: Element, kind: str) -> list[str]:
-    return [v.attrib["value"] for v in field.findall("Value") if v.get("property", "valid") == kind]
+def _literal_type(field: Field, name: str) -> str:
+    is_compared_as_number = field.data_type == "boolean" and name in _ORDERINGS
+    return "double" if is_compared_as_number else field.data_type
 
 
-def _typed(text: str, field: Element | None) -> Value:
-    data_type = None if field is None else field.get("dataType")
-    if data_type == "boolean":
-        return text.lower() in ("true", "1")
-    if data_type in ("integer", "float", "double"):
-        return int(text) if text.isdecimal() else plain_value(float(text))
-    return text
+def _check_ordering(field: Field, name: str) -> None:
+    if field.order:
+        can_order = isinstance(field.column, Categories)
+    else:
+        is_number = field.data_type in NUMBER_TYPES and field.optype != "categorical"
+        can_order = is_number or field.data_type == "boolean"
+    if not can_order:
+        raise unsupported(
+            f"the ordering of the {field.optype} {field.data_type} field {brief(name)}",
+            "Make it a continuous number, or an ordinal string or integer with listed Values.",
+        )
 
 
-def _markers(field: Element) -> list[Value]:
-    """The values that stand for a gap. A word in a number column is the table reader's affair."""
-    is_text = field.get("dataType") == "string"
-    texts = _values(field, "missing")
-    return [_typed(t, field) for t in texts if is_text or t.lstrip("-+.")[:1].isdigit()]
+def _answering(field: Field, name: str, values: list[Value]) -> Callable[[Cell], int]:
+    """A test's answer for each cell of a category; among the _NEGATIONS, its opposite's."""
+    ranks = {value: rank for rank, value in enumerate(field.order)}
+    members = set(values)
+
+    def answer(cell: Cell) -> int:
+        if name in ("isMissing", "isNotMissing"):
+            return FALSE if cell is None else TRUE
+        if cell is None:
+            return UNKNOWN
+        if name not in _ORDERINGS:
+            return TRUE if cell in members else FALSE
+        pair = (ranks.get(cell), ranks.get(values[0])) if ranks else (cell, values[0])
+        if None in pair or cell is UNLISTED:
+            return FAILED
+        return TRUE if _ORDERINGS[name](*pair) else FALSE
+
+    return answer
 
 
-def _categories(field: Element, named: list[str], invalid: Cell) -> Column:
-    valid = _values(field, "valid")
-    texts = valid + (named if invalid is _UNLISTED or not valid else [])
-    codes: dict[Value, Cell] = {(value := _typed(text, field)): value for text in texts}
-    codes |= dict.fromkeys(_markers(field))
-    return Numbers(field.attrib["name"]).encoded(codes, None, invalid if valid else _UNLISTED)
+def _category_values(field: DataField, uses: dict[Lineage, list[Element]]) -> list[Value] | None:
+    """The values that an input's feature lists, or None if it is a number."""
+    if field.data_type == "boolean":
+        return _distinct([*field.valid, False, True])
+    if not field.is_number and field.data_type != "string":
+        raise unsupported(f"the {field.data_type} field {brief(field.name)}", AS_IT_IS)
+    if field.data_type == "float":
+        return None  # Many float64s round to each value, which a category cannot say.
+    outer = next(iter(uses)).treatments[0]
+    if field.valid and not outer.keeps_invalid:
+        return _distinct([*field.valid, *field.properties])
+    if field.data_type == "integer" and outer.replaces_invalid:
+        return _distinct([*field.whole_numbers(), *field.properties])
+    if field.is_number and _needs_numbers(field, uses):
+        return None
+    texts = (text for lineage, tests in uses.items() for text in _named(lineage, tests))
+    named = (parsed(text, field.data_type) for text in texts)
+    values = _distinct([*field.valid, *named, *field.properties])
+    return values or (None if field.is_number else [_ANY_TEXT])
 
 
-def _numbers(field: Element, use: Element, invalid: Cell) -> Numbers:
-    column = Numbers(field.attrib["name"], float32=field.get("dataType") == "float")
-    ranges = field.findall("Interval")
-    # A spec cannot refuse a number, so only a range whose outside is replaced has an effect.
-    if invalid is not REFUSED and invalid is not _UNLISTED:
-        if len(ranges) > 1 or _values(field, "valid"):
-            raise unsupported(f"the valid values of {brief(column.name)}", "Give it one Interval.")
-        for valid in ranges:
-            low, high = float(valid.get("leftMargin", -INF)), float(valid.get("rightMargin", INF))
-            low = above(low) if valid.attrib["closure"].startswith("open") else low
-            high = below(high) if valid.attrib["closure"].endswith("Open") else high
-            column = _outside(column, low, high, invalid)
-    for marker in _markers(field):
-        column = column.with_hole(float(marker), float(marker), None)
-    if (outliers := use.get("outliers", "asIs")) == "asIs":
-        return column
-    low, high = float(use.get("lowValue", -INF)), float(use.get("highValue", INF))
-    if outliers == "asExtremeValues":
-        return column.computed(("max", low), ("min", high))
-    return _outside(column, low, high, None)
+def _needs_numbers(field: DataField, uses: dict[Lineage, list[Element]]) -> bool:
+    """Whether a numeric input is a number, since more counts than which named value it equals."""
+    is_looked_up = False
+    for lineage, tests in uses.items():
+        if field.intervals or any(treatment.has_outliers for treatment in lineage.treatments):
+            return True
+        expressions = {expression_of(step).tag for step in lineage.steps}
+        is_looked_up |= bool(expressions - {"FieldRef"})
+        if not expressions.isdisjoint(_RECODINGS):
+            continue
+        is_ranked = lineage.treatments[-1].optype == "ordinal" and field.valid and not lineage.steps
+        if not is_ranked and any(test.get("operator") in _ORDERINGS for test in tests):
+            return True
+        is_rounded = any(step.get("dataType") == "float" for step in lineage.steps)
+        if is_rounded and field.data_type == "double":
+            return True
+    return next(iter(uses)).treatments[0].optype == "continuous" and not is_looked_up
 
 
-def _outside(column: Numbers, low: float, high: float, cell: Cell) -> Numbers:
-    column = column.with_hole(-INF, below(low), cell) if low > -INF else column
-    return column.with_hole(above(high), INF, cell) if high < INF else column
+def _named(lineage: Lineage, tests: list[Element]) -> list[str]:
+    """The input's values that these tests, or a lookup before them, tell from the rest."""
+    texts = []
+    for expression in map(expression_of, lineage.steps):
+        if expression.tag != "FieldRef":
+            texts += [key for key, _ in lookup_table(expression)]
+        if expression.tag in _RECODINGS:
+            return texts
+    return texts + [text for test in tests for text in literals(test)]
 
 
-def _derived_column(column: Column, steps: list[Element]) -> Column:
-    for field in steps:
-        expression = field[0]
-        if expression.tag == "NormDiscrete":
-            text = expression.attrib["value"]
-            assert isinstance(column, Categories)
-            is_text = isinstance(column.values[0], str)
-            hot = text if is_text else text == "true" if text in ("true", "false") else float(text)
-            column = column.encoded({hot: 1.0}, None, 0.0)
-        elif isinstance(column, Numbers) and field.get("dataType") not in ("float", "double"):
-            raise unsupported(f"the cast of {brief(column.name)} to a whole number", _AS_IT_IS)
-        if (filling := expression.get("mapMissingTo")) is not None:
-            column = column.noting_gaps().with_gap(_typed(filling, field))
-        if field.get("dataType") == "float":
-            column = column.rounded()
-    return column
+def _distinct(values: Iterable[Value | None]) -> list[Value]:
+    return [value for value in dict.fromkeys(values) if value is not None]
+
+
+def _field(lineage: Lineage, values: list[Value] | None, tests: list[Element]) -> Field:
+    source, treatments, steps = lineage
+    column = source.numbers(treatments) if values is None else source.categories(values, treatments)
+    is_filled = any(treatment.missing not in (None, REFUSED) for treatment in treatments)
+    if is_filled or any(test.get("operator") in ("isMissing", "isNotMissing") for test in tests):
+        column = column.noting_gaps()
+    optype = treatments[-1].optype
+    order = tuple(source.valid) if optype == "ordinal" else ()
+    field = Field(column, source.data_type, optype, order)
+    for step in steps:
+        field = derive(field, step, source.is_exact_in_float32(treatments[0]))
+    return field
+
+
+def _idle_column(field: DataField) -> Column:
+    """The column of an input that no tree reads, so that any value of it will do."""
+    column = Numbers(field.name, float32=field.data_type == "float")
+    is_category = field.valid and not (field.is_number and field.optype == "continuous")
+    return column.over(_distinct(field.valid)) if is_category else column

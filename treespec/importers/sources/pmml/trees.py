@@ -1,29 +1,30 @@
 """A PMML TreeModel -> a tree.
 
 A PMML node takes its first child whose predicate is true, and a predicate may be true, false or
-unknown. Each simple predicate becomes one split, which leads on to whatever is asked next.
+unknown. Each simple predicate becomes one split, which leads on to whatever is asked next. A test
+of an invalid value fails the row, so a value counts as invalid only where the row's path reads it.
 """
 
 from collections.abc import Callable, Hashable
+from enum import Enum
 from typing import NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element
 
-from treespec.errors import brief
-from treespec.importers.builder import LEFT, RIGHT, Ways, build_tree
-from treespec.importers.columns import Categories
-from treespec.importers.errors import SourceError, unsupported
-from treespec.importers.sources.pmml.document import child, literals
-from treespec.importers.sources.pmml.fields import ORDERINGS, Fields
-from treespec.model import Condition, Leaf, Tree, Value
+from treespec.importers.builder import NO_RESULT, Branches, build_tree
+from treespec.importers.errors import SourceError
+from treespec.importers.sources.pmml.document import child
+from treespec.importers.sources.pmml.fields import Fields, predicate_of, tests_in
+from treespec.importers.sources.pmml.scopes import Scope
+from treespec.model import Condition, Leaf, Membership, Tree, Value
 from treespec.model.conditions import anything
-from treespec.model.floats import INF
-from treespec.model.leaves import NoPrediction
 from treespec.model.reshape import Expansion
 
-_PREDICATES = ("True", "False", "SimplePredicate", "SimpleSetPredicate", "CompoundPredicate")
-_STRATEGIES = ("none", "lastPrediction", "nullPrediction", "defaultChild")
-_UNKNOWN = 2
-_STAND_IN = "no branch in the source; predicts as the node above"
+
+class _NoNode(Enum):
+    """The ends of a walk that reach no node. A Target's default stands in for NULL alone."""
+
+    NULL = "the tree has no result"
+    FAILURE = "the row is an error"
 
 
 class _Visit(NamedTuple):
@@ -31,13 +32,6 @@ class _Visit(NamedTuple):
 
     node: Element
     position: int = 0
-
-
-class _Stop(NamedTuple):
-    """The walk ends at ``node``, with its prediction or with none."""
-
-    node: Element
-    predicts: bool
 
 
 class _Ask(NamedTuple):
@@ -50,137 +44,162 @@ class _Ask(NamedTuple):
     done: int = 0
 
 
-class _Fork(NamedTuple):
-    ways: Ways
-    sides: tuple["_Step", "_Step", "_Step"]
+class _Test(NamedTuple):
+    """``answers`` pairs conditions with positions in ``steps``."""
+
+    answers: Branches
+    steps: tuple["_Step", "_Step", "_Step", "_Step"]
 
 
-_Step: TypeAlias = _Visit | _Stop | _Ask | _Fork
+# An Element is the Node whose prediction the row gets.
+_Outcome: TypeAlias = Element | _NoNode | _Test
+_Step: TypeAlias = _Visit | _Ask | _Outcome
 
 
 def read_tree(
-    model: Element,
+    scope: Scope,
     fields: Fields,
-    leaf_of: Callable[[Element], Leaf | None],
+    leaf_of: Callable[[Element], Leaf],
+    null_leaf: Callable[[], Leaf] | None,
     output: Value | None = None,
 ) -> Tree:
-    strategy = model.get("missingValueStrategy", "none")
-    if strategy not in _STRATEGIES:
-        raise unsupported(
-            f"the missingValueStrategy {brief(strategy)}, which blends several leaves",
-            "Export the model with lastPrediction or defaultChild.",
-        )
-    keeps_last = model.get("noTrueChildStrategy") == "returnLastPrediction"
-    children = {node: node.findall("Node") for node in model.iter("Node")}
+    """``leaf_of`` gives the leaf of a Node with a score. ``null_leaf`` gives that of rows for
+    which the tree has no result, and is None if they just get no prediction."""
+    walk = _Walk(scope, fields, _NoNode.NULL if null_leaf else _NoNode.FAILURE)
 
-    def visit(node: Element, position: int) -> _Step:
-        if position == len(children[node]):
-            return _Stop(node, keeps_last or not position)
-        onward = _Visit(node, position + 1)
-        if_unknown: _Step = onward
-        if strategy == "defaultChild":
-            named = (c for c in children[node] if c.get("id") == node.get("defaultChild", ""))
-            if_unknown = next(map(_Visit, named), _Stop(node, False))
-        elif strategy != "none":
-            if_unknown = _Stop(node, strategy == "lastPrediction")
-        tried = children[node][position]
-        return _Ask(_predicate(tried), _Visit(tried), onward, if_unknown)
+    def expand(outcome: _Outcome) -> Expansion[_Outcome]:
+        if isinstance(outcome, _Test):
+            return _without_unsaid(walk.branches(outcome))
+        if isinstance(outcome, Element):
+            return leaf_of(outcome)
+        if outcome is _NoNode.NULL and null_leaf:
+            return null_leaf()
+        return NO_RESULT
 
-    def follow(step: _Step) -> tuple[Hashable, _Stop | _Fork]:
+    return build_tree(walk.start(), expand, len(walk.children), output)
+
+
+class _Walk:
+    """PMML's walk through one TreeModel, for all rows at once."""
+
+    def __init__(self, scope: Scope, fields: Fields, null: _NoNode) -> None:
+        self.scope, self.fields, self.null = scope, fields, null
+        self.strategy = scope.model.get("missingValueStrategy", "none")
+        self.keeps_last = scope.model.get("noTrueChildStrategy") == "returnLastPrediction"
+        self.children = {node: node.findall("Node") for node in scope.model.iter("Node")}
+        self._can_fail: dict[Element, bool] = {}
+
+    def start(self) -> _Outcome:
+        root = child(self.scope.model, "Node")
+        return self._follow(_Ask(predicate_of(root), _Visit(root), self.null, self.null))[1]
+
+    def branches(self, test: _Test) -> list[tuple[Condition, _Outcome]]:
+        """One split for a run of tests on one feature. Values that end up at the same node share
+        a branch, or else its subtree would be there twice."""
+        feature = test.answers[0][0].feature
+        # Each entry holds on to its step, which keeps a key that is an id from being used again.
+        groups: dict[Hashable, tuple[_Step, _Outcome, list[Condition]]] = {}
+        pending: list[tuple[Condition, _Step]] = [(anything(feature), test)]
+        while pending:
+            condition, step = pending.pop()
+            key, outcome = self._follow(step)
+            if isinstance(outcome, _Test) and outcome.answers[0][0].feature is feature:
+                for part, answer in reversed(outcome.answers):
+                    narrowed = condition.intersect(part)
+                    if narrowed.takes_values or narrowed.missing:
+                        pending.append((narrowed, outcome.steps[answer]))
+                continue
+            pieces = groups.setdefault(key, (step, outcome, []))[2]
+            if pieces and (joined := pieces[-1].join(condition)) is not None:
+                pieces[-1] = joined
+            else:
+                pieces.append(condition)
+        return [(piece, outcome) for _, outcome, pieces in groups.values() for piece in pieces]
+
+    def _follow(self, step: _Step) -> tuple[Hashable, _Outcome]:
         """What a step comes to, and a key that steps with the same future share."""
         key: Hashable = id(step)
         while isinstance(step, _Visit | _Ask):
-            key = step if isinstance(step, _Visit) else key
-            step = visit(*step) if isinstance(step, _Visit) else _asked(step, fields)
-        return ("stop", step) if isinstance(step, _Stop) else key, step
+            if isinstance(step, _Visit):
+                key, step = step, self._visit(*step)
+            else:
+                step = self._asked(step)
+        return key if isinstance(step, _Test) else step, step
 
-    def expand(end: _Stop | _Fork) -> Expansion[_Stop | _Fork]:
-        if isinstance(end, _Fork):
-            return _branches(end, follow)
-        if (leaf := leaf_of(end.node)) is not None and end.predicts:
-            return leaf
-        return NoPrediction()
+    def _visit(self, node: Element, position: int) -> _Step:
+        children = self.children[node]
+        if not children:
+            return _prediction(node)
+        if position == len(children):
+            return node if self.keeps_last and "score" in node.attrib else self.null
+        onward = _Visit(node, position + 1)
+        if_unknown: _Step = onward
+        if self.strategy == "defaultChild":
+            named = (c for c in children if c.get("id") == node.get("defaultChild", ""))
+            if_unknown = next(map(_Visit, named), _NoNode.FAILURE)
+        elif self.strategy == "lastPrediction":
+            if_unknown = _prediction(node)
+        elif self.strategy == "nullPrediction":
+            if_unknown = self.null
+        tried = children[position]
+        return _Ask(predicate_of(tried), _Visit(tried), onward, if_unknown)
 
-    root = child(model, "Node")
-    start: _Step = _Ask(_predicate(root), _Visit(root), _Stop(root, False), _Stop(root, False))
-    return build_tree(follow(start)[1], expand, len(children), output)
+    def _asked(self, ask: _Ask) -> _Step:
+        predicate, if_true, if_false, if_unknown, _ = ask
+        if predicate.tag in ("True", "False"):
+            return if_true if predicate.tag == "True" else if_false
+        if predicate.tag == "CompoundPredicate":
+            return self._next_part(ask)
+        answers = self.fields.answers(self.scope, predicate)
+        return _Test(answers, (if_true, if_false, if_unknown, _NoNode.FAILURE))
 
+    def _next_part(self, ask: _Ask) -> _Step:
+        compound, if_true, if_false, if_unknown, done = ask
+        operator = compound.attrib["booleanOperator"]
+        if done == len(compound):
+            return {"and": if_true, "surrogate": if_unknown}.get(operator, if_false)
 
-def _branches(
-    fork: _Fork, follow: Callable[[_Step], tuple[Hashable, _Stop | _Fork]]
-) -> list[tuple[Condition, _Stop | _Fork]]:
-    """One split for a run of tests on one feature. Values that end up at the same place share a
-    branch, or else its subtree would be there twice."""
-    feature = fork.ways[0][0].feature
-    # Each entry holds on to its step, which keeps a key that is an id from being used again.
-    groups: dict[Hashable, tuple[_Step, _Stop | _Fork, list[Condition]]] = {}
-    pending: list[tuple[Condition, _Step]] = [(anything(feature), fork)]
-    while pending:
-        condition, step = pending.pop()
-        key, end = follow(step)
-        if isinstance(end, _Fork) and end.ways[0][0].feature is feature:
-            narrowed = ((condition.intersect(way), end.sides[side]) for way, side in end.ways[::-1])
-            pending += [way for way in narrowed if way[0].takes_values or way[0].missing]
-            continue
-        pieces = groups.setdefault(key, (step, end, []))[2]
-        joined = pieces[-1].join(condition) if pieces else None
-        pieces[len(pieces) - (joined is not None) :] = [joined or condition]
-    return [(piece, end) for _, end, pieces in groups.values() for piece in pieces]
+        def rest(true: _Step = if_true, false: _Step = if_false) -> _Ask:
+            return _Ask(compound, true, false, if_unknown, done + 1)
 
+        def settled(step: _Step) -> _Step:
+            """The answer is known, but the other parts are still read, and may fail the row."""
+            return _Ask(compound, step, step, step, done + 1) if self._may_fail(compound) else step
 
-def _predicate(node: Element) -> Element:
-    if (found := next((part for part in node if part.tag in _PREDICATES), None)) is None:
-        raise SourceError(f"Node {brief(node.get('id'))} has no predicate. Export the model again.")
-    return found
+        if operator == "and":
+            return _Ask(compound[done], rest(), settled(if_false), rest(true=if_unknown))
+        if operator == "or":
+            return _Ask(compound[done], settled(if_true), rest(), rest(false=if_unknown))
+        if operator == "xor":
+            return _Ask(compound[done], rest(if_false, if_true), rest(), settled(if_unknown))
+        return _Ask(compound[done], if_true, if_false, rest())
 
-
-def _asked(ask: _Ask, fields: Fields) -> _Step:
-    predicate, if_true, if_false, if_unknown, _ = ask
-    if predicate.tag in ("True", "False"):
-        return if_true if predicate.tag == "True" else if_false
-    if predicate.tag == "CompoundPredicate":
-        return _next_part(ask)
-    name = predicate.attrib["field"]
-    index, builder = fields.index[name], fields.builder
-    operator = predicate.get("operator") or predicate.attrib["booleanOperator"]
-    if operator in ("greaterThan", "greaterOrEqual", "notEqual", "isNotIn", "isMissing"):
-        if_true, if_false = if_false, if_true
-    sides = (if_true, if_false, if_unknown)
-    values = [fields.literal(name, text) for text in literals(predicate)]
-    is_category = isinstance(fields.columns[index], Categories)
-    if operator in ("isMissing", "isNotMissing"):
-        present = builder.among(index, (), RIGHT, RIGHT) if is_category else None
-        return _Fork(present or builder.cut(index, INF, True, RIGHT), sides)
-    if operator in ORDERINGS:
-        inclusive = operator in ("lessOrEqual", "greaterThan")
-        return _Fork(builder.cut(index, values[0], inclusive, _UNKNOWN), sides)
-    if operator not in ("equal", "notEqual", "isIn", "isNotIn"):
-        raise unsupported(f"the operator {brief(operator)}", "Export the model again.")
-    if is_category:
-        return _Fork(builder.among(index, set(values), LEFT, _UNKNOWN), sides)
-    # A number equals a value where it is not below it and not above it.
-    step = if_false
-    for value in sorted(values, reverse=True):
-        step = _Fork(builder.cut(index, value, True, _UNKNOWN), (if_true, step, if_unknown))
-        step = _Fork(builder.cut(index, value, False, _UNKNOWN), (if_false, step, if_unknown))
-    return step
+    def _may_fail(self, compound: Element) -> bool:
+        if compound not in self._can_fail:
+            tests = tests_in(compound)
+            self._can_fail[compound] = any(self.fields.can_fail(self.scope, t) for t in tests)
+        return self._can_fail[compound]
 
 
-def _next_part(ask: _Ask) -> _Step:
-    compound, if_true, if_false, if_unknown, done = ask
-    operator = compound.attrib["booleanOperator"]
-    if done == len(compound):
-        return {"and": if_true, "or": if_false, "xor": if_false, "surrogate": if_unknown}[operator]
+def _prediction(node: Element) -> Element | _NoNode:
+    if "score" in node.attrib:
+        return node
+    if node.find("ScoreDistribution") is not None:
+        raise SourceError("a Node has a ScoreDistribution but no score. Give it its score.")
+    return _NoNode.FAILURE
 
-    def rest(true: _Step = if_true, false: _Step = if_false) -> _Ask:
-        return _Ask(compound, true, false, if_unknown, done + 1)
 
-    if compound[done].tag not in _PREDICATES:
-        return rest()
-    outcomes: dict[str, tuple[_Step, _Step, _Step]] = {
-        "and": (rest(), if_false, rest(true=if_unknown)),
-        "or": (if_true, rest(), rest(false=if_unknown)),
-        "xor": (rest(if_false, if_true), rest(), if_unknown),
-        "surrogate": (if_true, if_false, rest()),
-    }
-    return _Ask(compound[done], *outcomes[operator])
+def _without_unsaid(branches: list[tuple[Condition, _Outcome]]) -> Expansion[_Outcome]:
+    """Leave out missing values that get no prediction, as a spec does, and unlisted values that
+    share their fate."""
+    if all(outcome is _NoNode.FAILURE for _, outcome in branches):
+        return NO_RESULT
+    said = []
+    for condition, outcome in branches:
+        if outcome is _NoNode.FAILURE and condition.missing:
+            if isinstance(condition, Membership):
+                condition = condition._replace(unlisted=False)
+            condition = condition.with_missing(False)
+        if condition.takes_values or condition.missing:
+            said.append((condition, outcome))
+    return said

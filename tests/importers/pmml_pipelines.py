@@ -1,0 +1,102 @@
+"""Small fitted pipelines of the kinds that people give to sklearn2pmml."""
+
+import numpy as np
+import pandas as pd
+from sklearn import ensemble, tree
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+
+from tests.support.paths import library
+
+NUMBERS, CATEGORIES = ["income", "age"], ["housing", "region"]
+SMALL = {"n_estimators": 3, "max_depth": 3, "random_state": 0}
+ESTIMATORS = {
+    "tree": lambda kind: getattr(tree, f"DecisionTree{kind}")(max_depth=4, random_state=0),
+    "forest": lambda kind: getattr(ensemble, f"RandomForest{kind}")(**SMALL),
+    "boosting": lambda kind: getattr(ensemble, f"GradientBoosting{kind}")(**SMALL),
+    "histograms": lambda kind: getattr(ensemble, f"HistGradientBoosting{kind}")(
+        max_iter=3, max_depth=3
+    ),
+    "xgboost": lambda kind: getattr(library("xgboost"), f"XGB{kind}")(
+        **SMALL, n_jobs=1, enable_categorical=True
+    ),
+    "lightgbm": lambda kind: getattr(library("lightgbm"), f"LGBM{kind}")(
+        **SMALL, n_jobs=1, verbose=-1, min_data_per_group=5, cat_smooth=1
+    ),
+}
+
+
+def training_rows(task, has_missing):
+    rng, count = np.random.default_rng(0), 300
+    rows = pd.DataFrame(
+        {
+            "income": rng.normal(40, 15, count).round(1),
+            "age": rng.integers(18, 70, count),
+            "housing": rng.choice(["own", "rent", "with family"], count).astype(object),
+            "region": rng.choice([1, 2, 5], count),
+        }
+    )
+    score = rows.income / 15 + rows.age / 15 + 2 * (rows.housing == "own") - 2 * (rows.region == 2)
+    if has_missing:
+        rows.loc[::7, "income"] = np.nan
+        rows.loc[::11, "housing"] = np.nan
+        score[::7] += 2
+    n_classes = {"binary": 2, "multiclass": 3}.get(task)
+    target = score if n_classes is None else pd.qcut(score, n_classes, labels=False)
+    return rows, target.rename("y")
+
+
+def _steps(preparation):
+    """The steps for the number columns, and those for the categories."""
+    domains = library("sklearn2pmml.decoration")
+    continuous, categorical = domains.ContinuousDomain, domains.CategoricalDomain
+    one_hot = OneHotEncoder(sparse_output=False)
+    lenient = OneHotEncoder(sparse_output=False, handle_unknown="ignore")
+    as_missing = {"invalid_value_treatment": "as_missing"}
+    return {
+        "one-hot": (["passthrough"], [one_hot]),
+        "lenient one-hot": (["passthrough"], [lenient]),
+        "sparse one-hot": (["passthrough"], [OneHotEncoder(handle_unknown="ignore")]),
+        "infrequent": (["passthrough"], [OneHotEncoder(sparse_output=False, max_categories=2)]),
+        "ordinal": (["passthrough"], [OrdinalEncoder()]),
+        "lenient ordinal": (
+            ["passthrough"],
+            [OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)],
+        ),
+        "scaler": ([StandardScaler()], [one_hot]),
+        "domains": ([continuous()], [categorical(), one_hot]),
+        "imputers": ([SimpleImputer()], [SimpleImputer(strategy="most_frequent"), lenient]),
+        "indicators": ([SimpleImputer(add_indicator=True)], [lenient]),
+        "domains and imputers": (
+            [continuous(**as_missing), SimpleImputer(strategy="median")],
+            [categorical(**as_missing), SimpleImputer(strategy="most_frequent"), one_hot],
+        ),
+        "outliers": (
+            [continuous(outlier_treatment="as_extreme_values", low_value=25, high_value=50)],
+            [categorical(invalid_value_treatment="as_is"), lenient],
+        ),
+    }[preparation]
+
+
+def fitted(estimator, task, preparation, has_missing=False):
+    """A pipeline, and the rows that it was fitted on."""
+    rows, target = training_rows(task, has_missing)
+    last = ESTIMATORS[estimator]("Regressor" if task == "regression" else "Classifier")
+    steps = []
+    if preparation == "numbers":
+        rows = rows[NUMBERS]
+    elif preparation == "categories":
+        categorical = library("sklearn2pmml.decoration").CategoricalDomain
+        parts = [(name, categorical(dtype="category"), [name]) for name in CATEGORIES]
+        columns = ColumnTransformer([*parts, ("numbers", "passthrough", NUMBERS)])
+        steps = [("columns", columns.set_output(transform="pandas"))]
+    else:
+        parts = [
+            (name, make_pipeline(*_steps(preparation)[name in CATEGORIES]), [name]) for name in rows
+        ]
+        is_sparse = preparation.startswith("sparse")
+        steps = [("columns", ColumnTransformer(parts, sparse_threshold=float(is_sparse)))]
+    pipeline = library("sklearn2pmml.pipeline").PMMLPipeline([*steps, ("model", last)])
+    return pipeline.fit(rows, target), rows
