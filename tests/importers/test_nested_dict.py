@@ -17,6 +17,8 @@ TEXTBOOK = {"有自己的房子": {"否": {"有工作": {"否": "否", "是": "�
         {"no surfacing": {0: "no", 1: {"flippers": {0: "no", 1: "yes"}}}},
         {"windy": {True: 2.5, False: 1.0, None: 0.5}},
         {"age": {"age < 21": 0, "21 <= age <= 65 or missing": 1, "age > 65": 0}},
+        {"age": {"age <= 1": 0, "age > 2": 1}},
+        {"sky": {"clear": "go", "dull": "stay", None: "stay"}},
     ],
 )
 def test_there_and_back(nested):
@@ -36,11 +38,16 @@ def test_bare_comparisons_make_a_number():
     assert [model.predict({"密度": x}) for x in (0.381, 0.4)] == ["否", "是"]
 
 
-def test_a_value_met_only_elsewhere_gets_a_noted_leaf():
+def test_a_value_without_a_branch_gets_no_prediction():
     left = {"colour": {"green": "good", "black": "good", "grey": "bad"}}
-    model = reloaded({"root": {"curled": left, "stiff": {"colour": {"white": "bad"}}}})
-    assert model.predict({"root": "curled", "colour": "white"}) == "good"
-    assert [leaf.predict for _, leaf in model.tree.leaves() if leaf.note] == ["good", "bad"]
+    nested = {"root": {"curled": left, "stiff": {"colour": {"white": "bad", None: "good"}}}}
+    model = reloaded(nested)
+    colours = ["white", "green", "new", None]
+    found = [model.predict({"root": r, "colour": c}) for r in ("curled", "stiff") for c in colours]
+    assert found == [None, "good", None, None, "bad", None, None, "good"]
+    assert treespec.to_dict(model) == nested
+    numbers = reloaded({"a": {"<= 1": 0, "> 2": 1}})
+    assert [numbers.predict({"a": a}) for a in (1, 1.5, 2, 3)] == [0, None, None, 1]
 
 
 def test_specs_keep_their_decisions_on_whole_rows():
@@ -57,7 +64,7 @@ def test_specs_keep_their_decisions_on_whole_rows():
         ({}, "not a node of a tree"),
         ({"a": {"x": {"b": {}, "c": {}}}}, r"keys \['b', 'c'\]"),
         ({"a": {"x": 1, "y": "one"}}, "labels mix"),
-        ({"a": {"<= 1": 0, "> 2": 1}}, "no branch of this split takes"),
+        ({"a": {"<= 2": 0, "> 1": 1}}, "overlaps"),
         ({"a": {"x": ["list"]}}, "cannot be a category or a class"),
     ],
 )
@@ -76,7 +83,7 @@ def test_an_ensemble_has_no_dict():
     [(0, 1), (0.5, 2), (False, True), ("01", "2"), ("1.10", "1.1"), ("<= 7", "> 7")],
     ids=str,
 )
-def test_a_dict_that_went_through_json_keeps_its_gaps_and_types(keys, tmp_path):
+def test_a_dict_that_went_through_json_keeps_its_missing_values_and_types(keys, tmp_path):
     nested = {"x": dict(zip((*keys, None), "abc", strict=True))}
     (tmp_path / "tree.json").write_text(json.dumps(nested))
     model = treespec.import_model(tmp_path / "tree.json")

@@ -9,8 +9,9 @@ from treespec.model import Condition, Membership, Model, ScoreLeaf, Split
 def to_dict(model: Model) -> Any:
     """A single tree as ``{feature: {value: subtree or label}}``; a lone leaf is just its label.
 
-    A number's keys are conditions, such as ``"age <= 21"``. Where training had gaps, None is the
-    key for one. Counts are left out, and values that share a branch share one subtree object.
+    A number's keys are conditions, such as ``"age <= 21"``. Where training had missing values,
+    None is their key. Counts are left out, and values that share a branch share one subtree object.
+    A branch with no prediction is left out too; a tree that never has one is None.
     """
     if model.combine is not None:
         raise ModelError("a nested dict holds one tree, but this model is an ensemble.")
@@ -18,8 +19,13 @@ def to_dict(model: Model) -> Any:
     for index, node in reversed(list(enumerate(model.tree.nodes))):
         if isinstance(node, Split):
             branches = zip(node.conditions, map(built.pop, node.children), strict=True)
-            subtrees = {key: subtree for condition, subtree in branches for key in _keys(condition)}
-            built[index] = {node.feature.name: subtrees}
+            subtrees = {
+                key: subtree
+                for condition, subtree in branches
+                if subtree is not None
+                for key in _keys(condition)
+            }
+            built[index] = {node.feature.name: subtrees} if subtrees else None
         elif not isinstance(node, ScoreLeaf):
             built[index] = node.predict
     return built[0]

@@ -2,23 +2,31 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from treespec.errors import brief
-from treespec.importers.builder import build_tree
+from treespec.importers.builder import NO_RESULT, build_tree
 from treespec.importers.context import Context
 from treespec.importers.errors import SourceError
 from treespec.importers.source import File, Imported
-from treespec.model import ClassLeaf, Condition, Feature, Leaf, Model, ValueLeaf
+from treespec.model import (
+    ClassLeaf,
+    Condition,
+    Feature,
+    Interval,
+    Leaf,
+    Membership,
+    Model,
+    NoPrediction,
+    ValueLeaf,
+)
 from treespec.model.conditions import among, only_missing
 from treespec.model.features import plain_value, plain_values
 from treespec.model.parsing import parse_condition
 from treespec.model.spelling import NUMBER_PATTERN, name_text
 from treespec.model.splits import branch_order
 
-_NOT_IN_SOURCE = "no branch in the source; the commonest label beside it"
 # A fraction that ends in a spare zero, as 1.10 does, was text: it would meet 1.1.
 _JSON_KINDS = (
     re.compile("true|false"),
@@ -34,28 +42,21 @@ def read(source: Any, context: Context) -> Imported:
     root = _with_typed_keys(source.json) if isinstance(source, File) else source
     splits = _splits(root)
     features = {name: _feature(name, list(found)) for name, found in _keys(splits).items()}
-    labels = list(_label_counts(splits))
+    labels = _labels(splits)
     is_regression = any(isinstance(label, float) for label in labels)
     classes = plain_values(labels, "the labels")
 
-    def leaf(label: Any, note: str | None = None) -> Leaf:
-        if is_regression:
-            return ValueLeaf(float(label), note=note)
-        return ClassLeaf(plain_value(label), note=note)
-
     def expand(node: Any) -> Leaf | list[tuple[Condition, Any]]:
+        if isinstance(node, NoPrediction):
+            return node
         if not isinstance(node, Mapping):
-            return node if isinstance(node, ClassLeaf | ValueLeaf) else leaf(node)
-        name, branches = _split(node)
+            return ValueLeaf(float(node)) if is_regression else ClassLeaf(plain_value(node))
+        name, subtrees = _split(node)
         feature = features[name]
-        ways = [(_condition(feature, key), subtree) for key, subtree in branches.items()]
-        absent = [value for value in feature.values if value not in branches]
-        if absent:
-            # Textbook code fails on a value that only another part of the tree has met.
-            commonest = _label_counts(_splits(node)).most_common(1)[0][0]
-            ways.append((among(feature, absent), leaf(commonest, _NOT_IN_SOURCE)))
-        branch_order([condition for condition, _ in ways])
-        return ways
+        branches = [(_condition(feature, key), subtree) for key, subtree in subtrees.items()]
+        branches += _lacking([condition for condition, _ in branches])
+        branch_order([condition for condition, _ in branches])
+        return branches
 
     tree = build_tree(root, expand, sum(len(branches) for _, branches in splits))
     return Imported(Model(tree, features, None if is_regression else sorted(classes)))
@@ -105,9 +106,24 @@ def _with_typed_keys(root: dict[str, Any]) -> dict[str, Any]:
     return root
 
 
-def _label_counts(splits: list[tuple[str, Mapping[Any, Any]]]) -> Counter[Any]:
+def _labels(splits: list[tuple[str, Mapping[Any, Any]]]) -> list[Any]:
     subtrees = (subtree for _, branches in splits for subtree in branches.values())
-    return Counter(plain_value(label) for label in subtrees if not isinstance(label, Mapping))
+    return list(dict.fromkeys(plain_value(s) for s in subtrees if not isinstance(s, Mapping)))
+
+
+def _lacking(conditions: list[Condition]) -> list[tuple[Condition, NoPrediction]]:
+    """Branches without a prediction, for the values that a split has no key for."""
+    feature = conditions[0].feature
+    left: list[Condition] = [
+        among(feature, feature.values) if feature.values else Interval(feature)
+    ]
+    for condition in conditions:
+        pieces = (piece.intersect(rest) for piece in left for rest in condition.complement())
+        left = [piece for piece in pieces if piece.takes_values]
+    branches = [(piece, NoPrediction()) for piece in left]
+    if feature.has_unlisted and any(condition.missing for condition in conditions):
+        branches.append((Membership(feature, 0, unlisted=True), NO_RESULT))
+    return branches
 
 
 def _feature(name: str, keys: list[Any]) -> Feature:
