@@ -24,6 +24,7 @@ from treespec.model import (
 from treespec.model.conditions import anything, interval
 from treespec.model.floats import INF, above, below, float32_above, float32_below, to_float32
 from treespec.model.guards import admitted
+from treespec.prediction.output_columns import output_columns
 from treespec.spec import as_model
 
 if TYPE_CHECKING:
@@ -44,11 +45,11 @@ def cases(model: "Model | PathLike", limit: int | None = None) -> "pd.DataFrame"
 
     model = as_model(model)
     rows = frame_of(model, edge_rows(model, limit))
-    outputs = {"prediction": model.scorer.predict(rows)}
+    outputs = [model.scorer.predict(rows)]
     if model.classes is not None:
-        names = (f"proba_{label}" for label in model.classes)
-        outputs.update(zip(names, model.scorer.predict_proba(rows).T, strict=True))
-    named = {_unused(name, model.features): column for name, column in outputs.items()}
+        outputs.extend(model.scorer.predict_proba(rows).T)
+    names = output_columns(model.classes or (), taken=model.features).names
+    named = dict(zip(names, outputs, strict=True))
     return pd.concat([rows, pd.DataFrame(named)], axis="columns")
 
 
