@@ -1,6 +1,7 @@
 """The models that every target must agree on, each with its edge rows."""
 
 import random
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,8 +12,25 @@ from tests.codegen.harness import Case
 from tests.support import source_models
 from tests.support.conditions import either_side
 from tests.support.paths import LOANS, ROOT
-from tests.support.random_models import AWKWARD, KINDS, deep_model, random_model, random_rows
-from treespec.model import ClassLeaf, Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
+from tests.support.random_models import (
+    AWKWARD,
+    KINDS,
+    deep_model,
+    random_format_2_model,
+    random_model,
+    random_rows,
+)
+from treespec.model import (
+    ClassLeaf,
+    Combine,
+    Feature,
+    Model,
+    NoPrediction,
+    ScoreLeaf,
+    Tree,
+    ValueLeaf,
+)
+from treespec.model.calibration import PiecewiseCalibration, SigmoidCalibration
 from treespec.model.conditions import among
 from treespec.prediction.cases import edge_rows
 
@@ -52,6 +70,13 @@ tree:
   -inf < x < inf: {y < inf: 20, else: 10}
   x >= inf: 20
   x is missing: 10""",
+    "a step for each class": """
+classes: [a, b]
+features: {x: {type: number}}
+combine: {method: sum, link: step}
+trees:
+  - {output: a, tree: {x <= 0: {score: -1}, x > 0: {score: 2}}}
+  - {output: b, tree: {score: 1}}""",
     "saturated sigmoid": """
 classes: [false, true]
 features: {x: {type: number}}
@@ -82,7 +107,7 @@ def hand_written():
 
 @cache
 def trained():
-    """Trees that fit grew, on a table with gaps and categories."""
+    """Trees that fit grew, on a table with missing values and categories."""
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(400, 3)), columns=["height", "weight", "noise"])
     table["colour"] = rng.choice(["red", "green", "blue", "grey"], len(table))
@@ -108,6 +133,71 @@ def randomised(seeds=6):
         for seed in range(seeds)
         for kind in KINDS
     ]
+
+
+@cache
+def format_2(seeds=4):
+    """Guards, leaves with no prediction, and calibration."""
+    models = {
+        f"format 2 {kind} {seed}": random_format_2_model(seed, kind, depth=3, n_trees=3)
+        for seed in range(seeds)
+        for kind in KINDS
+    }
+    nothing = Tree((NoPrediction(),))
+    models["no class at all"] = Model(nothing, classes="ab")
+    models["no number at all"] = Model(nothing)
+    models["no vote at all"] = Model(nothing, classes="abc", combine=Combine("vote"))
+    return [_case(name, model, 100) for name, model in models.items()]
+
+
+@cache
+def calibrated():
+    """Scores on, beside and beyond each point of a calibration, and on its threshold."""
+    steps = PiecewiseCalibration((-0.7, 0, 0.3, 0.6, 0.8, 0.9), (0.05, 0.1, 0.5, 0.5, 0.7, 1))
+    scores = [-5, 0.1, 0.7, 5]
+    scores += [float(np.nextafter(s, s + step)) for s in steps.scores if s for step in (-1, 0, 1)]
+    combines = [
+        Combine("sum", calibration=steps),
+        Combine("sum", calibration=steps, ties="last"),
+        Combine("sum", calibration=steps, threshold=0.6),
+        Combine("sum", calibration=PiecewiseCalibration((0.2,), (0.5,)), ties="last"),
+        Combine("sum", calibration=SigmoidCalibration(0.7, -0.7 * 0.3), ties="last"),
+        Combine("sum", (0.1,), "sigmoid", 2, calibration=steps, threshold=0.55),
+        Combine("mean", (), "sigmoid", 0.7, calibration=SigmoidCalibration(3, 0), threshold=0.8),
+    ]
+    x = Feature("x", "category", tuple(range(len(scores))))
+
+    def case(combine, leaves):
+        branches = [(among(x, [position]), leaf) for position, leaf in enumerate(leaves)]
+        model = Model(Tree.build(branches, lambda node: node), [x], "ab", combine=combine)
+        return Case(repr(combine), model, [{"x": value} for value in (*x.values, None)])
+
+    shares = [ClassLeaf(proba=(1 - p, p)) for p in np.clip(scores, 0, 1).tolist()]
+    return [
+        *(case(combine, [ScoreLeaf((score,)) for score in scores]) for combine in combines),
+        case(Combine("mean", calibration=steps), shares),
+        case(Combine("mean", calibration=SigmoidCalibration(4, -1.5)), shares),
+    ]
+
+
+@cache
+def guarded(n_features=600):
+    """More guards than a tree may have levels, and rows that fail one of them or none."""
+    kinds = [
+        Feature("", range=(0, 1)),
+        Feature("", required=True),
+        Feature("", "category", ("a", "b"), listed_only=True),
+        Feature("", "float32", range=(0, 1), required=True),
+    ]
+    features = [replace(kinds[number % 4], name=f"x{number}") for number in range(n_features)]
+    low, high = either_side(features[0], 0.5, missing="low")
+    tree = Tree.build([(low, ValueLeaf(1.0)), (high, ValueLeaf(2.0))], lambda node: node)
+    plain = {feature.name: "a" if feature.is_category else 0.75 for feature in features}
+    rows = [plain]
+    for feature in features[:4] + features[-4:]:
+        odd_values = (None, "c" if feature.is_category else 2.0)
+        rows += [plain | {feature.name: value} for value in odd_values]
+    return Case(f"{n_features} guards", Model(tree, features), rows)
 
 
 @cache

@@ -13,7 +13,8 @@ from treespec.codegen import languages
 
 def everyday_cases(seeds=6):
     real = [*suite.hand_written(), *suite.trained(), *suite.imported()]
-    return [*real, *suite.randomised(seeds), *suite.hostile()]
+    random = [*suite.randomised(seeds), *suite.format_2(min(seeds, 4))]
+    return [*real, *random, *suite.calibrated(), *suite.hostile(), suite.guarded()]
 
 
 @pytest.mark.parametrize("language", sorted(set(languages()) - {"sql"}))
@@ -32,6 +33,9 @@ def test_a_select_agrees(dialect, tmp_path):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_bare_expression_agrees(dialect, tmp_path):
-    cases = suite.randomised(1) if dialect == "spark" else everyday_cases() + suite.large()[:2]
+    if dialect == "spark":
+        cases = suite.randomised(1) + suite.calibrated()
+    else:
+        cases = everyday_cases() + suite.large()[:2]
     answers = sql.run(cases, tmp_path, dialect, expression=True)
     assert mismatches(cases, answers, with_proba=False)[:5] == []

@@ -14,6 +14,7 @@ from tests.codegen.suite import APPROVAL, APPROVAL_PATH, LARGE_CODES
 from treespec.codegen import languages
 from treespec.codegen.names import Names
 from treespec.model import ClassLeaf, Combine, Feature, Model, Tree, ValueLeaf
+from treespec.model.calibration import PiecewiseCalibration
 from treespec.model.conditions import among
 
 
@@ -23,11 +24,17 @@ def in_node(folder, model, expression, **options):
     return json.loads(execute([tool("node"), write(folder, "main.mjs", script)], folder))
 
 
-def two_ways(values, n_first):
+def two_branches(values, n_first):
     word = Feature("word", "category", values)
     first = among(word, values[:n_first])
     branches = [(first, ClassLeaf("a")), (first.complement()[0], ClassLeaf("b"))]
     return Model(Tree.build(branches, lambda node: node), classes="ab")
+
+
+def calibrated_at(scores):
+    probabilities = [position / len(scores) for position in range(len(scores))]
+    combine = Combine("vote", calibration=PiecewiseCalibration(scores, probabilities))
+    return Model(Tree((ClassLeaf("a"),)), classes="ab", combine=combine)
 
 
 @pytest.mark.parametrize("row", ["{income: 1, housing: null}", '{income: 1, age: "30"}'])
@@ -51,6 +58,23 @@ def test_javascript_can_tell_where_a_row_ends(tmp_path):
         assert in_node(tmp_path, case.model, rows, trace=True) == wanted
 
 
+def test_javascript_traces_the_specs_own_nodes_below_guards(tmp_path):
+    case = suite.guarded(8)
+    admitted = [row for row, (found, _) in zip(case.rows, case.expected, strict=True) if found]
+    wanted = [[case.model.tree.path(row)[-1] if row in admitted else -1] for row in case.rows]
+    assert {node for (node,) in wanted} == {-1, 1, 2}
+    rows = f"{json.dumps(case.rows)}.map(model.end_nodes)"
+    assert in_node(tmp_path, case.model, rows, trace=True) == wanted
+
+
+@pytest.mark.parametrize("language", languages())
+def test_the_comments_describe_the_users_model_and_its_guards(language):
+    options = {"dialect": "duckdb"} if language == "sql" else {}
+    text = treespec.export(suite.guarded(8).model, language, **options)
+    assert "1 decision tree of 2 leaves" in text
+    assert '"x0": a number; no prediction outside 0.0 to 1.0' in text
+
+
 def test_javascript_is_safe_in_a_script_element():
     for case in suite.hostile():
         text = treespec.export(case.model, "javascript")
@@ -67,7 +91,7 @@ def test_c_needs_no_heap_and_refuses_fast_math(tmp_path):
 
 
 def test_java_read_in_the_wrong_encoding_fails_rather_than_mispredicts(tmp_path):
-    source = treespec.export(two_ways(("né", "x"), 1), "java")
+    source = treespec.export(two_branches(("né", "x"), 1), "java")
     main = "class Main { public static void main(String[] a) { Model.predict(new Model.Row()); } }"
     files = [write(tmp_path, "Model.java", source), write(tmp_path, "Main.java", main)]
     execute([tool("javac"), "-encoding", "ISO-8859-1", *files], tmp_path)
@@ -89,9 +113,11 @@ def test_java_takes_more_constants_than_one_class_holds(tmp_path):
     ("model", "language", "message"),
     [
         (treespec.loads(LARGE_CODES), "javascript", "too large a number"),
-        (two_ways(("a\0b", "a"), 1), "c", "zero byte"),
-        (two_ways(("长" * 30_000, "a"), 1), "java", "too long for a string"),
-        (two_ways(tuple(range(5002)), 5001), "java", "5001 values of 'word'"),
+        (two_branches(("a\0b", "a"), 1), "c", "zero byte"),
+        (two_branches(("长" * 30_000, "a"), 1), "java", "too long for a string"),
+        (two_branches(tuple(range(5002)), 5001), "java", "5001 values of 'word'"),
+        (calibrated_at(range(2001)), "java", "2001 points"),
+        (calibrated_at([0, 5e-324]), "python", "too close"),
     ],
 )
 def test_what_a_language_cannot_hold_is_refused(model, language, message):
@@ -99,7 +125,7 @@ def test_what_a_language_cannot_hold_is_refused(model, language, message):
         treespec.export(model, language)
 
 
-def test_a_branch_for_values_and_gaps_is_written_once():
+def test_a_branch_for_values_and_missing_ones_is_written_once():
     word = Feature("word", "category", ("a", "b"))
     deeper = among(word, ["a"], missing=True)
 

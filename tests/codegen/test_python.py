@@ -8,7 +8,7 @@ import pytest
 import treespec
 from tests.codegen.harness import Case, mismatches
 from tests.codegen.runners import python
-from tests.codegen.suite import APPROVAL, LARGE_CODES
+from tests.codegen.suite import APPROVAL, LARGE_CODES, calibrated
 from tests.support.paths import public
 from tests.support.random_models import KINDS, random_model, random_rows
 
@@ -37,6 +37,11 @@ def test_random_models_agree_with_the_reference_and_the_scorer(kind, tmp_path):
         assert_predict_agrees(case.model, pd.DataFrame(case.rows), results)
 
 
+def test_calibrated_models_agree_with_the_scorer(tmp_path):
+    for case, results in zip(calibrated(), python.run(calibrated(), tmp_path), strict=True):
+        assert_predict_agrees(case.model, pd.DataFrame(case.rows, dtype=object), results)
+
+
 def test_the_code_is_plain_branches_on_the_real_names():
     assert """
     if income > 42000.0:
@@ -53,9 +58,9 @@ def test_any_kind_of_number_is_a_number(age):
     assert loaded(APPROVAL)["predict"]({"income": 5e4, "age": age, "housing": "own"}) == "no"
 
 
-@pytest.mark.parametrize("gap", [None, math.nan, np.float32("nan"), pd.NA], ids=repr)
-def test_none_nan_and_na_are_missing(gap):
-    assert loaded(APPROVAL)["predict"]({"income": gap, "age": gap, "housing": gap}) == "no"
+@pytest.mark.parametrize("missing", [None, math.nan, np.float32("nan"), pd.NA], ids=repr)
+def test_none_nan_and_na_are_missing(missing):
+    assert loaded(APPROVAL)["predict"](dict.fromkeys(APPROVAL.features, missing)) == "no"
 
 
 def test_an_absent_column_or_a_wrong_type_is_an_error_that_names_the_column():

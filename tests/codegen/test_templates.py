@@ -5,7 +5,7 @@ import pytest
 
 import treespec
 from tests.codegen.harness import execute, write
-from tests.codegen.suite import APPROVAL, APPROVAL_PATH
+from tests.codegen.suite import APPROVAL, APPROVAL_PATH, calibrated
 from tests.support.paths import ROOT
 from treespec.codegen import languages
 
@@ -41,6 +41,28 @@ def test_a_template_can_fold_a_tree_its_own_way(tmp_path):
     write(tmp_path, "mine.j2", text)
     wanted = "IF(income, IF(age, no, yes), IF(housing, yes, no))"
     assert treespec.export(APPROVAL, template=tmp_path / "mine.j2") == wanted
+
+
+def test_a_template_that_would_leave_out_a_calibration_is_refused(tmp_path):
+    macros = "{% macro end(it) %}{% endmacro %}{% macro fork(it, yes, no) %}{% endmacro %}"
+    write(tmp_path, "mine.j2", macros + "{{ program(Names()).fold(model.tree, end, fork) }}")
+    with pytest.raises(treespec.TreespecError, match="calibrates=true"):
+        treespec.export(calibrated()[0].model, template=tmp_path / "mine.j2")
+
+
+def test_a_template_can_write_the_link_by_itself(tmp_path):
+    text = """{% import "code/_shared.j2" as shared with context %}
+{{ shared.linked("s", "EXP", "ABS", "STEP(%s)") }} {{ shared.beats }} {{ shared.below_top("s") }}"""
+    write(tmp_path, "mine.j2", text)
+    found = treespec.export(calibrated()[5].model, template=tmp_path / "mine.j2")
+    assert found == "1.0 / (1.0 + EXP(-2.0 * s)) > 2.0 * (s - top)"
+
+
+def test_a_block_in_sql_can_quote_names_and_values(tmp_path):
+    block = '{% block extra %}WHERE {{ identifier(name) }} = {{ literal("it\'s") }}{% endblock %}'
+    write(tmp_path, "mine.j2", '{% extends "code/sql.j2" %}' + block)
+    found = treespec.export(APPROVAL, template=tmp_path / "mine.j2", dialect="duckdb")
+    assert found.endswith("\nWHERE \"prediction\" = 'it''s'")
 
 
 def test_an_edited_template_is_read_again(tmp_path):

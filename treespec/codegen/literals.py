@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 
+from treespec.errors import ModelError, brief
+
 _BEYOND_PLAIN_ASCII = "[^ -~]"
 
 
@@ -33,6 +35,15 @@ class Escaper:
         if found in self._escapes:
             return self._escapes[found]
         return found if found.isprintable() else self._unprintable(found)
+
+
+def check_no_zero(text: str, language: str) -> None:
+    """Refuse text that holds a zero byte, in a language where that would end it."""
+    if "\0" in text:
+        raise ModelError(
+            f"{brief(text)} holds a zero byte, which text in {language} cannot. "
+            "Rename it in the spec."
+        )
 
 
 def is_exact_decimal(number: float) -> bool:

@@ -81,7 +81,7 @@ class Names:
         return char.upper().isupper() if self._style == "pascal" else char.isidentifier()
 
     def _kept(self, char: str) -> str:
-        """The character, or else the same without its accent, or else a gap between words."""
+        """The character, or else the same without its accent, or else a space between words."""
         for form in (char, unicodedata.normalize("NFD", char)[0]):
             kind = _UNICODE.category(form)
             is_letter = kind in ("Lu", "Ll", "Lo", "Lm", "Nd") and f"x{form}".isidentifier()

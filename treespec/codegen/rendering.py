@@ -5,21 +5,27 @@ import traceback
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import jinja2
 
+from treespec.codegen.entry_points import entry_points
 from treespec.codegen.expressions import Expressions
-from treespec.codegen.literals import Escaper, is_exact_decimal
+from treespec.codegen.literals import Escaper, check_no_zero, is_exact_decimal
 from treespec.codegen.names import Names
+from treespec.codegen.output_stage import Arithmetic, OutputStage
 from treespec.codegen.program import Program
 from treespec.codegen.statements import functions
 from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
 from treespec.files import PathLike, unreadable
 from treespec.memory import collector_paused
 from treespec.model import Model
+from treespec.prediction.output_columns import PREDICTION
 from treespec.spec import as_model
 from treespec.text.environment import TEMPLATES, environment
+
+if TYPE_CHECKING:
+    from treespec.codegen.sql.query import Query
 
 
 def languages() -> list[str]:
@@ -42,9 +48,6 @@ def export(
     ``columns``, ``proba`` and ``expression``, and most languages take ``name``.
     """
     model = as_model(model)
-    if model.combine and model.combine.calibration:
-        raise OptionError("a calibrated model cannot be exported. Remove its calibration.")
-    model = model.guarded
     if (to is None) == (template is None):
         raise OptionError(
             f"give either a language (--to {'|'.join(languages())}) or a template (--template)."
@@ -52,8 +55,11 @@ def export(
     asked = _Options({key: value for key, value in options.items() if value is not None})
     context = {
         **_TOOLS,
-        "model": model,
+        "model": model.guarded,
+        "unguarded": model,
+        "output_stage": OutputStage(model),
         "program": partial(Program, model),
+        "Query": partial(_query, model),
         "option": asked,
         "file_stem": None if path is None else Path(path).stem,
     }
@@ -88,17 +94,27 @@ class _Options:
                 raise OptionError(f"{target} has no option {brief(key)}. {hint}")
 
 
+def _query(model: Model, dialect: str | None, **options: Any) -> "Query":
+    from treespec.codegen.sql.query import Query  # Only SQL waits for the dialects to load.
+
+    return Query(model, dialect, **options)
+
+
 def _refuse(message: str) -> NoReturn:
     raise TreespecError(message)
 
 
 _TOOLS = {
+    "Arithmetic": Arithmetic,
     "Escaper": Escaper,
     "Expressions": Expressions,
     "Names": Names,
+    "entry_points": entry_points,
     "functions": functions,
     "brief": brief,
     "check_choice": check_choice,
+    "check_no_zero": check_no_zero,
+    "default_column": PREDICTION,
     "formatted": lambda form, values: [form % value for value in values],
     "is_exact_decimal": is_exact_decimal,
     "refuse": _refuse,

@@ -3,11 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
 
-from treespec.codegen.program import Block, Outcome, Program, Result, Test
+from treespec.codegen.program import CACHE_SIZE, Outcome, Program, Result, Test
 from treespec.errors import ModelError, brief
+
+# Code before it is laid out: a leaf's statements, or a test with the code for the rows that pass
+# and fail it: (text, size, depth, comment, passed, failed). A plain tuple, as there is one for
+# each node.
+_Block: TypeAlias = tuple[str, int, int, str, "_Block | None", "_Block | None"]
 
 
 class Function(NamedTuple):
@@ -66,96 +71,112 @@ class _Writer:
         self.total_size = 0
 
     def write(self) -> list[Function]:
-        end = cache(self._end)
+        leaf = lru_cache(CACHE_SIZE)(self._leaf)
         for number, tree in enumerate(self.program.model.trees, 1):
             self.number, self.tree, self.n_parts = number, tree, 0
-            self._finish(self.program.fold(tree, end, self._fork), part=0)
+            self._finish(self.program.fold(tree, leaf, self._split), part=0)
         return self.functions
 
-    def _end(self, outcome: Outcome) -> Block:
-        syntax, numbers = self.syntax, outcome.numbers
-        if outcome.result == "class":
+    def _leaf(self, outcome: Outcome) -> _Block:
+        syntax = self.syntax
+        result, first, numbers, _, note, node = outcome
+        if result == "class":
             text = syntax.decision(outcome).strip("\n")
-        elif outcome.result == "number" and syntax.result:
+        elif result == "number" and syntax.result:
             text = syntax.result % (numbers[0] if numbers else syntax.nan)
         elif len(numbers) == 1 or (numbers and not any(numbers)):
-            text = self._addition(outcome.first, numbers[0])
+            text = self._addition(first, numbers[0])
         elif numbers:
-            changes = enumerate(numbers, outcome.first)
+            changes = enumerate(numbers, first)
             text = "\n".join([self._addition(slot, amount) for slot, amount in changes if amount])
         else:
             text = syntax.assignment % (syntax.slots[0], "=", syntax.nan)
-        if outcome.note or outcome.node is not None:
+        if note or node is not None:
             text = syntax.remark(outcome).strip("\n") + "\n" + text
-        return Block(text, len(numbers) + 1)
+        return text, len(numbers) + 1, 0, "", None, None
 
     def _addition(self, slot: int, amount: float) -> str:
         operator = "-=" if amount < 0 else "+="
         return self.syntax.assignment % (self.syntax.slots[slot], operator, abs(amount))
 
-    def _fork(self, test: Test, passed: Block, failed: Block) -> Block:
+    def _split(self, test: Test, passed: _Block, failed: _Block) -> _Block:
         syntax = self.syntax
-        found, operator, threshold, values, _, hint = test
-        if len(values) > syntax.most_values:
-            raise ModelError(
-                f"a branch lists {len(values)} values of {brief(found.feature.name)}, and this "
-                f"language has room for {syntax.most_values}. Group the rarer values."
-            )
+        (feature, name), operator, threshold, values, _, hint = test
         if operator:
             number = threshold if math.isfinite(threshold) else syntax.number(threshold)
-            text = syntax.comparison % (found.name, operator, number)
+            text, own_size = syntax.comparison % (name, operator, number), 1
+        elif len(values) > syntax.most_values:
+            raise ModelError(
+                f"a branch lists {len(values)} values of {brief(feature.name)}, and this "
+                f"language has room for {syntax.most_values}. Group the rarer values."
+            )
         else:
-            text = syntax.among(test)
-        own = 1 + len(values)
-        size, depth = own + passed.size + failed.size, max(passed.depth, failed.depth) + 1
+            text, own_size = syntax.among(test), 1 + len(values)
+        size, depth = _measure(own_size, passed, failed)
         if size > syntax.size or depth > syntax.depth:
-            passed, failed = self._fitted(passed, failed, syntax.size - own)
-            size, depth = own + passed.size + failed.size, max(passed.depth, failed.depth) + 1
-        comment = hint and syntax.comment % f"{found.name} {hint}"
-        return Block(text, size, depth, comment, passed, failed)
+            passed, failed = self._fitted(passed, failed, syntax.size - own_size)
+            size, depth = _measure(own_size, passed, failed)
+        return text, size, depth, hint and syntax.comment % f"{name} {hint}", passed, failed
 
-    def _fitted(self, passed: Block, failed: Block, room: float) -> list[Block]:
+    def _fitted(self, passed: _Block, failed: _Block, room: float) -> list[_Block]:
         """Move one side or both, the larger first, to functions of their own."""
         sides = [passed, failed]
-        for side in (0, 1) if passed.size > failed.size else (1, 0):
-            block = sides[side]
-            is_crowded = sides[0].size + sides[1].size > room
-            if block.passed is not None and (is_crowded or block.depth == self.syntax.depth):
+        sizes = [size for _, size, *_ in sides]
+        for side in (0, 1) if sizes[0] > sizes[1] else (1, 0):
+            _, _, depth, _, below, _ = sides[side]
+            if below is not None and (sum(sizes) > room or depth == self.syntax.depth):
                 self.n_parts += 1
-                sides[side] = Block(self.syntax.call(self._finish(block, self.n_parts)), 1)
+                call = self.syntax.call(self._finish(sides[side], self.n_parts))
+                sides[side], sizes[side] = (call, 1, 0, "", None, None), 1
         return sides
 
-    def _finish(self, block: Block, part: int) -> Function:
+    def _finish(self, block: _Block, part: int) -> Function:
+        _, size, _, _, passed, _ = block
         function = Function(
             self.number,
             part,
             self.program.result_of(self.tree),
             self.program.model.outputs.first_output(self.tree.output),
             group=int(self.total_size / self.syntax.group_size) + 1,
-            has_tests=block.passed is not None,
+            has_tests=passed is not None,
             body=self._text(block),
         )
-        self.total_size += block.size + 1
+        self.total_size += size + 1
         self.functions.append(function)
         return function
 
-    def _text(self, root: Block) -> str:
+    def _text(self, root: _Block) -> str:
         syntax, lines = self.syntax, []
-        # Each block, or None to close a chain; its margin; and whether it follows a failed test.
-        pending: list[tuple[Block | None, str, bool]] = [(root, "", False)]
+        opening, closing, indent = syntax.opening, syntax.closing, syntax.indent
+        # A line as it stands; or a block, its margin, and whether it follows a failed test.
+        pending: list[str | tuple[_Block, str, bool]] = [(root, "", False)]
         while pending:
-            block, margin, is_else = pending.pop()
-            if block is None:
-                lines.append(margin + syntax.closing)
+            if isinstance(step := pending.pop(), str):
+                lines.append(step)
                 continue
-            text, _, _, comment, passed, failed = block
-            if passed is not None:
-                text = (syntax.next if is_else else syntax.opening) % text + comment
-                if syntax.closing and not is_else:
-                    pending.append((None, margin, False))
-                pending += (failed, margin, True), (passed, margin + syntax.indent, False)
-            elif is_else:
+            (text, _, _, comment, passed, failed), margin, is_else = step
+            while passed is not None and failed is not None:
+                if "\n" in text:
+                    text = text.replace("\n", "\n" + margin)
+                if is_else:
+                    lines.append(f"{margin}{syntax.next % text}{comment}")
+                else:
+                    lines.append(f"{margin}{opening % text}{comment}")
+                    if closing:
+                        pending.append(margin + closing)
+                pending.append((failed, margin, True))
+                margin, is_else = margin + indent, False
+                text, _, _, comment, passed, failed = passed
+            if is_else:
                 lines.append(margin + syntax.last)
-                margin += syntax.indent
-            lines.append(margin + text.replace("\n", "\n" + margin))
+                margin += indent
+            lines.append(margin + (text.replace("\n", "\n" + margin) if "\n" in text else text))
         return "\n".join(lines)
+
+
+def _measure(own_size: int, passed: _Block, failed: _Block) -> tuple[int, int]:
+    """The size and depth of a test with its two sides."""
+    _, passed_size, passed_depth, _, _, _ = passed
+    _, failed_size, failed_depth, _, _, _ = failed
+    deeper = passed_depth if passed_depth > failed_depth else failed_depth
+    return own_size + passed_size + failed_size, deeper + 1

@@ -1,0 +1,159 @@
+"""From an ensemble's sums to its prediction: divide, scale, link, calibrate and break ties.
+
+Every language and SQL dialect follows the decisions made here, and brings only its spelling.
+The order of operations is that of ``prediction/links.py``, so that the roundings are too.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from string import Template
+from typing import Literal, NamedTuple, TypeAlias
+
+from treespec.errors import ModelError
+from treespec.model import Combine, Model
+from treespec.model.calibration import PiecewiseCalibration, SigmoidCalibration
+
+# Where the prediction comes from: a single tree's leaf, a linked score, one score or probability
+# against a cutoff, or the highest of several scores.
+Decision: TypeAlias = Literal["leaf", "number", "cutoff", "argmax"]
+# Where the probabilities come from: a single tree's leaf, the second class's and its complement,
+# all scores together, or each score by itself. Regression has none.
+Probabilities: TypeAlias = Literal["leaf", "pair", "softmax", "each"] | None
+
+# Far more than the rounding error of interpolating between two probabilities.
+_ROUNDING_MARGIN = 1e-9
+
+
+def filled(form: str, **values: object) -> str:
+    """The form with each ``$name`` replaced. The values are not searched for names in turn."""
+    return Template(form).substitute(values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arithmetic:
+    """How a language writes the links and numbers.
+
+    A link's form has ``$x`` for its argument, or ``$compact_x`` for the same without spaces.
+    ``product`` is a multiplication that is rounded before anything is added to it. ``number``
+    writes an operand beside a float64, and ``constant`` a float64 that stands alone.
+    """
+
+    sigmoid: str = "1.0 / (1.0 + exp(-$x))"
+    exp: str = "exp($x)"
+    signed_square: str = "$x * abs($x)"
+    step: str = "$x > 0 ? 1 : 0"
+    product: str = "$x"
+    number: Callable[[float], str] = repr
+    constant: Callable[[float], str] = repr
+
+    def apply(self, name: str, x: str) -> str:
+        """``x`` in the form of that name."""
+        return filled(getattr(self, name), x=x, compact_x=x.replace(" ", ""))
+
+    def plus(self, x: str, amount: float) -> str:
+        if amount == 0:
+            return x
+        return f"{x} {'-' if amount < 0 else '+'} {self.number(abs(amount))}"
+
+    def line(self, slope: float, x: str, intercept: float) -> str:
+        product = f"{self.number(slope)} * {x}"
+        return self.plus(self.apply("product", product), intercept) if intercept else product
+
+
+class Piece(NamedTuple):
+    """The first piece of a calibration whose ``test`` passes gives the ``probability``."""
+
+    test: str
+    probability: str
+
+
+class OutputStage:
+    """What happens to a model's scores once its trees have been added up.
+
+    Attributes:
+        decision, probabilities: Where each comes from; see the types.
+        divisors: By a score's position, what it is divided by, for those that are means.
+        beats: The operator by which a later class takes the lead from an earlier one.
+        cutoff: What the second class must beat: with its probability if the model is calibrated,
+            and otherwise with its raw score.
+        links: The links that the code needs, including the sigmoid of a calibration.
+    """
+
+    def __init__(self, model: Model) -> None:
+        combine = model.combine or Combine("sum")
+        self.link, self.scale, self.ties = combine.link, combine.scale, combine.ties
+        self.calibration = combine.calibration
+        self.divisors = {slot: count for slot, count in enumerate(model.divisors) if count > 1}
+        self.beats = ">=" if combine.ties == "last" else ">"
+        self.cutoff = combine.threshold if self.calibration else combine.cutoff
+        self.links: set[str] = {self.link}
+        if isinstance(self.calibration, SigmoidCalibration):
+            self.links.add("sigmoid")
+
+        self.decision: Decision
+        self.probabilities: Probabilities
+        if model.classes is None:
+            self.decision, self.probabilities = "number", None
+        elif model.combine is None:
+            self.decision, self.probabilities = "leaf", "leaf"
+        elif self.calibration or model.outputs.is_binary_score:
+            self.decision, self.probabilities = "cutoff", "pair"
+        else:
+            self.decision = "argmax"
+            self.probabilities = "softmax" if self.link == "softmax" else "each"
+
+    @property
+    def needs_math(self) -> bool:
+        """Whether the code calls an exponential or an absolute value."""
+        return bool(self.links - {"identity", "step"})
+
+    def divided(self, total: str, slot: int) -> str:
+        """The raw score at ``slot``, from the sum of its trees."""
+        return f"{total} / {self.divisors[slot]}" if slot in self.divisors else total
+
+    def scaled(self, score: str, arithmetic: Arithmetic) -> str:
+        return score if self.scale == 1 else f"{arithmetic.number(self.scale)} * {score}"
+
+    def linked(self, score: str, arithmetic: Arithmetic) -> str:
+        """A raw score through the scale and any link but softmax."""
+        if self.link == "step":
+            return arithmetic.apply("step", score)  # A scale is positive, so it keeps the sign.
+        scaled = self.scaled(score, arithmetic)
+        return scaled if self.link == "identity" else arithmetic.apply(self.link, scaled)
+
+    def softmax_exponent(self, score: str, top: str, arithmetic: Arithmetic) -> str:
+        """What softmax takes the exponential of. With the ``top`` score off, none overflows."""
+        difference = f"{score} - {top}"
+        return difference if self.scale == 1 else self.scaled(f"({difference})", arithmetic)
+
+    def second_wins(self, score: str, rival: str) -> str:
+        return f"{score} {self.beats} {rival}"
+
+
+def pieces(calibration: PiecewiseCalibration, score: str, arithmetic: Arithmetic) -> list[Piece]:
+    """The calibration of ``score``, from the lowest piece up. Any number passes some test."""
+    number, constant = arithmetic.number, arithmetic.constant
+    points = list(zip(calibration.scores, calibration.probabilities, strict=True))
+    found = [Piece(f"{score} <= {number(points[0][0])}", constant(points[0][1]))]
+    for (start, low), (stop, high) in pairwise(points):
+        slope = (high - low) / (stop - start)
+        if math.isinf(slope):
+            raise ModelError(
+                f"the calibration's scores {start} and {stop} are too close for a line between "
+                "them. Remove one."
+            )
+        offset = f"({arithmetic.plus(score, -start)})" if start else score
+        probability = arithmetic.line(slope, offset, low) if slope else constant(low)
+        found.append(Piece(f"{score} < {number(stop)}", probability))
+    return [*found, Piece(f"{score} >= {number(points[-1][0])}", constant(points[-1][1]))]
+
+
+def near_threshold(calibration: PiecewiseCalibration, threshold: float) -> PiecewiseCalibration:
+    """Only the points that decide the class: those near ``threshold``, and one to either side."""
+    scores, probabilities = calibration.scores, calibration.probabilities
+    start = max(0, bisect_left(probabilities, threshold - _ROUNDING_MARGIN) - 1)
+    stop = bisect_right(probabilities, threshold + _ROUNDING_MARGIN) + 1
+    return PiecewiseCalibration(scores[start:stop], probabilities[start:stop])

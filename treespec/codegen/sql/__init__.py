@@ -1,0 +1,1 @@
+"""SQL: what each engine differs in, how a dialect spells values, and the plan of the query."""
