@@ -1,8 +1,10 @@
 """One table, saved in the ways that people save it, reads the same."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import random
 import sys
 import unicodedata
@@ -71,7 +73,7 @@ SAVINGS = {
     "full-width digits": CLEAN.replace("1200", "１２００"),
     "NFD": unicodedata.normalize("NFD", CLEAN),
     "NUL padding": CLEAN.replace("Lee", "Lee\0\0"),
-    "empty rows": CLEAN.replace("\nLee", "\n\n  \n,,,\nLee") + ",,,\n\n",
+    "empty rows": CLEAN.replace("\nLee", "\n\n  \nLee") + ",,,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "title": "Applicants, by date\n\n" + CLEAN,
     "padded title": "Applicants,,,\nExported,2024-01-31,by me,\n,,,\n" + CLEAN,
@@ -81,7 +83,15 @@ SAVINGS = {
     "UTF-16": resaved(delimiter="\t").encode("utf-16"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
-    **{f"{gap} for a gap": CLEAN.replace(",,", f",{gap},") for gap in ("NA", "N/A", "NULL", " ?")},
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "bzip2, small blocks": bz2.compress(CLEAN.encode(), 1),
+    "xz": lzma.compress(CLEAN.encode()),
+    "title with many commas": "Applicants, by date, town, pay, and outcome\n" + CLEAN,
+    "title as wide as the table": "Exported,2024-01-31,by,me\n" + CLEAN,
+    **{
+        f"{word} for missing": CLEAN.replace(",,", f",{word},")
+        for word in ("NA", "N/A", "NULL", " ?")
+    },
 }
 
 
@@ -100,6 +110,49 @@ def test_columns_lined_up_with_spaces(saved):
     assert contents(saved("home town\nNew York\n")) == {"home town": ["New York"]}
 
 
+OUTINGS = {
+    "sky": ["sun", "sun", "rain", "rain"],
+    "wind": ["weak", "strong", "weak", "strong"],
+    "go": ["yes", "no", "yes", "no"],
+}
+
+
+@pytest.mark.parametrize("names", [["sky", "wind", "go"], ["sky", "go"]])
+def test_words_between_spaces(names, saved):
+    rows = zip(*([name, *OUTINGS[name]] for name in names), strict=True)
+    assert contents(saved("\n".join(map(" ".join, rows)))) == {n: OUTINGS[n] for n in names}
+
+
+def test_a_single_column_keeps_its_spaces(saved):
+    towns = ["New York", "New Delhi", "San Diego", "New York"]
+    assert contents(saved("\n".join(["home town", *towns]))) == {"home town": towns}
+    with pytest.raises(DataError, match="'space' with --separator"):
+        treespec.fit(saved("sky go\nsun yes\nrain no\n"), target="go")
+
+
+def test_arff(saved, cli, tmp_path):
+    path = saved(
+        "% outings\n@relation outings\n@attribute sky {sun,rain}\n@attribute wind numeric\n"
+        "@attribute go {yes,no}\n@data\nsun,1,yes\nsun,9,no\nrain,2,yes\nrain,8,no\n"
+    )
+    assert contents(path) == OUTINGS | {"wind": [1, 9, 2, 8]}
+    treespec.save(treespec.fit(path, target="go", prune="none"), tmp_path / "m.yaml")
+    out = cli("predict", tmp_path / "m.yaml", path).out
+    assert out.startswith("sky,wind,go,prediction\nsun,1,yes,yes\nsun,9,no,no\n")
+
+
+def test_arff_quotes_comments_and_numbered_categories(saved, small_blocks):
+    header = (
+        "@RELATION r\r\n@ATTRIBUTE 'home town' STRING\r\n\r\n@attribute grade{1,2}\r\n@DATA\r\n"
+    )
+    path = saved(header + "'O\\'Hare, IL' , 2 % far\r\n% a comment\r\nNA,?\r\n\"5%\",1\r\n" * 9)
+    assert contents(path) == {
+        "home town": ["O'Hare, IL", "NA", "5%"] * 9,
+        "grade": [2, None, 1] * 9,
+    }
+    assert infer_column(read_table(path), "grade").feature.values == (1, 2)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_any_cells_survive_any_block_boundary(seed, saved, small_blocks):
     rng = random.Random(seed)
@@ -114,11 +167,11 @@ def test_any_cells_survive_any_block_boundary(seed, saved, small_blocks):
 
 
 @pytest.mark.parametrize(("separator", "decimal"), [",.", ";,"])
-@pytest.mark.parametrize("gap", ["", "? "], ids=["by pandas", "by Python"])
-def test_every_float64_comes_back_exactly(separator, decimal, gap, saved):
+@pytest.mark.parametrize("missing", ["", "? "], ids=["by pandas", "by Python"])
+def test_every_float64_comes_back_exactly(separator, decimal, missing, saved):
     bits = np.random.default_rng(0).integers(0, 2**64, 1500, dtype=np.uint64).view(np.float64)
     numbers = [*bits[np.isfinite(bits)].tolist(), *np.random.default_rng(1).random(500).tolist()]
-    lines = [f"{cell}{separator}a".replace(".", decimal) for cell in [gap, *numbers]]
+    lines = [f"{cell}{separator}a".replace(".", decimal) for cell in [missing, *numbers]]
     assert contents(saved("\n".join([f"x{separator}y", *lines])))["x"] == [None, *numbers]
 
 
@@ -169,7 +222,7 @@ def test_a_file_without_a_header_loses_no_row(saved, caplog):
 
 
 @pytest.mark.parametrize("header", ["0,1,2", "2021,2022,2023", ",a,b", "land,2021,2022"])
-def test_numbers_and_gaps_can_be_names(header, saved):
+def test_numbers_and_empty_cells_can_be_names(header, saved):
     assert read_table(saved(header + "\n5,1,7\n2,9,4\n")).names == header.split(",")
 
 
@@ -200,6 +253,11 @@ REFUSALS = {
     "a,b\n1,2\n".encode("utf-16-le"): "--encoding",
     b"\xd0\xcf\x11\xe0\xa1\xb1": "old or encrypted Excel",
     SAVINGS["gzip"][:-12]: "incomplete gzip",
+    SAVINGS["bzip2"][:-12]: "incomplete bzip2",
+    SAVINGS["xz"][:-12]: "incomplete xz",
+    "@relation r\n@attribute a numeric\n@data\n1\n{0 2}\n": "line 5: this is a sparse ARFF row",
+    "@relation r\n@attribute a numeric\n": "ends before its @data line",
+    "@relation r\n@attribute a real\n@attribute b real\n@data\n1,2\n%\n3\n": "line 7: '3' has 1",
 }
 
 

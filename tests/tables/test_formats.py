@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+import zipfile
 
 import pandas as pd
 import pytest
@@ -85,6 +86,60 @@ def test_sheets(tmp_path, caplog):
         read_table(path, sheet="second")
 
 
-def test_a_formula_without_a_value_is_not_taken_for_a_gap(tmp_path):
+def with_cell(path, xml):
+    """Replace the cell B2 of a workbook, to save it as other programs do."""
+    with zipfile.ZipFile(workbook(path, Sheet=[["a", "b"], [1, 77], [2, 3]])) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content.replace(b'<c r="B2" t="n"><v>77</v></c>', xml.encode()))
+    return path
+
+
+def test_a_formula_without_a_value_is_refused_in_any_row(tmp_path):
+    rows = [["a", "b"], *[[1, 2]] * 19_998, [1, "=A2*2"]]
+    with pytest.raises(TreespecError, match="cell B20000: this formula has never been calculated"):
+        read_table(workbook(tmp_path / "t.xlsx", Sheet=rows))
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        '<c r="B2" t="n"><f>A2</f></c>',
+        '<c t="str"><f>A2</f></c>',
+        '<c r="B2"><f t="shared" si="0"/><v/></c>',
+        '<c r="B2"><f>A2</f><v>0</v></c>',  # In a workbook that asks to be calculated on loading.
+    ],
+)
+def test_other_programs_uncalculated_formulas(xml, tmp_path):
     with pytest.raises(TreespecError, match="cell B2: this formula has never been calculated"):
-        read_table(workbook(tmp_path / "t.xlsx", Sheet=[["a", "b"], [1, "=A2*2"]]))
+        read_table(with_cell(tmp_path / "t.xlsx", xml))
+
+
+def test_a_calculated_formula_gives_its_value(tmp_path):
+    table = read_table(with_cell(tmp_path / "t.xlsx", '<c r="B2"><f>A2*5</f><v>5</v></c>'))
+    assert table.column("b").tolist() == [5, 3]
+    table = read_table(with_cell(tmp_path / "t.xlsx", '<c r="B2" t="str"><f>""</f><v></v></c>'))
+    assert table.column("b").isna().tolist() == [True, False]
+
+
+def test_a_sheets_cells_are_typed_as_a_text_files_are(tmp_path, saved):
+    rows = [[1, "007", "2.5", True, 2**53 + 2, 1], [2.5, 7, "NA", False, 1, -999]] * 1100
+    rows = [list("abcdef"), *rows, ["late", 8, 3, True, 2, None]]
+    text = "".join(",".join("" if c is None else str(c) for c in row) + "\n" for row in rows)
+    sheet = read_table(workbook(tmp_path / "t.xlsx", Sheet=rows), na=["NA", "-999"])
+    pd.testing.assert_frame_equal(sheet.frame, read_table(saved(text), na=["NA", "-999"]).frame)
+
+
+def test_parquet_cells_are_written_as_pandas_writes_them(tmp_path, cli):
+    library("pyarrow")
+    frame = FRAME[:2].assign(
+        day=pd.to_datetime(["2024-01-31", None]),
+        wait=pd.to_timedelta([90, None], "s"),
+        small=pd.Series([0.1, None], dtype="float32"),
+        flag=[True, None],
+        kind=pd.Categorical(["a", None]),
+    )
+    frame.to_parquet(tmp_path / "t.parquet")
+    expected = frame.assign(prediction=["no", "yes"]).to_csv(index=False, lineterminator="\n")
+    assert cli("predict", APPROVAL, tmp_path / "t.parquet").out == expected

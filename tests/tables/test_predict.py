@@ -100,7 +100,9 @@ def test_output_files(saved, cli, tmp_path):
     cli("predict", APPROVAL, path, "--bom", "-o", tmp_path / "out.csv.gz")
     text = gzip.decompress((tmp_path / "out.csv.gz").read_bytes()).decode()
     assert text == "\ufeff" + cli("predict", APPROVAL, path).out
-    assert "writes CSV" in cli("predict", APPROVAL, path, "-o", tmp_path / "out.xlsx").err
+    assert (
+        "not in the .xlsx format" in cli("predict", APPROVAL, path, "-o", tmp_path / "out.xlsx").err
+    )
     assert "overwrite the input" in cli("predict", APPROVAL, path, "-o", path).err
 
 

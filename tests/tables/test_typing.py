@@ -61,6 +61,22 @@ def test_numbers_never_become_a_category_quietly(column, cells, message, small_b
     assert infer_column(column(cells), "x", as_category=True).feature.is_category
 
 
+@pytest.mark.parametrize("codes", [("250.1", "250.10"), ("250", "250.0"), ("1000", "1e3")])
+def test_codes_that_are_equal_as_numbers_stay_apart(codes, saved, cli, tmp_path):
+    path = saved("code,y\n" + f"{codes[0]},a\n{codes[1]},b\n3.5,a\n" * 4)
+    spec = tmp_path / "m.yaml"
+    cli("fit", path, "--target", "y", "--categorical", "code", "--prune", "none", "-o", spec)
+    model = treespec.load(spec)
+    assert set(model.features["code"].values) == {*codes, "3.5"}
+    assert list(model.predict(path)) == list("aba" * 4)
+    assert [line[-1] for line in cli("predict", spec, path).out.split()[1:]] == list("aba" * 4)
+    assert [model.predict({"code": code}) for code in codes] == ["a", "b"]
+
+
+def test_numbers_with_one_spelling_each_stay_numbers_as_categories(column):
+    assert infer_column(column(["1.50", "2.0", ""]), "x", True).feature.values == (1.5, 2)
+
+
 def test_na_replaces_the_missing_words(column):
     typed = infer_column(column(["NA", "FR", "-", ""], na="-"), "x")
     assert (typed.feature.values, typed.n_gaps) == (("FR", "NA"), 2)
@@ -145,7 +161,7 @@ def test_an_empty_margin_is_no_feature(saved):
     assert list(model.features) == ["a", "b"]
 
 
-def test_fit_reports_gaps_and_spellings_that_nearly_agree(saved, cli):
+def test_fit_reports_missing_values_and_spellings_that_nearly_agree(saved, cli):
     path = saved("home,pay,ok\nown,1,yes\nOwn ,?,Yes\nrent,NA,no\n")
     said = cli("fit", path, "--target", "ok").err
     assert "pay: number, 2 missing" in said

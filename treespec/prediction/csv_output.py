@@ -1,11 +1,10 @@
 """A table file and a model -> the same rows as CSV, with predictions, a part at a time."""
 
-import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -46,12 +45,14 @@ def predicted_csv(
     no_rows = Table(pd.DataFrame(columns=file.names), opened.source, lines=no_lines)
     for name in used:
         no_rows.position(name)  # An absent column is an error before anything is written.
+    parts: Iterator[tuple[Table, list[Any]]] = file.parts(set(used))
+    parts = chain(list(islice(parts, 1)), parts)  # The first may be what shows the decimal mark.
     cells = _Cells(file.separator, file.decimal)
     labels = [cells.label(label, wanted.raw_labels, tell) for label in model.classes or ()]
     own = file.header if opened.is_csv else map(_inert, file.header)
     header = cells.line([*own, *_new_names(model, wanted, file.names, tell)]) + "\n"
     warnings, n_rows, n_undecided, first_undecided = DataWarnings(), 0, 0, 0
-    for table, rows in file.parts(set(used)):
+    for table, rows in parts:
         watched = replace(table, warnings=warnings)
         if model.classes is None:
             predicted = model.scorer.predict(watched, threads)
@@ -67,7 +68,7 @@ def predicted_csv(
         if wanted.explain:
             added.append(list(map(cells.text, wanted.explain(model, table, threads))))
         if not opened.is_csv:
-            rows = [cells.line(map(_inert, row)) for row in csv.reader(rows)]
+            rows = [cells.line(map(_inert, row)) for row in rows]
         # The header waits for the first rows, so that most bad input leaves no output at all.
         yield header + "\n".join(map(file.separator.join, zip(rows, *added, strict=True))) + "\n"
         header = ""

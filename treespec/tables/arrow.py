@@ -1,5 +1,6 @@
 """Parquet files, and Arrow and Polars tables -> tables."""
 
+import importlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
@@ -9,7 +10,6 @@ import pandas as pd
 from treespec.errors import DataError, brief
 from treespec.tables.names import matched_names
 from treespec.tables.options import ReadOptions
-from treespec.tables.records import Dialect, split_records
 from treespec.tables.table import Table
 
 _PART_CELLS = 1 << 18
@@ -22,14 +22,14 @@ def arrow_table(data: Any) -> Table:
 
 
 class ParquetFile:
-    """The counterpart of ``DelimitedFile``. Its cells are typed, and are taken as a frame's are."""
+    """The counterpart of ``RowFile``. Its cells are typed, and are taken as a frame's are."""
 
     separator, decimal = ",", None
 
     def __init__(
         self, stream: IO[bytes], source: str, options: ReadOptions, expected: Sequence[str]
     ) -> None:
-        self._source, self._gaps = source, options.missing_words
+        self._source, self._missing_words = source, options.missing_words
         with _pyarrow(source) as pyarrow:
             self._file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         self.header = _own_names(self._file.schema_arrow.names)
@@ -39,20 +39,19 @@ class ParquetFile:
         with _pyarrow(self._source) as pyarrow:
             return self._table(_frame(self._file.read(), pyarrow), 0)
 
-    def parts(self, names: Collection[str]) -> Iterator[tuple[Table, list[str]]]:
-        """Tables that have the named columns, each with its rows as CSV text."""
+    def parts(self, names: Collection[str]) -> Iterator[tuple[Table, list[Any]]]:
+        """Tables that have the named columns, each with its rows as tuples of text."""
         first_row = 0
         with _pyarrow(self._source) as pyarrow:
             for batch in self._file.iter_batches(_PART_CELLS // (len(self.names) + 1) + 1):
                 frame = _frame(batch, pyarrow)
-                text = frame.to_csv(header=False, index=False, lineterminator="\r\n")
-                records = split_records([text], Dialect(","), self._source)
-                yield self._table(frame, first_row), [t for some in records for t in some.texts]
+                texts = [_as_text(column) for _, column in frame.items()]
+                yield self._table(frame, first_row), list(zip(*texts, strict=True))
                 first_row += len(frame)
 
     def _table(self, frame: pd.DataFrame, first_row: int) -> Table:
         frame.columns = pd.Index(self.names)
-        return Table(frame, self._source, missing_words=self._gaps, first_row=first_row)
+        return Table(frame, self._source, missing_words=self._missing_words, first_row=first_row)
 
 
 @contextmanager
@@ -61,12 +60,25 @@ def _pyarrow(source: str) -> Iterator[Any]:
         import pyarrow.parquet
     except ImportError:
         raise DataError(f"reading {source} needs pyarrow: pip install pyarrow") from None
+    # Until pandas has registered its types, pyarrow gives a period as a bare ordinal.
+    importlib.import_module("pandas.core.arrays.arrow.extension_types")
     try:
         yield pyarrow
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise DataError(
             f"{source} cannot be read as a table: {brief(str(error))}. Export it again."
         ) from None
+
+
+def _as_text(column: "pd.Series[Any]") -> list[str]:
+    if column.dtype.kind in "mM":  # pandas leaves out the time of day where all are midnight.
+        cells = column.astype(str).tolist()
+    elif column.dtype in ("float16", "float32"):  # No more digits than it holds.
+        cells = column.to_numpy().astype(str).tolist()
+    else:
+        cells = column.tolist()
+    is_missing = column.isna().tolist()
+    return ["" if missing else str(cell) for cell, missing in zip(cells, is_missing, strict=True)]
 
 
 def _own_names(names: list[str]) -> list[str]:
@@ -77,9 +89,15 @@ def _own_names(names: list[str]) -> list[str]:
 def _frame(table: Any, pyarrow: Any) -> pd.DataFrame:
     if (names := _own_names(table.schema.names)) != table.schema.names:
         table = table.select(names)
-    # Whole numbers with gaps would otherwise become floats, and long ones would lose digits.
-    with_gaps = {column.type for column in table.columns if column.null_count}
-    exact = {kind: pd.ArrowDtype(kind) for kind in with_gaps if pyarrow.types.is_integer(kind)}
+    for position, field in enumerate(table.schema):
+        # Polars numbers its categories without a sign, which older pyarrow cannot convert.
+        kind = field.type
+        if pyarrow.types.is_dictionary(kind) and pyarrow.types.is_unsigned_integer(kind.index_type):
+            signed = pyarrow.dictionary(pyarrow.int32(), kind.value_type, kind.ordered)
+            table = table.set_column(position, field.name, table.column(position).cast(signed))
+    # Whole numbers beside missing values would become floats, and long ones would lose digits.
+    nullable = {column.type for column in table.columns if column.null_count}
+    exact = {kind: pd.ArrowDtype(kind) for kind in nullable if pyarrow.types.is_integer(kind)}
     frame: pd.DataFrame = table.to_pandas(ignore_metadata=True, types_mapper=exact.get)
     for position, kind in enumerate(frame.dtypes):
         # A dictionary's order follows the rows', on which a model must not depend.

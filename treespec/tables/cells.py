@@ -1,11 +1,14 @@
 """One cell -> the number or category that it stands for."""
 
+import datetime
 import math
 import numbers
 import re
+import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -31,13 +34,33 @@ _GROUPED = {
 }
 
 
-def is_gap(cell: Any) -> bool:
+def is_missing_cell(cell: Any) -> bool:
     return (
         cell is None
         or cell is pd.NA
         or cell is pd.NaT
         or (isinstance(cell, float | np.floating) and cell != cell)
+        or (isinstance(cell, Decimal) and cell.is_nan())
+        or (isinstance(cell, np.timedelta64 | np.datetime64) and bool(np.isnat(cell)))
     )
+
+
+def is_duration(cell: Any) -> bool:
+    return isinstance(cell, datetime.timedelta | np.timedelta64)
+
+
+def is_too_large(cell: Any) -> bool:
+    """Whether the cell is a whole number that no float64 can hold."""
+    return isinstance(cell, int) and abs(cell) > sys.float_info.max
+
+
+def seconds(durations: Any) -> Any:
+    """One duration, or a numpy array of them, as float64 seconds."""
+    if isinstance(durations, pd.Timedelta):
+        durations = durations.to_timedelta64()
+    elif isinstance(durations, datetime.timedelta):
+        return durations.total_seconds()
+    return durations / np.timedelta64(1, "s")
 
 
 def tidy(text: str) -> str:
@@ -78,19 +101,21 @@ def is_missing_word(word: str, missing_words: frozenset[str], decimal: str | Non
     """Where a missing word is a number, such as -999, so are its other spellings."""
     if word in missing_words:
         return True
-    stand_ins = _numbers_among(missing_words)
+    stand_ins = numbers_among(missing_words)
     return bool(stand_ins) and read_number(word, decimal) in stand_ins
 
 
 def number_in(cell: Any, missing_words: frozenset[str], decimal: str | None = None) -> float | None:
-    """The cell as a float64, NaN for a gap, or None if it is no number."""
+    """The cell as a float64, NaN if it is missing, or None if it is no number."""
     if isinstance(cell, str):
         if is_missing_word(word := cell.strip(), missing_words, decimal):
             return math.nan
         cell = read_word(word, decimal)
-    elif is_gap(cell):
+    elif is_missing_cell(cell):
         return math.nan
     try:
+        if is_duration(cell):
+            return float(seconds(cell))
         return float(cell) if isinstance(cell, numbers.Number | np.bool_) else None  # type: ignore[arg-type]
     except (TypeError, OverflowError):
         return None
@@ -103,9 +128,9 @@ def code_in(
     missing_words: frozenset[str],
     decimal: str | None = None,
 ) -> int | None:
-    """The cell's position among the feature's values: MISSING for a gap, one past the last for
-    an unlisted value, or None if it has the wrong type. A listed value is never missing."""
-    if is_gap(cell):
+    """The cell's position among the feature's values: MISSING if it is missing, one past the last
+    for an unlisted value, or None if it has the wrong type. A listed value is never missing."""
+    if is_missing_cell(cell):
         return MISSING
     codes, unlisted = feature.codes, len(feature.values)
     if isinstance(cell, str):
@@ -118,18 +143,47 @@ def code_in(
         if is_missing_word(word, missing_words, decimal):
             return MISSING
         if feature.kind == "text":
-            return _loose_codes(feature).get(_loose(word, decimal), unlisted)
+            return _codes_by(loose_key, feature).get(loose_key(word, decimal), unlisted)
         cell = read
-    if not isinstance(cell, numbers.Number | np.bool_):
+    if not isinstance(cell, Hashable) or is_too_large(cell):
         return None
     if feature.kind != "text":
-        return codes.get(cell, unlisted)  # type: ignore[call-overload, no-any-return]
-    # A frame's reader may have made numbers or booleans of text that looked like them.
-    matches = [code for value, code in codes.items() if read_word(str(value)) == cell]
-    return matches[0] if len(matches) == 1 else None
+        value = seconds(cell) if is_duration(cell) else cell
+        is_number = isinstance(value, numbers.Number | np.bool_)
+        return codes.get(value, unlisted) if is_number else None  # type: ignore[arg-type]
+    if isinstance(cell, int | float | np.integer | np.floating | np.bool_) and not is_duration(
+        cell
+    ):
+        # A frame's reader may have made numbers or booleans of text that looked like them.
+        return _codes_by(read_word, feature).get(cell)
+    for spelling in _spellings(cell):
+        if spelling in codes:
+            return codes[spelling]
+    if isinstance(cell, numbers.Number):
+        return _codes_by(read_word, feature).get(cell, unlisted)
+    return unlisted
+
+
+def _spellings(cell: Any) -> list[str]:
+    """The texts that training may have made of an object such as an interval or a date."""
+    if isinstance(cell, np.datetime64):
+        cell = pd.Timestamp(cell)
+    elif is_duration(cell):
+        return [str(pd.Timedelta(cell)), str(pd.Timedelta(cell).to_pytimedelta())]
+    alike = [cell]
+    if isinstance(cell, pd.Interval) and isinstance(cell.left, numbers.Real):
+        # pandas turns whole ends into floats once the column has a missing value.
+        left, right = float(cell.left), float(cell.right)
+        alike.append(pd.Interval(left, right, cell.closed))
+        if left.is_integer() and right.is_integer():
+            alike.append(pd.Interval(int(left), int(right), cell.closed))
+    return [str(spelling) for spelling in alike]
 
 
 def wrong_type(cell: Any, feature: Feature) -> str:
+    """Why the feature cannot take the cell, and what to do."""
+    if is_too_large(cell):
+        return "this number is beyond 1.8e308, the largest float64. Correct it, or scale it down."
     if feature.kind == "number" and isinstance(cell, str) and (doubt := doubtful_number(cell)):
         return doubt
     wanted = {"text": "text", "number": "a number", "boolean": "true or false"}[feature.kind]
@@ -155,18 +209,26 @@ def doubtful_number(text: str) -> str | None:
 
 
 @lru_cache(maxsize=16)
-def _numbers_among(words: frozenset[str]) -> frozenset[float]:
+def numbers_among(words: frozenset[str]) -> frozenset[float]:
     return frozenset(number for word in words if (number := read_number(word)) is not None)
 
 
-def _loose(word: str, decimal: str | None = None) -> Hashable:
+def loose_key(word: str, decimal: str | None = None) -> Hashable:
     """What a spreadsheet's respellings of a cell share: 1 and 1.0, true and TRUE, but not 007."""
     number = None if LEADING_ZERO.fullmatch(word) else read_number(word, decimal)
     return folded(word) if number is None else number
 
 
+def _codes_by(key: Callable[[str], Hashable], feature: Feature) -> dict[Hashable, int]:
+    """The positions of a text feature's values by ``key``, leaving out keys that several share."""
+    # With the id in the cache's key, a look-up never compares two features value by value.
+    return _cached_codes_by(key, id(feature), feature)
+
+
 @lru_cache(maxsize=256)
-def _loose_codes(feature: Feature) -> dict[Hashable, int]:
-    keys = [_loose(tidy(str(value))) for value in feature.values]
+def _cached_codes_by(
+    key: Callable[[str], Hashable], _id: int, feature: Feature
+) -> dict[Hashable, int]:
+    keys = [key(tidy(str(value))) for value in feature.values]
     n_alike = Counter(keys)
-    return {key: code for code, key in enumerate(keys) if n_alike[key] == 1}
+    return {found: code for code, found in enumerate(keys) if n_alike[found] == 1}

@@ -55,17 +55,17 @@ class DataWarnings:
             codes: For each of ``cells``, its position in the feature's values.
             indexes: For each row, its position in ``cells``, or -1.
         """
-        odd = [
+        suspect = [
             position
             for position, (cell, code) in enumerate(zip(cells, codes, strict=True))
             if code == len(feature.values) or _is_respelled(cell, code, feature)
         ]
-        if not odd:
+        if not suspect:
             return
         n_rows = np.bincount(indexes.astype(np.intp) + 1, minlength=len(cells) + 1)[1:].tolist()
         unlisted: Counter[Any] = Counter()
         respelled: Counter[Any] = Counter()
-        for position in odd:
+        for position in suspect:
             text, code = str(cells[position]).strip(), codes[position]
             if code == len(feature.values):
                 unlisted[text] += n_rows[position]
@@ -77,7 +77,7 @@ class DataWarnings:
                     found[feature].add(counts)
 
     def messages(self, n_rows: int) -> list[str]:
-        """One for each column and kind of oddity, by the columns' names. ``n_rows`` were read."""
+        """One for each column and kind of warning, by the columns' names. ``n_rows`` were read."""
         found = []
         for feature, seen in self._unlisted.items():
             examples = [_with_hint(value, feature) for value in seen.commonest()]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from treespec.errors import DataError
-from treespec.tables.table import Table
+from treespec.tables.table import Table, frame_of
 
 
 def column_of(table: Table, given: Any, role: str) -> tuple[Table, str]:
@@ -25,4 +25,4 @@ def column_of(table: Table, given: Any, role: str) -> tuple[Table, str]:
         )
     name = role if getattr(given, "name", None) is None else str(given.name)
     cells = values.array if isinstance(values, pd.Series) else values.reshape(-1)
-    return Table(pd.DataFrame({name: cells}, copy=False), f"the {role}"), name
+    return Table(frame_of({name: cells}, copy=False), f"the {role}"), name

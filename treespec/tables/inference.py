@@ -1,6 +1,7 @@
 """What a column of training data is: a number or a category."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -15,11 +16,16 @@ from treespec.tables.cells import (
     LEADING_ZERO,
     MISSING,
     doubtful_number,
+    is_duration,
+    is_missing_cell,
     is_missing_word,
+    is_too_large,
     read_word,
+    seconds,
     tidy,
+    wrong_type,
 )
-from treespec.tables.columns import distinct_cells, is_plain_number
+from treespec.tables.columns import distinct_cells, in_seconds, is_plain_number
 from treespec.tables.options import option
 from treespec.tables.table import Table
 
@@ -31,7 +37,7 @@ _DRESSED_NUMBER = re.compile(r"[-+($€£¥₹ ]{0,4}\d[\d.,'’ \u202f]*[)$€�
 
 
 class TypedColumn(NamedTuple):
-    """``cells`` are numbers with NaN for gaps, or positions in the feature's values."""
+    """``cells`` are numbers, with NaN for missing values, or positions in the feature's values."""
 
     feature: Feature
     cells: NDArray[Any]
@@ -40,8 +46,19 @@ class TypedColumn(NamedTuple):
 
 def infer_column(table: Table, name: str, as_category: bool = False) -> TypedColumn:
     """Text and booleans are categories, in sorted order. So is a frame's categorical column, in
-    its own order, and text such as 007 whose leading zeros a number would lose."""
+    its own order, and text such as 007 whose leading zeros a number would lose. Durations are
+    numbers of seconds."""
+    typed = _typed_column(table, name, as_category)
+    if 0 < typed.n_gaps <= table.n_empty_rows:  # An empty row has no target, and teaches nothing.
+        return typed._replace(feature=replace(typed.feature, seen_missing=False))
+    return typed
+
+
+def _typed_column(table: Table, name: str, as_category: bool) -> TypedColumn:
     column = table.column(name)
+    as_category = as_category or table.position(name) in table.nominal
+    if not as_category and column.dtype.kind == "m":
+        return _number_column(name, in_seconds(column))
     if not as_category and column.dtype.kind in "fiu":
         if is_plain_number(column):
             return _number_column(name, column.to_numpy())
@@ -53,7 +70,13 @@ def infer_column(table: Table, name: str, as_category: bool = False) -> TypedCol
             used = set(pd.unique(codes).tolist())
         read = [value if code in used else None for code, value in enumerate(values)]
         return _category_column(table, name, read, codes, sort=False)
-    indexes, distinct = distinct_cells(table, name, cells)
+    # Only a file's own spelling tells the code 250.1 from 250.10.
+    indexes, distinct = distinct_cells(
+        table, name, table.spelled(name) if column.dtype.kind == "f" else cells
+    )
+    if too_large := [code for code, cell in enumerate(distinct) if is_too_large(cell)]:
+        place = table.place(name, int((indexes == too_large[0]).argmax()))
+        raise DataError(f"{place}: {wrong_type(distinct[too_large[0]], Feature(name))}")
     words = [_word(cell, table) for cell in distinct]
     read = [_typed(word, table.decimal) for word in words]
     if any(type(value) is float and value % 1 > 0 for value in read):
@@ -67,21 +90,24 @@ def infer_column(table: Table, name: str, as_category: bool = False) -> TypedCol
     if str in kinds and not as_category:
         _check_not_numbers(table, name, read, indexes)
     if table.is_text:
-        is_uniform = kinds == {bool} or kinds <= {int, float}
-        return _category_column(table, name, read if is_uniform else words, indexes)
+        are_numbers = kinds <= {int, float} and len(set(read)) == len(set(words))
+        values = read if are_numbers or kinds == {bool} else words
+        return _category_column(table, name, values, indexes)
     return _category_column(table, name, _one_kind(distinct), indexes)
 
 
 def _word(cell: Any, table: Table) -> Any:
-    """The cell without padding, or None for a gap."""
+    """The cell without padding, or None if it is missing."""
     if not isinstance(cell, str):
-        return cell
+        return None if is_missing_cell(cell) else cell
     word = tidy(cell)
     return None if is_missing_word(word, table.missing_words, table.decimal) else word
 
 
 def _typed(word: Any, decimal: str | None) -> Any:
     if not isinstance(word, str):
+        if is_duration(word):
+            return float(seconds(word))
         return float(word) if isinstance(word, Decimal) else word
     value = None if LEADING_ZERO.fullmatch(word) else read_word(word, decimal)
     return word if value is None else value
@@ -94,15 +120,15 @@ def _one_kind(values: list[Any]) -> list[Any]:
 
 
 def _number_column(name: str, cells: NDArray[Any]) -> TypedColumn:
-    has_gaps = cells.dtype.kind == "f" and len(cells) and np.isnan(cells.min())
-    n_gaps = int(np.count_nonzero(np.isnan(cells))) if has_gaps else 0
-    return TypedColumn(Feature(name, seen_missing=n_gaps > 0), cells, n_gaps)
+    has_missing = cells.dtype.kind == "f" and len(cells) and np.isnan(cells.min())
+    n_missing = int(np.count_nonzero(np.isnan(cells))) if has_missing else 0
+    return TypedColumn(Feature(name, seen_missing=n_missing > 0), cells, n_missing)
 
 
 def _category_column(
     table: Table, name: str, read: list[Any], indexes: NDArray[Any], sort: bool = True
 ) -> TypedColumn:
-    """``read`` has each distinct cell's value, or None for a gap."""
+    """``read`` has each distinct cell's value, or None for a missing one."""
     try:
         plain: list[Value | None] = [
             None if value is None else plain_value(value) for value in read
@@ -119,8 +145,8 @@ def _category_column(
     cells = indexes
     if new_codes != list(range(len(values))) or cells.itemsize > 4:
         cells = np.array([*new_codes, MISSING], np.min_scalar_type(-len(values) - 1)).take(indexes)
-    n_gaps = int(np.count_nonzero(cells == MISSING))
-    return TypedColumn(Feature(name, "category", tuple(values), n_gaps > 0), cells, n_gaps)
+    n_missing = int(np.count_nonzero(cells == MISSING))
+    return TypedColumn(Feature(name, "category", tuple(values), n_missing > 0), cells, n_missing)
 
 
 def _check_not_numbers(table: Table, name: str, read: list[Any], indexes: NDArray[Any]) -> None:

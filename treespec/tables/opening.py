@@ -1,29 +1,39 @@
 """A path -> an open table file of the right kind, told by its first bytes."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 from treespec.errors import DataError, OptionError
 from treespec.files import PathLike, unreadable
+from treespec.tables.arff import arff_file, is_arff
 from treespec.tables.arrow import ParquetFile
 from treespec.tables.decoding import decoded
 from treespec.tables.delimited import DelimitedFile
-from treespec.tables.excel import sheet_as_csv
+from treespec.tables.excel import ExcelFile
 from treespec.tables.options import ReadOptions
+from treespec.tables.row_file import RowFile
 
-_GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1\x15", b"PK\x03\x04"
+_PARQUET, _ZIP = b"PAR1\x15", b"PK\x03\x04"
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh[1-9](?:1AY&SY|\x17rE8P)", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+}
 _OTHER_KINDS = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook",
     b"%PDF-": "a PDF",
-    b"\xfd7zXZ": "packed with xz",
-    b"BZh91AY": "packed with bzip2",
     b"\x28\xb5\x2f\xfd": "packed with zstd",
     b"ARROW1": "a Feather file",
     b"SQLite format": "a database",
@@ -35,7 +45,7 @@ class OpenTable:
     """``is_csv`` says that the rows' text is the user's own, not made from typed cells.
     ``progress`` gives the bytes read and the bytes in all, or None for a pipe."""
 
-    file: DelimitedFile | ParquetFile
+    file: RowFile | ParquetFile
     source: str
     is_csv: bool
     progress: Callable[[], tuple[int, int] | None]
@@ -54,34 +64,40 @@ def open_table(
             raise unreadable(path, error) from None
         size = os.path.getsize(path) if source != "stdin" and raw.seekable() else 0
         stream = io.BufferedReader(_Guarded(raw, source))
-        if is_packed := stream.peek().startswith(_GZIP):
-            stream = io.BufferedReader(_Guarded(gzip.GzipFile(fileobj=stream), source))
+        is_packed = False
+        for compression, (pattern, unpack) in _COMPRESSIONS.items():
+            if is_packed := bool(re.match(pattern, stream.peek())):
+                stream = io.BufferedReader(_Guarded(unpack(stream), source, compression))
+                break
         start = stream.peek()
         for signature, kind in _OTHER_KINDS.items():
             if start.startswith(signature):
                 raise DataError(f"{source} is {kind}. Save the table as CSV, Parquet or .xlsx.")
         if options.sheet is not None and not start.startswith(_ZIP):
             raise OptionError(f"{source} is not an Excel workbook, so it has no sheet to choose.")
-        file: DelimitedFile | ParquetFile
+        file: RowFile | ParquetFile
         if is_csv := not start.startswith((_PARQUET, _ZIP)):
-            file = DelimitedFile(decoded(stream, source, options), source, options, expected)
+            blocks = decoded(stream, source, options)
+            head = next(blocks)
+            text_file = arff_file if is_arff(head) else DelimitedFile
+            file = text_file(chain([head], blocks), source, options, expected)
+            if size:
+                silent = replace(options, tell=lambda _: None)
+                file.reopen = partial(open_table, path, silent, expected)
         else:
             # Both formats have their table of contents at the end.
             seekable = raw if size and not is_packed else io.BytesIO(stream.read())
-            if start.startswith(_PARQUET):
-                file = ParquetFile(seekable, source, options, expected)
-            else:
-                blocks = sheet_as_csv(seekable, source, options)
-                file = DelimitedFile(blocks, source, replace(options, separator=","), expected)
+            typed_file = ParquetFile if start.startswith(_PARQUET) else ExcelFile
+            file = typed_file(seekable, source, options, expected)
         yield OpenTable(file, source, is_csv, lambda: (raw.tell(), size) if size else None)
 
 
 class _Guarded(io.RawIOBase):
     """Makes a failure to read the input known as that, wherever the reading is done."""
 
-    def __init__(self, stream: IO[bytes] | gzip.GzipFile, source: str) -> None:
+    def __init__(self, stream: IO[bytes], source: str, compression: str | None = None) -> None:
         self._stream: Any = stream
-        self._source, self._has_started = source, False
+        self._source, self._compression, self._has_started = source, compression, False
 
     def readable(self) -> bool:
         return True
@@ -93,9 +109,10 @@ class _Guarded(io.RawIOBase):
         self._has_started = True
         try:
             return int(read(buffer))
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if isinstance(error, OSError) and self._compression is None:
+                raise unreadable(self._source, error) from None
             raise DataError(
-                f"{self._source} is a damaged or incomplete gzip file ({error}). Fetch it again."
+                f"{self._source} is a damaged or incomplete {self._compression} file ({error}). "
+                "Fetch it again."
             ) from None
-        except OSError as error:
-            raise unreadable(self._source, error) from None

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, compress, repeat
 from typing import Any, NamedTuple
 
@@ -11,42 +10,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief
+from treespec.tables.dialect import Dialect, check_length
 from treespec.tables.options import option
-
-MAX_ROW_CHARACTERS = 4_000_000
-
-# The csv module has one limit for the whole process, by default too low for a long text cell.
-csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARACTERS))
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """``is_spaced`` says that spaces follow the separator, perhaps before an opening quote."""
-
-    separator: str
-    is_spaced: bool = False
-
-    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
-        return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=self.is_spaced, strict=strict
-        )
-
-    def cells(self, record: str) -> list[str]:
-        return next(self.reader([record])) or [""]
 
 
 class Records(NamedTuple):
-    """Some rows without their line ends, with the line on which each starts and its cell count."""
+    """Some rows of a file: text without its line end, or lists of a sheet's cells.
 
-    texts: list[str]
+    The arrays have shape (rows,): the line on which each row starts, its number of cells, and
+    whether any of them has content.
+    """
+
+    rows: list[Any]
     lines: NDArray[np.int64]
     widths: NDArray[np.int64]
+    is_filled: NDArray[np.bool_]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Records"]) -> "Records":
+        parts = [part for part in parts if part.rows] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        rows, *arrays = zip(*parts, strict=True)
+        return cls(list(chain.from_iterable(rows)), *map(np.concatenate, arrays))
 
     def where(self, is_kept: NDArray[np.bool_]) -> "Records":
         if is_kept.all():
             return self
-        texts = list(compress(self.texts, is_kept.tolist()))
-        return Records(texts, self.lines[is_kept], self.widths[is_kept])
+        rows = list(compress(self.rows, is_kept.tolist()))
+        return Records(rows, self.lines[is_kept], self.widths[is_kept], self.is_filled[is_kept])
+
+    def between(self, start: int, stop: int | None) -> "Records":
+        part = slice(start, stop)
+        return Records(self.rows[part], self.lines[part], self.widths[part], self.is_filled[part])
 
 
 def split_records(blocks: Iterable[str], dialect: Dialect, source: str) -> Iterator[Records]:
@@ -59,35 +55,29 @@ def split_records(blocks: Iterable[str], dialect: Dialect, source: str) -> Itera
         # A CR at the very end may be the first half of a CRLF.
         end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
         if '"' in text or dialect.separator == " ":
+            dialect.notice_spaces(text)
             records, n_lines, end = _quoted(text[:end], line, dialect, source)
         else:
             records = _unquoted(text[:end], line, dialect.separator)
-            n_lines = len(records.texts)
+            n_lines = len(records.rows)
         rest, line = text[end:], line + n_lines
-        check_length([*records.texts, rest], [*records.lines.tolist(), line], source)
-        if records.texts:
+        check_length(records.rows, records.lines, source)
+        check_length([rest], [line], source)
+        if records.rows:
             yield records
     if rest:
         raise _unclosed(source, line)
 
 
-def check_length(texts: Sequence[str], lines: Sequence[int], source: str) -> None:
-    if len(longest := max(texts, key=len, default="")) > MAX_ROW_CHARACTERS:
-        raise DataError(
-            f"{source}, line {lines[texts.index(longest)]}: this row is longer than "
-            f"{MAX_ROW_CHARACTERS:,} characters, the limit. Check for a quote that is never closed."
-        )
-
-
 def of_width(records: Records, width: int, dialect: Dialect, source: str) -> Records:
     """The records, each with ``width`` cells. Only empty cells are added or cut off."""
     for row in np.flatnonzero(records.widths != width).tolist():
-        text, found = records.texts[row], int(records.widths[row])
+        text, found = records.rows[row], int(records.widths[row])
         cut, *extras = text.rsplit(dialect.separator, max(0, found - width))
         if not text.strip(dialect.separator + " \t"):
-            records.texts[row] = dialect.separator * (width - 1)
+            records.rows[row] = dialect.separator * (width - 1)
         elif extras and all(extra.strip() in ("", '""') for extra in extras):
-            records.texts[row] = cut
+            records.rows[row] = cut
         else:
             remedy = (
                 f"Put quotes round any cell that holds {dialect.separator!r}"
@@ -107,7 +97,13 @@ def _unquoted(text: str, first_line: int, separator: str) -> Records:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     texts = text.split("\n")[:-1]
     separators = np.fromiter(map(str.count, texts, repeat(separator)), np.int64, len(texts))
-    return Records(texts, np.arange(len(texts)) + first_line, separators + 1)
+    lines = np.arange(len(texts)) + first_line
+    return Records(texts, lines, separators + 1, _are_filled(texts, separator))
+
+
+def _are_filled(texts: list[str], separator: str) -> NDArray[np.bool_]:
+    contents = map(str.strip, texts, repeat(separator + ' \t"\0\x1a'))
+    return np.fromiter(map(bool, contents), bool, len(texts))
 
 
 def _quoted(text: str, first_line: int, dialect: Dialect, source: str) -> tuple[Records, int, int]:
@@ -131,7 +127,11 @@ def _quoted(text: str, first_line: int, dialect: Dialect, source: str) -> tuple[
         starts.append(start)
         widths.append(len(cells) or 1)
         start = stop
-    records = Records(texts, np.array(starts, np.int64) + first_line, np.array(widths, np.int64))
+    first_lines, is_filled = (
+        np.array(starts, np.int64) + first_line,
+        _are_filled(texts, dialect.separator),
+    )
+    records = Records(texts, first_lines, np.array(widths, np.int64), is_filled)
     return records, start, len(text) - sum(map(len, lines[start:]))
 
 

@@ -1,15 +1,17 @@
 """Which columns of training data a tree cannot learn from, and what else their user should know."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from treespec.errors import brief
-from treespec.tables.cells import folded
+from treespec.tables.cells import loose_key
 from treespec.tables.inference import TypedColumn
 from treespec.tables.table import Table
 
@@ -29,7 +31,7 @@ _DAY = "|".join(
     ]
 )
 _DATE = re.compile(f"(?:{_DAY})(?:(?:t|,? ){_TIME})?", re.IGNORECASE)
-_VALUES_TO_TRY, _DATE_SHARE, _MOST_NAMED = 50, 0.8, 3
+_DATE_SHARE, _MOST_NAMED = 0.8, 3
 
 
 class Screened(NamedTuple):
@@ -51,7 +53,7 @@ def screen(
         name
         for column in doubted
         if (name := column.feature.name) not in dates
-        and is_identifier(column, is_first=name == table.names[0])
+        and is_identifier(column, name == table.names[0], table.n_empty_rows)
     ]
     if len(dates) + len(identifiers) == len(columns):
         identifiers = []
@@ -69,6 +71,9 @@ def screen(
         )
     left_out = [*dates, *identifiers]
     columns = [column for column in columns if column.feature.name not in left_out]
+    names = (column.feature.name for column in columns if not column.feature.is_category)
+    if durations := [name for name in names if _holds_durations(table, name)]:
+        remarks.append(f"Counted in seconds: {', '.join(durations)}.")
     if table.is_text:
         remarks += filter(None, map(_on_spellings, [target, *columns]))
     return Screened(columns, left_out, remarks)
@@ -77,12 +82,14 @@ def screen(
 def is_date(column: TypedColumn) -> bool:
     """Whether the column's values are days, with or without a time."""
     values = column.feature.values
-    tried = values[:: len(values) // _VALUES_TO_TRY + 1]
-    n_dates = sum(isinstance(value, str) and bool(_DATE.fullmatch(value)) for value in tried)
-    return n_dates > 0 and n_dates >= _DATE_SHARE * len(tried)
+    if column.feature.kind != "text":
+        return False
+    others = filterfalse(_DATE.fullmatch, map(str, values))
+    n_allowed = len(values) - math.ceil(_DATE_SHARE * len(values))
+    return next(islice(others, n_allowed, None), None) is None
 
 
-def is_identifier(column: TypedColumn, is_first: bool) -> bool:
+def is_identifier(column: TypedColumn, is_first: bool, n_empty_rows: int) -> bool:
     """Whether the column names its rows, and so can teach nothing about others.
 
     That is text with a different value in over half of its cells, or whole numbers that never
@@ -96,13 +103,21 @@ def is_identifier(column: TypedColumn, is_first: bool) -> bool:
     if feature.is_category:
         n_values = len(feature.values)
         return n_values == n_present or (2 * n_values > n_present and n_values > 25)
-    if column.n_gaps or not (is_named_so or is_first):
+    if column.n_gaps > n_empty_rows or not (is_named_so or is_first):
         return False
+    cells = cells[~np.isnan(cells)]
     if not is_named_so:
         counts_rows = cells.min() in (0, 1) and cells.max() - cells.min() == len(cells) - 1
         if not counts_rows or _VARIABLE_NAME.fullmatch(feature.name):
             return False
     return bool((np.floor(cells) == cells).all()) and len(pd.unique(cells)) == len(cells)
+
+
+def _holds_durations(table: Table, name: str) -> bool:
+    column = table.column(name)
+    if column.dtype == object and not table.is_text:
+        return pd.api.types.infer_dtype(column) in ("timedelta", "timedelta64")
+    return column.dtype.kind == "m"
 
 
 def _is_margin(column: TypedColumn) -> bool:
@@ -113,7 +128,7 @@ def _is_margin(column: TypedColumn) -> bool:
 def _on_spellings(column: TypedColumn) -> str | None:
     spellings = defaultdict(list)
     for value in column.feature.values:
-        spellings[folded(str(value))].append(brief(value))
+        spellings[loose_key(str(value))].append(brief(value))
     alike = [" and ".join(group) for group in spellings.values() if len(group) > 1]
     if not alike:
         return None

@@ -11,7 +11,7 @@ import pandas as pd
 from treespec.errors import DataError
 from treespec.files import PathLike
 from treespec.tables.options import ReadOptions
-from treespec.tables.table import Table
+from treespec.tables.table import Table, frame_of
 
 
 def read_table(
@@ -26,7 +26,7 @@ def read_table(
     names: Sequence[str] | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Read a CSV, TSV, gzip, Parquet or Excel file, to pass wherever a table is taken.
+    """Read a CSV, TSV, ARFF, Parquet or Excel file, to pass wherever a table is taken.
 
     What is not given here is worked out from the file; anything unusual about it is logged.
 
@@ -60,6 +60,10 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
     else x0, x1 and so on. Named columns are matched to them.
     """
     table = _table_of(data, names)
+    if table.for_model is not None:
+        # The rows are settled here once, and stay the same for the rest of the job.
+        again = table.for_model(names) if names else None
+        table = replace(table, for_model=None) if again is None else again
     if not names:
         return table
     if table.is_numbered and len(table.names) == len(names) and set(names).isdisjoint(table.names):
@@ -80,7 +84,7 @@ def _table_of(data: Any, names: Sequence[str] | None) -> Table:
         return arrow_table(data)
     if isinstance(data, Mapping):
         try:
-            return Table(pd.DataFrame(dict(data)))
+            return Table(frame_of(dict(data)))
         except ValueError as error:
             raise DataError(f"the dict is not a table: {error}. Give each column a list.") from None
     if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
@@ -102,5 +106,5 @@ def _table_of(data: Any, names: Sequence[str] | None) -> Table:
             "Pass them all in the model's order, or pass a DataFrame."
         )
     columns = list(names or (f"x{position}" for position in range(rows.shape[1])))
-    frame = pd.DataFrame(rows, columns=pd.Index(columns, dtype=object), copy=False)
+    frame = frame_of(rows, columns=pd.Index(columns, dtype=object), copy=False)
     return Table(frame, "the array", matrix=np.asarray(rows) if rows.dtype.kind in "fiu" else None)

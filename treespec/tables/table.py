@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief, suggest
 from treespec.tables.data_warnings import DataWarnings
-from treespec.tables.names import matched_names
+from treespec.tables.layout import Row
+from treespec.tables.names import matched_names, name_key
 from treespec.tables.options import MISSING_WORDS as MISSING_WORDS
 from treespec.tables.options import option
 
@@ -19,8 +20,8 @@ from treespec.tables.options import option
 class Table:
     """Named columns, and how to read their cells.
 
-    In a text file (``is_text``) padding does not count, and ``missing_words`` are gaps. A frame's
-    text is taken as it is, unless it stands for numbers.
+    In a text file (``is_text``) padding does not count, and ``missing_words`` are missing values. A
+    frame's text is taken as it is, unless it stands for numbers.
     """
 
     frame: pd.DataFrame
@@ -33,6 +34,11 @@ class Table:
     lines: NDArray[Any] | None = None  # The line of the file on which each row starts.
     spell: Callable[[int], NDArray[Any]] | None = None  # A file's column again, as raw text.
     warnings: DataWarnings | None = None  # Takes note of each category that is read.
+    n_empty_rows: int = 0  # How many of a file's rows have nothing but separators.
+    nominal: frozenset[int] = frozenset()  # The columns that a file declares to be categories.
+    top: Sequence[Row] = ()  # A file's first rows, other than its header.
+    # Given a model's names, the rows that the file has for that model, or None for the same.
+    for_model: Callable[[Sequence[str]], "Table | None"] | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -49,10 +55,7 @@ class Table:
                 f"{self.source} has {len(found)} columns named {brief(name)}. Rename all but one."
             )
         if not found:
-            hint = suggest(name, self.names)
-            if self.lines is not None and not hint.endswith("?"):
-                hint += f" If those are not its names, give them with {option('names')}."
-            raise DataError(f"{self.source} has no {role} {brief(name)}. {hint}")
+            raise DataError(f"{self.source} has no {role} {brief(name)}. {self._hint(name)}")
         return found[0]
 
     def column(self, name: str, role: str = "column") -> "pd.Series[Any]":
@@ -73,6 +76,8 @@ class Table:
             frame=self.frame.iloc[start:stop],
             first_row=self.first_row + start,
             matrix=None,
+            n_empty_rows=0,
+            for_model=None,
             lines=None if self.lines is None else self.lines[start:stop],
             spell=spell and (lambda position: spell(position)[start:stop]),
         )
@@ -94,6 +99,20 @@ class Table:
         line = "" if self.lines is None else f" (line {self.lines[row]})"
         return f"{self.source}, row {self.first_row + row + 1}{line}, column {brief(name)}"
 
+    def _hint(self, absent: str) -> str:
+        for row in self.top:
+            if name_key(absent, True) in (name_key(cell, True) for cell in row.cells):
+                return (
+                    f"Line {row.line} has that name. If it is the header, give its number with "
+                    f"{option('header_line')}."
+                )
+        if self.lines is not None and len(self.names) == 1 and absent in self.names[0].split():
+            return f"If spaces separate its columns, give 'space' with {option('separator')}."
+        hint = suggest(absent, self.names)
+        if self.lines is not None and not hint.endswith("?"):
+            hint += f" If those are not its names, give them with {option('names')}."
+        return hint
+
     def __repr__(self) -> str:
         return f"<Table from {self.source}: {len(self):,} rows, {len(self.names):,} columns>"
 
@@ -107,3 +126,11 @@ class Table:
         for position, name in enumerate(self.names):
             positions.setdefault(name, []).append(position)
         return positions
+
+
+def frame_of(cells: Any, **keywords: Any) -> pd.DataFrame:
+    """``pd.DataFrame``, also of cells on which its guess at a dtype fails, such as 10**400."""
+    try:
+        return pd.DataFrame(cells, **keywords)
+    except ArithmeticError:
+        return pd.DataFrame(cells, dtype=object, **keywords)
