@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 # much work; loading what an earlier run compiled is quick, and waits for a tenth of it.
 PLAIN_STEPS = 2_000_000
 _CACHED_DISCOUNT = 10
+# Compiling in the background keeps nobody waiting, and takes less time once numba is imported.
+_STEPS_BEFORE_BACKGROUND, _LOADED_DISCOUNT = 100_000, 100
 
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _steps_asked: Counter[str] = Counter()
@@ -57,11 +59,35 @@ class Kernel(Generic[Function]):
         self.plain = function
         self._package = function.__module__.rpartition(".")[0]
         self._compiled: Function | None = None
+        self._ready: Function | None = None
+        self._steps_before_background = _STEPS_BEFORE_BACKGROUND
 
     def sized(self, steps: int) -> Function:
         """The version to call for a job of about that many steps."""
+        return self.compiled if self.is_worth_compiling(steps) else self.plain
+
+    def is_worth_compiling(self, steps: int) -> bool:
+        """Count a job of about that many steps, and say whether it should run compiled."""
         _steps_asked[self._package] += steps
-        return self.compiled if self._is_worth_it(0) else self.plain
+        return self._is_worth_it(0)
+
+    def if_ready(self, steps: int, example: Callable[[], tuple[Any, ...]]) -> Function | None:
+        """The compiled version, for a job that is too small ever to wait for it.
+
+        Once such jobs add up, another thread compiles it, by calling it on ``example()``. Python
+        waits for that thread before it exits, which is why the first few jobs do not start it.
+        """
+        if self._ready is None and self._steps_before_background > 0:
+            self._steps_before_background -= steps * (
+                _LOADED_DISCOUNT if "numba" in sys.modules else 1
+            )
+            if self._steps_before_background <= 0:
+                threading.Thread(target=self._make_ready, args=example()).start()
+        return self._ready
+
+    def _make_ready(self, *arguments: Any) -> None:
+        self.compiled(*arguments)
+        self._ready = self.compiled
 
     def expect(self, steps: int) -> None:
         """Announce many jobs, so that they do not start in plain Python only to compile later."""

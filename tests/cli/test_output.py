@@ -89,7 +89,8 @@ def test_a_name_that_promises_another_format_is_refused(cli, tmp_path, monkeypat
 
 def test_no_spec_is_written_that_could_not_be_read(cli, tmp_path, monkeypatch):
     (source := tmp_path / "tree.json").write_text('{"x": {"a": "yes", "b": "no"}}')
-    monkeypatch.setattr("treespec.spec.MAX_BYTES", 50)
+    for name in ("MAX_YAML_BYTES", "reader.MAX_BYTES"):
+        monkeypatch.setattr(f"treespec.spec.{name}", 50)
     result = cli("import", source, "-o", tmp_path / "tree.yaml")
     assert result.code == 2 and "too large to load again" in result.err
     assert list(tmp_path.iterdir()) == [source]

@@ -56,7 +56,7 @@ def test_the_command_records_given_weights_and_measures_with_them(cli, tmp_path)
     [
         ({"max_leaf_nodes": 4}, "unknown keyword 'max_leaf_nodes'. Use 'max_leaves'"),
         ({"max_dept": 4}, "Did you mean 'max_depth'"),
-        ({"min_gain": 10**400}, "must be a finite number"),
+        ({"min_gain": 10**400}, "and finite"),
         ({"max_depth": 10**5000}, "must be a whole number"),
     ],
     ids=lambda value: "" if isinstance(value, dict) else value,

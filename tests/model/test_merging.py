@@ -6,12 +6,13 @@ from tests.support.random_models import random_model, random_rows
 from treespec.model import Feature, Interval, Region
 from treespec.model.floats import below
 from treespec.model.merging import merge_regions
+from treespec.model.traversal import leaf_regions
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_merged_regions_hold_the_same_rows_once_and_cannot_be_joined_further(seed):
     model = random_model(seed, depth=5)
-    regions = [region for region, index in model.tree.regions() if (index or 0) % 3]
+    regions = [region for region, index in leaf_regions(model.tree) if (index or 0) % 3]
     merged = merge_regions(regions)
     assert sorted(s for part in merged for s in part.sources) == list(range(len(regions)))
     for row in random_rows(model, seed, 60):

@@ -1,10 +1,12 @@
+import random
+
 import pytest
 
 import treespec
 from tests.support import reference
 from tests.support.conditions import either_side
 from tests.support.random_models import random_model, random_rows
-from treespec.model import ClassLeaf, Feature, Model, Split, ValueLeaf
+from treespec.model import ClassLeaf, Feature, Model, NoPrediction, Split, ValueLeaf
 from treespec.model.conditions import among
 from treespec.model.reshape import reshape
 from treespec.prediction.cases import edge_rows
@@ -77,3 +79,20 @@ def test_each_node_is_expanded_once():
 
     assert reshape(0, expand).n_leaves == 201
     assert len(calls) == len(set(calls)) == 401
+
+
+def test_no_prediction_for_unlisted_values_alone_keeps_its_branch():
+    features = "{k: {type: category, values: [p, q]}}"
+    tree = "{k is p: a, k is q or missing: b, 'k not in [p, q]': null}"
+    assert tree_text(features, tree)[-1] == "  k not in [p, q]: {predict: null}"
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_leaves_without_a_prediction_stay_so(seed):
+    model = random_model(seed, "tree", awkward=False)
+    rng = random.Random(seed)
+    leaves = [NoPrediction() if rng.random() < 0.3 else leaf for _, leaf in model.tree.leaves()]
+    model = Model(model.tree.with_leaves(leaves), model.features, model.classes)
+    tidy = treespec.loads(treespec.dumps(reshaped(model)))
+    for row in [*edge_rows(model, 60), *edge_rows(tidy, 60)]:
+        assert reference.decide(tidy, row) == reference.decide(model, row), row

@@ -14,6 +14,7 @@ from tests.pictures.test_svg import APPROVAL, stump
 from tests.support.paths import absent
 from tests.support.random_models import deep_model, random_model, random_rows
 from tests.support.reference import decide, leaf_index
+from treespec.model.traversal import ancestry, end_node
 
 FLAGS = [
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -114,7 +115,7 @@ def test_typed_values_light_the_row_s_leaf(browse, seed, kind):
     assert len({path[-1] for path, _ in seen}) > 2
     for row, (path, verdict) in zip(rows, seen, strict=True):
         assert leaf_index(model.trees[-1], row) in (path[-1], None)
-        assert path == model.trees[-1].path(row)
+        assert path == ancestry(model.trees[-1], end_node(model.trees[-1], row))
         assert (verdict == "No prediction") == (decide(model, row)[0] is None)
 
 

@@ -12,6 +12,7 @@ from tests.support.conditions import either_side
 from tests.support.random_models import KINDS, random_model, random_rows, random_tree
 from tests.support.reference import decide, leaf_index
 from treespec.model import Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
+from treespec.model.traversal import end_node, leaf_regions
 from treespec.prediction import sweeping
 from treespec.prediction.scorer import end_nodes
 
@@ -37,7 +38,7 @@ def test_the_scorer_agrees_with_a_plain_walk(kind, kernel, kernel_mode, monkeypa
 def test_each_row_lies_in_the_one_region_of_its_leaf():
     for seed in range(40):
         model = random_model(seed, depth=3)
-        regions = list(model.tree.regions())
+        regions = list(leaf_regions(model.tree))
         for row in random_rows(model, seed, 40):
             reached = [index for region, index in regions if region.takes(row)]
             assert reached == [leaf_index(model.tree, row)]
@@ -61,7 +62,7 @@ def test_end_nodes_are_where_a_walk_stops():
     for seed in range(10):
         model = random_model(seed, "forest")
         rows = random_rows(model, seed, 50)
-        expected = [[tree.path(row)[-1] for tree in model.trees] for row in rows]
+        expected = [[end_node(tree, row) for tree in model.trees] for row in rows]
         assert end_nodes(model, pd.DataFrame(rows)).tolist() == expected
 
 

@@ -9,6 +9,7 @@ from tests.support.paths import ROOT
 from tests.support.random_models import KINDS, deep_model, random_model
 from treespec.model import Feature
 from treespec.model.parsing import parse_condition
+from treespec.model.traversal import leaf_regions
 from treespec.prediction.cases import edge_rows, example_row, example_value
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
@@ -20,8 +21,8 @@ def test_rows_reach_every_reachable_leaf_and_examples_lie_in_their_regions(seed)
     rows = edge_rows(model)
     for tree in model.trees:
         reached = {reference.leaf_index(tree, row) for row in rows}
-        assert reached == {leaf for _, leaf in tree.regions()}
-        for region, leaf in tree.regions():
+        assert reached == {leaf for _, leaf in leaf_regions(tree)}
+        for region, leaf in leaf_regions(tree):
             assert reference.leaf_index(tree, example_row(region, model.features.values())) == leaf
 
 

@@ -197,7 +197,7 @@ def test_ensembles_name_the_changed_trees_and_claim_only_what_is_known(kind):
         first = old.trees[0]
         leaves = [leaf for _, leaf in first.leaves()]
         nodes = tuple(node if isinstance(node, Split) else leaves.pop() for node in first.nodes)
-        new = replace(old, trees=(replace(first, nodes=nodes), *old.trees[1:]))
+        new = replace(old, trees=(treespec.Tree(nodes, first.output), *old.trees[1:]))
         report = treespec.diff(old, new)
         assert report.trees in ([], [("changed", 1, 1)])
         if any(decision(old, row) != decision(new, row) for row in rows_for(old, count=60)):

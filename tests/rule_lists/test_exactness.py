@@ -9,6 +9,7 @@ from tests.support.random_models import KINDS, deep_model, random_model, random_
 from tests.support.reference import leaf_index
 from treespec.model import Feature, ScoreLeaf
 from treespec.model.parsing import parse_condition
+from treespec.model.traversal import leaf_regions
 
 
 def read_back(model, **options):
@@ -73,7 +74,7 @@ def test_a_very_deep_tree(compact):
 @pytest.mark.parametrize("seed", range(30))
 def test_no_condition_of_a_compact_rule_is_needless(seed):
     model = random_model(seed, awkward=False, depth=4)
-    regions = list(model.tree.regions())
+    regions = list(leaf_regions(model.tree))
     for rule in treespec.rules(model, compact=True):
         others = [
             region

@@ -10,6 +10,7 @@ import pytest
 import treespec
 from tests.support.random_models import probes, random_format_2_model, random_model
 from treespec.model.parsing import parse_condition
+from treespec.model.traversal import leaf_regions
 from treespec.rule_lists.outline import outline
 from treespec.text.numbers import percent_text
 from treespec.text.wording import Wording
@@ -83,7 +84,7 @@ def test_a_phrase_takes_an_unlisted_value_only_if_its_rows_do(make):
     for seed in range(60):
         model = make(seed, depth=3)
         wording = Wording(model)
-        conditions = [c for region, _ in model.tree.regions() for c in region]
+        conditions = [c for region, _ in leaf_regions(model.tree) for c in region]
         conditions += [entry.condition for entry in outline(model, model.tree)[1:]]
         for condition in conditions:
             if condition.feature.is_category and (phrase := wording.phrase(condition)):

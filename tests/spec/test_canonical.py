@@ -1,13 +1,13 @@
-"""The line-by-line reader must agree with the YAML reader, which a last comment calls in."""
+"""The readers and writers that work on arrays must agree with those that go node by node."""
 
 import random
 
 import pytest
 
 import treespec
-from tests.support.random_models import KINDS, random_model
+from tests.support.random_models import KINDS, deep_model, random_format_2_model, random_model
 from tests.support.source_models import IMPORTED, imported
-from treespec.spec import tree_reader
+from treespec.spec import reader, tree_reader
 
 EDITS = [*" :{}[],#'\"-0.e<=\n\t\r", "", "  ", ": {", " or missing", "9e+999", "rows: 1"]
 
@@ -19,21 +19,66 @@ def outcome(text):
         return None
 
 
+def without_notes(model):
+    trees = [t.with_leaves(leaf._replace(note=None) for _, leaf in t.leaves()) for t in model.trees]
+    return treespec.Model(trees, model.features, model.classes, model.target, model.combine)
+
+
+def check_both_ways(model, use_arrays, monkeypatch):
+    use_arrays(False)
+    text = treespec.dumps(model)
+    slowly = treespec.loads(text)
+    use_arrays(True)
+    assert treespec.dumps(model) == text
+    with monkeypatch.context() as patch:
+        if "? " not in text and ": {" not in "".join(model.features):
+            patch.delattr(tree_reader.TreeReader, "read")
+        quickly = treespec.loads(text)
+    assert quickly == slowly == model and hash(quickly) == hash(model)
+    assert treespec.dumps(quickly) == text
+
+
 @pytest.mark.parametrize("name", IMPORTED)
-def test_written_specs_take_the_quick_way(name, monkeypatch):
-    text = treespec.dumps(imported(name))
-    slowly = treespec.loads(text + "# the end\n")
-    monkeypatch.delattr(tree_reader.TreeReader, "read")
-    assert treespec.loads(text) == slowly == imported(name)
+def test_imported_models(name, use_arrays, monkeypatch):
+    check_both_ways(imported(name), use_arrays, monkeypatch)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_models(kind, use_arrays, monkeypatch):
+    for seed in range(20):
+        make = random_format_2_model if seed % 2 else random_model
+        check_both_ways(without_notes(make(seed, kind, depth=3)), use_arrays, monkeypatch)
+
+
+def test_a_very_deep_tree(use_arrays, monkeypatch):
+    check_both_ways(deep_model(500), use_arrays, monkeypatch)
 
 
 @pytest.mark.parametrize("seed", range(32))
-def test_damaged_specs_read_the_same_both_ways(seed):
+def test_damaged_specs_read_the_same_both_ways(seed, use_arrays):
     rng = random.Random(seed)
     model = imported(IMPORTED[seed // 2 % 8])
-    model = random_model(seed, KINDS[seed // 2 % len(KINDS)], depth=2) if seed % 2 else model
+    if seed % 2:
+        model = without_notes(random_format_2_model(seed, KINDS[seed // 2 % len(KINDS)], depth=2))
     text = treespec.dumps(model)
-    for _ in range(25):
+    lines = text.splitlines(keepends=True)
+    for attempt in range(30):
         place = rng.randrange(text.index("\ntree"), len(text))
         damaged = text[:place] + rng.choice(EDITS) + text[place + rng.choice([0, 1, 1, 2]) :]
-        assert outcome(damaged) == outcome(damaged + "\n# the end\n"), damaged
+        if attempt % 3 == 0:  # A line is lost, doubled or replaced by another.
+            at = text.count("\n", 0, place)
+            put = rng.choice([[], [lines[at]] * 2, [rng.choice(lines[at:])]])
+            damaged = "".join([*lines[:at], *put, *lines[at + 1 :]])
+        use_arrays(True)
+        quickly = outcome(damaged)
+        use_arrays(False)
+        assert quickly == outcome(damaged), damaged
+
+
+def test_a_very_large_spec_must_be_as_it_was_written(use_arrays, monkeypatch):
+    use_arrays(True)
+    text = treespec.dumps(deep_model(50))
+    monkeypatch.setattr(reader, "MAX_YAML_BYTES", 100)
+    assert treespec.loads(text) == deep_model(50)
+    with pytest.raises(treespec.TreespecError, match="must be just as treespec wrote it"):
+        treespec.loads(text + "# a comment\n")

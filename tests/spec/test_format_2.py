@@ -68,11 +68,11 @@ def test_conditions_on_an_ordered_category(typed, written):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_random_models_come_back_equal_by_either_reader(kind):
+def test_random_models_come_back_equal(kind):
     for seed in range(25):
         model = random_format_2_model(seed, kind, depth=3, n_trees=2)
         text = treespec.dumps(model)
-        assert treespec.loads(text) == treespec.loads(f"{text}# by hand\n") == model
+        assert treespec.loads(text) == model
         assert treespec.dumps(treespec.loads(text)) == text
         assert pickle.loads(pickle.dumps(model)) == model
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from treespec.model.traversal import ancestry, end_node
+
 
 def mixed_table(seed, n_rows, n_classes=2, gaps=True):
     """``(features, target)``; no classes makes it a regression."""
@@ -29,6 +31,6 @@ def rows_by_node(model, frame):
     """For each node, the positions of the rows that pass through it."""
     visits = [[] for _ in model.tree.nodes]
     for position, row in enumerate(frame.to_dict("records")):
-        for index in model.tree.path(row):
+        for index in ancestry(model.tree, end_node(model.tree, row)):
             visits[index].append(position)
     return [np.array(rows, dtype=int) for rows in visits]

@@ -4,6 +4,7 @@ import treespec
 from tests.support.paths import ROOT
 from tests.support.random_models import probes, random_model
 from treespec.model.parsing import parse_condition
+from treespec.model.traversal import leaf_regions
 from treespec.text.wording import Wording
 
 APPROVAL = treespec.load(ROOT / "examples" / "approval.yaml")
@@ -40,7 +41,7 @@ def test_a_branch_for_gaps_has_them_spelled_out():
         "tree: {x is not missing: 1, x is missing: 2}"
     )
     wording = Wording(model)
-    assert [wording.phrases(region) for region, _ in model.tree.regions()] == [
+    assert [wording.phrases(region) for region, _ in leaf_regions(model.tree)] == [
         ["x is not missing"],
         ["x is missing"],
     ]
@@ -53,7 +54,7 @@ def test_a_branch_for_new_categories_has_them_spelled_out():
         "tree: {'x in [a, b]': 1, x is c: 2, else: 3}"
     )
     wording = Wording(model)
-    assert [wording.phrases(region) for region, _ in model.tree.regions()] == [
+    assert [wording.phrases(region) for region, _ in leaf_regions(model.tree)] == [
         *(["x in [a, b]"], ["x is c"], ["x not in [a, b, c] or missing"])
     ]
     assert wording.assumption == ""
@@ -66,7 +67,7 @@ def test_phrases_are_exact_for_expected_inputs(seed):
     for feature in model.used_features:
         expected = wording.expected(feature)
         values = [value for value in [None, *probes(model, feature)] if expected.takes(value)]
-        for condition in {region.on(feature) for region, _ in model.tree.regions()}:
+        for condition in {region.on(feature) for region, _ in leaf_regions(model.tree)}:
             read = [parse_condition(text, model.features) for text in wording.phrases([condition])]
             for value in values:
                 assert all(phrase.takes(value) for phrase in read) == condition.takes(value)

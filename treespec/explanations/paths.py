@@ -70,7 +70,7 @@ def _alike(columns: Sequence[NDArray[Any]]) -> tuple[NDArray[np.intp], NDArray[n
 
 def _regions_by_end(tree: Tree) -> list[Region]:
     """For each node, the rows that end there: at a split, those that it has no branch for."""
-    regions = [Region()] * len(tree.nodes)
+    regions = [Region()] * tree.n_nodes
     for index, split in tree.splits():
         arriving = regions[index]
         for condition, child in split.destinations():

@@ -12,17 +12,14 @@ from treespec.importers.arithmetic import cut_before
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Hole, Numbers
 from treespec.importers.context import Inputs
 from treespec.importers.errors import SourceError
-from treespec.model import Condition, Feature, Interval, Membership, NoPrediction, Tree, Value
+from treespec.model import Condition, Feature, Interval, Membership, Tree, Value
 from treespec.model.conditions import interval, only_missing
 from treespec.model.floats import INF, above, below, cut_at, to_float32
 from treespec.model.reshape import Expand, Expansion, Handle, reshape
 
 # Conditions, each with the position of the source's child that it leads to.
 Branches: TypeAlias = list[tuple[Condition, int]]
-Ways: TypeAlias = Branches
 LEFT, RIGHT = 0, 1
-# With its note, this leaf keeps its branch, so unlisted values do not follow missing ones.
-NO_RESULT = NoPrediction(note="no result in the source")
 
 _MOST_COPIES = 64
 _NODES_ALWAYS_ALLOWED = 1 << 18
@@ -48,7 +45,7 @@ class Builder:
         }
         for name in ordered:
             self.features[name] = replace(self.features[name], ordered=True)
-        self._columns = [_fitted_to(self.features[c.name], c) for c in inputs.columns]
+        self.columns = [_fitted_to(self.features[c.name], c) for c in inputs.columns]
         self._known: dict[tuple[int, float, bool, int, int | None], Branches] = {}
 
     def cut(
@@ -64,7 +61,7 @@ class Builder:
         to ``refused``, or have no branch."""
         key = (index, threshold, inclusive, missing, refused)
         if (branches := self._known.get(key)) is None:
-            column = self._columns[index]
+            column = self.columns[index]
             cut = cut_at(threshold, inclusive, column.float32)
 
             def side_of(cell: Cell) -> int:
@@ -81,7 +78,7 @@ class Builder:
     def among(self, index: int, cells: Container[Cell], side: int, missing: int) -> Branches:
         """``side`` where column ``index`` holds one of ``cells``, the opposite side where it holds
         another, and ``missing`` where it is missing."""
-        column = self._columns[index]
+        column = self.columns[index]
         feature = self.features[column.name]
 
         def side_of(cell: Cell) -> int:
@@ -98,7 +95,7 @@ class Builder:
         self, index: int, side_of: Callable[[Cell], int], refused: int | None = None
     ) -> Branches:
         """Any test of the category column ``index``: each cell goes to its ``side_of``."""
-        column = self._columns[index]
+        column = self.columns[index]
         assert isinstance(column, Categories)
         feature = self.features[column.name]
         masks: dict[int, int] = defaultdict(int)
@@ -119,7 +116,7 @@ class Builder:
 
     def refuses_some(self, index: int) -> bool:
         """Whether a test of column ``index`` can meet an input that the source refuses."""
-        column = self._columns[index]
+        column = self.columns[index]
         if isinstance(column, Categories):
             return bool(_refused_mask(self.features[column.name], column))
         return column.gap is REFUSED or any(hole.cell is REFUSED for hole in column.holes)

@@ -12,7 +12,6 @@ from treespec.importers.errors import SourceError, damaged
 from treespec.importers.pickles import import_pickle, is_pickle
 from treespec.importers.renaming import renamed
 from treespec.importers.source import File, read_source
-from treespec.memory import collector_paused
 from treespec.model import Model, Value
 
 MAX_BYTES = 1 << 30
@@ -76,12 +75,11 @@ def import_model(
 
 
 def _convert(source: object, context: Context) -> Model:
-    with collector_paused():
-        imported = read_source(source, context)
-        if imported.ask is not None:
-            from treespec.importers.selfcheck import check_against_source
+    imported = read_source(source, context)
+    if imported.ask is not None:
+        from treespec.importers.selfcheck import check_against_source
 
-            check_against_source(imported, context)
+        check_against_source(imported, context)
     return imported.model
 
 

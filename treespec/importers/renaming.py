@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from treespec.errors import OptionError, brief
-from treespec.model import ClassLeaf, Feature, Model, Split, Tree, Value
+from treespec.model import Model, Value
 from treespec.model.features import plain_values
-from treespec.model.tree import Node
 
 
 def renamed(
@@ -29,13 +28,7 @@ def renamed(
         labels = _paired("class", classes or (), plain_values(class_names, "the class names"))
         classes = tuple(labels.values())
     if feature_names is not None or class_names is not None:
-        trees = tuple(
-            Tree(
-                tuple(_renamed_node(node, features, labels) for node in tree.nodes),
-                None if tree.output is None else labels[tree.output],
-            )
-            for tree in trees
-        )
+        trees = tuple(tree.renamed(features, labels) for tree in trees)
     elif target is None:
         return model
     target = model.target if target is None else target
@@ -55,14 +48,3 @@ def _paired(what: str, old: Sequence[Any], new: Sequence[Any]) -> dict[Any, Any]
             " Give one name for each, in that order."
         )
     return dict(zip(old, new, strict=True))
-
-
-def _renamed_node(
-    node: Node, features: Mapping[str, Feature], labels: Mapping[Value, Value]
-) -> Node:
-    if isinstance(node, Split):
-        feature = features[node.feature.name]
-        return Split(tuple(c._replace(feature=feature) for c in node.conditions), node.children)
-    if isinstance(node, ClassLeaf) and node.predict is not None:
-        return node._replace(predict=labels[node.predict])
-    return node

@@ -1,9 +1,4 @@
-"""A grown tree's arrays -> a Tree. An unpruned tree has as many nodes as rows, so this works in
-bulk, and builds what ``Tree.build`` would without checking each split."""
-
-from collections.abc import Iterable, Iterator
-from itertools import pairwise, repeat
-from typing import Any
+"""A grown tree's arrays -> a Tree's."""
 
 import numpy as np
 
@@ -13,8 +8,9 @@ from treespec.learning.grower.layout import Ints
 from treespec.learning.grower.walks import Mask, list_in_preorder
 from treespec.learning.growing import GrownTree
 from treespec.learning.leaf_figures import class_counts, means, total_weights
-from treespec.memory import collector_paused
-from treespec.model import ClassLeaf, Condition, Interval, Membership, Split, Tree, ValueLeaf
+from treespec.model import Condition, Interval, Membership, Tree, float_arrays
+from treespec.model.arrays import Branches, Forest, Leaves
+from treespec.model.columns import COUNTS, NUMBER
 from treespec.model.conditions import anything, only_missing
 from treespec.model.floats import INF, above
 
@@ -23,58 +19,46 @@ _Branches = tuple[tuple[Condition, ...], tuple[int | None, ...]]
 
 
 def assemble(tree: GrownTree, splits: Mask) -> Tree:
-    """The tree that keeps ``splits``."""
-    with collector_paused():
-        nodes = tree.nodes
-        by_threshold = splits & (nodes["kind"] <= layout.ORDERED)
-        firsts, counts = nodes["first_child"].astype(np.int64), np.where(splits, 2, 0)
-        others = np.flatnonzero(splits & ~by_threshold)
-        conditions, children, parents_of_empty = _other_splits(tree, others)
-        sizes = [len(branches) for branches in conditions]
-        firsts[others], counts[others] = len(nodes) + np.cumsum([0, *sizes])[:-1], sizes
-        n_all = len(nodes) + len(parents_of_empty)
-        counts = np.concatenate([counts, np.zeros(len(parents_of_empty), np.int64)])
-        child_ids = np.concatenate([np.arange(len(nodes)), np.array(children, np.int64)])
-        order, stack = np.empty((2, n_all), np.int64)
-        order = order[: list_in_preorder.sized(n_all)(firsts, counts, child_ids, order, stack)]
-        places = np.empty(n_all, np.int64)
-        places[order] = np.arange(len(order))
+    """The tree that keeps ``splits``.
 
-        built = np.empty(len(order), object)
+    Its nodes are first numbered as the grower has them, with empty branches after the last, and
+    then put in pre-order.
+    """
+    nodes = tree.nodes
+    by_threshold = splits & (nodes["kind"] <= layout.ORDERED)
+    firsts, counts = nodes["first_child"].astype(np.int64), np.where(splits, 2, 0)
+    others = np.flatnonzero(splits & ~by_threshold)
+    conditions, children, parents_of_empty = _other_splits(tree, others)
+    sizes = [len(branches) for branches in conditions]
+    firsts[others], counts[others] = len(nodes) + np.cumsum([0, *sizes])[:-1], sizes
+    n_all = len(nodes) + len(parents_of_empty)
+    counts = np.concatenate([counts, np.zeros(len(parents_of_empty), np.int64)])
+    child_ids = np.concatenate([np.arange(len(nodes)), np.array(children, np.int64)])
+    order, stack = np.empty((2, n_all), np.int64)
+    order = order[: list_in_preorder.sized(n_all)(firsts, counts, child_ids, order, stack)]
+    index_of = np.empty(n_all, np.int64)
+    index_of[order] = np.arange(len(order))
 
-        def put(ids: Ints, made: Iterable[Any]) -> None:
-            built[places[ids]] = np.fromiter(made, object, len(ids))
-
-        ids = np.flatnonzero(by_threshold)
-        pairs = zip(places[firsts[ids]].tolist(), places[firsts[ids] + 1].tolist(), strict=True)
-        put(ids, _records(Split, _threshold_conditions(tree, ids), pairs))
-        placed = places[children].tolist()
-        spans = pairwise(np.cumsum([0, *sizes]).tolist())
-        put(others, _records(Split, conditions, (tuple(placed[a:b]) for a, b in spans)))
-        ids = order[(counts[order] == 0) & (order < len(nodes))]
-        ids = ids[np.argsort(nodes["start"][ids], kind="stable")]
-        put(ids, _leaves(tree, ids))
-        classes = tree.data.classes or ()
-        majorities = nodes["answer"][parents_of_empty].astype(int).tolist()
-        empty = (ClassLeaf(classes[code], (0,) * len(classes)) for code in majorities)
-        put(np.arange(len(nodes), n_all), empty)
-        return Tree(tuple(built.tolist()))
+    branches = _threshold_branches(tree, np.flatnonzero(by_threshold), index_of, len(order))
+    distinct: dict[Condition, int] = {}
+    choices = [distinct.setdefault(c, len(distinct)) for split in conditions for c in split]
+    branches = branches.with_conditions(index_of[children], list(distinct), np.array(choices, int))
+    depths = np.concatenate([nodes["depth"], nodes["depth"][parents_of_empty] + 1])[order]
+    leaves = _leaves(tree, order[counts[order] == 0], parents_of_empty)
+    return Forest.from_depths(depths, branches, leaves).trees([None])[0]
 
 
-def _records(kind: type, *fields: Iterable[Any]) -> Iterator[Any]:
-    """Named tuples from their fields' columns, with no Python call for each."""
-    return map(tuple.__new__, repeat(kind), zip(*fields, strict=False))
-
-
-def _threshold_conditions(tree: GrownTree, ids: Ints) -> Iterator[tuple[Condition, Condition]]:
-    every_feature = [column.feature for column in tree.data.columns]
-    features = [every_feature[column] for column in tree.nodes["column"][ids].tolist()]
-    cuts, gaps_go_high = tree.cuts[ids], tree.nodes["gaps_branch"][ids] == 1
-    with np.errstate(over="ignore"):
-        firsts = (np.nextafter(cuts, INF) + 0.0).tolist()
-    lows = _records(Interval, features, repeat(-INF), cuts.tolist(), (~gaps_go_high).tolist())
-    highs = _records(Interval, features, firsts, repeat(INF), gaps_go_high.tolist())
-    return zip(lows, highs, strict=True)
+def _threshold_branches(tree: GrownTree, ids: Ints, index_of: Ints, size: int) -> Branches:
+    """Branches for all ``size`` nodes, filled in below the splits ``ids``."""
+    feature, missing = np.full(size, -1), np.zeros(size, bool)
+    first, last = np.zeros((2, size))
+    children, cuts = tree.nodes["first_child"][ids], tree.cuts[ids]
+    low, high = index_of[children], index_of[children + 1]
+    feature[low] = feature[high] = tree.nodes["column"][ids]
+    first[low], last[low], first[high], last[high] = -INF, cuts, float_arrays.above(cuts), INF
+    missing[np.where(tree.nodes["gaps_branch"][ids] == 1, high, low)] = True
+    features = [column.feature for column in tree.data.columns]
+    return Branches.on_numbers(features, feature, first, last, missing)
 
 
 def _other_splits(
@@ -135,14 +119,21 @@ _SPLITTERS = {
 }
 
 
-def _leaves(tree: GrownTree, ids: Ints) -> Iterator[Any]:
-    """``ids`` are all the leaves, in the order of their rows."""
-    data, sizes = tree.data, tree.nodes["stop"][ids] - tree.nodes["start"][ids]
+def _leaves(tree: GrownTree, ids: Ints, parents_of_empty: list[int]) -> Leaves:
+    """The leaves ``ids``, which are all that there are. An empty one has its parent's class."""
+    data, nodes = tree.data, tree.nodes
+    filled = np.flatnonzero(ids < len(nodes))
+    filled = filled[np.argsort(nodes["start"][ids[filled]], kind="stable")]
+    sizes = (nodes["stop"] - nodes["start"])[ids[filled]]
+    values = np.zeros((len(ids), len(data.classes or [None])))
+    rows, weights = np.full((2, len(ids)), np.nan)
     if data.classes is None:
-        predictions = means(data, tree.order, sizes).tolist()
-        weights = total_weights(data, tree.order, sizes)
-        return _records(ValueLeaf, predictions, sizes.tolist(), weights, repeat(None))
-    counts = zip(*class_counts(data, tree.order, sizes).T.tolist(), strict=True)
-    labels = [data.classes[code] for code in tree.nodes["answer"][ids].astype(int).tolist()]
-    rows = repeat(None) if data.weights is None else sizes.tolist()
-    return _records(ClassLeaf, labels, counts, repeat(None), rows, repeat(None), repeat(None))
+        values[filled, 0], rows[filled] = means(data, tree.order, sizes), sizes
+        if data.weights is not None:
+            weights[filled] = total_weights(data, tree.order, sizes)
+        return Leaves.of_kind(NUMBER, values, rows=rows, weight=weights)
+    values[filled] = class_counts(data, tree.order, sizes)
+    if data.weights is not None:
+        rows[filled] = sizes
+    label = np.concatenate([nodes["answer"], nodes["answer"][parents_of_empty]])[ids].astype(int)
+    return Leaves.of_kind(COUNTS, values, rows=rows, label=label, labels=data.classes)

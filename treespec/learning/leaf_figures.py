@@ -3,7 +3,6 @@
 ``rows`` holds the leaves' rows end to end, and ``sizes`` says how many each leaf has.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,10 +24,8 @@ def class_counts(data: Dataset, rows: Ints, sizes: Ints) -> NDArray[Any]:
     return counts.reshape(-1, width)
 
 
-def total_weights(data: Dataset, rows: Ints, sizes: Ints) -> Sequence[float | None]:
-    """Each leaf's rounded weight, or None for each where rows have no weights."""
-    if data.weights is None:
-        return [None] * len(sizes)
+def total_weights(data: Dataset, rows: Ints, sizes: Ints) -> list[float]:
+    """Each leaf's rounded weight, where rows have weights."""
     leaf_of_row = np.repeat(np.arange(len(sizes)), sizes)
     return _in_users_units(data, np.bincount(leaf_of_row, _weights(data, rows), len(sizes)))
 

@@ -64,7 +64,7 @@ class Settings:
         if self.min_gain is not None:
             if not isinstance(self.min_gain, numbers.Real) or not 0 <= self.min_gain <= 1e308:
                 raise OptionError(
-                    f"min_gain is {brief(self.min_gain)}, but must be a finite number from 0 up."
+                    f"min_gain is {brief(self.min_gain)}, but must be 0 or more, and finite."
                 )
             object.__setattr__(self, "min_gain", float(self.min_gain))
 

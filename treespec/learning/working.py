@@ -14,7 +14,8 @@ from treespec.learning.growing import best_offers
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.learning.weights import weights_as_trained
-from treespec.model import ClassLeaf, Leaf, Model, NoPrediction, Region, Split, ValueLeaf
+from treespec.model import ClassLeaf, Leaf, Model, NoPrediction, Split, ValueLeaf
+from treespec.model.traversal import region_of
 from treespec.prediction.scorer import end_nodes
 from treespec.spec import as_model
 from treespec.tables.binding import bind, read_truth, warn_of_values
@@ -71,16 +72,8 @@ def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[N
     ends = end_nodes(model, data.table())[:, 0]
     by_end = np.argsort(ends, kind="stable")
     ends, squared_unit = ends[by_end], data.target_scale[1] ** 2
-    last_below = list(range(len(tree.nodes)))
-    for index, split in reversed(list(tree.splits())):
-        last_below[index] = last_below[split.children[-1]]
-    regions: dict[int, Region | None] = {0: Region()}
     for index, split in tree.splits():
-        region = regions.pop(index)
-        for condition, child in split.destinations():
-            if child is not None:
-                regions[child] = region and region.restrict(condition)
-        rows = by_end[ends.searchsorted(index) : ends.searchsorted(last_below[index], "right")]
+        rows = by_end[ends.searchsorted(index) : ends.searchsorted(tree.stops[index])]
         if not len(rows):
             continue
         node, offers = best_offers(data, settings, rows)
@@ -101,7 +94,7 @@ def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[N
             for column, (gain, split_entropy, *_) in zip(data.columns, offers.tolist(), strict=True)
             if gain != NO_SPLIT
         ]
-        path = conjunction(wording.phrases(region or ())) or "every row"
+        path = conjunction(wording.phrases(region_of(tree, index) or ())) or "every row"
         yield NodeWorking(index, path, len(rows), impurity * squared_unit, candidates)
 
 

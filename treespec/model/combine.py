@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 from treespec.errors import ModelError, brief, suggest
@@ -48,6 +49,6 @@ class Combine:
         if self.base and self.method != "sum":
             raise ModelError("base goes with method: sum alone. Remove it.")
 
-    @property
+    @cached_property
     def cutoff(self) -> float:
         return math.log(self.threshold / (1 - self.threshold)) / self.scale

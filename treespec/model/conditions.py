@@ -120,12 +120,7 @@ class Membership(NamedTuple):
     @property
     def codes(self) -> list[int]:
         """The positions, in ``feature.values``, of the listed values that it takes."""
-        codes, rest = [], self.mask
-        while rest:
-            lowest = rest & -rest
-            codes.append(lowest.bit_length() - 1)
-            rest ^= lowest
-        return codes
+        return set_bits(self.mask)
 
     @property
     def values(self) -> tuple[Value, ...]:
@@ -186,6 +181,16 @@ class Membership(NamedTuple):
 
 
 Condition: TypeAlias = Interval | Membership
+
+
+def set_bits(mask: int) -> list[int]:
+    """The positions of a number's 1 bits, rising."""
+    digits, found = bin(mask)[:1:-1], []
+    position = digits.find("1")
+    while position >= 0:
+        found.append(position)
+        position = digits.find("1", position + 1)
+    return found
 
 
 def is_missing(feature: Feature, value: Any) -> bool:

@@ -11,8 +11,8 @@ from functools import lru_cache
 INF = math.inf
 _FLOAT32 = struct.Struct("<f")
 _BITS32 = struct.Struct("<I")
-_FLOAT32_DIGITS = 9
-_FORMS = [f"%.{digits}g" for digits in range(1, _FLOAT32_DIGITS + 1)]
+FLOAT32_DIGITS = 9
+_FORMS = [f"%.{digits}g" for digits in range(1, FLOAT32_DIGITS + 1)]
 _LEAST_NORMAL32 = 2.0**-126
 # Where the float32 after the largest finite one would lie; rounding overflows halfway to it.
 _FLOAT32_END = 2.0**128
@@ -68,7 +68,7 @@ def written_threshold(number: float, float32: bool) -> float:
     Beside a float32 feature, up to nine digits name the nearest float32, so the input 0.7 fails
     ``x < 0.7``. A longer number is no float32's name and stands for itself.
     """
-    if float32 and float(f"{number:.{_FLOAT32_DIGITS}g}") == number:
+    if float32 and float(f"{number:.{FLOAT32_DIGITS}g}") == number:
         return to_float32(number)
     return number
 

@@ -1,7 +1,6 @@
 """Trees as networkx graphs, and back."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
 from typing import Any, NoReturn
 
 import networkx as nx
@@ -9,7 +8,7 @@ import networkx as nx
 from treespec.errors import ModelError, brief
 from treespec.model.conditions import Condition, Interval, Membership
 from treespec.model.features import Feature, plain_value
-from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf
+from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf, check_size
 from treespec.model.parsing import infer_features, parse_condition
 from treespec.model.splits import Split, with_else
 from treespec.model.tree import Tree
@@ -75,7 +74,7 @@ def tree_of(graph: "nx.DiGraph[Any]", features: Iterable[Feature] | None) -> Tre
         tree = Tree.build(root, expand, graph.graph.get("output"))
     except ModelError as error:
         raise ModelError(f"node {brief(ids[-1])}: {error}") from None
-    return replace(tree, ids=tuple(ids))
+    return tree.with_ids(ids)
 
 
 def _text_of(edge: Mapping[str, Any]) -> str:
@@ -94,6 +93,7 @@ def _features_of(graph: "nx.DiGraph[Any]") -> dict[str, Feature]:
 
 def _leaf_of(attributes: Mapping[str, Any], regression: bool) -> Leaf:
     predict, rows, weight, note = map(attributes.get, ("predict", "rows", "weight", "note"))
+    check_size(rows, weight)
     counts, proba, score = (_numbers(attributes, key) for key in ("counts", "proba", "score"))
     if score is not None:
         return ScoreLeaf(score, rows, weight, note)
@@ -111,6 +111,6 @@ def _numbers(attributes: Mapping[str, Any], key: str) -> tuple[float, ...] | Non
     if (given := attributes.get(key)) is None:
         return None
     try:
-        return tuple(map(float, given if isinstance(given, Iterable) else [given]))
-    except (TypeError, ValueError):
+        return tuple(map(float, given if isinstance(given, Iterable) else [given])) or None
+    except (TypeError, ValueError, OverflowError):
         raise ModelError(f"{key} must be numbers, not {brief(given)}.") from None

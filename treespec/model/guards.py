@@ -5,7 +5,6 @@ Scoring, exports, diffs and proofs all work on the lowered tree, so none knows o
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from treespec.model.conditions import Condition, Interval, Membership
@@ -60,4 +59,4 @@ def guarded_tree(tree: Tree, features: Sequence[Feature]) -> Tree:
 
     root: Handle = _Guard(0)
     built = Tree.build(root, expand, tree.output, max_depth=math.inf)
-    return replace(built, ids=tuple(ids))
+    return built.with_ids(ids)

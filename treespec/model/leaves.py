@@ -6,6 +6,7 @@ a bootstrap's count, where ``rows`` or ``counts`` do not give it. ``note`` is a 
 
 from typing import NamedTuple, TypeAlias
 
+from treespec.errors import ModelError, brief
 from treespec.model.features import Value
 
 
@@ -80,3 +81,10 @@ class NoPrediction(NamedTuple):
 
 
 Leaf: TypeAlias = ClassLeaf | ValueLeaf | ScoreLeaf | NoPrediction
+
+
+def check_size(rows: object, weight: object) -> None:
+    if rows is not None and not (isinstance(rows, int) and 0 <= rows < 1e300):
+        raise ModelError(f"rows is {brief(rows)}, but must be a whole number from 0 up.")
+    if weight is not None and not (isinstance(weight, int | float) and 0 <= weight < 1e300):
+        raise ModelError(f"weight is {brief(weight)}, but must be a number from 0 up.")

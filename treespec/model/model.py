@@ -1,8 +1,9 @@
 """The model: one tree or an ensemble, with its features and classes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
+from operator import is_
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,6 @@ from treespec.model.combine import Combine
 from treespec.model.features import Feature, Value, check_text, plain_values
 from treespec.model.guards import guarded_tree, is_guarded
 from treespec.model.outputs import Outputs
-from treespec.model.splits import Split
 from treespec.model.tree import Tree
 from treespec.model.weighting import class_weights_of
 
@@ -120,11 +120,11 @@ class Model:
         A frame's columns go by name and an array's by position. A row that gets no prediction
         has None, or NaN in an array of predicted numbers. Unlisted categories are logged.
         """
-        return self.scorer.warning_of_values(self.scorer.predict, rows, threads)
+        return self.scorer.users_predict(rows, threads)
 
     def predict_proba(self, rows: Any, *, threads: int | None = None) -> Any:
         """Each row's probabilities in class order, shape (rows, classes); NaN for no prediction."""
-        return self.scorer.warning_of_values(self.scorer.predict_proba, rows, threads)
+        return self.scorer.users_predict_proba(rows, threads)
 
     @cached_property
     def scorer(self) -> "Scorer":
@@ -134,18 +134,15 @@ class Model:
 
     def _checked(self, tree: Tree) -> Tree:
         self.outputs.first_output(tree.output)
-        nodes = list(tree.nodes)
-        for index, node in enumerate(nodes):
-            if not isinstance(node, Split):
-                nodes[index] = self.outputs.checked(node, tree.output)
-                continue
-            declared = self.features.get(node.feature.name)
-            if declared is not node.feature and declared != node.feature:
+        for name, feature in tree.features.items():
+            if self.features.get(name) is not feature and self.features.get(name) != feature:
                 raise ModelError(
-                    f"a tree tests {brief(node.feature.name)}, which the model's features lack or "
-                    "declare differently. Build the tree with the model's features."
+                    f"a tree tests {brief(name)}, which the model's features lack or declare "
+                    "differently. Build the tree with the model's features."
                 )
-        return replace(tree, nodes=tuple(nodes))
+        given = [leaf for _, leaf in tree.leaves()]
+        checked = [self.outputs.checked(leaf, tree.output) for leaf in given]
+        return tree if all(map(is_, given, checked)) else tree.with_leaves(checked)
 
     def _repr_svg_(self) -> str:
         """A notebook shows the model as its picture."""
@@ -155,7 +152,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (self.classes, self.target, self.combine, dict(self.training), self.note)
-        return Model, (self.trees, dict(self.features), *parts)
+        return partial(Model, check=False), (self.trees, dict(self.features), *parts)
 
     def __hash__(self) -> int:
         return hash((self.trees, self.classes))

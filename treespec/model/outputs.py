@@ -7,7 +7,7 @@ from functools import cached_property
 from treespec.errors import ModelError, brief, suggest
 from treespec.model.combine import Combine
 from treespec.model.features import Value, plain_value
-from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf
+from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf, check_size
 
 _PROBA_SLACK = 0.01
 _REGRESSION_LINKS = ("identity", "sigmoid", "exp", "signed_square")
@@ -103,10 +103,7 @@ class Outputs:
 
     def checked(self, leaf: Leaf, output: Value | None = None) -> Leaf:
         """The leaf as this model holds it; ModelError if it does not belong here."""
-        if leaf.rows is not None and not (isinstance(leaf.rows, int) and leaf.rows >= 0):
-            raise ModelError(f"rows is {brief(leaf.rows)}, but must be a whole number from 0 up.")
-        if leaf.weight is not None and not 0 <= leaf.weight < math.inf:
-            raise ModelError(f"weight is {brief(leaf.weight)}, but must be a number from 0 up.")
+        check_size(leaf.rows, leaf.weight)
         if isinstance(leaf, NoPrediction):
             return leaf
         if isinstance(leaf, ClassLeaf) and self.leaf_type is ValueLeaf:

@@ -66,7 +66,7 @@ class _Reshaper(Generic[Handle]):
             return fork
         name = fork.branches[0][0].feature.name
         kept: list[tuple[Condition, _Fork | Leaf]] = []
-        refused: list[Condition] = []
+        unsaid: list[Condition] = []
         pending, is_changed = fork.ways[::-1], False
         while pending:
             condition, handle = pending.pop()
@@ -74,10 +74,7 @@ class _Reshaper(Generic[Handle]):
             if isinstance(child, list):
                 child = self.settle(child, fork.region.replace(condition))
             if isinstance(child, NoPrediction) and child == _UNSAID:
-                is_changed = True
-                if (decided := _must_decide(condition)) is not None:
-                    kept.append((decided, child))
-                refused += [condition] if condition != decided else []
+                unsaid.append(condition)
             elif isinstance(child, _Fork) and _continues(child, name):
                 pending += child.ways[::-1]
                 is_changed = True
@@ -85,7 +82,18 @@ class _Reshaper(Generic[Handle]):
                 kept.append((condition, child))
         if not kept:
             return _UNSAID
-        if not is_changed and len(kept) == len(fork.branches) and isinstance(condition, Interval):
+        # Without a branch of their own, unlisted values would follow the missing ones.
+        decides_missing = any(condition.missing for condition, _ in kept)
+        refused = []
+        for denied in unsaid:
+            written = denied if decides_missing else _must_decide(denied)
+            kept += [] if written is None else [(written, _UNSAID)]
+            refused += [] if written == denied else [denied]
+        if (
+            not (is_changed or unsaid)
+            and len(kept) == len(fork.branches)
+            and isinstance(condition, Interval)
+        ):
             return [(b[0], k[1]) for b, k in zip(fork.branches, kept, strict=True)]
         takes_missing = not refused and any(condition.missing for condition, _ in fork.branches)
         return covering(kept, takes_missing, any(map(_takes_unlisted, refused)))

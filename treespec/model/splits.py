@@ -38,9 +38,6 @@ class Split(NamedTuple):
             ways = [((way.join(unlisted) or way) if way.missing else way, to) for way, to in ways]
         return ways
 
-    def child_for(self, value: Any) -> int | None:
-        return next(child for way, child in self.destinations() if way.takes(value))
-
 
 def branch_order(conditions: Sequence[Condition]) -> list[int]:
     """Check one split's conditions, and give their positions in canonical order.

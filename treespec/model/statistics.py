@@ -62,8 +62,8 @@ def pooled(parts: Sequence[Statistics]) -> Statistics:
 
 def node_statistics(model: Model, tree: Tree) -> list[Statistics]:
     """The statistics of every node; a split's are those of its leaves, pooled."""
-    found = [Statistics()] * len(tree.nodes)
-    for index in reversed(range(len(tree.nodes))):
+    found = [Statistics()] * tree.n_nodes
+    for index in reversed(range(tree.n_nodes)):
         if isinstance(node := tree.nodes[index], Split):
             found[index] = pooled([found[child] for child in node.children])
         else:

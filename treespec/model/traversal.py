@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from treespec.model import Condition, Interval, Region, Tree
 
@@ -52,21 +52,57 @@ def reachable(ways: Ways, region: Region | None = None) -> Iterator[tuple[Place,
             pending += [(to, region.replace(part)) for part, to in reversed(taken)]
 
 
-def paths(tree: Tree, indexes: Iterable[int]) -> dict[int, list[Condition]]:
-    """For each of some nodes, the written conditions that lead to it from the root."""
-    above = {
-        child: (index, condition)
-        for index, split in tree.splits()
-        for condition, child in zip(*split, strict=True)
-    }
-    found = {}
-    for index in indexes:
-        upwards, node = [], index
-        while node in above:
-            node, condition = above[node]
-            upwards.append(condition)
-        found[index] = upwards[::-1]
-    return found
+def leaf_regions(tree: Tree) -> Iterator[tuple[Region, Place]]:
+    """Cut the space of rows into regions, each with the index of the leaf that it reaches, or None
+    where a split has no branch for it. Leaves that no row can reach are left out."""
+    ways = ways_of(tree)
+    return ((region, place) for place, region in reachable(ways) if place not in ways)
+
+
+def ancestry(tree: Tree, index: int) -> list[int]:
+    """The nodes from the root down to this one."""
+    upwards, parents = [index], tree.parents
+    while upwards[-1]:
+        upwards.append(parents[upwards[-1]])
+    return upwards[::-1]
+
+
+def written_path(tree: Tree, index: int) -> list[Condition]:
+    """The conditions that lead from the root to a node, as the spec has them."""
+    return [*map(tree.condition, ancestry(tree, index)[1:])]
+
+
+def inputs_taken(tree: Tree, index: int) -> Condition:
+    """Every input that takes the branch to a node: its condition, and any unlisted values that
+    follow missing ones."""
+    condition = tree.condition(index)
+    if not (condition.missing and condition.feature.is_category):
+        return condition
+    return next(way for way, to in tree.split(tree.parents[index]).destinations() if to == index)
+
+
+def region_of(tree: Tree, index: int) -> Region | None:
+    """The rows that come to a node; None if there are none."""
+    region: Region | None = Region()
+    for node in ancestry(tree, index)[1:]:
+        region = region and region.restrict(inputs_taken(tree, node))
+    return region
+
+
+def end_node(tree: Tree, row: Mapping[str, Any]) -> int:
+    """Where a row of typed values stops: at its leaf, or at a split that has no branch for it.
+
+    Only the features on its path are read.
+    """
+    index = 0
+    while not tree.is_leaf(index):
+        split = tree.split(index)
+        value = row[split.feature.name]
+        child = next(to for way, to in split.destinations() if way.takes(value))
+        if child is None:
+            break
+        index = child
+    return index
 
 
 def cuts_of(all_ways: Iterable[Ways]) -> dict[str, list[float]]:
@@ -76,11 +112,3 @@ def cuts_of(all_ways: Iterable[Ways]) -> dict[str, list[float]]:
         if isinstance(condition, Interval) and math.isfinite(condition.last):
             cuts[condition.feature.name].add(condition.last)
     return {name: sorted(found) for name, found in cuts.items()}
-
-
-def subtree_stops(tree: Tree) -> list[int]:
-    """For each node, the index after its subtree, which in pre-order is one run of nodes."""
-    stops = list(range(1, len(tree.nodes) + 1))
-    for index, split in reversed([*tree.splits()]):
-        stops[index] = stops[split.children[-1]]
-    return stops

@@ -1,17 +1,26 @@
 """One decision tree."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
+from operator import eq, ne
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
 
 from treespec.errors import ModelError
-from treespec.memory import collector_paused
+from treespec.model.columns import (
+    NO_PREDICTION,
+    NONE,
+    LeafColumns,
+    NodeColumns,
+    pack_leaves,
+    pack_nodes,
+)
+from treespec.model.columns import Node as Node
 from treespec.model.conditions import Condition
 from treespec.model.features import Feature, Value
 from treespec.model.leaves import Leaf
-from treespec.model.regions import Region
 from treespec.model.splits import Split, branch_order
 
 if TYPE_CHECKING:
@@ -19,21 +28,48 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 500
 
-Node: TypeAlias = Split | Leaf
 Handle = TypeVar("Handle")
 
 
-@dataclass(frozen=True)
 class Tree:
     """An immutable tree. Make one with ``Tree.build`` or ``Tree.from_graph``, which check it.
 
-    ``nodes`` are in pre-order with branches in canonical order, so the root is 0 and a child
-    comes after its parent. ``output`` is the class that a boosted tree feeds, if it feeds one.
+    Nodes are numbered in pre-order with branches in canonical order, so the root is 0 and a
+    subtree is one run of numbers. They are stored as columns; ``nodes`` gives views of them.
+
+    Attributes:
+        output: The class that a boosted tree feeds, if it feeds one.
+        ids: The nodes' ids in the graph that the tree came from, if it did.
     """
 
-    nodes: tuple[Node, ...]
-    output: Value | None = None
-    ids: tuple[Hashable, ...] | None = field(default=None, compare=False)
+    node_columns: NodeColumns
+    leaf_columns: LeafColumns
+    output: Value | None
+    ids: tuple[Hashable, ...] | None
+
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        output: Value | None = None,
+        ids: tuple[Hashable, ...] | None = None,
+    ) -> None:
+        """``nodes`` are taken on trust: in pre-order, and with valid, ordered splits."""
+        leaves = pack_leaves(node for node in nodes if not isinstance(node, Split))
+        vars(self).update(
+            node_columns=pack_nodes(nodes), leaf_columns=leaves, output=output, ids=ids
+        )
+
+    @classmethod
+    def from_columns(
+        cls,
+        nodes: NodeColumns,
+        leaves: LeafColumns,
+        output: Value | None = None,
+        ids: tuple[Hashable, ...] | None = None,
+    ) -> "Tree":
+        tree = cls.__new__(cls)
+        vars(tree).update(node_columns=nodes, leaf_columns=leaves, output=output, ids=ids)
+        return tree
 
     @classmethod
     def build(
@@ -45,31 +81,22 @@ class Tree:
     ) -> "Tree":
         """Unfold a tree from any source. ``expand`` turns one of the source's nodes into a leaf
         or a list of branches, and is called once for each node, in the order of ``nodes``."""
-        nodes: list[Node] = []
-        children_of: dict[int, list[int]] = {-1: []}
-        pending = [(root, -1, 0)]
-        with collector_paused():
-            while pending:
-                handle, parent, depth = pending.pop()
-                index = len(nodes)
-                children_of[parent].append(index)
-                found = expand(handle)
-                if not isinstance(found, list):
-                    nodes.append(found)
-                    continue
-                if depth == max_depth:
-                    raise ModelError(
-                        f"the tree is more than {MAX_DEPTH} levels deep, which is the limit. "
-                        "Use a shallower tree."
-                    )
-                order = branch_order([condition for condition, _ in found])
-                nodes.append(Split(tuple([found[position][0] for position in order]), ()))
-                children_of[index] = []
-                pending += [(found[position][1], index, depth + 1) for position in order[::-1]]
-            for index, node in enumerate(nodes):
-                if isinstance(node, Split):
-                    nodes[index] = Split(node.conditions, tuple(children_of[index]))
-        return cls(tuple(nodes), output)
+        nodes: list[Any] = []
+        pending: list[tuple[Handle, list[int], int]] = [(root, [], 0)]
+        while pending:
+            handle, siblings, depth = pending.pop()
+            siblings.append(len(nodes))
+            found = expand(handle)
+            if not isinstance(found, list):
+                nodes.append(found)
+                continue
+            if depth == max_depth:
+                raise too_deep()
+            order = branch_order([condition for condition, _ in found])
+            children: Any = []  # Filled in as each child is reached.
+            nodes.append(Split(tuple([found[position][0] for position in order]), children))
+            pending += [(found[position][1], children, depth + 1) for position in order[::-1]]
+        return cls(nodes, output)
 
     @classmethod
     def from_graph(
@@ -94,74 +121,179 @@ class Tree:
 
     def preorder(self) -> list[Hashable]:
         """The graph's node ids, each parent before its children."""
-        return list(self.ids or range(len(self.nodes)))
+        return list(self.ids or range(self.n_nodes))
 
     def postorder(self) -> list[Hashable]:
         """The graph's node ids, each parent after its children."""
-        mirrored, pending = [], [0]
-        while pending:
-            mirrored.append(pending.pop())
-            if isinstance(node := self.nodes[mirrored[-1]], Split):
-                pending += node.children
-        ids = self.preorder()
-        return [ids[index] for index in reversed(mirrored)]
-
-    @cached_property
-    def depths(self) -> Sequence[int]:
-        """Each node's distance from the root."""
-        depths = [0] * len(self.nodes)
-        for index, split in self.splits():
-            for child in split.children:
-                depths[child] = depths[index] + 1
-        return depths
+        ids, stops = self.preorder(), self.stops
+        return [ids[i] for i in sorted(range(self.n_nodes), key=lambda i: (stops[i], -i))]
 
     @property
-    def depth(self) -> int:
-        """Branches on the longest way from the root to a leaf; a lone leaf has depth 0."""
-        return max(self.depths)
+    def nodes(self) -> "NodeViews":
+        return NodeViews(self)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.node_columns.stop)
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.leaf_columns.kind)
 
     @cached_property
-    def n_leaves(self) -> int:
-        return sum(not isinstance(node, Split) for node in self.nodes)
+    def depth(self) -> int:
+        """Branches on the longest path from the root to a leaf; a lone leaf has depth 0."""
+        return max(self.depths)
+
+    @property
+    def depths(self) -> Sequence[int]:
+        """Each node's distance from the root."""
+        return self.node_columns.depth
+
+    @property
+    def parents(self) -> Sequence[int]:
+        """Each node's parent; -1 for the root."""
+        return self.node_columns.parent
+
+    @property
+    def stops(self) -> Sequence[int]:
+        """For each node, the index after the last node of its subtree."""
+        return self.node_columns.stop
 
     @cached_property
     def features(self) -> Mapping[str, Feature]:
-        """The features that the tree tests, by name."""
-        tested = (node.conditions[0].feature for node in self.nodes if isinstance(node, Split))
+        """The features that the tree tests, by name, in the order of their first branches."""
+        columns = self.node_columns
+        tested = (columns.features[p] for p in dict.fromkeys(columns.feature) if p != NONE)
         return MappingProxyType({feature.name: feature for feature in tested})
 
-    def splits(self) -> Iterator[tuple[int, Split]]:
-        return ((i, node) for i, node in enumerate(self.nodes) if isinstance(node, Split))
+    @property
+    def notes(self) -> list[str]:
+        """The leaves' notes."""
+        return [note for note in self.leaf_columns.notes.values() if note]
+
+    @property
+    def has_notes(self) -> bool:
+        return bool(self.leaf_columns.notes)
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether some leaf has a ``weight``."""
+        return not all(map(math.isnan, self.leaf_columns.weight))
+
+    @property
+    def has_null_leaves(self) -> bool:
+        """Whether some leaf gives no prediction."""
+        return NO_PREDICTION in self.leaf_columns.kind
+
+    def is_leaf(self, index: int) -> bool:
+        return self.node_columns.stop[index] == index + 1
+
+    def children(self, index: int) -> list[int]:
+        return self.node_columns.children(index)
+
+    def condition(self, index: int) -> Condition:
+        """The condition of the branch that leads to a node other than the root."""
+        return self.node_columns.condition(index)
+
+    def leaf(self, index: int) -> Leaf:
+        return self.leaf_columns.leaf(self.node_columns.leaf[index])
+
+    def split(self, index: int) -> Split:
+        children = self.node_columns.children(index)
+        return Split(tuple(map(self.node_columns.condition, children)), tuple(children))
+
+    def leaf_indexes(self) -> Iterator[int]:
+        return compress(range(self.n_nodes), map(eq, self.stops, range(1, self.n_nodes + 1)))
+
+    def split_indexes(self) -> Iterator[int]:
+        return compress(range(self.n_nodes), map(ne, self.stops, range(1, self.n_nodes + 1)))
 
     def leaves(self) -> Iterator[tuple[int, Leaf]]:
-        return ((i, node) for i, node in enumerate(self.nodes) if not isinstance(node, Split))
+        return zip(self.leaf_indexes(), self.leaf_columns.leaves(), strict=True)
 
-    def regions(self) -> Iterator[tuple[Region, int | None]]:
-        """Cut the space of rows into regions, each with the index of the leaf that it reaches,
-        or None where it gets no prediction. Leaves that no row can reach are left out."""
-        pending: list[tuple[Region, int | None]] = [(Region(), 0)]
-        while pending:
-            region, index = pending.pop()
-            if index is None or not isinstance(node := self.nodes[index], Split):
-                yield region, index
+    def splits(self) -> Iterator[tuple[int, Split]]:
+        conditions, stops = self.node_columns.conditions(), self.stops
+        for index, stop in enumerate(stops):
+            if stop == index + 1:
                 continue
-            for condition, child in reversed(node.destinations()):
-                if (narrowed := region.restrict(condition)) is not None:
-                    pending.append((narrowed, child))
+            second = stops[index + 1]
+            if second < stop and stops[second] == stop:  # Most splits have two branches.
+                yield index, Split((conditions[index + 1], conditions[second]), (index + 1, second))
+            else:
+                children = self.children(index)
+                yield index, Split(tuple([conditions[i] for i in children]), tuple(children))
 
-    def path(self, row: Mapping[str, Any]) -> list[int]:
-        """The indexes of the nodes that a row of typed values visits. The last is its leaf, or
-        the split that has no branch for it."""
-        visited = [0]
-        while isinstance(node := self.nodes[visited[-1]], Split):
-            child = node.child_for(row[node.feature.name])
-            if child is None:
-                break
-            visited.append(child)
-        return visited
+    def with_leaves(self, leaves: Iterable[Leaf]) -> "Tree":
+        """The same splits above other leaves, given in pre-order."""
+        return Tree.from_columns(self.node_columns, pack_leaves(leaves), self.output, self.ids)
+
+    def with_ids(self, ids: Iterable[Hashable]) -> "Tree":
+        return Tree.from_columns(self.node_columns, self.leaf_columns, self.output, tuple(ids))
+
+    def renamed(self, features: Mapping[str, Feature], labels: Mapping[Value, Value]) -> "Tree":
+        """The tree with each feature, by its old name, and each class replaced."""
+        nodes, leaves = self.node_columns, self.leaf_columns
+        return Tree.from_columns(
+            nodes._replace(features=tuple(features.get(old.name, old) for old in nodes.features)),
+            leaves._replace(labels=tuple(labels[old] for old in leaves.labels)),
+            None if self.output is None else labels[self.output],
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Tree):
+            return NotImplemented
+        if self.output != other.output or self.stops != other.stops:
+            return False
+        # Equal trees may number their features, values and labels differently.
+        return self._stored() == other._stored() or all(map(eq, self.nodes, other.nodes))
+
+    def __hash__(self) -> int:
+        return hash((self.node_columns.last.tobytes(), self.leaf_columns.values.tobytes()))
+
+    def _stored(self) -> list[Any]:
+        """The columns, as bytes so that NaN equals NaN."""
+        fields: tuple[Any, ...] = (*self.node_columns, *self.leaf_columns)
+        return [field.tobytes() if hasattr(field, "tobytes") else field for field in fields]
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a tree is immutable. Edit a copy of its graph, then Tree.from_graph.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tree, (self.nodes, self.output, self.ids)
+        return Tree.from_columns, (self.node_columns, self.leaf_columns, self.output, self.ids)
 
     def __repr__(self) -> str:
         return f"<Tree leaves={self.n_leaves} depth={self.depth}>"
+
+
+class NodeViews(Sequence[Node]):
+    """A tree's nodes, each made when it is asked for. Iterating is cheaper than indexing."""
+
+    __slots__ = ("_tree",)
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def __len__(self) -> int:
+        return self._tree.n_nodes
+
+    @overload
+    def __getitem__(self, index: int) -> Node: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Node]: ...
+    def __getitem__(self, index: int | slice) -> Node | list[Node]:
+        tree, chosen = self._tree, range(self._tree.n_nodes)[index]
+        if isinstance(chosen, range):
+            return [self[position] for position in chosen]
+        return tree.leaf(chosen) if tree.is_leaf(chosen) else tree.split(chosen)
+
+    def __iter__(self) -> Iterator[Node]:
+        splits, leaves = self._tree.splits(), self._tree.leaf_columns.leaves()
+        for after, stop in enumerate(self._tree.stops, 1):
+            yield next(leaves) if stop == after else next(splits)[1]
+
+
+def too_deep() -> ModelError:
+    return ModelError(
+        f"the tree is more than {MAX_DEPTH} levels deep, which is the limit. Use a shallower tree."
+    )

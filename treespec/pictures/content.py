@@ -16,6 +16,7 @@ from treespec.model import (
 )
 from treespec.model.guards import admitted, is_guarded
 from treespec.model.spelling import value_text
+from treespec.model.traversal import ancestry, end_node
 from treespec.pictures.colours import NEUTRAL, TRACK, class_colour, scale_colour
 from treespec.rule_lists.outline import Entry, outline
 from treespec.text.phrases import label_text, phrases_for
@@ -68,7 +69,7 @@ def picture_of(
     is_refused = row is not None and not all(
         admitted(f).takes(row[f.name]) for f in model.used_features if is_guarded(f)
     )
-    path = [] if row is None or is_refused else tree.path(row)
+    path = [] if row is None or is_refused else ancestry(tree, end_node(tree, row))
     lit, all_rows = set(path), entries[0].rows
 
     @cache

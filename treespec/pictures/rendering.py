@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from treespec.errors import OptionError, brief, check_choice
 from treespec.files import PathLike, write_file
-from treespec.memory import collector_paused
 from treespec.model import Model, Tree
 from treespec.pictures.content import Picture, picture_of
 from treespec.pictures.geometry import drawing_of
@@ -50,16 +49,15 @@ def render(
     format = format or ("svg" if path is None else _format_of(Path(path)))
     check_choice("format", format, dict.fromkeys(_FORMAT_OF_SUFFIX.values()))
     content: str | bytes
-    with collector_paused():
-        if format == "html":
-            from treespec.pictures.page import page_of
+    if format == "html":
+        from treespec.pictures.page import page_of
 
-            check_depth(max_depth)
-            whole = _picture(model, None, direction, tree, None)
-            depth = _first_sight(model.trees[tree - 1]) if max_depth is None else max_depth
-            content = page_of(model, tree, whole, depth, _typed(model, row))
-        else:
-            content = _drawn(_picture(model, max_depth, direction, tree, row), format)
+        check_depth(max_depth)
+        whole = _picture(model, None, direction, tree, None)
+        depth = _first_sight(model.trees[tree - 1]) if max_depth is None else max_depth
+        content = page_of(model, tree, whole, depth, _typed(model, row))
+    else:
+        content = _drawn(_picture(model, max_depth, direction, tree, row), format)
     if path is None:
         return content
     write_file(path, content)
@@ -87,7 +85,7 @@ def notebook_svg(model: Model) -> str:
 
 def _first_sight(tree: Tree) -> int:
     """The greatest depth that a reader can take in at once."""
-    if len(tree.nodes) <= _MOST_SHOWN_WHOLE:
+    if tree.n_nodes <= _MOST_SHOWN_WHOLE:
         return tree.depth
     sizes = accumulate(size for _, size in sorted(Counter(tree.depths).items()))
     return max(1, sum(size <= _MOST_SHOWN_OF_MORE for size in sizes) - 1)

@@ -18,12 +18,12 @@ from treespec.model import (
     Model,
     Region,
     Split,
-    Tree,
     Value,
 )
 from treespec.model.conditions import anything, interval
 from treespec.model.floats import INF, above, below, float32_above, float32_below, to_float32
 from treespec.model.guards import admitted
+from treespec.model.traversal import region_of
 from treespec.prediction.output_columns import output_columns
 from treespec.spec import as_model
 
@@ -66,7 +66,10 @@ def edge_rows(model: Model, limit: int | None = None) -> list[Row]:
         rows += ({**plain, name: value} for value in _notable_values(feature))
     example_of = cache(example_value)
     for tree, wanted in zip(model.trees, _chosen_splits(model, limit), strict=True):
-        for split, region in _reached_splits(tree, wanted):
+        for index in wanted:
+            if (region := region_of(tree, index)) is None:
+                continue
+            split = tree.split(index)
             row = plain | {condition.feature.name: example_of(condition) for condition in region}
             name, allowed = split.feature.name, region.on(split.feature)
             rows += ({**row, name: value} for value in _probes(split, allowed))
@@ -146,28 +149,14 @@ def _sample(count: int, at_most: int | None) -> Sequence[int]:
 
 def _chosen_splits(model: Model, limit: int | None) -> list[list[int]]:
     """For each tree, the indexes of the splits to try, in order."""
-    places = [(t, index) for t, tree in enumerate(model.trees) for index, _ in tree.splits()]
-    chosen: list[list[int]] = [[] for _ in model.trees]
-    for position in _sample(len(places), limit and -(-limit // _FEWEST_ROWS_PER_SPLIT)):
-        chosen[places[position][0]].append(places[position][1])
+    firsts = [*itertools.accumulate((t.n_nodes - t.n_leaves for t in model.trees), initial=0)]
+    sample = _sample(firsts[-1], limit and -(-limit // _FEWEST_ROWS_PER_SPLIT))
+    chosen = []
+    for tree, (first, stop) in zip(model.trees, itertools.pairwise(firsts), strict=True):
+        own = sample[bisect_left(sample, first) : bisect_left(sample, stop)]
+        splits = list(tree.split_indexes()) if own else []
+        chosen.append([splits[number - first] for number in own])
     return chosen
-
-
-def _reached_splits(tree: Tree, wanted: list[int]) -> Iterator[tuple[Split, Region]]:
-    """Each wanted split that rows can reach, with the region of those rows."""
-    # In pre-order a subtree is one run of nodes, so its share of wanted is one run too.
-    pending = [(0, Region(), 0, len(wanted))] if wanted else []
-    while pending:
-        index, region, start, stop = pending.pop()
-        split = tree.nodes[index]
-        assert isinstance(split, Split)
-        if wanted[start] == index:
-            yield split, region
-        for condition, child in reversed(split.destinations()):
-            if child is not None and (first := bisect_left(wanted, child, start, stop)) < stop:
-                if (narrowed := region.restrict(condition)) is not None:
-                    pending.append((child, narrowed, first, stop))
-                stop = first
 
 
 def _notable_values(feature: Feature) -> Iterator[Value | None]:

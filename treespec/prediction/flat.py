@@ -1,82 +1,119 @@
 """A model's trees as flat two-way tests, from which the kernels' arrays are made."""
 
-from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import NamedTuple
 
-from treespec.memory import collector_paused
-from treespec.model import Model, Split, Tree
-from treespec.model.floats import INF, above
-from treespec.model.lowering import Among, Compare, lower
+import numpy as np
+from numpy.typing import NDArray
 
-# A cell passes a test if ``low <= cell <= high`` and, where the test has ``codes``, it is one of
-# them. The cells of a category are positions in its values; a gap is NaN, and fails every test.
-# (column, low, high, codes, the step for a cell that fails; one that passes takes the next step)
-Step = tuple[int, float, float, frozenset[int] | None, int]
+from treespec.model.arrays import Branches, Floats, Forest, Ints
+from treespec.model.conditions import Membership
+
 END = -1
 
 
-@dataclass
-class FlatTrees:
-    """``roots`` are each tree's first step, then the number of steps. A step whose column is END
-    is where a row stops, and has the index of a node in place of the next step: a leaf, or the
-    split that has no branch for the row."""
+class FlatTrees(NamedTuple):
+    """Steps, each of which is a test or the end of a row's path.
 
-    steps: list[Step] = field(default_factory=list)
-    roots: list[int] = field(default_factory=lambda: [0])
-    full_depths: list[int] = field(default_factory=list)  # Steps after which every row has ended.
+    A cell passes a test if ``low <= cell <= high`` and, where the test has a set of codes, it is
+    one of them. The cells of a category are positions in its values, with one more for any unlisted
+    value. A missing cell is NaN, and fails every test.
+
+    Attributes:
+        column: Shape (steps,), as are the next four. The tested feature's position, or END.
+        code_set: A position in ``code_sets``. The first of those is empty, and stands for none.
+        onward: For a test, the step of a cell that fails; one that passes takes the step after
+            that. For an end, the node of the ``Forest`` at which the row stops: a leaf, or a split
+            that has no branch for it.
+        code_sets: Bit masks of codes.
+        roots: Each tree's first step, then the number of steps.
+        full_depths: For each tree, the steps after which every row has ended.
+    """
+
+    column: Ints
+    low: Floats
+    high: Floats
+    code_set: Ints
+    onward: Ints
+    code_sets: list[int]
+    roots: Ints
+    full_depths: Ints
 
     @property
-    def usual_depths(self) -> list[int]:
+    def usual_depths(self) -> Ints:
         """The steps after which most rows have ended, going by each tree's size."""
-        sizes = (stop - start for start, stop in pairwise(self.roots))
-        return [min(d, n.bit_length() + 1) for d, n in zip(self.full_depths, sizes, strict=True)]
+        return np.asarray(np.minimum(self.full_depths, np.frexp(np.diff(self.roots))[1] + 1))
+
+    @property
+    def plain_cost(self) -> int:
+        """What one row costs in plain Python, in the steps of ``jit``."""
+        return int(self.usual_depths.sum()) // 4 + 2
+
+    def packed_sets(self) -> tuple[NDArray[np.uint8], Ints]:
+        """The sets' bits end to end, and each set's first byte. The one for no set, at 0, is all
+        that a test without a set reads, and lets code 0 pass."""
+        packed = [mask.to_bytes(mask.bit_length() // 8 + 1, "little") for mask in self.code_sets]
+        starts = np.cumsum([0, *map(len, packed)])[:-1]
+        return np.frombuffer(b"".join([b"\x01", *packed[1:]]), np.uint8), starts
 
 
-def flatten(model: Model) -> FlatTrees:
-    columns = {feature.name: column for column, feature in enumerate(model.used_features)}
-    flat = FlatTrees()
-    with collector_paused():
-        for tree in model.trees:
-            flat.full_depths.append(_add_tree(flat.steps, tree, columns))
-            flat.roots.append(len(flat.steps))
-    return flat
+def flatten(forest: Forest) -> FlatTrees:
+    """Turn each split into a chain of tests: one for each branch, except that which takes missing
+    values. A row that fails them all takes that branch or, if there is none, stops at the split.
+
+    Test number t of all owns two steps, for the rows that fail it and for those that pass. Each
+    step then becomes a copy of what its rows meet next: a node's first test, or its end.
+    """
+    parent, size, n_trees = forest.parent, len(forest.parent), len(forest.roots) - 1
+    is_branch = parent >= 0
+    defaults = np.flatnonzero(is_branch & forest.branches.takes_missing)
+    default_of = np.full(size, -1)
+    default_of[parent[defaults]] = defaults
+    # Even a lone branch is tested, so that every split has a step of its own.
+    is_lone = (parent == np.arange(size) - 1) & (forest.stop == forest.stop[parent])
+    tested = np.flatnonzero(is_branch & (~forest.branches.takes_missing | is_lone))
+    tested = tested[np.argsort(parent[tested], kind="stable")]
+    split, numbers = parent[tested], np.arange(len(tested))
+    first_test = np.append(0, np.cumsum(np.bincount(split, minlength=size)))
+
+    # What a step holds: a test's number, or for an end, the number of tests plus its node.
+    entry = np.where(forest.is_leaf, len(tested) + np.arange(size), first_test[:-1])
+    fallback = np.where(default_of[split] < 0, len(tested) + split, entry[default_of[split]])
+    roots = np.arange(n_trees + 1) + 2 * first_test[forest.roots]
+    fails = 2 * numbers + np.repeat(np.arange(1, n_trees + 1), np.diff(first_test[forest.roots]))
+    held = np.empty(roots[-1], np.int64)
+    held[roots[:-1]] = entry[forest.roots[:-1]]
+    held[fails] = np.where(numbers + 1 < first_test[split + 1], numbers + 1, fallback)
+    held[fails + 1] = entry[tested]
+
+    # A branch adds its place in the chain to the depth of its whole subtree.
+    tests_before = np.zeros(size)
+    tests_before[defaults] = np.diff(first_test)[parent[defaults]]
+    tests_before[tested] = numbers - first_test[split] + 1
+    depths = np.cumsum(tests_before - np.bincount(forest.stop, tests_before, size + 1)[:-1])
+    full_depths = np.maximum.reduceat(depths, forest.roots[:-1]).astype(np.int64)
+
+    branches = forest.branches.take(tested)
+    low, high, code_set, code_sets = _tests(branches)
+    test = np.minimum(held, len(tested))
+    onward = np.where(test < len(tested), np.append(fails, 0)[test], held - len(tested))
+    with_end = zip((branches.feature, low, high, code_set), (END, np.inf, -np.inf, 0), strict=True)
+    column, low, high, code_set = (np.append(values, end)[test] for values, end in with_end)
+    return FlatTrees(column, low, high, code_set, onward, code_sets, roots, full_depths)
 
 
-def _add_tree(steps: list[Step], tree: Tree, columns: dict[str, int]) -> int:
-    """Gives the most steps that a row can take."""
-    unfilled: Step = (END, INF, -INF, None, 0)
-    pending, deepest = [(len(steps), 0, 0)], 0
-    steps.append(unfilled)
-
-    def lead(place: int, child: int | None, split: int, depth: int) -> None:
-        if child is None:
-            steps[place] = (END, INF, -INF, None, split)
-        else:
-            pending.append((place, child, depth))
-
-    while pending:
-        place, index, depth = pending.pop()
-        if not isinstance(node := tree.nodes[index], Split):
-            steps[place] = (END, INF, -INF, None, index)
-            continue
-        feature, tests, default = lower(node)
-        column = columns[feature.name]
-        for test, way in tests:
-            fails, depth = len(steps), depth + 1
-            steps += (unfilled, unfilled)
-            taken, rest = fails + 1, fails
-            if isinstance(test, Compare):
-                low, high = (-INF, test.cut) if test.low_side else (above(test.cut), INF)
-                steps[place] = (column, low, high, None, fails)
-            elif isinstance(test, Among):
-                first, last = test.codes[0], test.codes[-1]
-                codes = None if last - first + 1 == len(test.codes) else frozenset(test.codes)
-                steps[place] = (column, first, last, codes, fails)
-            else:
-                steps[place] = (column, -INF, INF, None, fails)
-                taken, rest = rest, taken
-            lead(taken, way.child, index, depth)
-            place = rest
-        lead(place, default.child, index, depth)
-        deepest = max(deepest, depth)
-    return deepest
+def _tests(branches: Branches) -> tuple[Floats, Floats, Ints, list[int]]:
+    """``low``, ``high`` and ``code_set`` for each branch, and the sets. A run needs no set."""
+    low, high, code_set = branches.first, branches.last, np.zeros(len(branches.first), np.int64)
+    categories = np.flatnonzero(branches.is_category)
+    conditions, choices = branches.take(categories).distinct()
+    code_sets, records = {0: 0}, []
+    for condition in conditions:
+        assert isinstance(condition, Membership)
+        mask = condition.mask | condition.unlisted << len(condition.feature.values)
+        first, last = (mask & -mask).bit_length() - 1, mask.bit_length() - 1
+        is_run = last - first + 1 == mask.bit_count()
+        records.append((first, last, 0 if is_run else code_sets.setdefault(mask, len(code_sets))))
+    low[categories], high[categories], code_set[categories] = np.reshape(records, (-1, 3))[
+        choices
+    ].T
+    return low, high, code_set, list(code_sets)

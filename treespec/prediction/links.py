@@ -1,63 +1,92 @@
-"""An ensemble's raw scores -> probabilities, numbers and classes."""
+"""An ensemble's raw scores -> probabilities, numbers and classes.
 
-from collections.abc import Callable
+``raw`` has one entry for each output. That is a float for one row, or an array for many, and the
+same code serves both.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treespec.model import Combine, Model
+from treespec.model import Model
 from treespec.model.calibration import Calibration, SigmoidCalibration
 from treespec.model.combine import Link
-from treespec.prediction.payloads import Floats
+
+Outputs: TypeAlias = Sequence[Any]
 
 
-def _softmax(raw: Floats) -> Floats:
-    powers = np.exp(raw - raw.max(axis=0))
-    return np.asarray(powers / powers.sum(axis=0))
+def _sigmoid(score: Any) -> Any:
+    return 1 / (1 + np.exp(-score))
 
 
-_LINKS: dict[Link, Callable[[Floats], Floats]] = {
+def _softmax(raw: Outputs) -> Outputs:
+    top = reduce(np.maximum, raw)
+    powers = [np.exp(score - top) for score in raw]
+    total = reduce(operator.add, powers)
+    return [power / total for power in powers]
+
+
+_LINKS: dict[Link, Callable[[Outputs], Outputs]] = {
     "identity": lambda raw: raw,
-    "sigmoid": lambda raw: 1 / (1 + np.exp(-raw)),
+    "sigmoid": lambda raw: [*map(_sigmoid, raw)],
     "softmax": _softmax,
-    "exp": np.exp,
-    "signed_square": lambda raw: raw * np.abs(raw),
-    "step": lambda raw: np.heaviside(raw, 0.0),
+    "exp": lambda raw: [*map(np.exp, raw)],
+    "signed_square": lambda raw: [score * abs(score) for score in raw],
+    "step": lambda raw: [np.heaviside(score, 0.0) for score in raw],
 }
 
 
-def linked(model: Model, combine: Combine, raw: Floats) -> Floats:
-    """Raw scores (outputs, rows) -> probabilities (classes, rows), or numbers (1, rows)."""
-    link = _LINKS[combine.link]
+def divided(model: Model, totals: Outputs) -> Outputs:
+    """The sums of the trees' scores -> the raw scores, which for a forest are their means."""
+    if model.combine is None or model.combine.method == "sum":
+        return totals
+    return [*map(operator.truediv, totals, model.divisors)]
+
+
+def linked(model: Model, raw: Outputs) -> Outputs:
+    """Each class's probability, or the one predicted number; NaN for no prediction."""
+    if (combine := model.combine) is None:
+        return raw
     with np.errstate(over="ignore"):
-        result = link(raw if combine.scale == 1 else raw * combine.scale)
+        scaled = raw if combine.scale == 1 else [score * combine.scale for score in raw]
+        result = _LINKS[combine.link](scaled)
         if combine.calibration is not None:
-            result = _calibrated(combine.calibration, result[-1])
+            result = [_calibrated(combine.calibration, result[-1])]
     if model.outputs.is_binary_score or combine.calibration is not None:
-        return np.vstack([1 - result, result])
-    if model.outputs.has_class_trees:
-        result[:, np.isnan(raw).any(axis=0)] = np.nan  # One tree's refusal is the whole row's.
+        return [1 - result[0], result[0]]
+    if model.outputs.has_class_trees and combine.link != "softmax":
+        is_undecided = _is_undecided(raw)  # One tree's refusal is the whole row's.
+        return [np.where(is_undecided, np.nan, probability) for probability in result]
     return result
 
 
-def _calibrated(calibration: Calibration, scores: Floats) -> Floats:
-    if isinstance(calibration, SigmoidCalibration):
-        return _LINKS["sigmoid"](calibration.slope * scores + calibration.intercept)
-    mapped = np.interp(scores, calibration.scores, calibration.probabilities)
-    return np.where(np.isnan(scores), np.nan, mapped)  # A lone point would hide "no prediction".
-
-
-def winners(model: Model, combine: Combine, raw: Floats) -> NDArray[np.intp]:
-    """Each row's class position, or -1 where it has no prediction."""
-    beats = np.greater_equal if combine.ties == "last" else np.greater
+def argmax(model: Model, raw: Outputs, may_abstain: bool = True) -> Any:
+    """The position of the winning class, or -1 for no prediction."""
+    combine = model.combine
+    assert combine is not None
+    beats = operator.ge if combine.ties == "last" else operator.gt
     if combine.calibration is not None:
-        best = beats(linked(model, combine, raw)[1], combine.threshold).astype(np.intp)
+        best = 1 * beats(linked(model, raw)[1], combine.threshold)
     elif model.outputs.is_binary_score:
-        best = beats(raw[0], combine.cutoff).astype(np.intp)
+        best = 1 * beats(raw[0], combine.cutoff)
     else:
-        best, top = np.zeros(raw.shape[1], np.intp), raw[0]
+        larger = max if isinstance(raw[0], float) else np.maximum
+        best, top = 1 * (raw[0] != raw[0]), raw[0]
         for position in range(1, len(raw)):
-            best = np.maximum(best, beats(raw[position], top) * position)
-            top = np.maximum(top, raw[position])
-    best[np.isnan(raw).any(axis=0)] = -1
-    return np.asarray(best)
+            best = larger(best, beats(raw[position], top) * position)
+            top = larger(top, raw[position])
+    return best - _is_undecided(raw) * (best + 1) if may_abstain else best
+
+
+def _is_undecided(raw: Outputs) -> Any:
+    return reduce(operator.or_, [score != score for score in raw])
+
+
+def _calibrated(calibration: Calibration, score: Any) -> Any:
+    if isinstance(calibration, SigmoidCalibration):
+        return _sigmoid(calibration.slope * score + calibration.intercept)
+    mapped = np.interp(score, calibration.scores, calibration.probabilities)
+    return np.where(score != score, np.nan, mapped)  # A lone point would hide "no prediction".

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from treespec.jit import read_only
 from treespec.model import Feature
-from treespec.prediction.payloads import Floats
+from treespec.model.arrays import Floats
 from treespec.tables import Table
 from treespec.tables.cells import MISSING
 from treespec.tables.columns import column_reader
@@ -27,6 +27,11 @@ class Runs(NamedTuple):
     @classmethod
     def of_matrix(cls, matrix: NDArray[Any]) -> "Runs":
         return cls(read_only(np.ascontiguousarray(matrix, np.float64)), len(matrix))
+
+    def rows(self) -> list[list[float]]:
+        """Each row's cells, where there is a run for each column."""
+        rows: list[list[float]] = np.transpose(self.cells[: self.n_runs]).tolist()
+        return rows
 
 
 def runs_reader(table: Table, features: Sequence[Feature]) -> Callable[[slice], Runs]:

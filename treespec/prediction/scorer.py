@@ -1,6 +1,5 @@
 """Predictions for tables and single rows."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -11,16 +10,17 @@ from numpy.typing import NDArray
 
 from treespec.errors import ModelError
 from treespec.jit import thread_count
-from treespec.model import ClassLeaf, Model, Split, ValueLeaf
-from treespec.prediction.engine import Engine
-from treespec.prediction.flat import flatten
-from treespec.prediction.links import linked, winners
-from treespec.prediction.payloads import Floats, Payload
-from treespec.prediction.single_row import Cells, RowReader, end_node, is_single_row
+from treespec.model import Model
+from treespec.model.arrays import Floats, Forest
+from treespec.model.columns import NO_PREDICTION
+from treespec.prediction import leaf_values
+from treespec.prediction.engine import Engine, Job
+from treespec.prediction.flat import END, flatten
+from treespec.prediction.leaf_values import NO_CLASS
+from treespec.prediction.links import argmax, divided, linked
+from treespec.prediction.single_row import RowReader, is_single_row
 from treespec.tables import Table, as_table
 from treespec.tables.data_warnings import DataWarnings
-
-NO_PREDICTION = -1
 
 
 def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
@@ -34,149 +34,128 @@ def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np
 
 
 class Scorer:
-    """A model's arrays, each made on first use. Several threads may use one at a time."""
+    """A model's arrays, each made on first use. Several threads may use one at a time.
+
+    The methods that take ``rows`` take any table. Only those named ``users_...`` also take one row
+    as a dict, and log unlisted values: other rows are made up, or have been warned of.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._flat = flatten(model)
+        self._forest = Forest.of(model.trees, model.used_features)
+        self._engine = Engine(model, flatten(self._forest))
         self._row_reader = RowReader(model.used_features)
 
-    def warning_of_values(self, method: Callable[..., Any], rows: Any, threads: int | None) -> Any:
-        """Call ``predict`` or ``predict_proba`` on a user's rows, and log any unlisted values.
+    def users_predict(self, rows: Any, threads: int | None) -> Any:
+        if not is_single_row(rows):
+            return self._with_warnings(self.predict, rows, threads)
+        model, cells = self._model, self._row_reader.cells(rows)
+        if model.classes is None:
+            number = float(self._linked(self._scores.row_walk.totals_of_a_lone_row(cells))[0])
+            return number if number == number else None
+        code = self._class_code(self._classes.row_walk.totals_of_a_lone_row(cells))
+        return None if code == NO_CLASS else model.classes[int(code)]
 
-        Those methods alone are silent, for rows that are made up or have been warned of.
-        """
-        if is_single_row(rows):
-            return method(self._row_reader.cells(rows))
+    def users_predict_proba(self, rows: Any, threads: int | None) -> Any:
+        if self._model.classes is None:
+            raise ModelError("a regression model has no probabilities. Use predict.")
+        if not is_single_row(rows):
+            return self._with_warnings(self.predict_proba, rows, threads)
+        totals = self._scores.row_walk.totals_of_a_lone_row(self._row_reader.cells(rows))
+        return np.array(self._linked(totals))
+
+    def predict(self, rows: Any, threads: int | None = None) -> NDArray[Any]:
+        """Shape (rows,). Labels keep their own dtype, unless some row has no prediction."""
+        if (classes := self._model.classes) is None:
+            return self._fill(rows, (), np.float64, self._scores, self._linked, threads)
+        labels = np.array(classes)
+        has_own_dtype = labels.dtype.kind in "bif" and labels.tolist() == list(classes)
+        if has_own_dtype and not self._may_abstain:
+            return self._by_class(rows, labels, threads)
+        codes = self.class_codes(rows, threads)
+        if has_own_dtype and not (codes == NO_CLASS).any():
+            return labels.take(codes)
+        return np.array([*classes, None], dtype=object).take(codes)
+
+    def class_codes(self, rows: Any, threads: int | None = None) -> NDArray[np.signedinteger]:
+        """Each row's position in the model's classes, or NO_CLASS."""
+        codes = np.array([*range(len(self._model.classes or ())), NO_CLASS], np.int32)
+        return self._by_class(rows, codes, threads)
+
+    def predict_proba(self, rows: Any, threads: int | None = None) -> Floats:
+        shape = (len(self._model.classes or ()),)
+        return self._fill(rows, shape, np.float64, self._scores, self._linked, threads)
+
+    def end_nodes(self, rows: Any, threads: int | None) -> NDArray[np.int32]:
+        shape = (len(self._model.trees),)
+        return self._fill(rows, shape, np.int32, self._nodes, lambda totals: totals, threads)
+
+    @cached_property
+    def _scores(self) -> Job:
+        return Job(self._engine, leaf_values.scores(self._model, self._forest))
+
+    @cached_property
+    def _classes(self) -> Job:
+        """What decides the class."""
+        if self._model.combine is not None:
+            return self._scores
+        return Job(self._engine, leaf_values.labels(self._model, self._forest))
+
+    @cached_property
+    def _nodes(self) -> Job:
+        return Job(self._engine, leaf_values.node_indexes(self._forest))
+
+    @cached_property
+    def _may_abstain(self) -> bool:
+        flat = self._engine.flat
+        stops = flat.onward[flat.column == END]
+        has_null = (self._forest.leaves.kind == NO_PREDICTION).any()
+        return bool(has_null or not self._forest.is_leaf[stops].all())
+
+    def _with_warnings(self, method: Callable[..., Any], rows: Any, threads: int | None) -> Any:
         warnings = DataWarnings()
-        table = replace(as_table(rows, list(self._model.features)), warnings=warnings)
+        table = as_table(rows, list(self._model.features))
+        if any(feature.is_category for feature in self._model.used_features):
+            table = replace(table, warnings=warnings)
         result = method(table, threads)
         warnings.log(len(table))
         return result
 
-    def predict(self, rows: Any, threads: int | None = None) -> Any:
-        model = self._model
-        if isinstance(rows, Cells):
-            return self._predict_one(rows)
-        if model.classes is None:
-            return self._fill(rows, (), np.float64, self._scores, self._numbers, threads)
-        table = as_table(rows, list(model.features))
-        labels = np.array(model.classes)
-        if labels.dtype.kind in "bif" and labels.tolist() == list(model.classes):
-            if not self._can_abstain:
-                return self._by_class(table, labels, threads)
-            codes = self.class_codes(table, threads)
-            if not (codes == NO_PREDICTION).any():
-                return labels.take(codes)
-            return np.array([*model.classes, None], dtype=object).take(codes)
-        return self._by_class(table, np.array([*model.classes, None], dtype=object), threads)
-
-    def class_codes(self, rows: Any, threads: int | None = None) -> NDArray[np.signedinteger]:
-        """Each row's position in the model's classes, or NO_PREDICTION."""
-        codes = np.array([*range(len(self._model.classes or ())), NO_PREDICTION], np.int32)
-        return self._by_class(rows, codes, threads)
-
-    def predict_proba(self, rows: Any, threads: int | None = None) -> Floats:
-        if self._model.classes is None:
-            raise ModelError("a regression model has no probabilities. Use predict.")
-        if isinstance(rows, Cells):
-            return np.asarray(self._linked(self._raw_of_one(rows))[0])
-        shape = (len(self._model.classes),)
-        return self._fill(rows, shape, np.float64, self._scores, self._linked, threads)
-
-    def end_nodes(self, rows: Any, threads: int | None) -> NDArray[np.int32]:
-        trees = self._model.trees
-        payload = self._engine.payload(
-            lambda tree: np.arange(float(len(trees[tree].nodes)))[:, None], range(len(trees))
-        )
-        job = payload, np.zeros(len(trees))
-        return self._fill(rows, (len(trees),), np.int32, job, np.transpose, threads)
-
-    @cached_property
-    def _can_abstain(self) -> bool:
-        return bool(np.isnan(self._scores[0].values).any())
-
-    @cached_property
-    def _engine(self) -> Engine:
-        return Engine(self._model, self._flat)
-
-    @cached_property
-    def _scores(self) -> tuple[Payload, Floats]:
-        model, outputs = self._model, self._model.outputs
-
-        def node_scores(position: int) -> Floats:
-            tree = model.trees[position]
-            none = (math.nan,) * (outputs.width if tree.output is None else 1)
-            scores = (() if isinstance(n, Split) else outputs.scores(n) for n in tree.nodes)
-            return np.array([own or none for own in scores])
-
-        firsts = [outputs.first_output(tree.output) for tree in model.trees]
-        base = (model.combine and model.combine.base) or np.zeros(outputs.width)
-        return self._engine.payload(node_scores, firsts), np.array(base)
-
-    @cached_property
-    def _labels(self) -> tuple[Payload, Floats]:
-        """A single tree's leaves name their class, whatever their probabilities say."""
-        known: dict[Any, int] = self._model.outputs.class_codes
-        codes = [
-            known[node.predict] if isinstance(node, ClassLeaf) else NO_PREDICTION
-            for node in self._model.tree.nodes
-        ]
-        return self._engine.payload(lambda _: np.array(codes, float)[:, None], [0]), np.zeros(1)
-
     def _by_class(self, rows: Any, values: NDArray[Any], threads: int | None) -> NDArray[Any]:
         """Each row's entry of ``values``: one for each class, then maybe one for no prediction."""
-        is_single = self._model.combine is None
 
-        def finish(raw: Floats) -> NDArray[Any]:
-            codes = raw[0].astype(np.intp) if is_single else self._winners(raw)
-            return values.take(codes)
+        def finish(totals: Floats) -> list[NDArray[Any]]:
+            return [values.take(self._class_code(totals).astype(np.intp, copy=False))]
 
-        job = self._labels if is_single else self._scores
-        return self._fill(rows, (), values.dtype, job, finish, threads)
+        return self._fill(rows, (), values.dtype, self._classes, finish, threads)
 
     def _fill(
         self,
         rows: Any,
         shape: tuple[int, ...],
-        kind: Any,
-        job: tuple[Payload, Floats],
-        finish: Callable[[Floats], NDArray[Any]],
+        dtype: Any,
+        job: Job,
+        finish: Callable[[Any], Any],
         threads: int | None,
     ) -> NDArray[Any]:
+        """An array of (rows, *shape). ``finish`` turns a slice's totals, which have shape
+        (outputs, rows), into that slice of each column."""
         table: Table = as_table(rows, list(self._model.features))
-        result = np.empty((len(table), *shape), kind)
+        result = np.empty((len(table), *shape), dtype)
+        columns = result.T if shape else [result]
 
-        def deliver(part: slice, raw: Floats) -> None:
-            result[part] = finish(raw)
+        def deliver(part: slice, totals: Floats) -> None:
+            for column, values in zip(columns, finish(totals), strict=True):
+                column[part] = values
 
-        self._engine.run(table, *job, deliver, thread_count(threads))
+        self._engine.run(table, job, deliver, thread_count(threads))
         return result
 
-    def _divided(self, raw: Floats) -> Floats:
-        divisors = self._model.divisors
-        return raw if max(divisors) == 1 else raw / np.array(divisors)[:, None]
+    def _linked(self, totals: Any) -> Any:
+        return linked(self._model, divided(self._model, totals))
 
-    def _linked(self, raw: Floats) -> Floats:
-        combine = self._model.combine
-        return (linked(self._model, combine, self._divided(raw)) if combine else raw).T
-
-    def _numbers(self, raw: Floats) -> Floats:
-        return self._linked(raw)[:, 0]
-
-    def _winners(self, raw: Floats) -> NDArray[np.intp]:
-        assert self._model.combine is not None
-        return winners(self._model, self._model.combine, self._divided(raw))
-
-    def _raw_of_one(self, cells: list[float]) -> Floats:
-        return self._engine.totals_of_one(*self._scores, cells)
-
-    def _predict_one(self, cells: list[float]) -> Any:
+    def _class_code(self, totals: Any) -> Any:
         model = self._model
         if model.combine is None:
-            node = model.trees[0].nodes[end_node(self._flat.steps, cells)]
-            return node.predict if isinstance(node, (ClassLeaf, ValueLeaf)) else None
-        raw = self._raw_of_one(cells)
-        if np.isnan(raw).any():
-            return None
-        return model.classes[self._winners(raw)[0]] if model.classes else self._numbers(raw).item()
+            return totals[0]
+        return argmax(model, divided(model, totals), self._may_abstain)

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.jit import Kernel, inlined
+from treespec.model.arrays import Floats
+from treespec.model.conditions import set_bits
 from treespec.model.floats import INF, below
 from treespec.prediction.flat import END, FlatTrees
-from treespec.prediction.payloads import Floats, Payload, add_leaves
+from treespec.prediction.leaf_values import LeafValues, add_leaves
 from treespec.prediction.runs import Runs
 
 _PLACES, _MOST_CUTS, _GAP = 256, 254, 255
@@ -40,12 +42,10 @@ class Sweep(NamedTuple):
         """As for a ``Walk``."""
         return self._replace(slot_columns=positions[self.slot_columns], row_stride=width)
 
-    def run(self, payload: Payload, runs: Runs, raw: Floats, work: int) -> None:
+    def run(self, leaves: LeafValues, runs: Runs, raw: Floats) -> None:
         """As for a ``Walk``."""
         ranks = np.empty((len(self.cuts) + 1, min(raw.shape[1], _BATCH)), np.uint8)
-        _sweep.sized(work * (len(self.passes) // len(self.first_passes) // 4 + 2))(
-            self, payload, runs.cells, raw, ranks
-        )
+        _sweep.compiled(self, leaves, runs.cells, raw, ranks)
 
 
 def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
@@ -54,15 +54,18 @@ def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
         return None
     passes: list[tuple[_Span, int, int]] = []
     first_passes, ends = [0], []
-    for root in flat.roots[:-1]:
+    columns = (flat.column, flat.low, flat.high, flat.code_set, flat.onward)
+    steps = list(zip(*(column.tolist() for column in columns), strict=True))
+    runs = [_runs(set(set_bits(mask))) for mask in flat.code_sets]
+    for root in flat.roots[:-1].tolist():
         tree_ends, pending = [0], [(root, 0)]
         while pending:
             step, place = pending.pop()
-            column, low, high, codes, fails = flat.steps[step]
+            column, low, high, code_set, fails = steps[step]
             if column == END:
                 tree_ends[place] = step
                 continue
-            spans = _runs(codes) if codes else [(low, high)]
+            spans = runs[code_set] or [(low, high)]
             passes += [((column, *span), place, len(tree_ends)) for span in spans]
             pending += [(fails, place), (fails + 1, len(tree_ends))]
             tree_ends.append(0)
@@ -70,7 +73,7 @@ def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
         ends.append(tree_ends)
     slots, slot_of = _slots({span for span, _, _ in passes})
     # A walk that looks up sets of values takes twice as long over each step.
-    walked = sum(flat.usual_depths) * (1 + any(step[3] for step in flat.steps))
+    walked = flat.usual_depths.sum() * (1 + (len(flat.code_sets) > 1))
     if _PASS_COST * len(passes) + _SLOT_COST * len(slots) >= _STEP_COST * walked:
         return None
     table = np.empty(len(passes), _PASS)
@@ -79,11 +82,11 @@ def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
         first, last = bisect_left(cuts, span[1]), bisect_left(cuts, span[2])
         table[position] = slot_of[span], at, to, first, last
     padded = np.array([cuts + [INF] * (_PLACES - len(cuts)) for _, cuts in slots])
-    columns, sizes = np.array([(column, len(cuts)) for column, cuts in slots]).T.copy()
-    return Sweep(table, np.array(first_passes), columns, sizes, padded), ends
+    slot_columns, sizes = np.array([(column, len(cuts)) for column, cuts in slots]).T.copy()
+    return Sweep(table, np.array(first_passes), slot_columns, sizes, padded), ends
 
 
-def _runs(codes: frozenset[int]) -> list[tuple[float, float]]:
+def _runs(codes: set[int]) -> list[tuple[float, float]]:
     firsts = sorted(code for code in codes if code - 1 not in codes)
     return list(zip(firsts, sorted(code for code in codes if code + 1 not in codes), strict=True))
 
@@ -106,7 +109,7 @@ def _slots(spans: set[_Span]) -> tuple[list[tuple[int, list[float]]], dict[_Span
 
 @Kernel
 def _sweep(
-    sweep: Sweep, payload: Payload, runs: Any, raw: Floats, ranks: NDArray[np.uint8]
+    sweep: Sweep, leaves: LeafValues, runs: Any, raw: Floats, ranks: NDArray[np.uint8]
 ) -> None:
     for start in range(0, raw.shape[1], ranks.shape[1]):
         size = min(ranks.shape[1], raw.shape[1] - start)
@@ -125,7 +128,7 @@ def _sweep(
                 _put_test(
                     ranks[test["slot"]], places, test["at"], test["to"], test["first"], test["last"]
                 )
-            add_leaves(payload, tree, places, raw, start)
+            add_leaves(leaves, tree, places, raw, start)
 
 
 @inlined

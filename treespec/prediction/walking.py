@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.jit import Kernel, inlined
+from treespec.model.arrays import Floats, Ints
 from treespec.prediction.flat import END, FlatTrees
-from treespec.prediction.payloads import Floats, Payload, add_leaves
+from treespec.prediction.leaf_values import LeafValues, add_leaves
 from treespec.prediction.runs import Runs
 
 _STEP = np.dtype([("low", "i8"), ("span", "u8"), ("offset", "u4"), ("next", "u4")])
@@ -30,9 +31,9 @@ class Walk(NamedTuple):
     steps: NDArray[Any]
     codes: NDArray[Any]
     bits: NDArray[np.uint8]
-    roots: NDArray[np.int64]
-    usual_depths: NDArray[np.int64]
-    full_depths: NDArray[np.int64]
+    roots: Ints
+    usual_depths: Ints
+    full_depths: Ints
     row_stride: int
 
     def for_rows_of(self, width: int, positions: NDArray[np.int64]) -> "Walk":
@@ -41,35 +42,33 @@ class Walk(NamedTuple):
         steps["offset"] = positions[steps["offset"] // _BATCH]
         return self._replace(steps=steps, row_stride=width)
 
-    def run(self, payload: Payload, runs: Runs, raw: Floats, work: int) -> None:
-        """Add to ``raw``, which is (outputs, rows). ``work`` is the whole job's steps."""
+    def run(self, leaves: LeafValues, runs: Runs, raw: Floats) -> None:
+        """Add to ``raw``, which is (outputs, rows)."""
         keys = np.empty(runs.n_runs * _BATCH * self.row_stride, np.int64)
         scratch = np.empty((4, _BATCH + _LANES), np.uint32)
-        _walk.sized(3 * work)(self, payload, *runs, raw, keys, keys.view(np.float64), scratch)
+        _walk.compiled(self, leaves, *runs, raw, keys, keys.view(np.float64), scratch)
+
+
+def is_worth_compiling(steps: int) -> bool:
+    """Whether a job that would cost plain Python that many steps should go to a batch kernel."""
+    return _walk.is_worth_compiling(steps)
 
 
 def plan_walk(flat: FlatTrees) -> Walk:
-    columns, lows, highs, sets, nexts = zip(*flat.steps, strict=True)
-    is_end = np.array(columns) == END
-    steps = np.empty(len(columns), _STEP)
-    low = np.array(lows, np.float64)
-    low_keys = _key(np.where(low == 0, -0.0, low).view(np.int64))
-    high_keys = _key(np.array(highs, np.float64).view(np.int64))
+    is_end = flat.column == END
+    steps = np.empty(len(is_end), _STEP)
+    low_keys = _key(np.where(flat.low == 0, -0.0, flat.low).view(np.int64))
     steps["low"] = low_keys
-    steps["span"] = np.where(is_end, 0, high_keys - low_keys + 1).view(np.uint64)
-    steps["offset"] = np.where(is_end, 0, columns) * _BATCH
-    steps["next"] = np.where(is_end, np.arange(len(steps)), nexts)
-    bits, starts = bytearray([1]), {}
-    codes = np.zeros(len(steps) if any(sets) else 0, _CODES)
-    for place, members in enumerate(sets if len(codes) else ()):
-        if members:
-            if members not in starts:
-                starts[members] = len(bits)
-                mask = sum(1 << code for code in members)
-                bits += mask.to_bytes(max(members) // 8 + 1, "little")
-            codes[place] = starts[members], highs[place]
-    by_tree = map(np.array, (flat.roots, flat.usual_depths, flat.full_depths))
-    return Walk._make((steps, codes, np.frombuffer(bits, np.uint8), *by_tree, 1))
+    steps["span"] = np.where(is_end, 0, _key(flat.high.view(np.int64)) - low_keys + 1).view(
+        np.uint64
+    )
+    steps["offset"] = np.where(is_end, 0, flat.column) * _BATCH
+    steps["next"] = np.where(is_end, np.arange(len(steps)), flat.onward)
+    bits, starts = flat.packed_sets()
+    codes = np.zeros(len(steps) if len(starts) > 1 else 0, _CODES)
+    if len(codes):
+        codes["start"], codes["last"] = starts[flat.code_set], np.where(flat.code_set, flat.high, 0)
+    return Walk(steps, codes, bits, flat.roots, flat.usual_depths, flat.full_depths, 1)
 
 
 @inlined
@@ -80,7 +79,7 @@ def _key(bits: Any) -> Any:
 @Kernel
 def _walk(
     walk: Walk,
-    payload: Payload,
+    leaves: LeafValues,
     runs: Any,
     n_runs: int,
     raw: Floats,
@@ -120,7 +119,7 @@ def _walk(
                     rows[n_left], starts[n_left], places[n_left] = row, starts[slot], place
                     n_left += walk.steps[place]["span"] != 0
                 n_moving, stride = n_left, _STRIDE
-            add_leaves(payload, tree, ends[:size], raw, start)
+            add_leaves(leaves, tree, ends[:size], raw, start)
 
 
 @inlined

@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 from treespec.errors import check_choice
 from treespec.files import PathLike
-from treespec.memory import collector_paused
 from treespec.model import Model
 from treespec.review.findings import Finding, Kind, findings
 from treespec.review.policies.claims import Verdict
@@ -37,9 +36,8 @@ def check(
         statements = read_policy_file(policy, model)
     elif policy is not None:
         statements = read_policy("\n".join(policy), model)
-    with collector_paused():
-        found = [finding for finding in findings(model) if finding.kind not in ignored]
-        return CheckReport(model, found, [verdict(model, statement) for statement in statements])
+    found = [finding for finding in findings(model) if finding.kind not in ignored]
+    return CheckReport(model, found, [verdict(model, statement) for statement in statements])
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from treespec.model import ClassLeaf, Condition, Model, Tree, Value
-from treespec.model.traversal import paths, reachable, ways_of
+from treespec.model.traversal import reachable, ways_of, written_path
 from treespec.prediction.cases import Row, example_row
 from treespec.review.folding import Folding
 
@@ -39,9 +39,8 @@ def findings(model: Model) -> list[Finding]:
             *_needless_splits(model, tree, blank),
             *_odd_labels(model, tree, blank),
         ]
-        path_to = paths(tree, (index for index, _ in placed))
         placed.sort(key=lambda entry: entry[0])
-        found += [finding._replace(path=path_to[index]) for index, finding in placed]
+        found += [finding._replace(path=written_path(tree, index)) for index, finding in placed]
     return sorted(found, key=lambda finding: finding.is_remark)
 
 

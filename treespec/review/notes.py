@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from treespec.model import Model
-from treespec.model.traversal import paths
+from treespec.model.traversal import written_path
 from treespec.text.wording import conjunction
 
 
@@ -14,16 +14,16 @@ def joined_notes(notes: Iterable[str | None]) -> str | None:
 
 def with_lost_notes(old: Model, new: Model) -> Model:
     """``new``, with the notes of leaves that it no longer has added to its own note."""
-    notes = {leaf.note for tree in new.trees for _, leaf in tree.leaves() if leaf.note}
+    notes = {note for tree in new.trees for note in tree.notes}
     kept = {line for note in notes for line in note.split("\n")}
     lost = []
-    for tree in old.trees:
+    for tree in (tree for tree in old.trees if tree.notes):
         gone = {
             i: leaf.note
             for i, leaf in tree.leaves()
             if leaf.note and not kept.issuperset(leaf.note.split("\n"))
         }
-        for index, path in paths(tree, gone).items():
-            place = conjunction(list(map(str, path))) or "for every row"
+        for index in gone:
+            place = conjunction(list(map(str, written_path(tree, index)))) or "for every row"
             lost.append(f"On the former leaf {place}: {gone[index]}")
     return replace(new, note=joined_notes([new.note, *lost])) if lost else new

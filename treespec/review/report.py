@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from treespec.errors import OptionError, check_choice
-from treespec.memory import collector_paused
 from treespec.model import Value
 from treespec.prediction.cases import Row
 from treespec.text.environment import fill
@@ -28,8 +27,7 @@ class Report(ABC):
         if limit < 0:
             raise OptionError(f"limit is {limit}, but must be 0, for all, or more.")
         if format == "json":
-            with collector_paused():
-                return _json_text(self.to_dict())
+            return _json_text(self.to_dict())
         return fill(
             f"review/{self._template}.{_SUFFIXES[format]}.j2",
             report=self,

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from treespec.files import PathLike
-from treespec.memory import collector_paused
 from treespec.model import Model, Tree
 from treespec.review.folding import Folding
 from treespec.review.notes import with_lost_notes
@@ -24,13 +23,12 @@ def simplify(
     decision: for numbers between the two, but never for 128.5 or for a whole number.
     """
     model = as_model(model)
-    with collector_paused():
-        trees = map(Rounding(model).apply, model.trees) if round else model.trees
-        smaller = tuple(_smallest(model, tree, keep_probabilities) for tree in trees)
+    trees = map(Rounding(model).apply, model.trees) if round else model.trees
+    smaller = tuple(_smallest(model, tree, keep_probabilities) for tree in trees)
     return with_lost_notes(model, replace(model, trees=smaller))
 
 
 def _smallest(model: Model, tree: Tree, keep_probabilities: bool) -> Tree:
-    while len((folded := Folding(model, tree, keep_probabilities).tree()).nodes) < len(tree.nodes):
+    while len((folded := Folding(model, tree, keep_probabilities).tree()).nodes) < tree.n_nodes:
         tree = folded
     return tree

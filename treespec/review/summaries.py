@@ -7,7 +7,7 @@ from treespec.text.environment import fill
 
 def simplify_summary(old: Model, new: Model, is_rounded: bool, keeps_probabilities: bool) -> str:
     leaves = [sum(tree.n_leaves for tree in model.trees) for model in (old, new)]
-    nodes = [sum(len(tree.nodes) for tree in model.trees) for model in (old, new)]
+    nodes = [sum(tree.n_nodes for tree in model.trees) for model in (old, new)]
     return fill(
         "review/simplify.txt.j2",
         leaves=leaves,

@@ -12,6 +12,7 @@ from operator import and_
 from treespec.errors import OptionError
 from treespec.model import Condition, Model, Region, Split, Tree
 from treespec.model.outcomes import Outcome, outcome_of
+from treespec.model.traversal import leaf_regions
 from treespec.rule_lists.disjoint import disjoint_rules
 from treespec.rule_lists.region_index import RegionIndex, positions
 from treespec.rule_lists.rule import Rule, RuleList, rule_over
@@ -62,7 +63,7 @@ class _Leaves:
         self.having: dict[Outcome, int] = defaultdict(int)
         self.with_rows = 0
         self.outsides: dict[Condition, list[Condition]] = {}
-        for position, (region, index) in enumerate(tree.regions()):
+        for position, (region, index) in enumerate(leaf_regions(tree)):
             self.regions.append(region)
             outcome = None
             if index is not None and not isinstance(leaf := tree.nodes[index], Split):

@@ -2,25 +2,25 @@
 
 from collections import defaultdict
 
-from treespec.model import Model, Region, Split, Tree
+from treespec.model import Model, Region, Tree
 from treespec.model.merging import merge_regions
 from treespec.model.outcomes import Outcome, outcome_of
-from treespec.model.traversal import subtree_stops
+from treespec.model.traversal import Place, Ways, reachable, ways_of
 from treespec.rule_lists.rule import Rule, RuleList, rule_over
 from treespec.text.wording import Wording
 
 
 def disjoint_rules(model: Model, tree: Tree, wording: Wording) -> RuleList:
     """The rules in the tree's order. Rows that match none get no prediction."""
-    pruned, stops = _collapsed(model, tree), subtree_stops(tree)
+    (ways, outcomes), stops = _collapsed(model, tree), tree.stops
     by_outcome: dict[Outcome, list[tuple[Region, int]]] = defaultdict(list)
     otherwise = None
-    for region, index in pruned.regions():
+    for index, region in reachable(ways):
         if index is None:
             if wording.is_expected(region):
                 otherwise = Rule(Region(), None)
-        elif not isinstance(leaf := pruned.nodes[index], Split):
-            by_outcome[outcome_of(model, leaf)].append((region, index))
+        elif index in outcomes:
+            by_outcome[outcomes[index]].append((region, index))
     rules = []
     for outcome, parts in by_outcome.items():
         for region, sources in merge_regions(region for region, _ in parts):
@@ -31,18 +31,16 @@ def disjoint_rules(model: Model, tree: Tree, wording: Wording) -> RuleList:
     return RuleList(rules, otherwise)
 
 
-def _collapsed(model: Model, tree: Tree) -> Tree:
-    """The tree with a leaf in place of each subtree of one outcome.
-
-    Nodes keep their indexes, so those below a new leaf are merely out of reach.
-    """
-    nodes = list(tree.nodes)
-    for index, split in reversed(list(tree.splits())):
-        leaves = [node for child in split.children if not isinstance(node := nodes[child], Split)]
+def _collapsed(model: Model, tree: Tree) -> tuple[Ways, dict[Place, Outcome]]:
+    """The splits that lead to several outcomes, and the one outcome of every other node."""
+    ways = ways_of(tree)
+    outcomes: dict[Place, Outcome] = {i: outcome_of(model, leaf) for i, leaf in tree.leaves()}
+    for index, branches in reversed(list(ways.items())):
+        children = [child for _, child in branches]
         if (
-            len(leaves) == len(split.children)
-            and len({outcome_of(model, leaf) for leaf in leaves}) == 1
-            and any(condition.missing for condition in split.conditions)
+            all(child in outcomes for child in children)
+            and len({*map(outcomes.get, children)}) == 1
         ):
-            nodes[index] = leaves[0]
-    return Tree(tuple(nodes))
+            outcomes[index] = outcomes[children[0]]
+            del ways[index]
+    return ways, outcomes

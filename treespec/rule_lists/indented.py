@@ -2,7 +2,6 @@
 
 from treespec.errors import check_choice
 from treespec.files import PathLike
-from treespec.memory import collector_paused
 from treespec.model import Model
 from treespec.rule_lists.outline import Entry, outline, tree_numbers
 from treespec.spec import as_model
@@ -26,11 +25,10 @@ def show(
     model = as_model(model)
     check_choice("order", order, ("pre", "post"))
     wording = Wording(model)
-    with collector_paused():
-        trees = [
-            (number, _lines(outline(model, model.trees[number - 1], max_depth), wording, order))
-            for number in tree_numbers(model, tree)
-        ]
+    trees = [
+        (number, _lines(outline(model, model.trees[number - 1], max_depth), wording, order))
+        for number in tree_numbers(model, tree)
+    ]
     return fill(
         "text/show.txt.j2",
         model=model,

@@ -6,7 +6,6 @@ from treespec.errors import OptionError, brief
 from treespec.model import ClassLeaf, Condition, Feature, Model, Split, Tree
 from treespec.model.outcomes import Outcome, outcome_of
 from treespec.model.statistics import accuracy, node_statistics
-from treespec.model.traversal import subtree_stops
 
 
 class Entry(NamedTuple):
@@ -52,7 +51,7 @@ def check_depth(max_depth: int | None) -> None:
 def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[Entry]:
     """The entries in pre-order."""
     check_depth(max_depth)
-    statistics, stops = node_statistics(model, tree), subtree_stops(tree)
+    statistics, stops = node_statistics(model, tree), tree.stops
     has_classes = model.outputs.leaf_type is ClassLeaf
     entries: list[Entry] = []
     pending: list[tuple[int, int | None, int, Condition | None]] = [(0, None, 0, None)]

@@ -56,7 +56,7 @@ def _truth(model: Model, table: Table) -> NDArray[np.float64] | None:
 
 
 def _rows_by_node(tree: Tree, ends: NDArray[np.int32]) -> list[Rows]:
-    sizes = np.bincount(ends - GUARD, minlength=len(tree.nodes) + 1)
+    sizes = np.bincount(ends - GUARD, minlength=tree.n_nodes + 1)
     return np.split(np.argsort(ends, kind="stable"), np.cumsum(sizes))[1:]
 
 

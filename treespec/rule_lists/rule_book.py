@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treespec.errors import OptionError, brief, check_choice, suggest
 from treespec.files import PathLike
-from treespec.memory import collector_paused
 from treespec.model import ClassLeaf, Model, Value
 from treespec.rule_lists.compact import compact_rules
 from treespec.rule_lists.disjoint import disjoint_rules
@@ -78,7 +77,7 @@ class RuleBook:
             label=label_text,
             markdown=markdown_text,
             csv_line=csv_line,
-            json=partial(json.dumps, ensure_ascii=False, default=vars),
+            json=partial(json.dumps, ensure_ascii=False, default=asdict),
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -150,19 +149,18 @@ def rules(
     # "Otherwise" means nothing once a filter has hidden some of the rules before it.
     has_otherwise = label is None and min_rows <= 0
     list_rules = partial(compact_rules, otherwise=has_otherwise) if compact else disjoint_rules
-    with collector_paused():
-        lists = {
-            number: list_rules(model, model.trees[number - 1], wording)
-            for number in tree_numbers(model, tree)
-        }
-        if data is not None:
-            from treespec.rule_lists.recount import recounted
+    lists = {
+        number: list_rules(model, model.trees[number - 1], wording)
+        for number in tree_numbers(model, tree)
+    }
+    if data is not None:
+        from treespec.rule_lists.recount import recounted
 
-            lists = recounted(model, lists, data, overlapping=compact)
-        chapters = [
-            _chapter(number, listed, wording, compact, wanted, min_rows)
-            for number, listed in lists.items()
-        ]
+        lists = recounted(model, lists, data, overlapping=compact)
+    chapters = [
+        _chapter(number, listed, wording, compact, wanted, min_rows)
+        for number, listed in lists.items()
+    ]
     return RuleBook(model, chapters, compact, data is not None, wording.assumption)
 
 

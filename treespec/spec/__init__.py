@@ -3,16 +3,18 @@
 import os
 from typing import IO, Any
 
-from treespec.errors import ModelError, OptionError
+from treespec.errors import ModelError, OptionError, SpecError
 from treespec.files import PathLike, read_bytes, write_file
 from treespec.model import Model
-from treespec.spec.reader import MAX_BYTES, read_spec
+from treespec.spec.reader import MAX_BYTES, MAX_YAML_BYTES, read_spec, too_large
 from treespec.spec.writer import write_spec
 
 
 def load(path: "PathLike | IO[Any]") -> Model:
     """Read and check the spec at ``path``, or in an open file."""
     if isinstance(path, str | os.PathLike):
+        if os.path.isfile(path) and os.path.getsize(path) > MAX_BYTES:
+            raise too_large(str(path))
         return read_spec(read_bytes(path, at_most=MAX_BYTES + 1), str(path))
     return loads(path.read(), str(getattr(path, "name", "<spec>")))
 
@@ -37,11 +39,15 @@ def as_model(model: "Model | PathLike") -> Model:
 def dumps(model: "Model | PathLike") -> str:
     """The model's canonical spec."""
     text = write_spec(as_model(model))
-    if len(text if text.isascii() else text.encode()) > MAX_BYTES:
-        raise ModelError(
-            f"the spec would be over {MAX_BYTES >> 20:,} MiB, too large to load again. "
-            "Use fewer or shallower trees."
-        )
+    # Whether a very large spec can be read depends on how it is laid out, so that is tried.
+    if len(text if text.isascii() else text.encode()) > MAX_YAML_BYTES:
+        try:
+            loads(text)
+        except SpecError:
+            raise ModelError(
+                f"the spec would have {len(text) >> 20:,} MiB, too large to load again. "
+                "Use fewer or shallower trees."
+            ) from None
     return text
 
 

@@ -1,182 +1,218 @@
 """A quick reading of trees that are laid out just as the writer does it: one branch to a line.
 
-Whatever else it meets, valid or not, raises ``NotCanonical``, and the YAML reader takes over.
+One regular expression cuts many lines into columns of words, and numpy turns those into a tree's
+arrays and checks them. Whatever else it meets, valid or not, raises ``NotCanonical`` or
+``ModelError``, and the YAML reader takes over.
 """
 
-import json
-import math
 import re
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, pairwise, repeat
 from typing import Any
 
-from treespec.model import (
-    ClassLeaf,
-    Condition,
-    Feature,
-    Interval,
-    Leaf,
-    NoPrediction,
-    ScoreLeaf,
-    Split,
-    Tree,
-    Value,
-    ValueLeaf,
-)
-from treespec.model.floats import INF, above, cut_at, written_threshold
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.model import Condition, Feature, Tree, Value
+from treespec.model.arrays import BATCH_NODES, Branches, Forest, Ints, Leaves, Mask
+from treespec.model.float_arrays import above, cuts_at, written_thresholds
 from treespec.model.outputs import Outputs
 from treespec.model.parsing import parse_condition
 from treespec.model.spelling import name_text
 from treespec.model.splits import branch_order
-from treespec.model.tree import MAX_DEPTH
-from treespec.spec.scalars import is_long_key, write_condition, write_flow
+from treespec.spec.leaf_lines import LeafReader, NotCanonical
+from treespec.spec.scalars import is_long_key, is_plain_name, write_condition
 
-_NUMBER = r"-?[0-9]{1,30}(?:\.[0-9]+)?(?:e[-+][0-9]+)?"
-_SIZE = r"(?:, rows: ([0-9]{1,15}))?(?:, weight: ([0-9]{1,15}(?:\.[0-9]+)?(?:e-[0-9]+)?))?\}"
-_NUMBER_LEAVES = {
-    ScoreLeaf: re.compile(rf"score: ({_NUMBER}){_SIZE}"),
-    ValueLeaf: re.compile(rf"predict: ({_NUMBER}){_SIZE}"),
-}
-_CLASS_LEAF = re.compile(
-    rf"(?:predict: (.+?), )?(counts|proba): (\[{_NUMBER}(?:, {_NUMBER})*\]){_SIZE}"
+_NUMBER = r"-?[0-9][-+.e0-9]{0,30}+"
+# A line's indent and, if it is a root's or compares a number, the parts of
+# "low <= name < high or missing: rest". The name comes with the operator after it.
+_LINE = re.compile(
+    rf"\n( *+)(?:(?:(?:({_NUMBER}) (<=?) )?+([^<>\n:]++[<>]=?) ({_NUMBER})( or missing)?+)?+"
+    r":(.*+)|.*+)"
 )
-_VECTOR_LEAF = re.compile(rf"score: \[({_NUMBER}(?:, {_NUMBER})*)\]{_SIZE}")
-_NO_PREDICTION = re.compile(rf"predict: null{_SIZE}")
-_ONE_BOUND = re.compile(rf"([^<>]+) ([<>])(=?) ({_NUMBER})( or missing)?")
-_ENSEMBLE_ITEM = re.compile(r"^  - (?:output: (.+)\n    )?tree:", re.MULTILINE)
-_make: Any = tuple.__new__
-
-
-class NotCanonical(Exception):
-    pass
-
-
-def tree_texts(body: str, is_ensemble: bool) -> Iterator[tuple[str | None, str]]:
-    """For each tree, its output as it is spelled, and all that follows its ``tree:``."""
-    parts = _ENSEMBLE_ITEM.split(body) if is_ensemble else ["\n", None, body]
-    if parts[0] != "\n" or len(parts) == 1:
-        raise NotCanonical
-    return zip(parts[1::2], parts[2::2], strict=True)  # type: ignore[arg-type]
+_OPERATORS = ("<", "<=", ">=", ">")
+_ROOT, _OTHER = -1, -2
+_CHARACTERS_IN_A_BATCH = 60 * BATCH_NODES
 
 
 class CanonicalReader:
-    """Reads the trees of one spec. A tree that breaks a rule may raise ModelError as well."""
+    """Reads the trees of one spec."""
 
-    def __init__(self, features: Mapping[str, Feature], outputs: Outputs) -> None:
+    def __init__(
+        self, features: Mapping[str, Feature], outputs: Outputs, format_number: int
+    ) -> None:
         self._features, self._outputs = features, outputs
-        self._labels = {write_flow(label): label for label in outputs.classes or ()}
-        self._plain_numbers = {
-            name: feature
-            for name, feature in features.items()
-            if not feature.is_category and write_condition(name_text(name)) == name
+        self._leaf_reader = LeafReader(outputs, format_number)
+        self._conditions: dict[str, Condition] = {}
+        # Each "name operator" as four times the feature's position, plus the operator's.
+        self._forms: dict[str | None, int] = {
+            f"{name} {operator}": 4 * position + offset
+            for position, (name, feature) in enumerate(features.items())
+            if not feature.is_category and name_text(name) == name and is_plain_name(name)
+            for offset, operator in enumerate(_OPERATORS)
         }
-        self._condition = cache(self._read_condition)
-        self._cut = cache(_cut)
 
-    def read(self, output_text: str | None, text: str, indent: int) -> Tree:
-        """``indent`` is that of the root's branches."""
-        output = None if output_text is None else self._label(output_text)
-        self._outputs.first_output(output)
-        read_leaf, condition_of = self._leaf_reader(output), self._condition
-        head, *lines = text.removesuffix("\n").split("\n")
-        if bool(head) == bool(lines) or head[:2] not in ("", " {"):
-            raise NotCanonical
-        nodes: list[Any] = [read_leaf(head[2:]) if head else ([], [])]
-        splits = [] if head else [0]
-        # The branches so far of each split on the way down to the current line.
-        path, is_opened = nodes[:], True
-        for line in lines:
-            branch = line.lstrip(" ")
-            depth, odd = divmod(len(line) - len(branch) - indent, 2)
-            if odd or not (depth == len(path) - 1 if is_opened else 0 <= depth < len(path)):
+    def read(self, texts: Sequence[tuple[str | None, str]], indent: int) -> list[Tree]:
+        """Read the trees.
+
+        Args:
+            texts: For each tree, its output as it is spelled, and all that follows its ``tree:``.
+            indent: That of ``tree:`` itself.
+        """
+        trees = []
+        for batch in _batches(texts):
+            outputs = [None if text is None else self._leaf_reader.label(text) for text, _ in batch]
+            for output in outputs:
+                self._outputs.first_output(output)
+            lines = "".join(f"\n{' ' * indent}:{text}" for _, text in batch)
+            forest = self._forest(lines, indent, outputs[0])
+            if len(forest.roots) != len(batch) + 1:
                 raise NotCanonical
-            del path[depth + 1 :]
-            conditions, children = path[depth]
-            children.append(len(nodes))
-            key, is_leaf, leaf = branch.partition(": {")
-            if is_leaf:
-                nodes.append(read_leaf(leaf))
-            elif key[-1:] == ":" and depth + 1 < MAX_DEPTH:
-                key = key[:-1]
-                splits.append(len(nodes))
-                nodes.append(([], []))
-                path.append(nodes[-1])
-            else:
+            trees += forest.trees(outputs)
+        return trees
+
+    def _forest(self, text: str, indent: int, output: Value | None) -> Forest:
+        words = _LINE.split(text)
+        indents, lows, low_signs, names, numbers, missings, rests = (
+            words[i::8] for i in range(1, 8)
+        )
+        depth, odd = np.divmod(_array(map(len, indents), int, indents) - indent, 2)
+        if odd.any() or depth.min() < 0 or np.diff(depth, prepend=-1).max() > 1:
+            raise NotCanonical
+        forms = _array(map(self._forms.get, names, repeat(_OTHER)), int, names)
+        for root in np.flatnonzero(depth == 0).tolist():
+            if names[root] is not None or rests[root] is None:
                 raise NotCanonical
-            conditions.append(condition_of(key))
-            is_opened = not is_leaf
-        for index in splits:
-            conditions, children = nodes[index]
-            if (order := branch_order(conditions)) != sorted(order):
+            forms[root] = _ROOT
+        branches = self._comparisons(forms, lows, low_signs, numbers, missings)
+        if len(others := np.flatnonzero(forms == _OTHER)):
+            branches = self._with_others(branches, others, text.split("\n")[1:], rests)
+        is_leaf = np.diff(depth, append=0) <= 0
+        distinct, choices = _distinct(rests)
+        if not np.array_equal(is_leaf, _array(map(bool, distinct), bool, distinct)[choices]):
+            raise NotCanonical
+        known = [self._leaf_reader.leaf(rest, output) for rest in distinct if rest]
+        # The one empty rest, which splits have, is not among those.
+        choices = choices[is_leaf]
+        choices -= choices > (distinct.index("") if "" in distinct else len(distinct))
+        forest = Forest.from_depths(depth, branches, Leaves.of(known).take(choices))
+        _check_splits(forest, forms == _OTHER)
+        return forest
+
+    def _comparisons(
+        self,
+        forms: Ints,
+        lows: list[Any],
+        low_signs: list[Any],
+        numbers: list[Any],
+        missings: list[Any],
+    ) -> Branches:
+        """The branches of the lines that compare a number. The other lines get none yet."""
+        first, last = np.zeros((2, len(forms)))
+        is_comparison = forms >= 0
+        takes_missing = _array(map(bool, missings), bool, missings) & is_comparison
+        feature = np.where(is_comparison, forms // 4, -1)
+        features = list(self._features.values())
+        branches = Branches.on_numbers(features, feature, first, last, takes_missing)
+        is_float32, is_upper = branches.is_float32, forms % 4 < 2
+
+        def cuts(texts: list[Any], at: Ints, inclusive: Any) -> NDArray[np.float64]:
+            try:
+                written = _array(map(float, map(texts.__getitem__, at.tolist())), float, at)
+            except ValueError:
+                raise NotCanonical from None
+            found = cuts_at(written_thresholds(written, is_float32[at]), inclusive, is_float32[at])
+            if not np.isfinite(found).all():
                 raise NotCanonical
-            nodes[index] = _make(Split, (tuple(conditions), tuple(children)))
-        return Tree(tuple(nodes), output)
+            return found
 
-    def _read_condition(self, key: str) -> Condition:
-        if is_long_key(key):
+        at = np.flatnonzero(is_comparison)
+        cut = cuts(numbers, at, forms[at] % 2 == 1)
+        first[at] = np.where(is_upper[at], -np.inf, above(cut))
+        last[at] = np.where(is_upper[at], cut, np.inf)
+        at = np.flatnonzero(_array(map(bool, lows), bool, lows) & is_comparison)
+        if not is_upper[at].all():
             raise NotCanonical
-        bound = _ONE_BOUND.fullmatch(key)
-        if bound and (feature := self._plain_numbers.get(bound[1])):
-            _, side, or_equal, number, or_missing = bound.groups()
-            cut = self._cut(number, (side == "<") == bool(or_equal), feature.is_float32)
-            if -INF < cut < INF:
-                ends = (-INF, cut) if side == "<" else (above(cut), INF)
-                return _make(Interval, (feature, *ends, bool(or_missing)))  # type: ignore[no-any-return]
-        text = key[1:-1].replace("''", "'") if key[:1] == "'" else key
-        if write_condition(text) != key or not key.isprintable():
-            raise NotCanonical
-        return parse_condition(text, self._features)
+        first[at] = above(
+            cuts(lows, at, np.array([low_signs[i] == "<" for i in at.tolist()], bool))
+        )
+        return branches
 
-    def _leaf_reader(self, output: Value | None) -> Any:
-        leaf_type = self._outputs.leaf_type
-        if leaf_type is ClassLeaf:
-            return self._class_leaf
-        if output is None and self._outputs.width > 1:
-            return self._vector_leaf
-        match = _NUMBER_LEAVES[leaf_type].fullmatch
-
-        def number_leaf(text: str) -> Any:
-            if not (found := match(text)):
-                return self._no_prediction(text)
-            if not math.isfinite(number := float(found[1])):
+    def _with_others(
+        self, branches: Branches, others: Ints, lines: list[str], rests: list[Any]
+    ) -> Branches:
+        """Add the branches of the lines at ``others``, and put what follows each in ``rests``."""
+        keys = []
+        for position in others.tolist():
+            key, is_leaf, leaf = lines[position].lstrip(" ").partition(": {")
+            if not is_leaf and key[-1:] != ":":
                 raise NotCanonical
-            value = (number,) if leaf_type is ScoreLeaf else number
-            return _make(leaf_type, (value, *_size(found[2], found[3]), None))
+            keys.append(key if is_leaf else key[:-1])
+            rests[position] = is_leaf and " {" + leaf
+        distinct, choices = _distinct(keys)
+        return branches.with_conditions(others, [*map(self._condition, distinct)], choices)
 
-        return number_leaf
+    def _condition(self, key: str) -> Condition:
+        if key not in self._conditions:
+            text = key[1:-1].replace("''", "'") if key[:1] == "'" else key
+            if is_long_key(key) or write_condition(text) != key or not key.isprintable():
+                raise NotCanonical
+            self._conditions[key] = parse_condition(text, self._features)
+        return self._conditions[key]
 
-    def _vector_leaf(self, text: str) -> Leaf:
-        if not (found := _VECTOR_LEAF.fullmatch(text)):
-            return self._no_prediction(text)
-        scores = tuple(map(float, found[1].split(", ")))
-        return self._outputs.checked(_make(ScoreLeaf, (scores, *_size(found[2], found[3]), None)))
 
-    def _class_leaf(self, text: str) -> Leaf:
-        if not (found := _CLASS_LEAF.fullmatch(text)):
-            return self._no_prediction(text)
-        label, key, listed, rows, weight = found.groups()
-        try:
-            shares = tuple(json.loads(listed))
-        except ValueError:
-            raise NotCanonical from None
-        both = (shares, None) if key == "counts" else (None, shares)
-        leaf = _make(ClassLeaf, (label and self._label(label), *both, *_size(rows, weight), None))
-        return self._outputs.checked(leaf)
+def _batches(texts: Sequence[tuple[str | None, str]]) -> Iterator[list[tuple[str | None, str]]]:
+    """Runs of trees that are read together. All of a run feed one class each, or none does."""
+    for _, run in groupby(texts, key=lambda entry: entry[0] is None):
+        batch, size = [], 0
+        for entry in run:
+            batch.append(entry)
+            if (size := size + len(entry[1])) > _CHARACTERS_IN_A_BATCH:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
 
-    def _no_prediction(self, text: str) -> Leaf:
-        if not (found := _NO_PREDICTION.fullmatch(text)) or "null" in self._outputs.class_codes:
+
+def _check_splits(forest: Forest, is_other: Mask) -> None:
+    """Each split must be valid, and in canonical order.
+
+    One that only compares numbers is so if its intervals follow each other from -inf to inf. Any
+    other goes to ``branch_order``, once for each different set of conditions.
+    """
+    branches, size = forest.branches, len(is_other)
+    nodes = np.flatnonzero(forest.parent >= 0)
+    parent = forest.parent[nodes]
+    is_special = np.bincount(parent, is_other[nodes], size)[parent] > 0
+    plain, parent = nodes[~is_special], parent[~is_special]
+    sibling = forest.stop[plain]
+    is_last = sibling == forest.stop[parent]
+    before, after = plain[~is_last], sibling[~is_last]
+    if not (
+        (branches.first[plain] <= branches.last[plain]).all()
+        and (branches.first[parent + 1] == -np.inf).all()
+        and (branches.last[plain[is_last]] == np.inf).all()
+        and (branches.last[before] < branches.first[after]).all()
+        and (above(branches.last[before]) == branches.first[after]).all()
+        and (branches.feature[before] == branches.feature[after]).all()
+        and np.bincount(parent, branches.takes_missing[plain], 1).max() <= 1
+    ):
+        raise NotCanonical
+    special = nodes[is_special]
+    special = special[np.argsort(forest.parent[special], kind="stable")]
+    conditions, choices = branches.take(special).distinct()
+    starts = np.flatnonzero(np.diff(forest.parent[special], prepend=-1, append=-1)).tolist()
+    listed = choices.tolist()
+    for split in {tuple(listed[start:end]) for start, end in pairwise(starts)}:
+        if (order := branch_order([conditions[choice] for choice in split])) != sorted(order):
             raise NotCanonical
-        return NoPrediction(*_size(*found.groups()))
-
-    def _label(self, text: str) -> Value:
-        if text not in self._labels:
-            raise NotCanonical
-        return self._labels[text]
 
 
-def _size(rows: str | None, weight: str | None) -> tuple[int | None, float | None]:
-    return int(rows) if rows else None, float(weight) if weight else None
+def _array(values: Iterator[Any], dtype: type, as_many_as: Any) -> NDArray[Any]:
+    return np.fromiter(values, dtype, len(as_many_as))
 
 
-def _cut(number: str, inclusive: bool, is_float32: bool) -> float:
-    return cut_at(written_threshold(float(number), is_float32), inclusive, is_float32)
+def _distinct(texts: list[str]) -> tuple[list[str], Ints]:
+    """The different texts, and the position of each text among them."""
+    position_of = {text: position for position, text in enumerate(dict.fromkeys(texts))}
+    return list(position_of), _array(map(position_of.__getitem__, texts), int, texts)

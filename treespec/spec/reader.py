@@ -6,12 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from treespec.errors import SpecError, TreespecError, brief
-from treespec.memory import collector_paused
 from treespec.model import Combine, Feature, Model
+from treespec.model.bulk import suits_arrays
 from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
 from treespec.model.features import plain_values
 from treespec.model.outputs import Outputs
-from treespec.spec.canonical import CanonicalReader, NotCanonical, tree_texts
 from treespec.spec.document import Mapping, Node, Scalar, check_no_conflict, read_document
 from treespec.spec.fields import (
     at,
@@ -26,12 +25,15 @@ from treespec.spec.fields import (
     value_of,
     values_of,
 )
+from treespec.spec.leaf_lines import NotCanonical
 from treespec.spec.tree_reader import TreeReader
 
 FORMAT = 2
-MAX_BYTES = 256 * 2**20
+# The YAML reader needs some 30 times a spec's size in memory, and the canonical one 4 times.
+MAX_BYTES, MAX_YAML_BYTES = 4 * 2**30, 256 * 2**20
 
 _TREES_START = re.compile(r"^trees?:", re.MULTILINE)
+_ENSEMBLE_ITEM = re.compile(r"(?:output: (.+)\n    )?tree:")
 _Readers = dict[str, Callable[[Node, str], Any]]
 _FEATURE_KEYS: _Readers = {
     "type": text_of,
@@ -75,28 +77,46 @@ def read_spec(content: bytes, source: str) -> Model:
     """Read and check a spec; ``source`` names it in errors."""
     try:
         if len(content) > MAX_BYTES:
-            raise SpecError(f"the spec is over {MAX_BYTES >> 20} MiB, which is the limit.")
-        with collector_paused():
+            raise too_large()
+        if suits_arrays(content.count(b"\n", 0, 2**24)):
             with suppress(NotCanonical, TreespecError, UnicodeDecodeError):
                 return _read_canonical(content)
-            root = read_document(content)
-            try:
-                return _model_of(root)
-            except SpecError:
-                check_no_conflict(content)
-                raise
+        if len(content) > MAX_YAML_BYTES:
+            raise SpecError(
+                f"a spec of over {MAX_YAML_BYTES >> 20} MiB must be just as treespec wrote it, and "
+                "this one was edited or cut short. Get a whole copy."
+            )
+        root = read_document(content)
+        try:
+            return _model_of(root)
+        except SpecError:
+            check_no_conflict(content)
+            raise
     except SpecError as error:
         raise SpecError(error.problem, source, error.line) from None
 
 
+def too_large(source: str = "<spec>") -> SpecError:
+    return SpecError(f"the spec is over {MAX_BYTES >> 30} GiB, which is the limit.", source)
+
+
 def _read_canonical(content: bytes) -> Model:
     """YAML reads the head, and a stand-in for the trees, which are read line by line."""
-    text = content.decode().replace("\r\n", "\n")
+    text = content.decode()
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
     if not (start := _TREES_START.search(text)):
         raise NotCanonical
-    is_ensemble = start[0] == "trees:"
     root = read_document(f"{text[: start.end()]} [tree: 0]".encode())
-    return _model_of(root, list(tree_texts(text[start.end() :], is_ensemble)))
+    body = text[start.end() : len(text) - text.endswith("\n")]
+    del text
+    if start[0] == "tree:":
+        return _model_of(root, [(None, body)])
+    before, *items = body.split("\n  - ")
+    heads = [*map(_ENSEMBLE_ITEM.match, items)]
+    if before or not items or None in heads:
+        raise NotCanonical
+    return _model_of(root, [(head[1], head.string[head.end() :]) for head in heads if head])
 
 
 def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = None) -> Model:
@@ -127,8 +147,9 @@ def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = No
         reader = TreeReader(features, outputs, format_number)
         trees = [reader.read(entry["tree"], entry.get("output")) for entry in entries]
     else:
-        quick = CanonicalReader(features, outputs)
-        trees = [quick.read(*text, indent=6 if combine else 2) for text in texts]
+        from treespec.spec.canonical import CanonicalReader
+
+        trees = CanonicalReader(features, outputs, format_number).read(texts, 4 if combine else 0)
     return Model(
         trees,
         features,

@@ -70,6 +70,11 @@ def write_condition(text: str) -> str:
     return _single_quoted(text)
 
 
+def is_plain_name(text: str) -> bool:
+    """Whether every comparison of a feature, as its name is spelled, is a key as it stands."""
+    return write_condition(text) == text and not is_long_key(text + 100 * " ")
+
+
 def write_flow(value: Any) -> str:
     """A scalar, or a list or mapping of them, on one line."""
     if isinstance(value, str):

@@ -2,20 +2,31 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, TypeAlias
 
 from treespec.model import (
     Combine,
-    Condition,
     Feature,
     Leaf,
     Model,
     NoPrediction,
     ScoreLeaf,
-    Split,
     Tree,
 )
-from treespec.spec.scalars import is_long_key, write_condition, write_flow, write_text
+from treespec.model.bulk import suits_arrays
+from treespec.model.spelling import name_text
+from treespec.spec.scalars import (
+    is_long_key,
+    is_plain_name,
+    write_condition,
+    write_flow,
+    write_text,
+)
+
+# For each node, its branch as a key, and what follows that key on its line.
+_Pieces: TypeAlias = tuple[list[str], list[str]]
 
 _STEP = "  "
 _FORMAT_2_FEATURE_KEYS = ("ordered", "required", "listed_only", "range")
@@ -33,10 +44,8 @@ def _lowest_format(model: Model) -> int:
         model.combine is not None
         or any(key in model.training for key in _FORMAT_2_TRAINING_KEYS)
         or any(getattr(f, key) for f in model.features.values() for key in _FORMAT_2_FEATURE_KEYS)
-        or any(
-            leaf.weight is not None or isinstance(leaf, NoPrediction)
-            for _, leaf in model.tree.leaves()
-        )
+        or model.tree.has_weights
+        or model.tree.has_null_leaves
     )
     return 2 if needs_format_2 else 1
 
@@ -48,23 +57,23 @@ def _spec_lines(model: Model) -> Iterator[str]:
             yield f"{key}: {write_flow(value)}"
     yield "features:" if model.features else "features: {}"
     for name, feature in model.features.items():
-        yield f"{_key(write_text(name), _STEP)} {write_flow(_stated(feature, 'type'))}"
+        key = _key(write_text(name), "\n" + _STEP)
+        yield f"{_STEP}{key}: {write_flow(_stated(feature, 'type'))}"
     if model.training:
         yield f"training: {write_flow(model.training)}"
-    keys: dict[Condition, str] = {}
+    bodies = _tree_texts(model, _STEP * (3 if model.combine else 1))
     if model.combine is None:
-        yield from _tree_lines(model.tree, "tree:", _STEP, keys)
+        yield "tree" + next(bodies)
         return
     combine = {"method": None, "trees": len(model.trees)} | _stated(model.combine, "method")
     if model.combine.calibration is not None:
         combine["calibration"] = dataclasses.asdict(model.combine.calibration)
     yield f"combine: {write_flow(combine)}"
     yield "trees:"
-    for tree in model.trees:
+    for tree, body in zip(model.trees, bodies, strict=True):
         if tree.output is not None:
             yield f"  - output: {write_flow(tree.output)}"
-        head = "  - tree:" if tree.output is None else "    tree:"
-        yield from _tree_lines(tree, head, 3 * _STEP, keys)
+        yield ("  - tree" if tree.output is None else "    tree") + body
 
 
 def _stated(record: Feature | Combine, always: str) -> dict[str, Any]:
@@ -78,22 +87,56 @@ def _stated(record: Feature | Combine, always: str) -> dict[str, Any]:
     }
 
 
-def _tree_lines(tree: Tree, head: str, indent: str, keys: dict[Condition, str]) -> Iterator[str]:
-    """``keys`` remembers spelled conditions, which the trees of an ensemble share widely."""
-    heads = {0: head}
-    for index, (node, depth) in enumerate(zip(tree.nodes, tree.depths, strict=True)):
-        if not isinstance(node, Split):
-            yield f"{heads.pop(index)} {_leaf_text(node)}"
+def _tree_texts(model: Model, indent: str) -> Iterator[str]:
+    """For each tree, all from the colon of its ``tree:`` on. ``indent`` is the first branches'."""
+    is_large = suits_arrays(sum(tree.n_nodes for tree in model.trees))
+    pieces = _pieces_in_bulk(model) if is_large else map(_pieces, model.trees)
+    for tree, (keys, rests) in zip(model.trees, pieces, strict=True):
+        margins = ["", *(f"\n{indent}{_STEP * depth}" for depth in range(tree.depth))]
+        words = [""] * (3 * tree.n_nodes)
+        words[0::3], words[1::3], words[2::3] = map(margins.__getitem__, tree.depths), keys, rests
+        if is_long_key(max(keys, key=len)):
+            words[1::3] = map(_key, keys, words[0::3])
+        yield "".join(words)
+
+
+def _pieces(tree: Tree) -> _Pieces:
+    keys = ["", *(write_condition(str(tree.condition(i))) for i in range(1, tree.n_nodes))]
+    rests = [":"] * tree.n_nodes
+    for index, leaf in tree.leaves():
+        rests[index] = f": {_leaf_text(leaf)}"
+    return keys, rests
+
+
+def _pieces_in_bulk(model: Model) -> Iterator[_Pieces]:
+    """As ``_pieces`` for each tree, spelling each different threshold and leaf only once."""
+    import numpy as np
+
+    from treespec.model.arrays import Forest, batches
+    from treespec.model.branch_texts import branch_texts, strings
+
+    features = model.used_features
+    is_plain = [not f.is_category and is_plain_name(name_text(f.name)) for f in features]
+    may_need_quotes = ~np.array([*is_plain, True])
+    quoted, leaf_text = lru_cache(1 << 16)(write_condition), lru_cache(1 << 16)(_leaf_text)
+    for trees in batches(model.trees):
+        # Arrays hold no notes, and give all leaves as many scores as the widest has.
+        if any(tree.has_notes for tree in trees) or len({t.output is None for t in trees}) > 1:
+            yield from map(_pieces, trees)
             continue
-        yield heads.pop(index)
-        for condition, child in zip(node.conditions, node.children, strict=True):
-            if (key := keys.get(condition)) is None:
-                key = keys[condition] = write_condition(str(condition))
-            heads[child] = _key(key, indent + depth * _STEP)
+        forest = Forest.of(trees, features)
+        keys, unsure = branch_texts(forest.branches), may_need_quotes[forest.branches.feature]
+        keys[unsure] = strings([*map(quoted, keys[unsure])])
+        leaves, choices = forest.leaves.distinct()
+        rests = np.full(len(keys), ":", object)
+        rests[forest.is_leaf] = strings([f": {leaf_text(leaf)}" for leaf in leaves])[choices]
+        for start, end in pairwise(forest.roots.tolist()):
+            yield keys[start:end].tolist(), rests[start:end].tolist()
 
 
-def _key(text: str, indent: str) -> str:
-    return f"{indent}? {text}\n{indent}:" if is_long_key(text) else f"{indent}{text}:"
+def _key(text: str, margin: str) -> str:
+    """A key, without its colon, on the line that ``margin`` starts."""
+    return f"? {text}{margin}" if is_long_key(text) else text
 
 
 def _leaf_text(leaf: Leaf) -> str:

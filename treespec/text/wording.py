@@ -141,8 +141,8 @@ def _admitted_text(feature: Feature) -> str:
 
 def _counted_nodes(tree: Tree) -> list[bool]:
     """For each node, whether the spec tells of any training rows at or below it."""
-    counted = [False] * len(tree.nodes)
-    for index in reversed(range(len(tree.nodes))):
+    counted = [False] * tree.n_nodes
+    for index in reversed(range(tree.n_nodes)):
         if isinstance(node := tree.nodes[index], Split):
             counted[index] = any(counted[child] for child in node.children)
         else:

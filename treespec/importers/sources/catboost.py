@@ -8,7 +8,7 @@ from typing import Any
 
 from treespec.errors import brief
 from treespec.importers.asking import Ask
-from treespec.importers.builder import LEFT, RIGHT, Builder, Ways, build_tree
+from treespec.importers.builder import LEFT, RIGHT, Branches, Builder, build_tree
 from treespec.importers.columns import REFUSED, Categories, Column
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import PASS_DATA, SourceError, check_fitted, damaged, unsupported
@@ -70,7 +70,7 @@ def _read(document: Any, context: Context) -> Imported:
     numbers = {f["feature_index"]: f for f in described.get("float_features", ())}
     categories = {f["feature_index"]: f for f in described.get("categorical_features", ())}
 
-    def branches_of(split: Any) -> Ways:
+    def branches_of(split: Any) -> Branches:
         """LEFT where the split's test fails."""
         if split["split_type"] == "OneHotFeature":
             column = categories[split["cat_feature_index"]]["flat_feature_index"]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from treespec.errors import brief
-from treespec.importers.builder import NO_RESULT, build_tree
+from treespec.importers.builder import build_tree
 from treespec.importers.context import Context
 from treespec.importers.errors import SourceError
 from treespec.importers.source import File, Imported
@@ -122,7 +122,7 @@ def _lacking(conditions: list[Condition]) -> list[tuple[Condition, NoPrediction]
         left = [piece for piece in pieces if piece.takes_values]
     branches = [(piece, NoPrediction()) for piece in left]
     if feature.has_unlisted and any(condition.missing for condition in conditions):
-        branches.append((Membership(feature, 0, unlisted=True), NO_RESULT))
+        branches.append((Membership(feature, 0, unlisted=True), NoPrediction()))
     return branches
 
 

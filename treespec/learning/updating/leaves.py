@@ -16,10 +16,10 @@ from treespec.prediction.routing import Rows, routed
 def recounted(tree: Tree, data: Dataset, fixed: Container[int]) -> Tree:
     """Each leaf gets the counts of its rows and, unless it is ``fixed``, their majority or mean."""
     rows_at = dict(routed(ways_of(tree), columns_of(data), np.arange(len(data))))
-    nodes = list(tree.nodes)
-    for index, leaf in tree.leaves():
-        nodes[index] = _recounted(leaf, data, rows_at.get(index, np.arange(0)), index in fixed)
-    return Tree(tuple(nodes))
+    return tree.with_leaves(
+        _recounted(leaf, data, rows_at.get(index, np.arange(0)), index in fixed)
+        for index, leaf in tree.leaves()
+    )
 
 
 def _recounted(leaf: Leaf, data: Dataset, rows: Rows, is_fixed: bool) -> Leaf:
@@ -32,7 +32,8 @@ def _recounted(leaf: Leaf, data: Dataset, rows: Rows, is_fixed: bool) -> Leaf:
             # Another library's mean of the same rows may differ in its last digits.
             if not math.isclose(mean, leaf.predict, rel_tol=1e-12):
                 leaf = leaf._replace(predict=mean)
-        return leaf._replace(rows=len(rows), weight=total_weights(data, rows, size)[0])
+        weight = None if data.weights is None else total_weights(data, rows, size)[0]
+        return leaf._replace(rows=len(rows), weight=weight)
     assert isinstance(leaf, ClassLeaf) and data.classes is not None
     counts = class_counts(data, rows, size)[0].tolist()
     label = leaf.predict

@@ -21,7 +21,7 @@ from treespec.learning.updating.leaves import recounted
 from treespec.learning.validation import cross_validate
 from treespec.model import ClassLeaf, Condition, Feature, Interval, Leaf, Split, Tree, ValueLeaf
 from treespec.model.floats import INF, cut_at
-from treespec.model.traversal import Ways, cuts_of, subtree_stops, ways_of
+from treespec.model.traversal import Ways, cuts_of, ways_of
 from treespec.prediction.routing import Rows, routed
 from treespec.review.rounding import moved_branches
 
@@ -74,7 +74,7 @@ class Revision:
 
     def _revise(self, order: Rows, pinned: set[int]) -> None:
         nodes, rows_at = self._old.nodes, dict(routed(self._ways, self._columns, order))
-        stops = subtree_stops(self._old)
+        stops = self._old.stops
         had, has = [1] * len(nodes), [1] * len(nodes)  # Its leaves before and now.
         n_leaves = self._old.n_leaves
         for index, node in reversed([*enumerate(nodes)]):

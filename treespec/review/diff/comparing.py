@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from treespec.errors import OptionError, brief
-from treespec.memory import collector_paused
 from treespec.model import Model
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.edits import edits
@@ -14,7 +13,7 @@ from treespec.review.diff.records import Diff
 from treespec.review.diff.trees import compare_trees
 
 if TYPE_CHECKING:
-    from treespec.prediction.payloads import Floats
+    from treespec.model.arrays import Floats
     from treespec.tables import Table
 
 
@@ -48,8 +47,7 @@ def _compare(
         return _with_ensembles(diff, alignment)
     if alignment.conflicts:
         return replace(diff, obstacle="types")
-    with collector_paused():
-        changes, shifts, is_complete = compare_trees(old, new, alignment, tolerance, count)
+    changes, shifts, is_complete = compare_trees(old, new, alignment, tolerance, count)
     if changes or (is_complete and known is None):
         diff = replace(diff, equivalent=not changes)
     return replace(diff, changes=changes, shifts=shifts, obstacle=None if is_complete else "size")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any
 
 from treespec.model import Feature, Model
@@ -23,7 +23,7 @@ def edits(old: Model, new: Model) -> list[Edit]:
     if shared[0] != shared[1]:
         found.append(Edit("feature order", None, *shared))
     if old.combine and new.combine:
-        found += _entry_edits("combine", vars(old.combine), vars(new.combine))
+        found += _entry_edits("combine", asdict(old.combine), asdict(new.combine))
     elif old.combine or new.combine:
         methods = (model.combine and model.combine.method for model in (old, new))
         found.append(Edit("combine", "method", *methods))
@@ -49,4 +49,4 @@ def _entry_edits(subject: str, old: Mapping[str, Any], new: Mapping[str, Any]) -
 
 
 def _leaf_notes(model: Model) -> Counter[str]:
-    return Counter(leaf.note for tree in model.trees for _, leaf in tree.leaves() if leaf.note)
+    return Counter(note for tree in model.trees for note in tree.notes)

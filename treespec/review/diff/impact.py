@@ -8,9 +8,9 @@ import numpy as np
 
 from treespec.errors import DataError
 from treespec.model import Model, Region
+from treespec.model.arrays import Floats
 from treespec.model.traversal import Place
 from treespec.prediction.metrics import headline
-from treespec.prediction.payloads import Floats
 from treespec.prediction.routing import Rows, passing, routed
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.records import Impact, Metric, RowChange
@@ -57,7 +57,7 @@ class RegionCounter:
 
     def __init__(self, table: Table, old: Model, new: Model, alignment: Alignment) -> None:
         self._columns = {name: read_column(table, f) for name, f in alignment.features.items()}
-        self._width = len(new.tree.nodes) + 1
+        self._width = new.tree.n_nodes + 1
         keys = np.zeros(len(table), np.int64)
         for model, step in ((old, self._width), (new, 1)):
             ways = alignment.ways(model.tree)

@@ -11,7 +11,7 @@ from treespec.model import Model, Region, Tree
 from treespec.model.outcomes import Decision, effects
 from treespec.model.traversal import Place, Way, next_fork, reachable, ways_of
 from treespec.prediction.cases import Row, example_row
-from treespec.prediction.links import linked, winners
+from treespec.prediction.links import argmax, linked
 from treespec.review.policies.claims import Ignores, Monotone, Predicts, Statement, Trial, Verdict
 from treespec.review.policies.pairs import PairSearch
 from treespec.review.probing import MOST_PROBES, predictions, probe_rows
@@ -132,9 +132,9 @@ class _Bounds:
         _, fork = next_fork(self.ways[int(np.argmax(spreads))], 0, region)
         bounds /= model.divisors
         if model.classes is None:
-            return [*linked(model, combine, bounds.T)[0].tolist(), *undecided], fork
+            return [*linked(model, [*bounds.T])[0].tolist(), *undecided], fork
         if not outputs.is_binary_score:
             # A class that can win at all wins with its own score highest and the others lowest.
             bounds = np.where(np.eye(outputs.width, dtype=bool), bounds[1], bounds[0])
-        codes = winners(model, combine, bounds.T)
+        codes = argmax(model, [*bounds.T])
         return [*(model.classes[code] for code in codes), *undecided], fork

@@ -7,7 +7,6 @@ from typing import NoReturn
 from xml.etree.ElementTree import Element
 
 from treespec.errors import brief
-from treespec.importers.builder import NO_RESULT
 from treespec.importers.errors import SourceError, unsupported
 from treespec.importers.sources.pmml.document import number, typed
 from treespec.importers.sources.pmml.fields import Fields
@@ -28,6 +27,7 @@ from treespec.model import (
     Combine,
     Leaf,
     Model,
+    NoPrediction,
     ScoreLeaf,
     Tree,
     Value,
@@ -249,7 +249,7 @@ def _class_tree(
         is_proba = bool(entries) and "probability" in entries[0].attrib
         numbers = in_class_order(entries, "probability" if is_proba else "recordCount")
         if not any(numbers) and needs_probabilities:
-            return NO_RESULT
+            return NoPrediction()
         if not entries or (is_proba and not any(numbers)):
             return ClassLeaf(label, rows=_rows(node))
         if is_proba or counts_are_probabilities:

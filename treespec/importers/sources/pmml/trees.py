@@ -10,12 +10,12 @@ from enum import Enum
 from typing import NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element
 
-from treespec.importers.builder import NO_RESULT, Branches, build_tree
+from treespec.importers.builder import Branches, build_tree
 from treespec.importers.errors import SourceError
 from treespec.importers.sources.pmml.document import child
 from treespec.importers.sources.pmml.fields import Fields, predicate_of, tests_in
 from treespec.importers.sources.pmml.scopes import Scope
-from treespec.model import Condition, Leaf, Membership, Tree, Value
+from treespec.model import Condition, Leaf, Membership, NoPrediction, Tree, Value
 from treespec.model.conditions import anything
 from treespec.model.reshape import Expansion
 
@@ -74,7 +74,7 @@ def read_tree(
             return leaf_of(outcome)
         if outcome is _NoNode.NULL and null_leaf:
             return null_leaf()
-        return NO_RESULT
+        return NoPrediction()
 
     return build_tree(walk.start(), expand, len(walk.children), output)
 
@@ -193,7 +193,7 @@ def _without_unsaid(branches: list[tuple[Condition, _Outcome]]) -> Expansion[_Ou
     """Leave out missing values that get no prediction, as a spec does, and unlisted values that
     share their fate."""
     if all(outcome is _NoNode.FAILURE for _, outcome in branches):
-        return NO_RESULT
+        return NoPrediction()
     said = []
     for condition, outcome in branches:
         if outcome is _NoNode.FAILURE and condition.missing:

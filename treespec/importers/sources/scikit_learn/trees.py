@@ -1,8 +1,11 @@
 """scikit-learn's trees, forests and GradientBoosting, which share one kind of tree."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from treespec.importers.binary_trees import BinaryTree, BinaryTreeReader
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import REFUSED, noting_gaps
 from treespec.importers.context import Context, Inputs
@@ -16,17 +19,16 @@ from treespec.importers.sources.scikit_learn.estimators import (
     natively_encoded,
 )
 from treespec.model import (
-    ClassLeaf,
     Combine,
     Condition,
     Leaf,
     Model,
-    ScoreLeaf,
     Tree,
     Value,
-    ValueLeaf,
 )
-from treespec.model.features import plain_value
+from treespec.model.arrays import Leaves
+from treespec.model.columns import COUNTS, NUMBER, PROBABILITIES, SCORES
+from treespec.model.features import plain_value, plain_values
 
 _NUMERIC, _BITSET = 0, 1
 _WORD = 0xFFFFFFFF
@@ -48,14 +50,19 @@ def read(source: Any, context: Context) -> Imported:
     inputs = _inputs(source, raw_trees, context)
     builder, classes = Builder(inputs), classes_of(source)
     combine = None if is_single else _boosting(source) if is_boosted else Combine("mean")
+    reader = BinaryTreeReader(builder, sum(raw.node_count for raw in raw_trees))
     trees = []
     for position, raw in enumerate(raw_trees):
         leaves = _leaves(raw, classes, combine, getattr(source, "learning_rate", 1))
         by_class = classes is not None and is_boosted and len(classes) > 2
         output = classes[position % len(classes)] if classes and by_class else None
-        trees.append(_tree(raw, leaves, builder, output))
+        links = raw.children_left, raw.children_right
+        binary = BinaryTree(
+            *links, raw.feature, raw.threshold, raw.missing_go_to_left, True, leaves
+        )
+        trees.append(reader.tree(binary, output) or _tree(raw, leaves, builder, output))
     training = _training(source, classes) if is_single else None
-    model = Model(trees, builder.features, classes, combine=combine, training=training)
+    model = Model(trees, builder.features, classes, None, combine, training, check=False)
     return Imported(model, inputs, asking_scikit(source))
 
 
@@ -88,8 +95,6 @@ def _inputs(source: Any, raw_trees: Sequence[Any], context: Context) -> Inputs:
 
 
 def _boosting(source: Any) -> Combine:
-    import numpy as np
-
     start = source.init_
     is_constant = is_a(start, "sklearn", "DummyRegressor", "DummyClassifier")
     if start != "zero" and (not is_constant or start.strategy in ("stratified", "uniform")):
@@ -104,47 +109,38 @@ def _boosting(source: Any) -> Combine:
 
 def _leaves(
     raw: Any, classes: Sequence[Value] | None, combine: Combine | None, rate: float
-) -> dict[int, Leaf]:
-    at = (raw.children_left < 0).nonzero()[0]
-    values, rows = raw.value[at, 0], raw.n_node_samples[at].tolist()
-    totals = raw.weighted_n_node_samples[at]
-    weights = [None if w == n else w for w, n in zip(totals.tolist(), rows, strict=True)]
-    leaves: Iterable[Leaf]
+) -> Leaves:
+    at = np.flatnonzero(raw.children_left < 0)
+    values, rows, totals = raw.value[at, 0], raw.n_node_samples[at], raw.weighted_n_node_samples[at]
+    is_shares = classes is not None and not (combine and combine.method == "sum")
+    if not np.isfinite(values).all() or (totals < 0).any() or (is_shares and (values < 0).any()):
+        raise unsupported("a leaf with an infinite value, or a negative weight")
+    weights = np.where(totals == rows, np.nan, totals)
     if combine is not None and combine.method == "sum":
-        leaves = map(ScoreLeaf, map(tuple, (rate * values).tolist()), rows, weights)
-    elif classes is None:
-        leaves = map(ValueLeaf, values[:, 0].tolist(), rows, weights)
-    else:
-        labels = classes if combine is None else None
-        leaves = _class_leaves(values, values * totals[:, None], rows, weights, labels)
-    return dict(zip(at.tolist(), leaves, strict=True))
-
-
-def _class_leaves(
-    probabilities: Any,
-    weighted_counts: Any,
-    rows: list[int],
-    weights: list[float | None],
-    classes: Sequence[Value] | None,
-) -> Iterable[ClassLeaf]:
-    """The arrays have shape (leaves, classes). A forest's leaves have no ``classes`` to decide."""
-    labels = [classes[best] if classes else None for best in probabilities.argmax(axis=1).tolist()]
-    counts = weighted_counts.round()
-    totals = counts.sum(axis=1, keepdims=True)
-    if totals.all() and (counts / totals == probabilities).all():
-        whole = map(tuple, counts.astype(int).tolist())
-        for label, count, n_rows in zip(labels, whole, rows, strict=True):
-            yield ClassLeaf(label, count, None, None if sum(count) == n_rows else n_rows)
-    elif classes is None:
+        return Leaves.of_kind(SCORES, rate * values, rows=rows, weight=weights)
+    if classes is None:
+        return Leaves.of_kind(NUMBER, values, rows=rows, weight=weights)
+    weighted = values * totals[:, None]
+    counts = weighted.round()
+    sums = counts.sum(axis=1)
+    if sums.all() and (counts / sums[:, None] == values).all():
+        rows = np.where(sums == rows, np.nan, rows)
+    elif combine is not None:
         # A forest's ties hang on the last bit of these, which weighted counts would not keep.
-        for proba, n_rows, weight in zip(probabilities.tolist(), rows, weights, strict=True):
-            yield ClassLeaf(None, None, tuple(proba), n_rows, weight)
+        return Leaves.of_kind(PROBABILITIES, values, rows=rows, weight=weights)
     else:
-        for label, count, n_rows in zip(labels, weighted_counts.tolist(), rows, strict=True):
-            yield ClassLeaf(label, tuple(float(f"{w:.12g}") for w in count), None, n_rows)
+        counts = np.array([float(f"{count:.12g}") for count in weighted.flat]).reshape(values.shape)
+    # A forest's leaves decide no class.
+    label = None if combine else values.argmax(axis=1)
+    return Leaves.of_kind(
+        COUNTS, counts, rows=rows, label=label, labels=plain_values(classes, "the classes")
+    )
 
 
-def _tree(raw: Any, leaves: dict[int, Leaf], builder: Builder, output: Value | None) -> Tree:
+def _tree(raw: Any, in_order: Leaves, builder: Builder, output: Value | None) -> Tree:
+    leaves = dict(
+        zip(np.flatnonzero(raw.children_left < 0).tolist(), in_order.views(), strict=True)
+    )
     children = list(zip(raw.children_left.tolist(), raw.children_right.tolist(), strict=True))
     columns, thresholds = raw.feature.tolist(), raw.threshold.tolist()
     missing_go_left = raw.missing_go_to_left.tolist()

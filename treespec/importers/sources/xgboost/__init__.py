@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from treespec.errors import OptionError, brief
 from treespec.importers.asking import Ask, booster_answers
+from treespec.importers.binary_trees import BinaryTreeReader
 from treespec.importers.builder import Builder
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError, check_fitted, damaged, unsupported
@@ -131,10 +132,11 @@ def _read(document: Any, wrapper: _Wrapper, rounds: str | None, context: Context
     raw_trees = forest["trees"][: _trees_in_use(learner, forest, rounds)]
     inputs = _inputs(document, forest, raw_trees, wrapper, context)
     builder, trees = Builder(inputs), []
+    reader = BinaryTreeReader(builder, sum(len(raw["left_children"]) for raw in raw_trees))
     for raw, factor, group in zip(raw_trees, factors, forest["tree_info"], strict=False):
         is_for_one_class = combine.link == "softmax" and not has_vector_leaves(raw)
         output = classes[group] if classes and is_for_one_class else None
-        trees.append(read_tree(raw, factor, builder, output))
+        trees.append(read_tree(raw, factor, builder, reader, output))
     model = Model(trees, builder.features, classes, combine=combine)
     # XGBoost sums in float32, and so drifts a little with each tree.
     drift = _DRIFT_PER_TREE * len(trees) / model.outputs.width

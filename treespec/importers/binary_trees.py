@@ -1,0 +1,167 @@
+"""A source's tree of cuts on numbers, given as arrays, straight to a ``Tree``.
+
+It gives just what ``builder.build_tree`` would, some fifty times as fast, for the trees that make
+up nearly every large model. Any other tree is left to that.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.importers.arithmetic import cut_before
+from treespec.importers.builder import LEFT, RIGHT, Builder
+from treespec.importers.columns import REFUSED, Numbers
+from treespec.jit import Kernel
+from treespec.model import Tree, Value
+from treespec.model.arrays import Branches, Floats, Forest, Ints, Leaves
+from treespec.model.float_arrays import above, cuts_at
+
+_NEITHER = -1
+_STEPS_FOR_A_NODE = 20
+
+
+class BinaryTree(NamedTuple):
+    """Arrays of shape (nodes,), with the root at 0.
+
+    A row goes ``left`` if its cell in ``column`` is below ``threshold``, or on it if the tree is
+    ``inclusive``. A leaf's ``left`` is negative. ``leaves`` has an entry for each leaf, in the
+    order of the nodes.
+    """
+
+    left: Ints
+    right: Ints
+    column: Ints
+    threshold: Floats
+    missing_goes_left: NDArray[Any]
+    inclusive: bool
+    leaves: Leaves
+
+
+class BinaryTreeReader:
+    """Reads the trees of one model, which has about ``n_nodes`` in all."""
+
+    def __init__(self, builder: Builder, n_nodes: int) -> None:
+        self._features, self._columns = list(builder.features.values()), builder.columns
+        position_of = {name: position for position, name in enumerate(builder.features)}
+        self._feature = np.array([position_of[column.name] for column in self._columns], np.int64)
+        has_own_feature = np.bincount(self._feature, minlength=1)[self._feature] == 1
+        self._is_plain = has_own_feature & [
+            isinstance(column, Numbers)
+            and not (column.holes or builder.features[column.name].missing_range)
+            for column in self._columns
+        ]
+        self._is_float32 = np.array([column.float32 for column in self._columns], bool)
+        self._is_changed = np.array(
+            [isinstance(c, Numbers) and (bool(c.steps) or c.gap is not None) for c in self._columns]
+        )
+        _merge_chains.expect(_STEPS_FOR_A_NODE * n_nodes)
+
+    def tree(self, source: BinaryTree, output: Value | None) -> Tree | None:
+        """None for a tree that tests a category, or has a branch that no number can reach."""
+        size, splits = len(source.left), np.flatnonzero(source.left >= 0)
+        columns = source.column[splits]
+        children = np.concatenate([source.left[splits], source.right[splits]])
+        is_a_tree = np.array_equal(np.sort(children), np.arange(1, size))
+        if not (is_a_tree and self._is_plain[columns].all()):
+            return None
+        feature, missing_side = np.full((2, size), _NEITHER)
+        cut = np.zeros(size)
+        feature[splits] = self._feature[columns]
+        cut[splits], missing_side[splits] = self._in_users_units(source, splits)
+        links = np.stack([source.left, source.right]).astype(np.int64)
+        whole, bounds = np.zeros((5, size), np.int64), np.zeros((2, size))
+        merge = _merge_chains.sized(_STEPS_FOR_A_NODE * size)
+        if (count := merge(links, feature, cut, missing_side, whole, bounds)) < 0:
+            return None
+        parent, depth, takes_missing, order, _ = whole
+        order = order[:count]
+        first = np.where(bounds[0] == -np.inf, -np.inf, above(bounds[0]))[order]
+        tested, last = feature[parent[order]], bounds[1][order]
+        tested[0], first[0], last[0] = -1, 0.0, 0.0
+        branches = Branches.on_numbers(
+            self._features, tested, first, last, takes_missing[order] > 0
+        )
+        is_leaf = source.left < 0
+        leaves = source.leaves.take((np.cumsum(is_leaf) - 1)[order[is_leaf[order]]])
+        return Forest.from_depths(depth[order], branches, leaves).trees([output])[0]
+
+    def _in_users_units(self, source: BinaryTree, splits: Ints) -> tuple[Floats, Ints]:
+        """Each split's cut on the raw column, and the side to which a missing value goes."""
+        columns = source.column[splits]
+        cuts = cuts_at(source.threshold[splits], source.inclusive, self._is_float32[columns])
+        sides = np.where(source.missing_goes_left[splits], LEFT, RIGHT)
+        for index in np.unique(columns[self._is_changed[columns]]).tolist():
+            column, own = self._columns[index], columns == index
+            assert isinstance(column, Numbers)
+            if column.gap is REFUSED:
+                sides[own] = _NEITHER
+            elif column.gap is not None:
+                sides[own] = np.where(column.gap <= cuts[own], LEFT, RIGHT)
+            if column.steps:
+                distinct, choices = np.unique(cuts[own], return_inverse=True)
+                raw = [cut_before(column.steps, cut) for cut in distinct.tolist()]
+                cuts[own] = np.array(raw)[choices]
+        return cuts, sides
+
+
+@Kernel
+def _merge_chains(
+    links: Ints, feature: Ints, cut: Floats, missing_side: Ints, whole: Ints, bounds: Floats
+) -> int:
+    """List the nodes in pre-order, leaving out each split that tests its parent's feature: its
+    branches become its parent's.
+
+    Such a chain's branches take the numbers between neighbouring cuts. Missing values go where the
+    chain sends them. If none can arrive, they are put on the chain's first branch, as ``reshape``
+    does, while a split that stands alone keeps what its source says.
+
+    Args:
+        links: Shape (2, nodes): the left and right children.
+        feature, cut, missing_side: Shape (nodes,). A leaf's feature is -1.
+        whole: Shape (5, nodes), filled with each node's parent, its new depth, and whether its
+            branch takes missing values; then the list; then working memory.
+        bounds: Shape (2, nodes), filled with the cuts below and above each node's branch.
+
+    Returns:
+        The number of nodes listed, or -1 if some cut leaves one of its sides without numbers.
+    """
+    parent, depth, takes_missing, order, stack = whole[0], whole[1], whole[2], whole[3], whole[4]
+    n_listed, n_waiting = 0, 1
+    while n_waiting:
+        n_waiting -= 1
+        node = stack[n_waiting]
+        tested = feature[node]
+        continues = node > 0 and tested == feature[parent[node]]
+        if not continues:
+            order[n_listed] = node
+            n_listed += 1
+        if tested < 0:
+            continue
+        floor, ceiling, missing_arrives, below = -np.inf, np.inf, True, node
+        while below > 0:
+            ancestor = parent[below]
+            if feature[ancestor] == tested:
+                side = LEFT if below == links[LEFT, ancestor] else RIGHT
+                if side == LEFT:
+                    ceiling = min(ceiling, cut[ancestor])
+                else:
+                    floor = max(floor, cut[ancestor])
+                missing_arrives = missing_arrives and missing_side[ancestor] == side
+            below = ancestor
+        if not floor < cut[node] < ceiling:
+            return -1
+        left, right = links[LEFT, node], links[RIGHT, node]
+        taker = missing_side[node]
+        is_chain = continues or feature[left] == tested or feature[right] == tested
+        if is_chain and not missing_arrives and taker != _NEITHER:
+            taker = LEFT if not continues or takes_missing[node] else _NEITHER
+        bounds[0, left], bounds[1, left] = bounds[0, node] if continues else -np.inf, cut[node]
+        bounds[0, right], bounds[1, right] = cut[node], bounds[1, node] if continues else np.inf
+        for side in (RIGHT, LEFT):
+            child = links[side, node]
+            parent[child], takes_missing[child] = node, taker == side
+            depth[child] = depth[node] if continues else depth[node] + 1
+            stack[n_waiting] = child
+            n_waiting += 1
+    return n_listed
