@@ -20,7 +20,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 
 # Enough to spread numpy's cost for each call over many small trees, yet to stay in the cache.
-BATCH_NODES = 50_000
+BATCH_NODES = 10_000
 
 
 class Branches(NamedTuple):

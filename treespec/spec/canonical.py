@@ -7,6 +7,7 @@ arrays and checks them. Whatever else it meets, valid or not, raises ``NotCanoni
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby, pairwise, repeat
 from typing import Any
 
@@ -43,6 +44,7 @@ class CanonicalReader:
     ) -> None:
         self._features, self._outputs = features, outputs
         self._leaf_reader = LeafReader(outputs, format_number)
+        self._leaf = lru_cache(1 << 14)(self._leaf_reader.leaf)
         self._conditions: dict[str, Condition] = {}
         # Each "name operator" as four times the feature's position, plus the operator's.
         self._forms: dict[str | None, int] = {
@@ -91,7 +93,7 @@ class CanonicalReader:
         distinct, choices = _distinct(rests)
         if not np.array_equal(is_leaf, _array(map(bool, distinct), bool, distinct)[choices]):
             raise NotCanonical
-        known = [self._leaf_reader.leaf(rest, output) for rest in distinct if rest]
+        known = [self._leaf(rest, output) for rest in distinct if rest]
         # The one empty rest, which splits have, is not among those.
         choices = choices[is_leaf]
         choices -= choices > (distinct.index("") if "" in distinct else len(distinct))
