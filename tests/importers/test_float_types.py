@@ -76,7 +76,7 @@ def test_a_standard_scaler_needs_no_data(name, table, dtype):
         [MaxAbsScaler()],
         [RobustScaler()],
     ],
-    ids=str,
+    ids=lambda steps: "-".join(type(step).__name__ for step in steps),
 )
 def test_other_steps_on_float32(steps, as_array):
     rows = ROWS.astype("float32")
