@@ -10,7 +10,7 @@ import pandas as pd
 import treespec
 from benchmarks.timing import PUBLIC_DATA, duration, print_table, race
 from treespec.model.overlay import overlay
-from treespec.model.traversal import ways_of
+from treespec.model.traversal import branches_of
 from treespec.prediction.metrics import headline
 from treespec.tables import as_table
 from treespec.tables.binding import read_truth
@@ -45,7 +45,7 @@ def diff_times():
         old = grow(frame[:100_000])
         others = {"itself": old, "refitted with 5% more rows": grow(frame)}
         for name, new in others.items():
-            overlaps = sum(1 for _ in overlay(ways_of(old.tree), ways_of(new.tree)))
+            overlaps = sum(1 for _ in overlay(branches_of(old.tree), branches_of(new.tree)))
             job = {"diff": lambda old=old, new=new: str(treespec.diff(old, new))}
             seconds = race(job, rounds=3, budget=3)["diff"]
             pairs = old.tree.n_leaves * new.tree.n_leaves

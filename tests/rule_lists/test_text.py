@@ -161,4 +161,4 @@ def test_bad_options(cli, words, message):
 @pytest.mark.parametrize("job", ["rules", "show", "render", "to_dot"])
 def test_something_other_than_a_model(job):
     with pytest.raises(treespec.TreespecError, match="load, fit or import_model"):
-        getattr(treespec, job)(str(SPEC))
+        getattr(treespec, job)({"tree": 1})

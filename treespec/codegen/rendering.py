@@ -18,7 +18,6 @@ from treespec.codegen.program import Program
 from treespec.codegen.statements import functions
 from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
 from treespec.files import PathLike, unreadable
-from treespec.memory import collector_paused
 from treespec.model import Model
 from treespec.prediction.output_columns import PREDICTION
 from treespec.spec import as_model
@@ -63,12 +62,11 @@ def export(
         "option": asked,
         "file_stem": None if path is None else Path(path).stem,
     }
-    with collector_paused():
-        if template is None:
-            check_choice("language", to, languages())
-            text = environment().get_template(f"code/{to}.j2").render(context)
-        else:
-            text = _render_own(Path(template), context)
+    if template is None:
+        check_choice("language", to, languages())
+        text = environment().get_template(f"code/{to}.j2").render(context)
+    else:
+        text = _render_own(Path(template), context)
     asked.check_all_known(str(to or template))
     return text
 

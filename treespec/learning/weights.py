@@ -20,11 +20,14 @@ def read_weights(
     table: Table, given: Any, class_weight: Any, target: TypedColumn
 ) -> tuple[Floats | None, dict[str, Any]]:
     """Row weights times class weights, and what a spec should record of them."""
+    has_target = target.cells != MISSING if target.feature.is_category else ~np.isnan(target.cells)
     weights = None
     training: dict[str, Any] = {}
     if given is not None:
         source, name = column_of(table, given, "weights")
         weights = read_column(source, Feature(name)).astype(np.float64)
+        # A row without a target is left out, so it may lack a weight too.
+        weights[np.isnan(weights) & ~has_target] = 0
         if (is_bad := ~((weights >= 0) & (weights < 1e150))).any():
             place = source.place(name, int(is_bad.argmax()))
             raise DataError(f"{place}: a weight must be a finite number from 0 up.")
@@ -37,7 +40,7 @@ def read_weights(
             zip(target.feature.values, by_class.tolist(), strict=True)
         )
         training["class_weight"] = "balanced" if isinstance(class_weight, str) else stated
-    return (None if weights is None or (weights == 1).all() else weights), training
+    return (None if weights is None or (weights[has_target] == 1).all() else weights), training
 
 
 def weights_as_trained(

@@ -38,7 +38,7 @@ class IsMissing(NamedTuple):
 Test: TypeAlias = Compare | Among | IsMissing
 
 
-class Way(NamedTuple):
+class Branch(NamedTuple):
     """Leads to node ``child``, or to no prediction. ``condition`` is every input that takes it."""
 
     child: int | None
@@ -49,8 +49,8 @@ class Routing(NamedTuple):
     """A row takes the way of the first test that it passes, and otherwise ``default``."""
 
     feature: Feature
-    tests: tuple[tuple[Test, Way], ...]
-    default: Way
+    tests: tuple[tuple[Test, Branch], ...]
+    default: Branch
 
 
 def lower(split: Split) -> Routing:
@@ -58,9 +58,9 @@ def lower(split: Split) -> Routing:
     their branch is the default wherever it can be, and needs no test of its own."""
     if len(split.conditions) == 2 and (routing := _lower_either_side(split)):
         return routing
-    ways = [Way(child, condition) for condition, child in split.destinations()]
+    ways = [Branch(child, condition) for condition, child in split.destinations()]
     gaps = next(way for way in ways if way.condition.missing)
-    tests: list[tuple[Test, Way]] = []
+    tests: list[tuple[Test, Branch]] = []
     if split.feature.is_category:
         default = next(
             way for way in ways if isinstance(way.condition, Membership) and way.condition.unlisted
@@ -69,7 +69,7 @@ def lower(split: Split) -> Routing:
         default = gaps if gaps.condition.takes_values else ways[-2]
     if gaps is not default:
         tests.append((IsMissing(), gaps))
-    from_the_top: list[tuple[Test, Way]] = []
+    from_the_top: list[tuple[Test, Branch]] = []
     is_below_default = True
     for way in ways:
         condition = way.condition
@@ -90,6 +90,6 @@ def _lower_either_side(split: Split) -> Routing | None:
     low, high = split.conditions
     if not isinstance(low, Interval) or not high.takes_values or low.missing == high.missing:
         return None
-    ways = Way(split.children[0], low), Way(split.children[1], high)
+    ways = Branch(split.children[0], low), Branch(split.children[1], high)
     tested, default = ways if high.missing else ways[::-1]
     return Routing(low.feature, ((Compare(low.last, high.missing), tested),), default)

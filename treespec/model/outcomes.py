@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from treespec.model import Leaf, Model, NoPrediction, ScoreLeaf, Tree, Value
-from treespec.model.traversal import Place
+from treespec.model.traversal import Destination
 
 # A class or a number; None is no prediction.
 Decision: TypeAlias = Value | None
@@ -23,9 +23,9 @@ def outcome_of(model: Model, leaf: Leaf) -> Outcome:
     return leaf.predict
 
 
-def effects(model: Model, tree: Tree) -> dict[Place, Effect]:
+def effects(model: Model, tree: Tree) -> dict[Destination, Effect]:
     """For each end, all that it does to a row: its decision, and the scores that it gives."""
-    found: dict[Place, Effect] = {None: (None, ())}
+    found: dict[Destination, Effect] = {None: (None, ())}
     for index, leaf in tree.leaves():
         decision = None if model.combine or isinstance(leaf, ScoreLeaf) else leaf.predict
         found[index] = (decision, model.outputs.scores(leaf))

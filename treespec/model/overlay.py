@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from treespec.model import Region
-from treespec.model.traversal import Place, Ways, next_fork
+from treespec.model.traversal import BranchMap, Destination, next_split
 
-Cell: TypeAlias = tuple[Region, Place, Place]
+Cell: TypeAlias = tuple[Region, Destination, Destination]
 
 
 def overlay(
-    left: Ways,
-    right: Ways,
+    left: BranchMap,
+    right: BranchMap,
     start: Cell | None = None,
-    skip: Callable[[Place, Place], bool] | None = None,
+    skip: Callable[[Destination, Destination], bool] | None = None,
 ) -> Iterator[Cell]:
     """Cut a region into cells whose rows share an end in each tree, and give those two ends.
 
@@ -23,8 +23,8 @@ def overlay(
     pending = [start or (Region(), 0, 0)]
     while pending:
         region, one, other = pending.pop()
-        one, left_ways = next_fork(left, one, region)
-        other, right_ways = next_fork(right, other, region)
+        one, left_ways = next_split(left, one, region)
+        other, right_ways = next_split(right, other, region)
         if skip is not None and skip(one, other):
             continue
         if left_ways:

@@ -8,28 +8,30 @@ from typing import Any, TypeAlias
 from treespec.model import Condition, Interval, Region, Tree
 
 # A node's index, or None for no prediction.
-Place: TypeAlias = int | None
-Way: TypeAlias = tuple[Condition, Place]
+Destination: TypeAlias = int | None
+Branch: TypeAlias = tuple[Condition, Destination]
 # Where each split sends every input. Any other place is an end.
-Ways: TypeAlias = Mapping[Place, list[Way]]
+BranchMap: TypeAlias = Mapping[Destination, list[Branch]]
 
 
-def ways_of(tree: Tree) -> dict[Place, list[Way]]:
+def branches_of(tree: Tree) -> dict[Destination, list[Branch]]:
     return {index: split.destinations() for index, split in tree.splits()}
 
 
-def next_fork(ways: Ways, place: Place, region: Region) -> tuple[Place, list[Way]]:
+def next_split(
+    ways: BranchMap, place: Destination, region: Region
+) -> tuple[Destination, list[Branch]]:
     """The first split from ``place`` down that parts the region's rows, with the ways that they
     take; or else the end that they all reach, with no ways."""
     while (written := ways.get(place)) is not None:
-        taken = open_ways(written, region)
+        taken = open_branches(written, region)
         if len(taken) > 1:
             return place, taken
         place = taken[0][1]
     return place, []
 
 
-def open_ways(ways: list[Way], region: Region) -> list[Way]:
+def open_branches(ways: list[Branch], region: Region) -> list[Branch]:
     """The ways of one split that the region's rows take, each narrowed to those rows."""
     allowed = region.on(ways[0][0].feature)
     if isinstance(allowed, Interval):
@@ -41,21 +43,23 @@ def open_ways(ways: list[Way], region: Region) -> list[Way]:
     return [(part, to) for way, to in ways if not (part := allowed.intersect(way)).is_empty]
 
 
-def reachable(ways: Ways, region: Region | None = None) -> Iterator[tuple[Place, Region]]:
+def reachable(
+    ways: BranchMap, region: Region | None = None
+) -> Iterator[tuple[Destination, Region]]:
     """Each node that the region's rows can reach, in pre-order, with the region of those rows."""
-    pending: list[tuple[Place, Region]] = [(0, region or Region())]
+    pending: list[tuple[Destination, Region]] = [(0, region or Region())]
     while pending:
         place, region = pending.pop()
         yield place, region
         if place in ways:
-            taken = open_ways(ways[place], region)
+            taken = open_branches(ways[place], region)
             pending += [(to, region.replace(part)) for part, to in reversed(taken)]
 
 
-def leaf_regions(tree: Tree) -> Iterator[tuple[Region, Place]]:
+def leaf_regions(tree: Tree) -> Iterator[tuple[Region, Destination]]:
     """Cut the space of rows into regions, each with the index of the leaf that it reaches, or None
     where a split has no branch for it. Leaves that no row can reach are left out."""
-    ways = ways_of(tree)
+    ways = branches_of(tree)
     return ((region, place) for place, region in reachable(ways) if place not in ways)
 
 
@@ -105,7 +109,7 @@ def end_node(tree: Tree, row: Mapping[str, Any]) -> int:
     return index
 
 
-def cuts_of(all_ways: Iterable[Ways]) -> dict[str, list[float]]:
+def cuts_of(all_ways: Iterable[BranchMap]) -> dict[str, list[float]]:
     """For each number that the trees test, its distinct finite cuts in rising order."""
     cuts: dict[str, set[float]] = defaultdict(set)
     for condition, _ in (way for ways in all_ways for split in ways.values() for way in split):

@@ -46,7 +46,7 @@ def render(
     a frame, has its path highlighted.
     """
     model = as_model(model)
-    format = format or ("svg" if path is None else _format_of(Path(path)))
+    format = format or ("svg" if path is None else format_of(Path(path)))
     check_choice("format", format, dict.fromkeys(_FORMAT_OF_SUFFIX.values()))
     content: str | bytes
     if format == "html":
@@ -91,7 +91,7 @@ def _first_sight(tree: Tree) -> int:
     return max(1, sum(size <= _MOST_SHOWN_OF_MORE for size in sizes) - 1)
 
 
-def _format_of(path: Path) -> str:
+def format_of(path: Path) -> str:
     if path.suffix.lower() not in _FORMAT_OF_SUFFIX:
         raise OptionError(
             f"the name {brief(path.name)} does not say which format to draw. "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 from treespec.errors import OptionError, brief
 from treespec.model import Model, Value
+from treespec.prediction.output_columns import output_columns
 from treespec.tables import Table
 from treespec.tables.cells import folded, read_number
 from treespec.tables.data_warnings import DataWarnings
@@ -86,16 +87,15 @@ def predicted_csv(
 def _new_names(
     model: Model, wanted: Wanted, taken: Sequence[str], tell: Callable[[str], None]
 ) -> list[str]:
-    names = ["prediction"]
-    names += [f"proba_{label}" for label in model.classes or () if wanted.proba]
-    names += ["explanation"] if wanted.explain else []
-    present = set(map(folded, taken))
-    clashes = [name for name in names if folded(name) in present]
-    if not clashes:
-        return names
-    number = next(n for n in count(2) if present.isdisjoint(folded(f"{a}_{n}") for a in names))
-    tell(f"The table already has {brief(clashes[0])}, so the new columns end in _{number}.")
-    return [f"{name}_{number}" for name in names]
+    names, clash, suffix = output_columns(
+        (model.classes or ()) if wanted.proba else (),
+        extra=["explanation"] if wanted.explain else [],
+        taken=taken,
+        key=folded,
+    )
+    if clash is not None:
+        tell(f"The table already has {brief(clash)}, so the new columns end in {suffix}.")
+    return names
 
 
 def _inert(text: str) -> str:

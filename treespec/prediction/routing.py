@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.model import Condition, Membership
-from treespec.model.traversal import Place, Ways
+from treespec.model.traversal import BranchMap, Destination
 
 Rows: TypeAlias = NDArray[np.int64]
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
@@ -30,11 +30,11 @@ def passing(condition: Condition, column: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def routed(
-    ways: Ways, columns: Columns, rows: Rows, start: int = 0
-) -> Iterator[tuple[Place, Rows]]:
+    ways: BranchMap, columns: Columns, rows: Rows, start: int = 0
+) -> Iterator[tuple[Destination, Rows]]:
     """Each node from ``start`` down that some of the rows reach, in pre-order, with those rows in
     their given order. A node that several ways lead to comes once for each."""
-    pending: list[tuple[Place, Rows]] = [(start, rows)]
+    pending: list[tuple[Destination, Rows]] = [(start, rows)]
     while pending:
         place, rows = pending.pop()
         if len(rows):

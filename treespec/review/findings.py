@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from treespec.model import ClassLeaf, Condition, Model, Tree, Value
-from treespec.model.traversal import reachable, ways_of, written_path
+from treespec.model.traversal import branches_of, reachable, written_path
 from treespec.prediction.cases import Row, example_row
 from treespec.review.folding import Folding
 
@@ -47,7 +47,7 @@ def findings(model: Model) -> list[Finding]:
 def _dead_ways(
     model: Model, tree: Tree, blank: Finding, stoppers: set[str]
 ) -> Iterator[tuple[int, Finding]]:
-    ways = ways_of(tree)
+    ways = branches_of(tree)
     for place, region in reachable(ways):
         for way, child in ways.get(place, ()):
             rows, name = region.restrict(way), way.feature.name

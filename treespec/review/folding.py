@@ -8,7 +8,7 @@ from treespec.model import ClassLeaf, Condition, Leaf, Model, Region, Split, Tre
 from treespec.model.outcomes import effects
 from treespec.model.overlay import overlay
 from treespec.model.reshape import reshape
-from treespec.model.traversal import Place, reachable, ways_of
+from treespec.model.traversal import Destination, branches_of, reachable
 from treespec.review.notes import joined_notes
 
 
@@ -28,8 +28,8 @@ class Folding:
     def __init__(self, model: Model, tree: Tree, keep_probabilities: bool) -> None:
         self._model, self._output = model, tree.output
         self._is_strict = keep_probabilities or model.combine is not None
-        self._nodes, self._ways = list(tree.nodes), ways_of(tree)
-        self._effects: dict[Place, Hashable] = {
+        self._nodes, self._ways = list(tree.nodes), branches_of(tree)
+        self._effects: dict[Destination, Hashable] = {
             place: effect if self._is_strict else effect[0]
             for place, effect in effects(model, tree).items()
         }

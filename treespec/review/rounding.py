@@ -8,7 +8,7 @@ from treespec.model import Condition, Feature, Interval, Leaf, Model, Split, Tre
 from treespec.model.conditions import interval
 from treespec.model.floats import INF, above, below, cut_at, shortest_threshold, written_threshold
 from treespec.model.reshape import reshape
-from treespec.model.traversal import cuts_of, ways_of
+from treespec.model.traversal import branches_of, cuts_of
 from treespec.review.diff.slivers import FLOAT32_BLUR, SHORT_DIGITS
 
 # LightGBM writes its thresholds at zero as 1e-35.
@@ -34,7 +34,7 @@ class Rounding:
     def __init__(self, model: Model) -> None:
         self.moves: list[Move] = []
         self._cuts: dict[tuple[str, float], float] = {}
-        for name, cuts in cuts_of(map(ways_of, model.trees)).items():
+        for name, cuts in cuts_of(map(branches_of, model.trees)).items():
             feature, floor = model.features[name], -INF
             for cut in cuts:
                 # Thresholds may meet but never cross, or branches would overlap.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from treespec.model import Model, Region, Tree
 from treespec.model.merging import merge_regions
 from treespec.model.outcomes import Outcome, outcome_of
-from treespec.model.traversal import Place, Ways, reachable, ways_of
+from treespec.model.traversal import BranchMap, Destination, branches_of, reachable
 from treespec.rule_lists.rule import Rule, RuleList, rule_over
 from treespec.text.wording import Wording
 
@@ -31,10 +31,10 @@ def disjoint_rules(model: Model, tree: Tree, wording: Wording) -> RuleList:
     return RuleList(rules, otherwise)
 
 
-def _collapsed(model: Model, tree: Tree) -> tuple[Ways, dict[Place, Outcome]]:
+def _collapsed(model: Model, tree: Tree) -> tuple[BranchMap, dict[Destination, Outcome]]:
     """The splits that lead to several outcomes, and the one outcome of every other node."""
-    ways = ways_of(tree)
-    outcomes: dict[Place, Outcome] = {i: outcome_of(model, leaf) for i, leaf in tree.leaves()}
+    ways = branches_of(tree)
+    outcomes: dict[Destination, Outcome] = {i: outcome_of(model, leaf) for i, leaf in tree.leaves()}
     for index, branches in reversed(list(ways.items())):
         children = [child for _, child in branches]
         if (

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import treespec
-from treespec.cli.common import OutputOption, emit, protect
+from treespec.cli.common import SPEC_SUFFIXES, OutputOption, emit, protect
 from treespec.cli.table_options import TableReader, reads_table
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -65,7 +65,7 @@ def command(
 
     Example: treespec import booster.json --class-names no,yes -o model.yaml
     """
-    protect(output, source, data)
+    protect(output, source, data, suffixes=SPEC_SUFFIXES)
     model = treespec.import_model(
         source,
         feature_names=_names(feature_names),

@@ -49,8 +49,11 @@ def command(
 
     Example: treespec render tree.yaml -o tree.svg --max-depth 3
     """
-    is_png = format == "png" or (format is None and output and output.suffix.lower() == ".png")
-    protect(output, spec, data, suffixes=[".png"] if is_png else None)
+    from treespec.pictures.rendering import format_of
+
+    if format is None and output is not None:
+        format = format_of(output)
+    protect(output, spec, data, suffixes=[".png"] if format == "png" else None)
     if (data is None) != (row is None) or (data and highlight):
         raise OptionError("give either --data FILE with --row N, or --highlight NAME=VALUE.")
     if format == "png" and output is None and sys.stdout.isatty():

@@ -13,6 +13,7 @@ from treespec.learning.settings import Settings
 from treespec.model import Condition, Feature, Leaf, Membership, Model, Split, Tree, Value
 from treespec.model.conditions import only_missing
 from treespec.model.features import kind_of
+from treespec.model.parsing import typed_value
 from treespec.prediction.routing import Columns, Rows, passing
 from treespec.tables import Table, read_column
 from treespec.tables.binding import Truth
@@ -26,10 +27,11 @@ def widened_classes(model: Model, table: Table, target: str) -> tuple[Value, ...
     return widened(Feature(target, "category", model.classes), table).values
 
 
-def widened(feature: Feature, table: Table) -> Feature:
-    """The feature with the table's new values, and knowing of its gaps."""
+def widened(feature: Feature, table: Table, learned_from: Any = slice(None)) -> Feature:
+    """The feature with the table's new values, and knowing whether the rows that are
+    ``learned_from`` lack some."""
     cells = read_column(table, feature)
-    has_gaps = bool(passing(only_missing(feature), cells).any())
+    has_gaps = bool(passing(only_missing(feature), cells)[learned_from].any())
     values = list(feature.values)
     takes_new_values = feature.is_category and not (feature.required or feature.listed_only)
     if takes_new_values and (is_new := cells == len(values)).any():
@@ -37,7 +39,8 @@ def widened(feature: Feature, table: Table) -> Feature:
         found = (
             column.feature.values[code] for code in np.unique(column.cells[is_new]) if code >= 0
         )
-        typed = map(str, found) if feature.kind == "text" else found
+        # Where a file spells one number in two ways, all its values have been taken for text.
+        typed = dict.fromkeys(typed_value(str(value), feature) for value in found)
         values += (v for v in typed if kind_of(v) == feature.kind and v not in feature.codes)
     return replace(feature, values=tuple(values), seen_missing=feature.seen_missing or has_gaps)
 

@@ -9,13 +9,13 @@ from treespec.learning.dataset import Dataset
 from treespec.learning.leaf_figures import class_counts, means, total_weights
 from treespec.learning.updating.adapting import columns_of
 from treespec.model import ClassLeaf, Leaf, NoPrediction, Tree, ValueLeaf
-from treespec.model.traversal import ways_of
+from treespec.model.traversal import branches_of
 from treespec.prediction.routing import Rows, routed
 
 
 def recounted(tree: Tree, data: Dataset, fixed: Container[int]) -> Tree:
     """Each leaf gets the counts of its rows and, unless it is ``fixed``, their majority or mean."""
-    rows_at = dict(routed(ways_of(tree), columns_of(data), np.arange(len(data))))
+    rows_at = dict(routed(branches_of(tree), columns_of(data), np.arange(len(data))))
     return tree.with_leaves(
         _recounted(leaf, data, rows_at.get(index, np.arange(0)), index in fixed)
         for index, leaf in tree.leaves()

@@ -2,7 +2,7 @@
 
 from treespec.model import Condition, Leaf, Region, ScoreLeaf, Split, Tree
 from treespec.model.overlay import overlay
-from treespec.model.traversal import Place, ways_of
+from treespec.model.traversal import Destination, branches_of
 
 _Handle = tuple[int, Region | None]
 
@@ -12,8 +12,8 @@ def without_needless(tree: Tree) -> Tree:
 
     Unlike ``simplify``, this rewrites no condition. The leaves then need recounting.
     """
-    ways = ways_of(tree)
-    says: dict[Place, object] = {
+    ways = branches_of(tree)
+    says: dict[Destination, object] = {
         index: (leaf.predict, leaf.note)
         for index, leaf in tree.leaves()
         if not isinstance(leaf, ScoreLeaf)

@@ -51,7 +51,7 @@ def update(
         raise ModelError("update takes a single tree. Retrain an ensemble in its own library.")
     settings, n_threads = Settings.from_training(model.training), thread_count(threads)
     table = bind(model, data, target, model.training.get("weights"))
-    target = read_truth(model, table, target).name
+    target, _, has_target = read_truth(model, table, target)
     warn_of_values(table, model)
     if target in model.features:
         raise OptionError(f"the target {brief(target)} is a feature. Name another column.")
@@ -59,7 +59,9 @@ def update(
     features = {feature.name: feature for feature in model.used_features}
     if not counts_only:
         present = {*features, *table.names}
-        features = {n: widened(f, table) for n, f in model.features.items() if n in present}
+        features = {
+            n: widened(f, table, has_target) for n, f in model.features.items() if n in present
+        }
     reader = Model(model.trees, features, classes, target, training=model.training, check=False)
     truth = read_truth(reader, table)
     row_weights, stated = weights_as_trained(reader, table, truth, weights, class_weight)

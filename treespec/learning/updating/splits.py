@@ -21,7 +21,7 @@ from treespec.learning.updating.leaves import recounted
 from treespec.learning.validation import cross_validate
 from treespec.model import ClassLeaf, Condition, Feature, Interval, Leaf, Split, Tree, ValueLeaf
 from treespec.model.floats import INF, cut_at
-from treespec.model.traversal import Ways, cuts_of, ways_of
+from treespec.model.traversal import BranchMap, branches_of, cuts_of
 from treespec.prediction.routing import Rows, routed
 from treespec.review.rounding import moved_branches
 
@@ -39,7 +39,7 @@ class Revision:
     def __init__(
         self, tree: Tree, data: Dataset, settings: Settings, pinned: Collection[int], threads: int
     ) -> None:
-        self._old, self._ways = tree, ways_of(tree)
+        self._old, self._ways = tree, branches_of(tree)
         self._data, self._columns = data, columns_of(data)
         self._settings, self._threads = settings, threads
         self._weights = np.ones(len(data)) if data.weights is None else data.weights
@@ -136,7 +136,7 @@ class Revision:
 
         def grown(training: Rows, tested: Rows) -> tuple[Tree, Floats]:
             tree = pruned_tree(self._data, settings, price, np.sort(training), self._threads)
-            return tree, self._losses(tree, ways_of(tree), 0, tested)
+            return tree, self._losses(tree, branches_of(tree), 0, tested)
 
         challenger, losses = grown(rows, rows)
         # People must review each split that goes and each that comes, so more need more proof.
@@ -153,7 +153,7 @@ class Revision:
         self._changes[index], self._present[rows] = challenger, losses
         return challenger.n_leaves
 
-    def _losses(self, tree: Tree, ways: Ways, start: int, rows: Rows) -> Floats:
+    def _losses(self, tree: Tree, ways: BranchMap, start: int, rows: Rows) -> Floats:
         """What each row costs in a subtree: its weight if it is wrong, or its squared error."""
         data, (centre, unit) = self._data, self._data.target_scale
         columns = {name: self._columns[name][rows] for name in tree.features}

@@ -6,7 +6,7 @@ from functools import cache
 from treespec.model import Condition, Feature, Interval, Membership, Model, Tree
 from treespec.model.conditions import among, interval, only_missing
 from treespec.model.floats import INF, above, below
-from treespec.model.traversal import Place, Way
+from treespec.model.traversal import Branch, Destination
 
 
 class Alignment:
@@ -24,7 +24,7 @@ class Alignment:
                 self.features[feature.name] = shared
         self._pieces = cache(self._restate)
 
-    def ways(self, tree: Tree) -> dict[Place, list[Way]]:
+    def ways(self, tree: Tree) -> dict[Destination, list[Branch]]:
         """The ways of a tree of either model, on the shared features."""
         return {
             index: [(part, to) for way, to in split.destinations() for part in self._pieces(way)]

@@ -9,7 +9,7 @@ import numpy as np
 from treespec.errors import DataError
 from treespec.model import Model, Region
 from treespec.model.arrays import Floats
-from treespec.model.traversal import Place
+from treespec.model.traversal import Destination
 from treespec.prediction.metrics import headline
 from treespec.prediction.routing import Rows, passing, routed
 from treespec.review.diff.alignment import Alignment
@@ -69,7 +69,7 @@ class RegionCounter:
         groups = np.split(order, starts[1:])
         self._rows: dict[int, Rows] = dict(zip(found.tolist(), groups, strict=False))
 
-    def __call__(self, region: Region, ends: Iterable[tuple[Place, Place]]) -> int:
+    def __call__(self, region: Region, ends: Iterable[tuple[Destination, Destination]]) -> int:
         keys = (_number(old) * self._width + _number(new) for old, new in ends)
         groups = [self._rows[key] for key in keys if key in self._rows]
         if not groups:
@@ -80,5 +80,5 @@ class RegionCounter:
         return len(rows)
 
 
-def _number(end: Place) -> int:
+def _number(end: Destination) -> int:
     return 0 if end is None else end + 1

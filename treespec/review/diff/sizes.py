@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from treespec.model import Condition, Interval, Region, Tree
-from treespec.model.traversal import Place, Ways, reachable
+from treespec.model.traversal import BranchMap, Destination, reachable
 
 _SEEN_GAPS = 0.05
 _NEVER_SEEN = 1e-9
@@ -18,19 +18,19 @@ class Sizes:
     """Takes each leaf's training rows as spread evenly over its region. Only orders a report."""
 
     def __init__(
-        self, trees: Iterable[Tree], ways: list[Ways], cuts: dict[str, list[float]]
+        self, trees: Iterable[Tree], ways: list[BranchMap], cuts: dict[str, list[float]]
     ) -> None:
         self._ranges = {name: _range(found) for name, found in cuts.items()}
         self._share = cache(self._share_of)
         self._old, self._new = map(self._densities, trees, ways)
 
-    def of(self, region: Region, old: Place, new: Place) -> float:
+    def of(self, region: Region, old: Destination, new: Destination) -> float:
         """The share of all rows in a region that lies within one end of each tree."""
         return self._volume(region) * min(self._old.get(old, 1.0), self._new.get(new, 1.0))
 
-    def _densities(self, tree: Tree, ways: Ways) -> dict[Place, float]:
-        rows: dict[Place, float] = {i: n for i, leaf in tree.leaves() if (n := leaf.n_rows)}
-        volumes: dict[Place, float] = defaultdict(float)
+    def _densities(self, tree: Tree, ways: BranchMap) -> dict[Destination, float]:
+        rows: dict[Destination, float] = {i: n for i, leaf in tree.leaves() if (n := leaf.n_rows)}
+        volumes: dict[Destination, float] = defaultdict(float)
         for place, region in reachable(ways):
             if place in rows:
                 volumes[place] += self._volume(region)

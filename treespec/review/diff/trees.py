@@ -10,7 +10,7 @@ from treespec.model import Model, Region
 from treespec.model.merging import Merged, merge_regions
 from treespec.model.outcomes import Decision, Effect, effects
 from treespec.model.overlay import Cell, overlay
-from treespec.model.traversal import Place, Ways, cuts_of
+from treespec.model.traversal import BranchMap, Destination, cuts_of
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.records import Change
 from treespec.review.diff.sizes import Sizes
@@ -20,7 +20,7 @@ MOST_OVERLAPS = 2_000_000
 _FLOAT_NOISE = 1e-12
 
 # Counts a region's rows, given the pairs of ends that they can reach.
-RowCounter: TypeAlias = Callable[[Region, Iterable[tuple[Place, Place]]], int]
+RowCounter: TypeAlias = Callable[[Region, Iterable[tuple[Destination, Destination]]], int]
 _Groups: TypeAlias = dict[tuple[Any, Any], list[Cell]]
 
 
@@ -45,7 +45,7 @@ def compare_trees(
     is_regression = old.classes is None and new.classes is None
     classes = tuple(dict.fromkeys([*(old.classes or ()), *(new.classes or ())]))
     before, after = _ends(old, classes), _ends(new, classes)
-    ways: list[Ways] = [alignment.ways(model.tree) for model in (old, new)]
+    ways: list[BranchMap] = [alignment.ways(model.tree) for model in (old, new)]
     changed: _Groups = defaultdict(list)
     shifted: _Groups = defaultdict(list)
     cells = overlay(ways[0], ways[1])
@@ -85,7 +85,7 @@ def compare_trees(
     )
 
 
-def _ends(model: Model, classes: tuple[Any, ...]) -> dict[Place, Effect]:
+def _ends(model: Model, classes: tuple[Any, ...]) -> dict[Destination, Effect]:
     """Each end's decision, and its probabilities for the classes of both models."""
     ends = {}
     for place, (decision, scores) in effects(model, model.tree).items():

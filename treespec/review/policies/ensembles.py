@@ -9,7 +9,7 @@ import numpy as np
 
 from treespec.model import Model, Region, Tree
 from treespec.model.outcomes import Decision, effects
-from treespec.model.traversal import Place, Way, next_fork, reachable, ways_of
+from treespec.model.traversal import Branch, Destination, branches_of, next_split, reachable
 from treespec.prediction.cases import Row, example_row
 from treespec.prediction.links import argmax, linked
 from treespec.review.policies.claims import Ignores, Monotone, Predicts, Statement, Trial, Verdict
@@ -59,7 +59,7 @@ def _pair_verdict(model: Model, statement: Statement, claim: Monotone | Ignores)
 
 def _tree_ranks(
     model: Model, tree: Tree, claim: Monotone | Ignores
-) -> Iterator[dict[Place, float]]:
+) -> Iterator[dict[Destination, float]]:
     """Rankings of the tree's ends: the claim follows if no ranking of any tree falls."""
     ends, outputs = effects(model, tree), model.outputs
     if isinstance(claim, Ignores) or (claim.label is None and model.classes):
@@ -83,7 +83,7 @@ class _Bounds:
 
     def __init__(self, model: Model, statement: Statement, claim: Predicts) -> None:
         self.model, self.statement, self.claim = model, statement, claim
-        self.ways = [ways_of(tree) for tree in model.trees]
+        self.ways = [branches_of(tree) for tree in model.trees]
         self.ends = [effects(model, tree) for tree in model.trees]
         self.visits = 0
 
@@ -110,7 +110,7 @@ class _Bounds:
         trials = _trials(self.model, rows) if rows else []
         return next((trial for trial in trials if not self.claim.allows(trial.prediction)), None)
 
-    def _possible(self, region: Region) -> tuple[list[Decision], list[Way]]:
+    def _possible(self, region: Region) -> tuple[list[Decision], list[Branch]]:
         """The outcomes that the region may get, or the extremes of them; and the best split."""
         model, outputs, combine = self.model, self.model.outputs, self.model.combine
         assert combine is not None
@@ -129,7 +129,7 @@ class _Bounds:
             spreads.append(math.inf if () in reached else np.ptp(scores, axis=0).sum())
             if () in reached:
                 undecided = [None]
-        _, fork = next_fork(self.ways[int(np.argmax(spreads))], 0, region)
+        _, fork = next_split(self.ways[int(np.argmax(spreads))], 0, region)
         bounds /= model.divisors
         if model.classes is None:
             return [*linked(model, [*bounds.T])[0].tolist(), *undecided], fork

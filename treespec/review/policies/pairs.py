@@ -7,7 +7,7 @@ from itertools import combinations
 
 from treespec.model import Condition, Feature, Region, Tree
 from treespec.model.overlay import Cell, overlay
-from treespec.model.traversal import Place, Way, open_ways, reachable, ways_of
+from treespec.model.traversal import Branch, Destination, branches_of, open_branches, reachable
 from treespec.prediction.cases import Row
 
 
@@ -22,21 +22,23 @@ class PairSearch:
         self.feature, self.is_ordered = feature, is_ordered
         self.twin = replace(feature, name=max([feature.name, *others], key=len) + "'")
 
-    def falls(self, tree: Tree, region: Region, ranks: Mapping[Place, float]) -> Iterator[Cell]:
+    def falls(
+        self, tree: Tree, region: Region, ranks: Mapping[Destination, float]
+    ) -> Iterator[Cell]:
         """Where the second row's end ranks below the first's. Ends with no rank do not count."""
-        ways = ways_of(tree)
+        ways = branches_of(tree)
         twin_ways = {place: [(self._twinned(c), to) for c, to in ws] for place, ws in ways.items()}
         least, most = dict(ranks), dict(ranks)
         for place in reversed(ways):
             least[place] = min(least.get(to, math.inf) for _, to in ways[place])
             most[place] = max(most.get(to, -math.inf) for _, to in ways[place])
 
-        def cannot_fall(first: Place, second: Place) -> bool:
+        def cannot_fall(first: Destination, second: Destination) -> bool:
             return most.get(first, -math.inf) <= least.get(second, math.inf)
 
         for place, rows in reachable(ways, region):
             if place in ways and ways[place][0][0].feature.name == self.feature.name:
-                for (one, first), (other, second) in self._pairs(open_ways(ways[place], rows)):
+                for (one, first), (other, second) in self._pairs(open_branches(ways[place], rows)):
                     if not cannot_fall(first, second):
                         both = rows.replace(one).replace(self._twinned(other))
                         yield from overlay(ways, twin_ways, (both, first, second), cannot_fall)
@@ -46,7 +48,7 @@ class PairSearch:
         first = {name: value for name, value in both.items() if name != self.twin.name}
         return first, first | {self.feature.name: both[self.twin.name]}
 
-    def _pairs(self, ways: list[Way]) -> Iterator[tuple[Way, Way]]:
+    def _pairs(self, ways: list[Branch]) -> Iterator[tuple[Branch, Branch]]:
         if self.is_ordered:
             numbers = [(way.with_missing(False), to) for way, to in ways]
             yield from combinations([entry for entry in numbers if not entry[0].is_empty], 2)

@@ -2,7 +2,7 @@
 
 from treespec.model import Model
 from treespec.model.outcomes import Effect, effects
-from treespec.model.traversal import reachable, ways_of
+from treespec.model.traversal import branches_of, reachable
 from treespec.prediction.cases import example_row
 from treespec.review.policies.claims import Monotone, Predicts, Statement, Trial, Verdict
 from treespec.review.policies.pairs import PairSearch
@@ -29,7 +29,7 @@ def _verdict(model: Model, statement: Statement) -> Verdict:
         return effect if model.classes else (effect[0], ())
 
     if isinstance(claim, Predicts):
-        for place, region in reachable(ways_of(model.tree), statement.region):
+        for place, region in reachable(branches_of(model.tree), statement.region):
             if place in ends and not claim.allows(ends[place][0]):
                 trial = Trial(example_row(region, features), *shown(ends[place]))
                 return Verdict(statement, False, (trial,))

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from treespec.errors import OptionError, brief
 from treespec.importers.asking import Ask, booster_answers
-from treespec.importers.binary_trees import BinaryTreeReader
 from treespec.importers.builder import Builder
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError, check_fitted, damaged, unsupported
@@ -22,7 +21,7 @@ from treespec.importers.sources.xgboost.missing import (
     missing_marker,
     with_missing_values,
 )
-from treespec.importers.sources.xgboost.trees import check_tree, has_vector_leaves, read_tree
+from treespec.importers.sources.xgboost.trees import check_tree, has_vector_leaves, tree_reader
 from treespec.importers.user_rows import is_sparse_matrix
 from treespec.model import Combine, Model, Value
 from treespec.model.combine import Link
@@ -119,7 +118,7 @@ def _read(document: Any, wrapper: _Wrapper, rounds: str | None, context: Context
     learner = document["learner"]
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
-        raise unsupported("the booster gblinear, which has no trees,", "Use gbtree or dart.")
+        raise unsupported("the booster gblinear, which has no trees", "Use gbtree or dart.")
     forest = booster.get("gbtree", booster)["model"]
     classes, combine = _outputs(learner, wrapper)
     factors = _tree_factors(booster, forest)
@@ -132,11 +131,11 @@ def _read(document: Any, wrapper: _Wrapper, rounds: str | None, context: Context
     raw_trees = forest["trees"][: _trees_in_use(learner, forest, rounds)]
     inputs = _inputs(document, forest, raw_trees, wrapper, context)
     builder, trees = Builder(inputs), []
-    reader = BinaryTreeReader(builder, sum(len(raw["left_children"]) for raw in raw_trees))
+    read_tree = tree_reader(builder, raw_trees)
     for raw, factor, group in zip(raw_trees, factors, forest["tree_info"], strict=False):
         is_for_one_class = combine.link == "softmax" and not has_vector_leaves(raw)
         output = classes[group] if classes and is_for_one_class else None
-        trees.append(read_tree(raw, factor, builder, reader, output))
+        trees.append(read_tree(raw, factor, output))
     model = Model(trees, builder.features, classes, combine=combine)
     # XGBoost sums in float32, and so drifts a little with each tree.
     drift = _DRIFT_PER_TREE * len(trees) / model.outputs.width

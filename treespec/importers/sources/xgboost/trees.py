@@ -1,15 +1,12 @@
 """One tree of XGBoost's JSON: parallel arrays, with an entry for each node."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from treespec.importers.binary_trees import BinaryTree, BinaryTreeReader
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.errors import damaged
 from treespec.model import Condition, Leaf, ScoreLeaf, Tree, Value
-from treespec.model.arrays import Leaves
-from treespec.model.columns import SCORES
+from treespec.model.bulk import suits_arrays
 from treespec.model.floats import to_float32
 
 _NODE_ARRAYS = (
@@ -56,25 +53,32 @@ def has_vector_leaves(raw: Any) -> bool:
     return int(raw["tree_param"]["size_leaf_vector"]) > 1
 
 
-def read_tree(
-    raw: Any, factor: float, builder: Builder, reader: BinaryTreeReader, output: Value | None
-) -> Tree:
+def tree_reader(
+    builder: Builder, raw_trees: Sequence[Any]
+) -> Callable[[Any, float, Value | None], Tree]:
+    """``_read_tree`` for the trees of one model, by way of arrays where that is quicker."""
+    n_nodes = sum(len(raw["left_children"]) for raw in raw_trees)
+    if not suits_arrays(n_nodes):
+        return lambda raw, factor, output: _read_tree(raw, factor, builder, output)
+    from treespec.importers.sources.xgboost.arrays import binary_tree
+
+    reader = BinaryTreeReader(builder, n_nodes)
+
+    def read(raw: Any, factor: float, output: Value | None) -> Tree:
+        is_plain = not (has_vector_leaves(raw) or category_sets(raw))
+        tree = reader.tree(binary_tree(raw, factor), output) if is_plain else None
+        return tree or _read_tree(raw, factor, builder, output)
+
+    return read
+
+
+def _read_tree(raw: Any, factor: float, builder: Builder, output: Value | None) -> Tree:
     """``factor`` multiplies the scores, as dart does. ``output`` is the class that they are for."""
     lefts, rights, numbers = raw["left_children"], raw["right_children"], raw["split_conditions"]
     columns, default_left, members = raw["split_indices"], raw["default_left"], category_sets(raw)
     # Before 3.2, a tree with vector leaves has no cover.
     covers: list[float | None] = [*map(float, raw.get("sum_hessian", ()))] or [None] * len(lefts)
     vectors = _leaf_vectors(raw) if has_vector_leaves(raw) else None
-    if vectors is None and not members:
-        with np.errstate(over="ignore"):
-            values = np.array(numbers, float)
-            thresholds = values.astype(np.float32).astype(float)
-        left, right, column, goes_left = map(np.array, (lefts, rights, columns, default_left))
-        at = left < 0
-        leaves = Leaves.of_kind(SCORES, values[at] * factor, weight=np.array(covers, float)[at])
-        binary = BinaryTree(left, right, column, thresholds, goes_left, False, leaves)
-        if (tree := reader.tree(binary, output)) is not None:
-            return tree
 
     def expand(node: int) -> Leaf | list[tuple[Condition, int]]:
         if lefts[node] < 0:
