@@ -60,6 +60,7 @@ def tree_reader(
     n_nodes = sum(len(raw["left_children"]) for raw in raw_trees)
     if not suits_arrays(n_nodes):
         return lambda raw, factor, output: _read_tree(raw, factor, builder, output)
+    from treespec.importers.binary_trees import BinaryTreeReader
     from treespec.importers.sources.xgboost.arrays import binary_tree
 
     reader = BinaryTreeReader(builder, n_nodes)
