@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treespec.model import Model, Region, ScoreLeaf, Tree
+from treespec.model import Model, Region, ScoreLeaf
 from treespec.model.guards import GUARD
-from treespec.prediction.routing import Rows, passing
+from treespec.prediction.routing import Rows, RowsByNode, passing
 from treespec.prediction.scorer import end_nodes
 from treespec.rule_lists.rule import Rule, RuleList
 from treespec.tables import Table, read_column
@@ -23,19 +23,19 @@ def recounted(
     table = bind(model, data)
     warn_of_values(table, model)
     truth = _truth(model, table)
-    ends = end_nodes(model, table)
+    reached = end_nodes(model, table)
     # Rows that a feature's own keys turn away are in no rule of any tree.
-    ends[ends[:, 0] == GUARD] = GUARD
+    reached[reached[:, 0] == GUARD] = GUARD
     tested = model.used_features if overlapping else ()
     columns = {feature.name: read_column(table, feature) for feature in tested}
     result = {}
     for number, (rules, otherwise) in lists.items():
-        rows_at = _rows_by_node(model.trees[number - 1], ends[:, number - 1])
-        splits = [index for index, _ in model.trees[number - 1].splits()]
-        counted, is_left = [], ends[:, 0] != GUARD
+        by_node = RowsByNode(reached[:, number - 1])
+        splits = list(model.trees[number - 1].split_indexes())
+        counted, is_left = [], reached[:, 0] != GUARD
         for rule in rules:
             # A rule with no leaves is for rows that stop at a split, with no prediction.
-            rows = np.concatenate([rows_at[node] for node in rule.leaves or splits])
+            rows = np.concatenate([by_node.at(node) for node in rule.leaves or splits])
             for condition in rule.region if overlapping else ():
                 rows = rows[passing(condition, columns[condition.feature.name][rows])]
             counted.append(_counted(model, rule, rows, truth))
@@ -48,16 +48,11 @@ def recounted(
 
 
 def _truth(model: Model, table: Table) -> NDArray[np.float64] | None:
-    """Each row's number or class position, NaN for a gap; None where there is none to compare."""
+    """Each row's number or class position, NaN if missing; None where there is none to compare."""
     if model.outputs.leaf_type is ScoreLeaf:
         return None
     truth = truth_if_present(model, table, model.target)
     return None if truth is None else np.where(truth.is_known, truth.values, np.nan)
-
-
-def _rows_by_node(tree: Tree, ends: NDArray[np.int32]) -> list[Rows]:
-    sizes = np.bincount(ends - GUARD, minlength=tree.n_nodes + 1)
-    return np.split(np.argsort(ends, kind="stable"), np.cumsum(sizes))[1:]
 
 
 def _counted(model: Model, rule: Rule, rows: Rows, truth: NDArray[np.float64] | None) -> Rule:

@@ -1,16 +1,17 @@
 """Conditions as people should read them.
 
-An exact condition also says where gaps and unlisted categories go. People are spared that where
+An exact condition also says where missing and unlisted values go. People are spared that where
 the model never met such values, and are told so in one line.
 """
 
 from collections.abc import Iterable
 from typing import cast
 
-from treespec.model import Condition, Feature, Membership, Model, Split, Tree
+from treespec.model import Condition, Feature, Membership, Model
 from treespec.model.conditions import anything
 from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
+from treespec.model.special_values import branches_for_special_values, missing_routed_by_hand
 from treespec.model.spelling import OR_MISSING, name_text
 
 _MOST_NAMES = 4
@@ -19,41 +20,29 @@ _MOST_NAMES = 4
 class Wording:
     """How the conditions of one model, or of several that are compared, are put to people.
 
-    Gaps are spelled out for features that are ``seen_missing``, have a branch for gaps alone, or
-    are split where no training rows were counted, as in a tree that was written by hand. So are
-    unlisted categories for those that have a branch for them alone.
+    Missing values are spelled out for features that are ``seen_missing``, have a branch for them
+    alone, or are split where no training rows were counted, as in a tree that was written by hand.
+    Unlisted values are spelled out for features that have a branch for them alone.
     """
 
     def __init__(self, *models: Model) -> None:
         self._phrases: dict[Condition, str] = {}
         self._features = [feature for model in models for feature in model.used_features]
-        self._with_gaps = {feature.name for feature in self._features if feature.seen_missing}
+        self._with_missing = {feature.name for feature in self._features if feature.seen_missing}
         self._with_unlisted: set[str] = set()
         for tree in (tree for model in models for tree in model.trees):
-            self._note_branches(tree)
-
-    def _note_branches(self, tree: Tree) -> None:
-        counted = _counted_nodes(tree)
-        for _, split in tree.splits():
-            name = split.feature.name
-            # Without training rows behind it, a branch takes missing values on purpose.
-            is_by_hand = not all(counted[child] for child in split.children)
-            if is_by_hand and any(condition.missing for condition in split.conditions):
-                self._with_gaps.add(name)
-            # In canonical order, branches for missing or unlisted values alone come last.
-            for condition in split.conditions[-2:]:
-                if not condition.takes_values:
-                    self._with_gaps.add(name)
-                elif isinstance(condition, Membership) and not condition.mask:
-                    self._with_unlisted.add(name)
+            self._with_missing |= missing_routed_by_hand(tree)
+            for condition in branches_for_special_values(tree):
+                names = self._with_unlisted if condition.takes_values else self._with_missing
+                names.add(condition.feature.name)
 
     def expected(self, feature: Feature) -> Condition:
         """The inputs that the wording speaks of: listed values, and the rest where it is known."""
-        has_gaps = feature.name in self._with_gaps
+        has_missing = feature.name in self._with_missing
         if feature.is_category:
             has_unlisted = feature.name in self._with_unlisted
-            return Membership(feature, feature.all_values_mask, has_unlisted, has_gaps)
-        return anything(feature).with_missing(has_gaps)
+            return Membership(feature, feature.all_values_mask, has_unlisted, has_missing)
+        return anything(feature).with_missing(has_missing)
 
     def is_expected(self, conditions: Iterable[Condition]) -> bool:
         """Whether some row passes ``conditions``, a region, and keeps to the assumption."""
@@ -67,7 +56,9 @@ class Wording:
         feature = condition.feature
         is_bounded = condition.takes_values and not condition.takes_all_values
         if is_bounded and not (feature.is_category or feature.missing_range):
-            return condition if feature.name in self._with_gaps else condition.with_missing(False)
+            return (
+                condition if feature.name in self._with_missing else condition.with_missing(False)
+            )
         expected = self.expected(feature)
         taken = condition.intersect(expected)
         if taken.is_empty:
@@ -95,8 +86,8 @@ class Wording:
     def assumption(self) -> str:
         """One line on what the phrases leave unsaid; empty if they leave nothing."""
         names = list(dict.fromkeys(feature.name for feature in self._features))
-        complete = [name for name in names if name not in self._with_gaps]
-        spelled = [name for name in names if name in self._with_gaps]
+        complete = [name for name in names if name not in self._with_missing]
+        spelled = [name for name in names if name in self._with_missing]
         assumed = []
         if complete and not spelled:
             assumed.append("no missing values")
@@ -119,9 +110,9 @@ class Wording:
             if feature.missing_range is not None:
                 names_by_range.setdefault(feature.missing_range, {})[feature.name] = None
         return [
-            f"In {_listed(list(names))}, {' to '.join(dict.fromkeys(map(number_text, ends)))} "
+            f"In {_listed(list(names))}, {' to '.join(dict.fromkeys(map(number_text, span)))} "
             "counts as missing."
-            for ends, names in names_by_range.items()
+            for span, names in names_by_range.items()
         ]
 
 
@@ -137,17 +128,6 @@ def _admitted_text(feature: Feature) -> str:
     if isinstance(condition, Membership) and len(feature.values) > _MOST_NAMES:
         return f"{name_text(feature.name)} has a listed value{OR_MISSING * condition.missing}"
     return str(condition)
-
-
-def _counted_nodes(tree: Tree) -> list[bool]:
-    """For each node, whether the spec tells of any training rows at or below it."""
-    counted = [False] * tree.n_nodes
-    for index in reversed(range(tree.n_nodes)):
-        if isinstance(node := tree.nodes[index], Split):
-            counted[index] = any(counted[child] for child in node.children)
-        else:
-            counted[index] = node.n_rows is not None or node.weight is not None
-    return counted
 
 
 def _listed(names: list[str]) -> str:
