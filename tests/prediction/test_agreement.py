@@ -1,6 +1,7 @@
 import multiprocessing
 import pickle
 import random
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -13,7 +14,7 @@ from tests.support.random_models import KINDS, random_model, random_rows, random
 from tests.support.reference import decide, leaf_index
 from treespec.model import Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
 from treespec.model.traversal import end_node, leaf_regions
-from treespec.prediction import sweeping
+from treespec.prediction import row_walk, sweeping
 from treespec.prediction.scorer import end_nodes
 
 
@@ -121,3 +122,18 @@ def test_a_frames_row_is_one_row():
     model = random_model(1, awkward=False)
     frame = pd.DataFrame(random_rows(model, 0, 20), dtype=object)
     assert [model.predict(row) for _, row in frame.iterrows()] == model.predict(frame).tolist()
+
+
+@pytest.mark.parametrize("kind", ["forest", "multiclass", "boosted regression"])
+def test_single_rows_agree_before_and_after_their_kernel_is_compiled(kind):
+    model = random_model(1, kind, n_trees=6)
+    rows = random_rows(model, 1, 30)
+    kernel, expected = row_walk._walk_row, [decide(model, row)[0] for row in rows]
+    deadline = time.monotonic() + 120
+    while True:
+        was_ready = kernel._ready is not None
+        for row, wanted in zip(rows, expected, strict=True):
+            assert model.predict(row) == (wanted and pytest.approx(wanted))
+        if was_ready:
+            break
+        assert time.monotonic() < deadline

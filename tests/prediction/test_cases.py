@@ -80,3 +80,12 @@ def test_command_writes_rows_that_read_back_to_the_same_predictions(cli, tmp_pat
     assert treespec.load(APPROVAL).predict(path).tolist() == expected
     assert set(expected) == {"no", "yes"}
     assert cli("cases", APPROVAL, "--limit", 0).code == 2
+
+
+def test_a_model_with_too_many_splits_gets_a_sample(monkeypatch, caplog):
+    model = deep_model()
+    assert len(treespec.cases(model)) > 1000 and not caplog.messages
+    monkeypatch.setattr("treespec.prediction.cases.MOST_SPLIT_CELLS", 1000)
+    monkeypatch.setattr("treespec.prediction.cases._SAMPLE_CELLS", 4000)
+    assert len(treespec.cases(model)) == 200 and "450 splits" in caplog.text
+    assert len(treespec.cases(model, limit=300)) == 300

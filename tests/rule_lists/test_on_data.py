@@ -10,7 +10,7 @@ import treespec
 from tests.rule_lists.test_text import APPROVAL, SPEC
 from tests.support.random_models import random_model, random_rows
 from tests.support.reference import decide
-from treespec.explanations.paths import explain
+from treespec.explanations.paths import PathExplainer
 from treespec.model.parsing import parse_condition
 
 ROWS = "income,age,housing,approved\n1,30,own,yes\n,30,own,no\n1,30,own,\n50000,,boat,yes\n"
@@ -60,13 +60,13 @@ def test_choosing_by_rows_needs_rows():
 
 def test_explanations_spell_out_only_the_surprises():
     rows = {"income": [9e4, 9e4, 1, 1], "age": [30, None, None, 1], "housing": [*"aaa", "rent"]}
-    assert explain(APPROVAL, rows) == [
+    assert PathExplainer(APPROVAL)(rows) == [
         "income > 42000 and age >= 21",
         "income > 42000 and (age >= 21 or missing)",
         "(income <= 42000 or missing) and (housing is not own or missing)",
         "(income <= 42000 or missing) and housing is not own",
     ]
-    assert explain(APPROVAL, pd.DataFrame(rows).iloc[:0]) == []
+    assert PathExplainer(APPROVAL)(pd.DataFrame(rows).iloc[:0]) == []
 
 
 @pytest.mark.parametrize("kind", ["tree", "regression", "forest", "binary"])
@@ -75,7 +75,7 @@ def test_an_explanation_holds_for_its_row_and_settles_the_prediction(seed, kind)
     model = random_model(seed, kind, awkward=False, depth=3, n_trees=3)
     rows = random_rows(model, seed, 80)
     decided = {}
-    for row, text in zip(rows, explain(model, rows), strict=True):
+    for row, text in zip(rows, PathExplainer(model)(rows), strict=True):
         phrases = [] if text == "always" else re.split(r"\)? and \(?", text.strip("()"))
         for condition in (parse_condition(phrase, model.features) for phrase in phrases):
             assert condition.takes(row[condition.feature.name])

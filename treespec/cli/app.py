@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 import treespec
-from treespec.cli import commands
+from treespec.cli import commands, progress
 from treespec.cli.common import remark
 from treespec.cli.streams import abandon, prepare_streams
 from treespec.errors import TreespecError
@@ -51,7 +51,11 @@ def _build_app(wanted: str | None) -> typer.Typer:
     }
     for name in [wanted] if wanted is not None and wanted in modules else modules:
         module = importlib.import_module(f"{commands.__name__}.{modules[name]}")
-        app.command(name, hidden=getattr(module, "HIDDEN", False))(module.command)
+        is_for_git = getattr(module, "HIDDEN", False)
+        command = (
+            module.command if is_for_git else progress.shown(f"treespec {name}")(module.command)
+        )
+        app.command(name, hidden=is_for_git)(command)
     return app
 
 

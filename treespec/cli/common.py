@@ -3,13 +3,14 @@
 import os
 import stat
 import sys
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from treespec.cli import progress
 from treespec.cli.streams import abandon
 from treespec.errors import OptionError
 from treespec.files import check_suffix, check_writable, write_file
@@ -30,6 +31,7 @@ SPEC_SUFFIXES = (".yaml", ".yml")
 def emit(text: str, output: Path | None = None) -> None:
     """Deliver a result: to stdout, or atomically to a file."""
     if output is None:
+        progress.stop()
         sys.stdout.write(text)
         sys.stdout.flush()
     else:
@@ -43,27 +45,6 @@ def remark(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
     except OSError:
         abandon(2)
-
-
-@contextmanager
-def working(task: str) -> Iterator[Callable[[int, int], None]]:
-    """On a terminal, show that work goes on. It may call back with steps done and in all."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = progress.SpinnerColumn(), "{task.description}", progress.BarColumn()
-    with progress.Progress(
-        *columns,
-        progress.TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as display:
-        job = display.add_task(task, total=None)
-        yield lambda done, total: display.update(job, completed=done, total=total)
 
 
 def protect(

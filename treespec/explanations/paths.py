@@ -1,94 +1,168 @@
 """For each row, the conditions that decided its prediction."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from treespec.model import Condition, Feature, Interval, Membership, Model, Region, Tree
+from treespec.model import Condition, Model, Region
+from treespec.model.arrays import Branches, Forest, Ints, Mask, distinct_rows
+from treespec.model.branch_texts import branch_texts, strings
 from treespec.model.conditions import anything
+from treespec.model.traversal import region_of
 from treespec.prediction.routing import passing
 from treespec.prediction.scorer import end_nodes
 from treespec.tables import as_table, read_column
 from treespec.text.wording import Wording, conjunction
 
-# How the fields of two conditions, after the feature, give those of their intersection.
-_NARROWING: dict[type[Condition], tuple[np.ufunc, ...]] = {
-    Interval: (np.maximum, np.minimum, np.logical_and),
-    Membership: (np.bitwise_and, np.logical_and, np.logical_and),
-}
+# An ensemble's rows go in batches of about this many (row, feature) or (row, tree) pairs.
+_BATCH_CELLS = 200_000
 
 
-def explain(model: Model, data: Any, threads: int | None = None) -> list[str]:
-    """One text for each row: the conditions on its path, or on all its paths in an ensemble.
+class PathExplainer:
+    """Gives one text for each row: the conditions on its path, or on all its paths in an ensemble.
 
-    They are worded as rules are, but in full where the row has a gap or a new category.
+    They are worded as rules are, but in full where the row has a missing value or a new category
+    that the rules do not speak of.
     """
-    model = model.guarded
-    table = as_table(data, list(model.features))
-    wording = Wording(model)
-    ends = list(end_nodes(model, table, threads).T)
-    is_expected = {
-        feature.name: passing(wording.expected(feature), read_column(table, feature))
-        for feature in model.used_features
-    }
-    groups, examples = _alike(
-        [*ends, *(flags for flags in is_expected.values() if not flags.all())]
-    )
-    regions = [_regions_by_end(tree) for tree in model.trees]
-    paths: Iterable[Iterable[Condition]]
-    if len(ends) > 1 and model.used_features:
-        ends = [nodes[examples] for nodes in ends]
-        paths = zip(*(_shared(f, regions, ends) for f in model.used_features), strict=True)
-    else:
-        paths = (regions[0][node] for node in ends[0][examples].tolist())
 
-    def phrase(condition: Condition, row: int) -> str:
-        if is_expected[condition.feature.name][row]:
-            return wording.phrase(condition)
+    def __init__(self, model: Model) -> None:
+        self._model = model.guarded
+        self._features, self._wording = model.used_features, Wording(self._model)
+        self._expected = [self._wording.expected(feature) for feature in self._features]
+
+    def __call__(self, data: Any, threads: int | None = None) -> list[str]:
+        table = as_table(data, list(self._model.features))
+        stops = end_nodes(self._model, table, threads)
+        is_expected = np.ones((len(table), len(self._features)), bool)
+        for position, expected in enumerate(self._expected):
+            is_expected[:, position] = passing(expected, read_column(table, expected.feature))
+        if len(self._model.trees) == 1:
+            return self._in_one_tree(stops[:, 0], is_expected)
+        size = max(1, _BATCH_CELLS // max(len(self._features), stops.shape[1]))
+        batches = (slice(start, start + size) for start in range(0, len(table), size))
+        return [text for at in batches for text in self._in_all_trees(stops[at], is_expected[at])]
+
+    def _phrase(self, condition: Condition, is_expected: bool) -> str:
+        if is_expected:
+            return self._wording.phrase(condition)
         return "" if condition == anything(condition.feature) else str(condition)
 
-    texts = [
-        conjunction([text for condition in path if (text := phrase(condition, row))]) or "always"
-        for path, row in zip(paths, examples.tolist(), strict=True)
-    ]
-    return [texts[group] for group in groups.tolist()]
+    def _in_one_tree(self, stops: Ints, is_expected: Mask) -> list[str]:
+        """Conditions come in the order of the path. Rows that go alike are worded once."""
+        position_of = {feature.name: position for position, feature in enumerate(self._features)}
+        examples, groups = distinct_rows(stops, *is_expected.T[~is_expected.all(axis=0)])
+        texts = []
+        for row in examples.tolist():
+            phrases = (
+                self._phrase(condition, is_expected[row, position_of[condition.feature.name]])
+                for condition in self._rows_stopping_at(int(stops[row]))
+            )
+            texts.append(_sentence(list(phrases)))
+        return [texts[group] for group in groups.tolist()]
 
+    def _rows_stopping_at(self, index: int) -> Region:
+        tree = self._model.trees[0]
+        region = region_of(tree, index) or Region()
+        if tree.is_leaf(index):
+            return region
+        without_branch, _ = tree.split(index).destinations()[-1]
+        return region.restrict(without_branch) or Region()
 
-def _alike(columns: Sequence[NDArray[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Number the groups of rows that agree in every column; and give one row of each."""
-    groups = np.zeros(len(columns[0]), dtype=np.intp)
-    for column in columns:
-        groups, _ = pd.factorize(groups * (int(column.max(initial=0)) + 1) + column)
-    examples = np.zeros(groups.max(initial=-1) + 1, dtype=np.intp)
-    examples[groups] = np.arange(len(groups))
-    return groups, examples
+    def _in_all_trees(self, stops: Ints, is_expected: Mask) -> Iterator[str]:
+        """Conditions come in the order of the features.
 
+        Args:
+            stops: Shape (rows, trees), as from ``end_nodes``.
+            is_expected: Shape (rows, features).
+        """
+        cells, shared = self._intersected(stops)
+        is_expected = is_expected.ravel()[cells]
+        is_plain = shared.is_bounded & self._is_plain_number[shared.feature]
+        plain = shared.take(is_plain)
+        plain.takes_missing[is_expected[is_plain] & ~self._speaks_of_missing[plain.feature]] = False
+        phrases = np.empty(len(cells), object)
+        phrases[is_plain] = branch_texts(plain)
+        for expected in (False, True):
+            others = ~is_plain & (is_expected == expected)
+            conditions, choices = shared.take(others).distinct()
+            phrases[others] = strings([self._phrase(c, expected) for c in conditions])[choices]
+        starts = cells.searchsorted(np.arange(len(stops) + 1) * len(self._features))
+        return (_sentence(phrases[start:end].tolist()) for start, end in pairwise(starts.tolist()))
 
-def _regions_by_end(tree: Tree) -> list[Region]:
-    """For each node, the rows that end there: at a split, those that it has no branch for."""
-    regions = [Region()] * tree.n_nodes
-    for index, split in tree.splits():
-        arriving = regions[index]
-        for condition, child in split.destinations():
-            regions[index if child is None else child] = arriving.restrict(condition) or Region()
-    return regions
+    def _intersected(self, stops: Ints) -> tuple[Ints, Branches]:
+        """What all of each row's paths together ask of each feature that they test.
 
+        All rows climb from their last nodes to the roots at once, narrowing as they go.
 
-def _shared(
-    feature: Feature, regions: list[list[Region]], ends: list[NDArray[np.int32]]
-) -> list[Condition]:
-    """For each row, what all its paths together ask of one feature."""
-    kind = type(anything(feature))
-    by_node = [[region.on(feature)[1:] for region in own] for own in regions]
-    fields = []
-    for position, narrow in enumerate(_NARROWING[kind]):
+        Returns:
+            The cells, numbered ``row * n_features + feature`` and rising, and their conditions.
+        """
+        forest, steps = self._forest, self._steps
+        n_features, size = len(self._features), len(stops) * len(self._features)
+        nodes, rows = (
+            (stops + forest.roots[:-1]).ravel(),
+            np.repeat(np.arange(len(stops)), stops.shape[1]),
+        )
+        is_stuck = forest.stop[nodes] > nodes + 1
+        met_rows, met = [rows[is_stuck]], [nodes[is_stuck] + len(forest.stop)]
+        while len(nodes):
+            has_branch = forest.parent[nodes] >= 0
+            nodes, rows = nodes[has_branch], rows[has_branch]
+            met_rows.append(rows)
+            met.append(nodes)
+            nodes = forest.parent[nodes]
+        taken = steps.take(np.concatenate(met))
+        cell = np.concatenate(met_rows) * n_features + taken.feature
+        cells = np.flatnonzero(np.bincount(cell, minlength=size))
+        position = np.empty(size, np.int64)
+        position[cells] = np.arange(len(cells))
+
+        def narrowed(
+            narrow: np.ufunc, start: Any, values: NDArray[Any], at: Any = slice(None)
+        ) -> Any:
+            result = np.full(len(cells), start, values.dtype)
+            narrow.at(result, position[cell[at]], values)
+            return result
+
         # A set of many categories is too large for a numpy integer.
-        dtype = object if narrow is np.bitwise_and else None
-        tables = (np.array([own[position] for own in nodes], dtype) for nodes in by_node)
-        by_row = (table[nodes] for table, nodes in zip(tables, ends, strict=True))
-        fields.append(reduce(narrow, by_row).tolist())
-    return [kind(feature, *own) for own in zip(*fields, strict=True)]
+        on_category = taken.is_category
+        masks = narrowed(
+            np.bitwise_and, -1, np.array(steps.masks, object)[taken.mask[on_category]], on_category
+        )
+        numbered: dict[int, int] = {}
+        mask, is_category = np.zeros(len(cells), np.int64), masks != -1
+        mask[is_category] = [numbered.setdefault(m, len(numbered)) for m in masks[is_category]]
+        return cells, Branches(
+            cells % n_features,
+            narrowed(np.maximum, -np.inf, taken.first),
+            narrowed(np.minimum, np.inf, taken.last),
+            mask,
+            narrowed(np.minimum, 1, taken.takes_missing.view(np.uint8)).view(bool),
+            narrowed(np.minimum, 1, taken.takes_unlisted.view(np.uint8)).view(bool),
+            self._features,
+            tuple(numbered),
+        )
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return Forest.of(self._model.trees, self._features)
+
+    @cached_property
+    def _steps(self) -> Branches:
+        return self._forest.destinations()
+
+    @cached_property
+    def _is_plain_number(self) -> Mask:
+        return np.array([not (f.is_category or f.missing_range) for f in self._features], bool)
+
+    @cached_property
+    def _speaks_of_missing(self) -> Mask:
+        return np.array([expected.missing for expected in self._expected], bool)
+
+
+def _sentence(phrases: list[str]) -> str:
+    return conjunction(list(filter(None, phrases))) or "always"

@@ -60,6 +60,12 @@ class Branches(NamedTuple):
     def is_float32(self) -> Mask:
         return np.array([f.is_float32 for f in self.features] + [False])[self.feature]
 
+    @property
+    def is_bounded(self) -> Mask:
+        """Whether it takes some numbers, but not all."""
+        has_bound = (self.first > -np.inf) | (self.last < np.inf)
+        return (self.feature >= 0) & ~self.is_category & (self.first <= self.last) & has_bound
+
     def take(self, positions: Any) -> "Branches":
         taken = (column[positions] for column in self.arrays)
         return Branches._make([*taken, self.features, self.masks])
@@ -209,6 +215,25 @@ class Forest(NamedTuple):
     @property
     def is_leaf(self) -> Mask:
         return np.asarray(self.stop == np.arange(1, len(self.stop) + 1))
+
+    def destinations(self) -> Branches:
+        """``Split.destinations`` for every split, as two runs of one entry for each node.
+
+        The first has every input that takes the branch to the node. The second has, for a split
+        with no branch for missing values, the inputs that stop there.
+        """
+        own, size = self.branches, len(self.parent)
+        parent = np.maximum(self.parent, 0)
+        has_negated_branch = np.bincount(parent, own.takes_unlisted, size) > 0
+        follows_missing = own.takes_missing & own.is_category & ~has_negated_branch[parent]
+        taken = own._replace(takes_unlisted=own.takes_unlisted | follows_missing)
+        feature = np.where(self.is_leaf, -1, np.roll(own.feature, -1))
+        is_category = own._replace(feature=feature).is_category
+        first, last = np.where(is_category, 0, np.inf), np.where(is_category, 0, -np.inf)
+        no_values, missing = np.full(size, len(own.masks)), np.ones(size, bool)
+        stopped = (feature, first, last, no_values, missing, is_category & ~has_negated_branch)
+        joined = map(np.concatenate, zip(taken.arrays, stopped, strict=True))
+        return Branches._make([*joined, own.features, (*own.masks, 0)])
 
     def trees(self, outputs: Sequence[Value | None]) -> list[Tree]:
         """The splits are taken on trust: valid, and with their branches in canonical order."""

@@ -14,9 +14,7 @@ from treespec.model.spelling import OR_MISSING, name_text
 def branch_texts(branches: Branches) -> NDArray[Any]:
     """An array of strings, with "" where there is no branch."""
     texts = np.full(len(branches.feature), "", object)
-    is_branch, takes_numbers = branches.feature >= 0, branches.first <= branches.last
-    is_bounded = takes_numbers & ((branches.first > -np.inf) | (branches.last < np.inf))
-    is_bounded &= is_branch & ~branches.is_category
+    is_branch, is_bounded = branches.feature >= 0, branches.is_bounded
     texts[is_bounded] = _bounded_texts(branches.take(is_bounded))
     others = np.flatnonzero(is_branch & ~is_bounded)
     conditions, choices = branches.take(others).distinct()

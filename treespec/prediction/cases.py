@@ -1,6 +1,7 @@
 """Rows made to order: an example of a region, and the edge cases of a model."""
 
 import itertools
+import logging
 import math
 import random
 from bisect import bisect_left
@@ -32,6 +33,11 @@ if TYPE_CHECKING:
 
 Row: TypeAlias = dict[str, Value | None]
 
+logger = logging.getLogger("treespec")
+
+# A split has about a dozen rows. Past this many splits times columns, they would take gigabytes.
+MOST_SPLIT_CELLS = 2_000_000
+_SAMPLE_CELLS, _USUAL_WIDTH = 400_000, 20
 _FEWEST_ROWS_PER_SPLIT = 3
 
 
@@ -39,11 +45,19 @@ def cases(model: "Model | PathLike", limit: int | None = None) -> "pd.DataFrame"
     """Edge rows with their expected outputs, to test a deployment against.
 
     After the features come ``prediction`` and, for a classifier, ``proba_LABEL`` for each class.
-    With ``limit``, the rows are a fixed sample from splits all over the model.
+    With ``limit``, the rows are a fixed sample from splits all over the model. So they are
+    without it, for a model with over 100,000 splits, or fewer if it has over 20 features.
     """
     import pandas as pd
 
     model = as_model(model)
+    n_splits, width = sum(tree.n_nodes - tree.n_leaves for tree in model.trees), len(model.features)
+    if limit is None and n_splits * max(width, _USUAL_WIDTH) > MOST_SPLIT_CELLS:
+        limit = max(100, _SAMPLE_CELLS // max(width, _USUAL_WIDTH))
+        logger.warning(
+            f"The model has {n_splits:,} splits, too many to try each, so these are {limit:,} rows "
+            "from all over it. --limit (in Python, limit=) sets their number."
+        )
     rows = frame_of(model, edge_rows(model, limit))
     outputs = [model.scorer.predict(rows)]
     if model.classes is not None:
@@ -55,8 +69,8 @@ def cases(model: "Model | PathLike", limit: int | None = None) -> "pd.DataFrame"
 
 def edge_rows(model: Model, limit: int | None = None) -> list[Row]:
     """Distinct rows that reach each split and try it: its cuts with their float32 and float64
-    neighbours, its categories, an unlisted one and a gap. Each column also gets a gap and all
-    its categories, tested or not. None is a gap."""
+    neighbours, its categories, an unlisted one and a missing value, which is None. Each column
+    also gets that and all its categories, tested or not."""
     if limit is not None and limit < 1:
         raise OptionError(f"limit is {limit}, but must be 1 or more.")
     model = model.guarded

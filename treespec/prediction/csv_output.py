@@ -27,7 +27,7 @@ class Wanted:
     """What to add besides the prediction. ``raw_labels`` forgoes the guard against formulas."""
 
     proba: bool = False
-    explain: Callable[[Model, Table, int | None], list[str]] | None = None
+    explain: Callable[[Table, int | None], list[str]] | None = None
     raw_labels: bool = False
 
 
@@ -67,7 +67,7 @@ def predicted_csv(
         if wanted.proba:
             added += map(cells.numbers, model.scorer.predict_proba(table, threads).T)
         if wanted.explain:
-            added.append(list(map(cells.text, wanted.explain(model, table, threads))))
+            added.append(list(map(cells.text, wanted.explain(table, threads))))
         if not opened.is_csv:
             rows = [cells.line(map(_inert, row)) for row in rows]
         # The header waits for the first rows, so that most bad input leaves no output at all.

@@ -15,8 +15,8 @@ def command(
 ) -> None:
     """Write edge rows with their expected outputs as CSV, to test a deployment against.
 
-    The rows reach each split and try its cuts, their float32 and float64 neighbours, a gap and an
-    unseen category.
+    The rows reach each split and try its cuts, their float32 and float64 neighbours, a missing
+    value and an unseen category.
 
     Example: treespec cases tree.yaml -o cases.csv
     """
@@ -25,6 +25,6 @@ def command(
     protect(output, spec, suffixes=[".csv"])
     model = treespec.load(spec)
     listed = {value for feature in model.features.values() for value in feature.values}
-    gap = min(MISSING_WORDS - listed, default="")
+    missing_word = min(MISSING_WORDS - listed, default="")
     table = treespec.cases(model, limit)
-    emit(table.to_csv(index=False, lineterminator="\n", na_rep=gap), output)
+    emit(table.to_csv(index=False, lineterminator="\n", na_rep=missing_word), output)

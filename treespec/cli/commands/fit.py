@@ -4,6 +4,7 @@ import typer
 
 import treespec
 from treespec.cli import fit_options as flags
+from treespec.cli import progress
 from treespec.cli.common import (
     SPEC_SUFFIXES,
     DataArgument,
@@ -12,7 +13,6 @@ from treespec.cli.common import (
     emit,
     protect,
     remark,
-    working,
 )
 from treespec.cli.table_options import TableReader, reads_table
 
@@ -64,8 +64,8 @@ def command(
     limits = max_depth, max_leaves, min_samples_split, min_samples_leaf, min_gain
     settings = Settings(algorithm, criterion, *limits, prune, bins, seed)
     roles = Roles(target, task, drop, keep, categorical, weights, flags.class_weights(class_weight))
-    with working(flags.GROWING):
-        report = fit_with_report(read(data), roles, settings, threads)
+    progress.describe(flags.GROWING)
+    report = fit_with_report(read(data), roles, settings, threads)
     remark(str(report))
     if explain:
         # With no -o, stdout is the spec's.

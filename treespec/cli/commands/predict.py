@@ -8,6 +8,7 @@ from typing import IO, Annotated
 import typer
 
 import treespec
+from treespec.cli import progress
 from treespec.cli.common import (
     DataArgument,
     OutputOption,
@@ -15,7 +16,6 @@ from treespec.cli.common import (
     ThreadsOption,
     protect,
     remark,
-    working,
 )
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError
@@ -51,19 +51,19 @@ def command(
 
     Example: treespec predict tree.yaml applicants.csv -o decided.csv
     """
-    from treespec.explanations import paths
+    from treespec.explanations.paths import PathExplainer
     from treespec.prediction.csv_output import Wanted, predicted_csv
     from treespec.tables.opening import open_table
 
     protect(output, spec, data, suffixes=[".csv", ".tsv", ".gz"])
     model = treespec.load(spec)
-    wanted = Wanted(proba, paths.explain if explain else None, raw_labels)
-    # A progress bar would garble rows that go to the same terminal.
-    is_shown = output is not None or not sys.stdout.isatty()
+    wanted = Wanted(proba, PathExplainer(model) if explain else None, raw_labels)
+    progress.describe("Predicting")
+    if output is None and sys.stdout.isatty():
+        progress.stop()  # It would garble the rows.
     with (
         open_table(data, read.options(), list(model.features)) as opened,
         _destination(output) as stream,
-        working("Predicting") if is_shown else nullcontext() as advance,
     ):
         if output and ".tsv" in map(str.lower, output.suffixes) and opened.file.separator != "\t":
             raise OptionError(
@@ -74,8 +74,8 @@ def command(
             stream.write((start + text).encode(errors="replace"))
             stream.flush()
             start = ""
-            if advance and (progress := opened.progress()):
-                advance(*progress)
+            if done := opened.progress():
+                progress.advance(*done)
     if output:
         remark(f"Wrote {output}")
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import treespec
+from treespec.cli import progress
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError, brief, suggest
@@ -70,6 +71,7 @@ def command(
     elif isinstance(content, str):
         emit(content)
     else:
+        progress.stop()
         sys.stdout.buffer.write(content)
 
 

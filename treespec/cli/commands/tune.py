@@ -6,6 +6,7 @@ import typer
 
 import treespec
 from treespec.cli import fit_options as flags
+from treespec.cli import progress
 from treespec.cli.common import (
     SPEC_SUFFIXES,
     DataArgument,
@@ -15,7 +16,6 @@ from treespec.cli.common import (
     emit,
     protect,
     remark,
-    working,
 )
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError, brief
@@ -90,24 +90,24 @@ def command(
     if plot is not None:
         protect(plot, data, suffixes=[plot.suffix.lower()])
         check_plot_path(plot)
-    with working(flags.GROWING) as progress:
-        tuning = treespec.tune(
-            read(data),
-            target=target,
-            grid={name: listed for name, listed in values.items() if len(listed) > 1} or None,
-            folds=folds,
-            test_size=test_size,
-            task=task,
-            drop=drop,
-            keep=keep,
-            categorical=categorical,
-            weights=weights,
-            class_weight=flags.class_weights(class_weight),
-            seed=seed,
-            threads=threads,
-            progress=progress,
-            **{name: listed[0] for name, listed in values.items() if len(listed) == 1},
-        )
+    progress.describe(flags.GROWING)
+    tuning = treespec.tune(
+        read(data),
+        target=target,
+        grid={name: listed for name, listed in values.items() if len(listed) > 1} or None,
+        folds=folds,
+        test_size=test_size,
+        task=task,
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
+        weights=weights,
+        class_weight=flags.class_weights(class_weight),
+        seed=seed,
+        threads=threads,
+        progress=progress.advance,
+        **{name: listed[0] for name, listed in values.items() if len(listed) == 1},
+    )
     # With no -o, stdout is the spec's.
     (emit if output else remark)(f"{tuning}\n")
     emit(treespec.dumps(tuning.model), output)

@@ -4,6 +4,7 @@ import typer
 
 import treespec
 from treespec.cli import fit_options as flags
+from treespec.cli import progress
 from treespec.cli.common import (
     SPEC_SUFFIXES,
     DataArgument,
@@ -13,7 +14,6 @@ from treespec.cli.common import (
     emit,
     protect,
     remark,
-    working,
 )
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError
@@ -53,17 +53,17 @@ def command(
         raise OptionError("give either --weights or --no-weights.")
     old = treespec.load(spec)
     table = read(data, old)
-    with working("Updating"):
-        new = treespec.update(
-            old,
-            table,
-            target=target,
-            counts_only=counts_only,
-            weights=False if no_weights else weights,
-            class_weight=flags.class_weights(class_weight),
-            threads=threads,
-        )
-        report = update_report(old, new, table).format()
+    progress.describe("Updating")
+    new = treespec.update(
+        old,
+        table,
+        target=target,
+        counts_only=counts_only,
+        weights=False if no_weights else weights,
+        class_weight=flags.class_weights(class_weight),
+        threads=threads,
+    )
+    report = update_report(old, new, table).format()
     emit(treespec.dumps(keeping_comments(new, spec, output)), output)
     if output is None:
         remark(report.rstrip("\n"))
