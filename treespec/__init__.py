@@ -14,7 +14,7 @@ _NAMES_BY_MODULE = {
     "spec": ["dumps", "load", "loads", "save"],
     "tables": ["read_table"],
     "learning.fitting": ["fit"],
-    "learning.working": ["explain_fit", "importances"],
+    "learning.split_gains": ["explain_fit", "importances"],
     "learning.tuning": ["tune"],
     "learning.updating": ["update"],
     "learning.estimators": ["TreeClassifier", "TreeRegressor"],
@@ -40,10 +40,10 @@ if TYPE_CHECKING:
     from treespec.learning.estimators import TreeClassifier as TreeClassifier
     from treespec.learning.estimators import TreeRegressor as TreeRegressor
     from treespec.learning.fitting import fit as fit
+    from treespec.learning.split_gains import explain_fit as explain_fit
+    from treespec.learning.split_gains import importances as importances
     from treespec.learning.tuning import tune as tune
     from treespec.learning.updating import update as update
-    from treespec.learning.working import explain_fit as explain_fit
-    from treespec.learning.working import importances as importances
     from treespec.model import Combine as Combine
     from treespec.model import Feature as Feature
     from treespec.model import Model as Model

@@ -28,13 +28,13 @@ def left_over(parts, y, weights, measure):
 
 
 def every_split(column):
-    gaps, values = column.isna().to_numpy(), sorted(column.dropna().unique())
+    missing, values = column.isna().to_numpy(), sorted(column.dropna().unique())
     if column.dtype.kind == "f":
         sides = [(column <= value).to_numpy() for value in values]
     else:
         subsets = (s for size in range(len(values)) for s in combinations(values, size + 1))
         sides = [column.isin(subset).to_numpy() for subset in subsets]
-    return [*sides, *(side | gaps for side in sides)]
+    return [*sides, *(side | missing for side in sides)]
 
 
 CASES = [(2, "gini"), (2, "entropy"), (4, "gini"), (4, "entropy"), (0, "variance")]
@@ -116,7 +116,7 @@ def test_the_first_of_two_equal_columns_wins():
     assert set(model.tree.features) <= set(X)
 
 
-def test_a_label_that_depends_only_on_gaps():
+def test_a_label_that_depends_only_on_missing_values():
     for cells in ([1.0, 2.0, 3.0], ["a", "b", "c"], np.arange(100.0).tolist()):
         frame = pd.DataFrame({"x": [*cells, *cells, *[None] * 6]})
         model = treespec.fit(frame, frame["x"].isna())

@@ -7,7 +7,7 @@ from tests.support.paths import LOANS, public
 
 
 def paths(model):
-    """Each leaf as its conditions and its class, leaving aside where gaps would go."""
+    """Each leaf as its conditions and its class, leaving aside where missing values would go."""
     tree, ways = model.tree, {0: ()}
     for index, split in tree.splits():
         for condition, child in zip(split.conditions, split.children, strict=True):

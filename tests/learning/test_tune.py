@@ -8,7 +8,7 @@ import pytest
 import treespec
 from tests.support.paths import library
 from tests.support.random_tables import mixed_table
-from treespec.learning.folds import deal, set_aside, shuffled
+from treespec.learning.folds import k_fold_split, shuffled, train_test_split
 from treespec.learning.preparing import Roles, prepare
 from treespec.learning.settings import Settings
 
@@ -34,7 +34,7 @@ def test_scores_equal_those_of_fitting_every_combination_afresh(n_classes, more)
     for choice, verdict in tuning.ranked:
         losses = []
         for fold in range(3):
-            train, test = deal(rows, 3, fold)
+            train, test = k_fold_split(rows, 3, fold)
             model = treespec.fit(X.iloc[train], y.iloc[train], **{"prune": "none"} | choice)
             errors = model.predict(X.iloc[test]) - y.iloc[test]
             losses += list(errors != 0 if n_classes else errors**2)
@@ -47,7 +47,7 @@ def test_scores_equal_those_of_fitting_every_combination_afresh(n_classes, more)
 
 def test_rows_set_aside_guide_nothing():
     X, y = mixed_table(4, 500, 2)
-    training, test = set_aside(dataset(X, y), 0.2, 0)
+    training, test = train_test_split(dataset(X, y), 0.2, 0)
     assert y.iloc[test].value_counts().tolist() == [50, 50]
     grid = GRID | {"bins": [4, None]}
     with_test = treespec.tune(X, y, grid=grid, test_size=0.2)
@@ -61,10 +61,10 @@ def test_rows_set_aside_guide_nothing():
 def test_folds_are_stratified_and_follow_the_seed():
     X, y = mixed_table(4, 300, 3)
     data = dataset(X, y)
-    held_out = [deal(shuffled(data, 0), 5, fold)[1] for fold in range(5)]
+    held_out = [k_fold_split(shuffled(data, 0), 5, fold)[1] for fold in range(5)]
     assert sorted(np.concatenate(held_out)) == list(range(300))
     assert all(np.bincount(y[rows]).tolist() == [20, 20, 20] for rows in held_out)
-    assert set(deal(shuffled(data, 1), 5, 0)[1]) != set(held_out[0])
+    assert set(k_fold_split(shuffled(data, 1), 5, 0)[1]) != set(held_out[0])
 
 
 def test_on_a_local_dask_cluster():

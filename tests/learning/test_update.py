@@ -112,7 +112,7 @@ def test_notes_survive_and_a_noted_override_stands():
     assert new.features["x"].note == "years" and new.predict({"x": 70, "y": 90}) == "b"
 
 
-def test_new_categories_classes_and_gaps():
+def test_new_categories_classes_and_missing_values():
     old = spec("{c is blue: a, c is red: b}", COLOURS, "[a, b]")
     cells = {"c": ["blue"] * 30 + ["red"] * 20 + ["green"] * 20 + [None] * 2}
     new = treespec.update(

@@ -79,9 +79,9 @@ def test_numbers_with_one_spelling_each_stay_numbers_as_categories(column):
 
 def test_na_replaces_the_missing_words(column):
     typed = infer_column(column(["NA", "FR", "-", ""], na="-"), "x")
-    assert (typed.feature.values, typed.n_gaps) == (("FR", "NA"), 2)
+    assert (typed.feature.values, typed.n_missing) == (("FR", "NA"), 2)
     for cells in (["1", "-999", "-999.0"], ["1 000", "-999", "-999.0"]):
-        assert infer_column(column(cells, na=["-999"]), "x").n_gaps == 2
+        assert infer_column(column(cells, na=["-999"]), "x").n_missing == 2
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@
 import numpy as np
 
 from treespec.learning.dataset import Column
-from treespec.learning.grower import layout
-from treespec.learning.grower.layout import Ints
+from treespec.learning.grower import structures
+from treespec.learning.grower.structures import Ints
 from treespec.learning.grower.walks import Mask, list_in_preorder
 from treespec.learning.growing import GrownTree
-from treespec.learning.leaf_figures import class_counts, means, total_weights
+from treespec.learning.leaf_statistics import class_counts, means, total_weights
 from treespec.model import Condition, Interval, Membership, Tree, float_arrays
 from treespec.model.arrays import Branches, Forest, Leaves
 from treespec.model.columns import COUNTS, NUMBER
@@ -25,7 +25,7 @@ def assemble(tree: GrownTree, splits: Mask) -> Tree:
     then put in pre-order.
     """
     nodes = tree.nodes
-    by_threshold = splits & (nodes["kind"] <= layout.ORDERED)
+    by_threshold = splits & (nodes["kind"] <= structures.ORDERED)
     firsts, counts = nodes["first_child"].astype(np.int64), np.where(splits, 2, 0)
     others = np.flatnonzero(splits & ~by_threshold)
     conditions, children, parents_of_empty = _other_splits(tree, others)
@@ -56,7 +56,7 @@ def _threshold_branches(tree: GrownTree, ids: Ints, index_of: Ints, size: int) -
     low, high = index_of[children], index_of[children + 1]
     feature[low] = feature[high] = tree.nodes["column"][ids]
     first[low], last[low], first[high], last[high] = -INF, cuts, float_arrays.above(cuts), INF
-    missing[np.where(tree.nodes["gaps_branch"][ids] == 1, high, low)] = True
+    missing[np.where(tree.nodes["missing_branch"][ids] == 1, high, low)] = True
     features = [column.feature for column in tree.data.columns]
     return Branches.on_numbers(features, feature, first, last, missing)
 
@@ -69,12 +69,16 @@ def _other_splits(
     conditions, children, parents_of_empty = [], [], []
     members = tree.members.tolist()
     known: dict[tuple[int, ...], _Branches] = {}
-    fields = tree.nodes[ids][["kind", "column", "gaps_branch", "low", "high", "first_child"]]
-    for index, (kind, column, gaps, low, high, first) in zip(ids, fields.tolist(), strict=True):
-        listed = members[low:high] if kind != layout.PRESENCE else []
-        if (key := (kind, column, gaps, *listed)) not in known:
-            branch_of = {member >> layout.CODE_BITS: member & layout.MAX_CODES for member in listed}
-            known[key] = _SPLITTERS[kind](tree.data.columns[column], branch_of, gaps)
+    fields = tree.nodes[ids][["kind", "column", "missing_branch", "low", "high", "first_child"]]
+    for index, (kind, column, missing_branch, low, high, first) in zip(
+        ids, fields.tolist(), strict=True
+    ):
+        listed = members[low:high] if kind != structures.PRESENCE else []
+        if (key := (kind, column, missing_branch, *listed)) not in known:
+            branch_of = {
+                member >> structures.CODE_BITS: member & structures.MAX_CODES for member in listed
+            }
+            known[key] = _SPLITTERS[kind](tree.data.columns[column], branch_of, missing_branch)
         conditions.append(known[key][0])
         for branch in known[key][1]:
             if branch is None:
@@ -84,22 +88,25 @@ def _other_splits(
     return conditions, children, parents_of_empty
 
 
-def _by_presence(column: Column, branch_of: dict[int, int], gaps: int) -> _Branches:
+def _by_presence(column: Column, branch_of: dict[int, int], missing_branch: int) -> _Branches:
     return (anything(column.feature).with_missing(False), only_missing(column.feature)), (0, 1)
 
 
-def _by_subset(column: Column, branch_of: dict[int, int], gaps: int) -> _Branches:
-    """Values that the node never saw go with the gaps. Their side is spelled the shorter way."""
+def _by_subset(column: Column, branch_of: dict[int, int], missing_branch: int) -> _Branches:
+    """Values that the node never saw go with the missing ones. That branch is written with ``not
+    in`` where that is shorter."""
     feature = column.feature
-    named = Membership(feature, sum(1 << code for code, side in branch_of.items() if side != gaps))
+    named = Membership(
+        feature, sum(1 << code for code, side in branch_of.items() if side != missing_branch)
+    )
     is_negated = 2 * named.mask.bit_count() < len(feature.values)
     rest = Membership(feature, feature.all_values_mask ^ named.mask, is_negated, missing=True)
     if is_negated or named.mask & 1:
-        return (named, rest), (1 - gaps, gaps)
-    return (rest, named), (gaps, 1 - gaps)
+        return (named, rest), (1 - missing_branch, missing_branch)
+    return (rest, named), (missing_branch, 1 - missing_branch)
 
 
-def _by_each_value(column: Column, branch_of: dict[int, int], gaps: int) -> _Branches:
+def _by_each_value(column: Column, branch_of: dict[int, int], missing_branch: int) -> _Branches:
     branches = tuple(map(branch_of.get, range(column.n_codes)))
     conditions: list[Condition]
     if column.edges is None:
@@ -108,14 +115,16 @@ def _by_each_value(column: Column, branch_of: dict[int, int], gaps: int) -> _Bra
         edges = column.edges.tolist()
         spans = zip([-INF, *map(above, edges)], [*edges, INF], strict=True)
         conditions = [Interval(column.feature, first, last) for first, last in spans]
-    conditions[branches.index(gaps)] = conditions[branches.index(gaps)].with_missing()
+    conditions[branches.index(missing_branch)] = conditions[
+        branches.index(missing_branch)
+    ].with_missing()
     return tuple(conditions), branches
 
 
 _SPLITTERS = {
-    layout.PRESENCE: _by_presence,
-    layout.SUBSET: _by_subset,
-    layout.MULTIWAY: _by_each_value,
+    structures.PRESENCE: _by_presence,
+    structures.SUBSET: _by_subset,
+    structures.MULTIWAY: _by_each_value,
 }
 
 
@@ -135,5 +144,5 @@ def _leaves(tree: GrownTree, ids: Ints, parents_of_empty: list[int]) -> Leaves:
     values[filled] = class_counts(data, tree.order, sizes)
     if data.weights is not None:
         rows[filled] = sizes
-    label = np.concatenate([nodes["answer"], nodes["answer"][parents_of_empty]])[ids].astype(int)
+    label = np.concatenate([nodes["value"], nodes["value"][parents_of_empty]])[ids].astype(int)
     return Leaves.of_kind(COUNTS, values, rows=rows, label=label, labels=data.classes)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief
 from treespec.jit import in_parallel, read_only
-from treespec.learning.grower.encoding import few_values
-from treespec.learning.grower.layout import MAX_CLASSES, MAX_CODES, MAX_ROWS, Floats, Ints
+from treespec.learning.grower.encoding import bin_exactly
+from treespec.learning.grower.structures import MAX_CLASSES, MAX_CODES, MAX_ROWS, Floats, Ints
 from treespec.learning.thresholds import equal_width_edges
 from treespec.model import Feature, Value
 from treespec.tables import Table
@@ -24,10 +24,14 @@ _BLOCK_ROWS = 1 << 13
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One feature's cells: numbers with NaN for gaps, or category positions with -1.
+    """One feature's training values.
 
-    A counted column also has ``codes``, where ``n_codes`` is a gap. They stand for its
-    categories, for its sorted distinct numbers ``levels``, or for the bins between ``edges``.
+    Attributes:
+        cells: Shape (rows,); numbers with NaN for a missing value, or category positions with -1.
+        codes: Shape (rows,), for a binned column. They stand for its categories, its ``levels`` or
+            the intervals between its ``edges``. The code ``n_codes`` is a missing value.
+        levels: The sorted distinct numbers, where there are few.
+        edges: The inner edges of equal intervals, where ``bins`` was given.
     """
 
     feature: Feature
@@ -46,23 +50,29 @@ class Column:
                     f"column {brief(feature.name)} has {n_codes:,} different values, and the "
                     f"limit is {MAX_CODES:,}. Group its values, or drop it."
                 )
-            # As unsigned, -1 is the largest number, so gaps and unlisted values both land last.
+            # As unsigned, -1 is the largest number, so missing and unlisted values land last.
             whole = cells.astype(np.int32) if cells.dtype.kind != "i" else cells
             unsigned = whole.view(f"u{whole.itemsize}")
             return cls(feature, cells, np.minimum(unsigned, n_codes), n_codes)
-        few = few_values(cells)
-        if bins is not None and (len(few[1]) if few else _count_distinct(cells)) > bins:
+        exact = bin_exactly(cells)
+        if bins is not None and (len(exact[1]) if exact else _count_distinct(cells)) > bins:
             finite = cells[np.isfinite(cells)]
             edges = equal_width_edges(float(finite.min()), float(finite.max()), bins)
             codes = np.where(np.isnan(cells), len(edges) + 1, edges.searchsorted(cells))
             return cls(feature, cells, codes.astype(np.uint16), len(edges) + 1, edges=edges)
-        return cls(feature, cells, few[0], len(few[1]), few[1]) if few else cls(feature, cells)
+        if exact is None:
+            return cls(feature, cells)
+        return cls(feature, cells, codes=exact[0], n_codes=len(exact[1]), levels=exact[1])
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """``targets`` are positions in ``classes``, or numbers where ``classes`` is None.
-    ``weights`` are above zero, or None where all rows count alike."""
+    """The training rows.
+
+    Attributes:
+        targets: Shape (rows,); positions in ``classes``, or numbers where ``classes`` is None.
+        weights: Shape (rows,), all above zero; or None where all rows count alike.
+    """
 
     columns: tuple[Column, ...]
     targets: NDArray[Any]
@@ -114,12 +124,12 @@ class Dataset:
 
     @cached_property
     def codes(self) -> NDArray[np.uint16]:
-        """The counted columns side by side, so that one row is one fetch from memory."""
-        counted = [column.codes for column in self.columns if column.codes is not None]
-        matrix = np.empty((len(self), len(counted)), np.uint16)
+        """Shape (rows, binned columns), so that a row's codes are one fetch from memory."""
+        binned = [column.codes for column in self.columns if column.codes is not None]
+        matrix = np.empty((len(self), len(binned)), np.uint16)
         for start in range(0, len(self), _BLOCK_ROWS):
             block = matrix[start : start + _BLOCK_ROWS]
-            for slot, codes in enumerate(counted):
+            for slot, codes in enumerate(binned):
                 block[:, slot] = codes[start : start + _BLOCK_ROWS]
         return matrix
 
@@ -130,6 +140,7 @@ class Dataset:
 
     @cached_property
     def whole_weights(self) -> Ints:
+        """Shape (rows,); the weights in ``weight_unit``, or empty where there are none."""
         if self.weights is None:
             return np.empty(0, np.int64)
         return np.maximum(np.rint(self.weights / self.weight_unit), 1).astype(np.int64)
@@ -149,7 +160,8 @@ class Dataset:
         return np.asarray((self.targets - centre) / unit, np.float64)
 
     @cached_property
-    def amounts(self) -> Ints:
+    def weighted_targets(self) -> Ints:
+        """Shape (rows,); weight times scaled target, rounded. Empty in classification."""
         if self.classes is not None:
             return np.empty(0, np.int64)
         weights = 1 if self.weights is None else self.whole_weights

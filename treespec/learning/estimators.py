@@ -7,7 +7,7 @@ import pandas as pd
 
 from treespec.errors import DataError, TreespecError
 from treespec.learning.fitting import fit
-from treespec.learning.working import importances
+from treespec.learning.split_gains import importances
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -21,7 +21,7 @@ except ImportError:
 
 
 class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
-    """The parameters are ``treespec.fit``'s. A DataFrame may hold text and gaps as it is."""
+    """The parameters are ``treespec.fit``'s. A DataFrame may hold text and missing values."""
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, task: str) -> Self:
         if sample_weight is not None and not np.any(np.asarray(sample_weight)):

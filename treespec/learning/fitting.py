@@ -9,12 +9,12 @@ from treespec.errors import OptionError
 from treespec.jit import thread_count
 from treespec.learning.assembly import assemble
 from treespec.learning.dataset import Dataset
-from treespec.learning.grower.layout import Ints
+from treespec.learning.grower.structures import Ints
 from treespec.learning.growing import grow
 from treespec.learning.preparing import Prepared, Roles, prepare
-from treespec.learning.pruning import at_price, within_limits
+from treespec.learning.pruning import prune_at_alpha, within_limits
 from treespec.learning.settings import Settings, check_keywords
-from treespec.learning.validation import Verdict, cross_validate
+from treespec.learning.validation import CrossValidation, cross_validate
 from treespec.model import Model, Tree
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def fit(
     threads: int | None = None,
     **unknown: Never,
 ) -> Model:
-    """Learn a tree from a table. Numbers, categories and gaps need no preprocessing.
+    """Learn a tree from a table. Numbers, categories and missing values need no preprocessing.
 
     The same rows give the same model, in any order and with any number of threads.
 
@@ -98,8 +98,8 @@ def fit_with_report(
 
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)
-    tree, verdict = learn(prepared.data, settings, n_threads, wants_verdict=True)
-    return FitReport(model_of(tree, prepared, settings), prepared, settings, verdict)
+    tree, validation = learn(prepared.data, settings, n_threads, wants_score=True)
+    return FitReport(model_of(tree, prepared, settings), prepared, settings, validation)
 
 
 def one_target(y: Any, target: Any) -> Any:
@@ -109,23 +109,25 @@ def one_target(y: Any, target: Any) -> Any:
 
 
 def learn(
-    data: Dataset, settings: Settings, threads: int = 1, wants_verdict: bool = False
-) -> tuple[Tree, Verdict | None]:
-    """Grow and prune. It cross-validates if pruning needs that, or if the verdict is wanted."""
-    verdict = None
-    if (settings.prunes_by_folds or wants_verdict) and len(data) > 1:
-        verdict = cross_validate(data, settings, threads)
-    price = verdict.price if verdict else None
-    return pruned_tree(data, settings, price, None, threads), verdict
+    data: Dataset, settings: Settings, threads: int = 1, wants_score: bool = False
+) -> tuple[Tree, CrossValidation | None]:
+    """Grow and prune. It cross-validates if pruning needs that, or if the score is wanted."""
+    validation = None
+    if (settings.prunes_by_folds or wants_score) and len(data) > 1:
+        validation = cross_validate(data, settings, threads)
+    ccp_alpha = validation.ccp_alpha if validation else None
+    return pruned_tree(data, settings, ccp_alpha, None, threads), validation
 
 
 def pruned_tree(
-    data: Dataset, settings: Settings, price: float | None, rows: Ints | None, threads: int = 1
+    data: Dataset, settings: Settings, ccp_alpha: float | None, rows: Ints | None, threads: int = 1
 ) -> Tree:
-    """Grow on ``rows``, or on them all, and prune at the ``price`` that some folds have chosen."""
+    """Grow on ``rows``, or on them all, and prune with ``ccp_alpha`` unless it is None."""
     grown = grow(data, settings, rows, threads)
     splits = within_limits(grown, settings)
-    return assemble(grown, splits if price is None else at_price(grown, splits, price))
+    return assemble(
+        grown, splits if ccp_alpha is None else prune_at_alpha(grown, splits, ccp_alpha)
+    )
 
 
 def model_of(tree: Tree, prepared: Prepared, settings: Settings) -> Model:

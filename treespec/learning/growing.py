@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Column, Dataset
-from treespec.learning.grower import layout
+from treespec.learning.grower import structures
 from treespec.learning.grower.encoding import sort_entries
-from treespec.learning.grower.layout import Floats, Ints, Rules, Sample, Scratch
 from treespec.learning.grower.nodes import grow_subtree
+from treespec.learning.grower.structures import Floats, Ints, Params, Sample, Scratch
 from treespec.learning.settings import Settings
 from treespec.learning.thresholds import between
 
-# A node with over 1/8 of the rows hands on those of its children that have over 1/64. This does
+# A node with over 1/8 of the rows defers those of its children that have over 1/64. This does
 # not depend on the threads, so neither does the order of the nodes.
-_SHARED_NODE, _HANDED_ON_NODE = 8, 64
+_SHARED_NODE, _DEFERRED_NODE = 8, 64
 _MOST_HISTOGRAM_CELLS = 1 << 22
 
 _Piece = tuple[NDArray[Any], Ints, "list[Any]"]
@@ -27,7 +27,13 @@ _Piece = tuple[NDArray[Any], Ints, "list[Any]"]
 
 @dataclass(frozen=True, eq=False)
 class GrownTree:
-    """An unpruned tree as arrays (see ``layout.NODE``). A pruning is a mask of the splits kept."""
+    """An unpruned tree. A pruning of it is a mask of shape (nodes,), true for the splits kept.
+
+    Attributes:
+        nodes: Of ``structures.NODE``. Parents come before their children.
+        members: The codes and branches of the splits by values, which ``nodes`` point into.
+        order: The training rows, with each node's in one run.
+    """
 
     data: Dataset
     nodes: NDArray[Any]
@@ -43,7 +49,7 @@ class GrownTree:
         """The threshold of each split on a number."""
         nodes = self.nodes
         cuts, lows, highs = np.zeros((3, len(nodes)))
-        by_threshold = np.flatnonzero(self.all_splits & (nodes["kind"] <= layout.ORDERED))
+        by_threshold = np.flatnonzero(self.all_splits & (nodes["kind"] <= structures.ORDERED))
         columns, below, above = (nodes[key][by_threshold] for key in ("column", "low", "high"))
         for position, column in enumerate(self.data.columns):
             here = columns == position
@@ -61,7 +67,7 @@ class GrownTree:
     def n_branches(self) -> Ints:
         """For each split: its children, and the empty branches of values that no row brought."""
         n_codes = np.array([column.n_codes for column in self.data.columns] or [0])
-        is_multiway = self.all_splits & (self.nodes["kind"] == layout.MULTIWAY)
+        is_multiway = self.all_splits & (self.nodes["kind"] == structures.MULTIWAY)
         return np.where(is_multiway, n_codes[self.nodes["column"] * is_multiway], 2)
 
     def saved(self, field: str) -> Floats:
@@ -78,23 +84,27 @@ class GrownTree:
 def grow(
     data: Dataset, settings: Settings, rows: Ints | None = None, threads: int = 1
 ) -> GrownTree:
-    """Grow on ``rows``, or on them all, as far as the settings' limits on single nodes allow."""
+    """Grow on ``rows``, or on them all, as far as the settings' limits on single nodes allow.
+
+    A large tree is grown in pieces. Each call of the kernel leaves its larger descendants pending,
+    and each of those becomes another call, on any thread, since their rows do not overlap.
+    """
     n_rows = len(data if rows is None else rows)
     is_large = n_rows * len(data.columns) >= PARALLEL_CELLS
     threads = threads if is_large else 1
     kernel = grow_subtree.sized(steps_to_grow(data, n_rows))
-    sample, rules = _sample(data, rows, threads), _rules(data, settings, n_rows)
+    sample, params = _sample(data, rows, threads), _params(data, settings, n_rows)
 
     def grow_piece(start: int, stop: int, depth: int) -> _Piece:
         size = stop - start
         is_shared = is_large and size * _SHARED_NODE > n_rows
-        defer_from = n_rows // _HANDED_ON_NODE if is_shared else n_rows + 1
-        scratch = _scratch(data, rules, size)
-        nodes = np.empty(2 * size, layout.NODE)
+        defer_from = n_rows // _DEFERRED_NODE if is_shared else n_rows + 1
+        scratch = _scratch(data, params, size)
+        nodes = np.empty(2 * size, structures.NODE)
         nodes[0] = 0
         nodes[0]["start"], nodes[0]["stop"], nodes[0]["depth"] = start, stop, depth
         members = np.empty(2 * size + 64 * len(scratch.branch_of), np.int64)
-        n_nodes, n_members = kernel(nodes, members, sample, rules, scratch, defer_from, False)
+        n_nodes, n_members = kernel(nodes, members, sample, params, scratch, defer_from, False)
         nodes = nodes[:n_nodes]
         pending = nodes[nodes["is_pending"]][["start", "stop", "depth"]].tolist()
         jobs = [pool.submit(grow_piece, *job) if pool else job for job in pending]
@@ -113,17 +123,18 @@ def grow(
     return GrownTree(data, *_joined(pieces), sample.order)
 
 
-def best_offers(data: Dataset, settings: Settings, rows: Ints) -> tuple[Any, NDArray[Any]]:
-    """The node that holds ``rows``, and each column's best split of it (see ``layout.OFFER``)."""
-    rules = _rules(data, settings, len(rows))._replace(max_depth=1)
-    scratch = _scratch(data, rules, len(rows))
-    scratch.offers["gain"] = layout.NO_SPLIT
-    nodes = np.zeros(len(scratch.branch_of) + 2, layout.NODE)
+def best_candidates(data: Dataset, settings: Settings, rows: Ints) -> tuple[Any, NDArray[Any]]:
+    """The node that holds ``rows``, and each column's best split of it, as a NODE and an array
+    of CANDIDATE."""
+    params = _params(data, settings, len(rows))._replace(max_depth=1)
+    scratch = _scratch(data, params, len(rows))
+    scratch.candidates["gain"] = structures.NO_SPLIT
+    nodes = np.zeros(len(scratch.branch_of) + 2, structures.NODE)
     nodes[0]["stop"] = len(rows)
     members = np.empty(len(scratch.branch_of), np.int64)
     kernel = grow_subtree.sized(len(rows) * len(data.columns))
-    kernel(nodes, members, _sample(data, rows, 1), rules, scratch, 0, True)
-    return nodes[0], scratch.offers
+    kernel(nodes, members, _sample(data, rows, 1), params, scratch, 0, True)
+    return nodes[0], scratch.candidates
 
 
 def steps_to_grow(data: Dataset, n_rows: int) -> int:
@@ -132,12 +143,12 @@ def steps_to_grow(data: Dataset, n_rows: int) -> int:
 
 def split_kind(column: Column, settings: Settings) -> int:
     if column.codes is None:
-        return layout.SORTED
+        return structures.SORTED
     if column.levels is not None:
-        return layout.ORDERED
+        return structures.ORDERED
     if settings.algorithm != "cart":
-        return layout.MULTIWAY
-    return layout.SUBSET if column.feature.is_category else layout.ORDERED
+        return structures.MULTIWAY
+    return structures.SUBSET if column.feature.is_category else structures.ORDERED
 
 
 def _sample(data: Dataset, rows: Ints | None, threads: int) -> Sample:
@@ -150,21 +161,23 @@ def _sample(data: Dataset, rows: Ints | None, threads: int) -> Sample:
         threads,
     )
     targets = data.scaled_targets if data.classes is None else np.empty(0)
-    return Sample(labels, targets, data.amounts, data.whole_weights, data.codes, order, entries)
+    return Sample(
+        labels, targets, data.weighted_targets, data.whole_weights, data.codes, order, entries
+    )
 
 
-def _rules(data: Dataset, settings: Settings, n_rows: int) -> Rules:
+def _params(data: Dataset, settings: Settings, n_rows: int) -> Params:
     kinds = np.array([split_kind(column, settings) for column in data.columns], np.int64)
-    is_sorted = kinds == layout.SORTED
+    is_sorted = kinds == structures.SORTED
     sizes = [column.n_codes + 1 for column in data.columns if column.codes is not None]
     uses_entropy = settings.uses_entropy and data.classes is not None
     counts = np.arange(n_rows + 1.0 if uses_entropy and data.weights is None else 0)
-    return Rules(
+    return Params(
         kinds,
         np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
         np.cumsum([0, *sizes], dtype=np.uint32),
         len(data.classes or ()),
-        layout.ENTROPY if uses_entropy else layout.VARIANCE,
+        structures.ENTROPY if uses_entropy else structures.VARIANCE,
         settings.algorithm == "c4.5",
         settings.depth_limit,
         settings.split_rows,
@@ -174,8 +187,8 @@ def _rules(data: Dataset, settings: Settings, n_rows: int) -> Rules:
     )
 
 
-def _scratch(data: Dataset, rules: Rules, n_rows: int) -> Scratch:
-    width, n_cells = layout.SUMS + max(rules.n_classes, 1), int(rules.offsets[-1])
+def _scratch(data: Dataset, params: Params, n_rows: int) -> Scratch:
+    width, n_cells = structures.SUMS + max(params.n_classes, 1), int(params.offsets[-1])
     most_codes = max((column.n_codes for column in data.columns), default=0) + 2
     levels = max(1, min(n_rows.bit_length() + 1, _MOST_HISTOGRAM_CELLS // (width * n_cells + 1)))
     total, gaps, left = np.zeros((3, width), np.int64)
@@ -189,7 +202,7 @@ def _scratch(data: Dataset, rules: Rules, n_rows: int) -> Scratch:
         ranking=np.empty(most_codes, np.int64),
         keys=np.empty(most_codes),
         branch_of=np.empty(most_codes, np.int64),
-        offers=np.zeros(len(data.columns), layout.OFFER),
+        candidates=np.zeros(len(data.columns), structures.CANDIDATE),
         goes_right=np.empty(len(data), np.uint8),
         spare=np.empty(n_rows + 1, np.int64),
         stack=np.empty((n_rows + 1, 2), np.int64),
@@ -197,19 +210,20 @@ def _scratch(data: Dataset, rules: Rules, n_rows: int) -> Scratch:
 
 
 def _joined(pieces: list[_Piece]) -> tuple[NDArray[Any], Ints]:
-    """Each piece after the first is the subtree of the next pending node, and takes its place."""
+    """Join the pieces' nodes and members. Each piece after the first is the subtree of the next
+    pending node, and replaces it."""
     if len(pieces) == 1:
         return pieces[0][:2]
-    nodes = np.empty(1 + sum(len(piece[0]) - 1 for piece in pieces), layout.NODE)
-    places, n_nodes, n_members = [0], 1, 0
+    nodes = np.empty(1 + sum(len(piece[0]) - 1 for piece in pieces), structures.NODE)
+    piece_roots, n_nodes, n_members = [0], 1, 0
     for position, (piece, members, _) in enumerate(pieces):
         piece["first_child"] += n_nodes - 1
-        by_values = (piece["kind"] == layout.SUBSET) | (piece["kind"] == layout.MULTIWAY)
+        by_values = (piece["kind"] == structures.SUBSET) | (piece["kind"] == structures.MULTIWAY)
         piece["low"][by_values] += n_members
         piece["high"][by_values] += n_members
-        nodes[places[position]] = piece[0]
+        nodes[piece_roots[position]] = piece[0]
         # numpy copies records field by field, and bytes all at once.
         nodes[n_nodes : n_nodes + len(piece) - 1].view(np.uint8)[:] = piece[1:].view(np.uint8)
-        places += (np.flatnonzero(piece["is_pending"]) + n_nodes - 1).tolist()
+        piece_roots += (np.flatnonzero(piece["is_pending"]) + n_nodes - 1).tolist()
         n_nodes, n_members = n_nodes + len(piece) - 1, n_members + len(members)
     return nodes, np.concatenate([members for _, members, _ in pieces])

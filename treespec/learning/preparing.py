@@ -10,7 +10,7 @@ import pandas as pd
 from treespec.errors import DataError, OptionError
 from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Dataset
-from treespec.learning.grower.layout import Floats
+from treespec.learning.grower.structures import Floats
 from treespec.learning.settings import Settings
 from treespec.learning.targets import read_target
 from treespec.learning.weights import read_weights
@@ -64,8 +64,8 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
     remarks: list[str] = []
     classes = target.feature.values or None
     has_target = target.cells != MISSING if classes else ~np.isnan(target.cells)
-    if target.n_gaps:
-        remarks.append(f"Left out {target.n_gaps:,} of {len(table):,} rows that have no target.")
+    if target.n_missing:
+        remarks.append(f"Left out {target.n_missing:,} of {len(table):,} rows that have no target.")
 
     unused = {*drop, _own_name(table, roles.target), _own_name(table, roles.weights)}
     names = [name for name in table.names if name not in unused]

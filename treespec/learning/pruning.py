@@ -5,9 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from treespec.learning.grower.layout import Floats
-from treespec.learning.grower.tallies import TIE
-from treespec.learning.grower.walks import Mask, clear_below_leaves, keep_worthwhile
+from treespec.learning.grower.criteria import TIE
+from treespec.learning.grower.structures import Floats
+from treespec.learning.grower.walks import Mask, clear_below_leaves, prune_by_cost
 from treespec.learning.growing import GrownTree
 from treespec.learning.settings import Settings
 
@@ -16,8 +16,11 @@ _Z = NormalDist().inv_cdf(1 - _CONFIDENCE)
 
 
 def within_limits(tree: GrownTree, settings: Settings) -> Mask:
-    """The tree that ``settings`` give, before any pruning by folds. It may have been grown to
-    looser limits of depth, split size and gain: a deep tree holds all the shallower ones."""
+    """The mask of the splits that ``settings`` allow, before any pruning by folds.
+
+    The tree may have been grown to looser limits of depth, split size and gain, since a deep tree
+    holds all the shallower ones.
+    """
     nodes, splits = tree.nodes, tree.all_splits
     splits &= nodes["depth"] < settings.depth_limit
     splits &= nodes["stop"] - nodes["start"] >= settings.split_rows
@@ -33,22 +36,27 @@ def within_limits(tree: GrownTree, settings: Settings) -> Mask:
     return splits
 
 
-def at_price(tree: GrownTree, splits: Mask, price: float) -> Mask:
-    """Cost-complexity pruning: each leaf must pay for itself with ``price``, which is a share of
-    the training rows classified rightly, or a fall in the mean squared error."""
+def prune_at_alpha(tree: GrownTree, splits: Mask, ccp_alpha: float) -> Mask:
+    """Cost-complexity pruning of ``splits``, a mask of shape (nodes,).
+
+    Each leaf must lower the mean training loss by ``ccp_alpha``. That loss is the fraction of the
+    weight misclassified, or the mean squared error of the scaled targets.
+    """
     weight = float(tree.nodes[0]["weight"])
-    return _keep_worthwhile(tree, splits, tree.nodes["loss"].copy(), price * weight, 0.0)
+    return _pruned_by_cost(tree, splits, tree.nodes["loss"].copy(), ccp_alpha * weight, 0.0)
 
 
-def _keep_worthwhile(
-    tree: GrownTree, splits: Mask, costs: Floats, price: float, slack: float
+def _pruned_by_cost(
+    tree: GrownTree, splits: Mask, costs: Floats, ccp_alpha: float, slack: float
 ) -> Mask:
     kept = splits.copy()
-    keep_worthwhile.sized(len(kept))(tree.nodes, costs, price, slack, kept, np.empty(len(kept)))
+    prune_by_cost.sized(len(kept))(tree.nodes, costs, ccp_alpha, slack, kept, np.empty(len(kept)))
     return kept
 
 
 def _best_first(tree: GrownTree, splits: Mask, max_leaves: int) -> Mask:
+    """Take ``splits`` from the root down, largest gain first, for as long as the leaves number
+    at most ``max_leaves``."""
     nodes, gains, kept = tree.nodes, tree.saved("impurity"), np.zeros_like(splits)
     n_branches = tree.n_branches
     waiting, n_leaves = [(0.0, 0)] if splits[0] else [], 1
@@ -78,5 +86,5 @@ def _by_expected_errors(tree: GrownTree, splits: Mask) -> Mask:
     # The normal approximation fails below one error, where the exact limit for none takes over.
     flawless = size * (1 - _CONFIDENCE ** (1 / size))
     few = flawless + errors * (upper_limit(np.ones(len(size))) - flawless)
-    useful = _keep_worthwhile(tree, splits, errors, 0.0, TIE * len(tree.order))
-    return _keep_worthwhile(tree, useful, np.where(errors < 1, few, upper_limit(errors)), 0.0, 0.1)
+    useful = _pruned_by_cost(tree, splits, errors, 0.0, TIE * len(tree.order))
+    return _pruned_by_cost(tree, useful, np.where(errors < 1, few, upper_limit(errors)), 0.0, 0.1)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from treespec.learning.preparing import Prepared
 from treespec.learning.settings import Settings
-from treespec.learning.validation import Verdict
-from treespec.learning.working import importances, node_workings
+from treespec.learning.split_gains import importances, node_gains
+from treespec.learning.validation import CrossValidation
 from treespec.model import Model
 from treespec.text.environment import fill
 
@@ -17,15 +17,15 @@ class FitReport:
     model: Model
     prepared: Prepared
     settings: Settings
-    verdict: Verdict | None
+    validation: CrossValidation | None
 
     def __str__(self) -> str:
         return fill("learning/fit.txt.j2", **vars(self)).rstrip()
 
     def explanation(self) -> str:
         return fill(
-            "learning/working.txt.j2",
-            nodes=node_workings(self.model, self.prepared.data, self.settings),
+            "learning/split_gains.txt.j2",
+            nodes=node_gains(self.model, self.prepared.data, self.settings),
             importances=importances(self.model).items(),
             measure=self.settings.measure(self.model.classes is None),
         )

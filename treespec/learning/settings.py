@@ -11,7 +11,7 @@ from treespec.model.tree import MAX_DEPTH
 
 MAX_BINS = 1000
 _LEAST = {"max_depth": 0, "max_leaves": 1, "min_samples_split": 2, "min_samples_leaf": 1}
-_FOR_SCIKIT_LEARNS = {
+_OURS_FOR_SCIKIT_LEARNS = {
     "max_leaf_nodes": "max_leaves",
     "min_impurity_decrease": "min_gain",
     "ccp_alpha": "prune",
@@ -24,8 +24,8 @@ _FOR_SCIKIT_LEARNS = {
 def check_keywords(given: Iterable[str], known: Collection[str], what: str = "keyword") -> None:
     """Refuse any other than the ``known`` names, and name ours for one of scikit-learn's."""
     for name in given:
-        if name in _FOR_SCIKIT_LEARNS:
-            raise OptionError(f"unknown {what} {name!r}. Use {_FOR_SCIKIT_LEARNS[name]!r}.")
+        if name in _OURS_FOR_SCIKIT_LEARNS:
+            raise OptionError(f"unknown {what} {name!r}. Use {_OURS_FOR_SCIKIT_LEARNS[name]!r}.")
         check_choice(what, name, known)
 
 
@@ -96,7 +96,8 @@ class Settings:
         return self.algorithm == "cart" and self.prune == "auto"
 
     def check_suits_regression(self, target: str) -> None:
-        if choice := self.criterion if self.algorithm == "cart" else self.algorithm:
+        choice = self.criterion if self.algorithm == "cart" else self.algorithm
+        if choice:
             raise OptionError(
                 f"{choice} is for classes, but the target {brief(target)} is a number to predict. "
                 f"Leave {choice} out, or set task to classification."

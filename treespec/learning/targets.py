@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from treespec.errors import DataError, brief, check_choice
-from treespec.learning.grower.encoding import few_values
+from treespec.learning.grower.encoding import bin_exactly
 from treespec.learning.settings import Settings
 from treespec.model import Feature
 from treespec.tables import Table, read_column
@@ -33,28 +33,33 @@ def read_target(
             column = _numbered_classes(column, settings) or column
     if column.feature.is_category:
         return column
-    if column.n_gaps == len(table):
+    if column.n_missing == len(table):
         raise DataError(f"{table.source}: the target {brief(name)} is empty in every row.")
     settings.check_suits_regression(name)
     if (too_large := abs(column.cells) > 1e150).any():
-        place = table.place(name, int(too_large.argmax()))
-        raise DataError(f"{place}: the target is infinite or beyond 1e150. Correct or remove it.")
+        location = table.place(name, int(too_large.argmax()))
+        raise DataError(
+            f"{location}: the target is infinite or beyond 1e150. Correct or remove it."
+        )
     return column
 
 
 def _numbered_classes(column: TypedColumn, settings: Settings) -> TypedColumn | None:
     """The numbers as classes, if there are two, or a few whole ones that recur, or if the
     settings are for classes alone."""
-    few = few_values(column.cells)
-    if few is None or not len(values := few[1]) or not np.isfinite(values).all():
+    exact = bin_exactly(column.cells)
+    if exact is None:
         return None
-    most = min(_MOST_NUMBERED_CLASSES, (len(column.cells) - column.n_gaps) / 2)
+    bin_codes, values = exact
+    if not len(values) or not np.isfinite(values).all():
+        return None
+    most = min(_MOST_NUMBERED_CLASSES, (len(column.cells) - column.n_missing) / 2)
     are_few = len(values) <= 2 or (len(values) <= most and (np.floor(values) == values).all())
     if not are_few and settings.algorithm == "cart" and settings.criterion is None:
         return None
-    codes: Any = few[0].view(np.int8)
+    codes: Any = bin_codes.view(np.int8)
     codes[codes == len(values)] = MISSING
     if column.cells.dtype.kind in "iu" and abs(values).max() >= 2**53:
         values, codes = np.unique(column.cells, return_inverse=True)  # Floats would blur them.
     feature = Feature(column.feature.name, "category", tuple(values))
-    return TypedColumn(feature, codes, column.n_gaps)
+    return TypedColumn(feature, codes, column.n_missing)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treespec.learning.grower.layout import Floats
+from treespec.learning.grower.structures import Floats
 
 _EXACT_POWERS = 22  # Up to 1e22, powers of ten are exact floats, so one rounding makes a decimal.
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(_EXACT_POWERS + 1)])
@@ -10,7 +10,7 @@ _LARGEST = np.finfo(np.float64).max
 
 
 def between(low: Floats, high: Floats) -> Floats:
-    """For each ``low < high``, the shortest decimal in the middle half of the gap between them.
+    """For each ``low < high``, the shortest decimal in the middle half of the interval.
 
     Of several as short, it is the nearest to the middle. Always ``low <= threshold < high``.
     """
@@ -28,7 +28,7 @@ def between(low: Floats, high: Floats) -> Floats:
 
 
 def equal_width_edges(lowest: float, highest: float, bins: int) -> Floats:
-    """The inner edges of ``bins`` equal intervals, rid of floating-point dust."""
+    """The inner edges of ``bins`` equal intervals, rounded to hide floating-point error."""
     width = highest / bins - lowest / bins
     edges = np.array([lowest / bins * (bins - k) + highest / bins * k for k in range(1, bins)])
     exponent = np.full(bins - 1, int(np.floor(np.log10(max(width, 1e-300)))) - 8)

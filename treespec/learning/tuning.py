@@ -13,11 +13,17 @@ from treespec.errors import DataError, OptionError, brief
 from treespec.jit import thread_count
 from treespec.learning.dataset import Dataset
 from treespec.learning.fitting import logger, model_of, one_target, pruned_tree
-from treespec.learning.folds import deal, set_aside, shuffled
+from treespec.learning.folds import k_fold_split, shuffled, train_test_split
 from treespec.learning.preparing import Roles, prepare
 from treespec.learning.settings import Settings, check_keywords
 from treespec.learning.tuning_result import Tuning
-from treespec.learning.validation import Verdict, expect_folds, judge, price_list, try_fold
+from treespec.learning.validation import (
+    CrossValidation,
+    alpha_grid,
+    expect_folds,
+    score_fold,
+    select_alpha,
+)
 from treespec.prediction.evaluation import evaluate
 
 DEFAULT_GRID: Mapping[str, Sequence[Any]] = {
@@ -47,7 +53,7 @@ def tune(
     Args:
         grid: Values to try for any of ``fit``'s algorithm, criterion, max_depth, max_leaves,
             min_samples_split, min_samples_leaf, min_gain, prune and bins.
-        test_size: The share of rows to set aside. They guide neither the choice nor the final
+        test_size: The fraction of rows to set aside. They guide neither the choice nor the final
             tree, and the result reports its score on them.
         progress: Called with the trees grown so far, and their total.
         keywords: Any other keyword of ``fit``. Here ``prune`` is "none" unless it is given.
@@ -78,9 +84,10 @@ def tune(
         dict(zip(searched, row, strict=True)) for row in itertools.product(*searched.values())
     ]
     variants = [Settings(**fixed | choice) for choice in choices]
-    for variant in variants if whole.classes is None else ():
-        variant.check_suits_regression(prepared.target or "target")
-    training, test = set_aside(whole, test_size, first.seed)
+    if whole.classes is None:
+        for variant in variants:
+            variant.check_suits_regression(prepared.target or "target")
+    training, test = train_test_split(whole, test_size, first.seed)
     if not isinstance(folds, int) or folds < 2:
         raise OptionError(f"folds is {brief(folds)}, but must be a whole number from 2 up.")
     if len(training) < folds:
@@ -89,19 +96,20 @@ def tune(
         bins: whole if test_size is None and bins == first.bins else whole.take(training, bins)
         for bins in {variant.bins for variant in variants}
     }
-    verdicts = _search(by_bins, variants, folds, -1 if threads is None else threads, progress)
+    validations = _search(by_bins, variants, folds, -1 if threads is None else threads, progress)
     ranking = sorted(
-        range(len(variants)), key=lambda i: (float(f"{verdicts[i].loss:.10g}"), verdicts[i].leaves)
+        range(len(variants)),
+        key=lambda i: (float(f"{validations[i].loss:.10g}"), validations[i].leaves),
     )
     best = variants[ranking[0]]
-    tree = pruned_tree(by_bins[best.bins], best, verdicts[ranking[0]].price, None, n_threads)
+    tree = pruned_tree(by_bins[best.bins], best, validations[ranking[0]].ccp_alpha, None, n_threads)
     model = model_of(tree, prepared, best)
     on_test = None
     if len(test):
         truth = whole.targets[test]
         labels = truth if whole.classes is None else np.array(whole.classes, object)[truth]
         on_test = evaluate(model, whole.table(test), labels)
-    return Tuning(model, searched, [(choices[i], verdicts[i]) for i in ranking], on_test)
+    return Tuning(model, searched, [(choices[i], validations[i]) for i in ranking], on_test)
 
 
 def _checked(
@@ -128,8 +136,11 @@ def _search(
     n_folds: int,
     n_jobs: int,
     progress: Callable[[int, int], None] | None,
-) -> list[Verdict]:
-    """Variants that differ only in where growth stops share one tree for each fold."""
+) -> list[CrossValidation]:
+    """Cross-validate each variant, on the dataset for its ``bins``.
+
+    Variants that differ only in where growth stops form a family, and share one tree for each fold.
+    """
     families: dict[tuple[Any, ...], list[int]] = {}
     for position, variant in enumerate(variants):
         key = variant.algorithm, variant.uses_entropy, variant.leaf_rows, variant.bins
@@ -137,10 +148,13 @@ def _search(
     data = by_bins[variants[0].bins]
     expect_folds(data, len(families) * n_folds)
     rows = shuffled(data, variants[0].seed)
-    prices = price_list(data, rows)
+    alphas = alpha_grid(data, rows)
     jobs = (
-        joblib.delayed(try_fold)(
-            by_bins[key[-1]], [variants[i] for i in family], prices, *deal(rows, n_folds, fold)
+        joblib.delayed(score_fold)(
+            by_bins[key[-1]],
+            [variants[i] for i in family],
+            alphas,
+            *k_fold_split(rows, n_folds, fold),
         )
         for key, family in families.items()
         for fold in range(n_folds)
@@ -153,4 +167,4 @@ def _search(
             trials[position].append(outcome)
         if progress:
             progress(done, len(owners))
-    return [judge(data, v, prices, trial) for v, trial in zip(variants, trials, strict=True)]
+    return [select_alpha(data, v, alphas, trial) for v, trial in zip(variants, trials, strict=True)]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from treespec.errors import OptionError
 from treespec.files import PathLike, write_file
-from treespec.learning.validation import Verdict
+from treespec.learning.validation import CrossValidation
 from treespec.model import Model
 from treespec.prediction.evaluation import Evaluation
 from treespec.text.environment import fill
@@ -23,7 +23,7 @@ class Tuning:
 
     model: Model
     grid: dict[str, list[Any]]
-    ranked: list[tuple[dict[str, Any], Verdict]]
+    ranked: list[tuple[dict[str, Any], CrossValidation]]
     test: Evaluation | None
 
     @property
@@ -39,9 +39,9 @@ class Tuning:
         """A row for each combination, best first: its settings, its cross-validated score with
         the standard error over the folds, and its mean number of leaves."""
         choices = pd.DataFrame([choice for choice, _ in self.ranked], dtype=object)
-        scores = [(*self._score(verdict), verdict.leaves) for _, verdict in self.ranked]
-        figures = pd.DataFrame(scores, columns=[self.metric, "standard_error", "leaves"])
-        return pd.concat([choices.convert_dtypes(), figures], axis="columns")
+        scores = [(*self._score(validation), validation.leaves) for _, validation in self.ranked]
+        statistics = pd.DataFrame(scores, columns=[self.metric, "standard_error", "leaves"])
+        return pd.concat([choices.convert_dtypes(), statistics], axis="columns")
 
     def plot(self, path: PathLike) -> None:
         """Write an SVG that has, for each setting, the best score that each value reached."""
@@ -51,21 +51,22 @@ class Tuning:
     def _repr_svg_(self) -> str:
         panels = {}
         for name, values in self.grid.items():
-            best_for = {choice[name]: verdict for choice, verdict in reversed(self.ranked)}
+            best_for = {choice[name]: validation for choice, validation in reversed(self.ranked)}
             panels[name] = [(value, *self._score(best_for[value])) for value in values]
         bounds = [s + side * e for p in panels.values() for _, s, e in p for side in (-1, 1)]
         ticks = _ticks(min(bounds, default=0), max(bounds, default=1))
         return fill("learning/tuning.svg.j2", tuning=self, panels=panels, ticks=ticks)
 
-    def _score(self, verdict: Verdict) -> tuple[float, float]:
+    def _score(self, validation: CrossValidation) -> tuple[float, float]:
         if self.model.classes is not None:
-            return 1 - verdict.loss, verdict.error
-        rmse = math.sqrt(verdict.loss)
-        return rmse, verdict.error / (2 * rmse) if rmse else 0.0
+            return 1 - validation.loss, validation.error
+        rmse = math.sqrt(validation.loss)
+        return rmse, validation.error / (2 * rmse) if rmse else 0.0
 
     def __str__(self) -> str:
         top = [
-            (choice, *self._score(verdict), verdict.leaves) for choice, verdict in self.ranked[:5]
+            (choice, *self._score(validation), validation.leaves)
+            for choice, validation in self.ranked[:5]
         ]
         return fill("learning/tuning.txt.j2", tuning=self, top=top).rstrip()
 

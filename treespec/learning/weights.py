@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treespec.errors import DataError, OptionError, brief, check_choice, suggest
-from treespec.learning.grower.layout import Floats
+from treespec.learning.grower.structures import Floats
 from treespec.model import Feature, Model, Value
 from treespec.model.weighting import has_row_weights
 from treespec.tables import Table, read_column
@@ -29,8 +29,8 @@ def read_weights(
         # A row without a target is left out, so it may lack a weight too.
         weights[np.isnan(weights) & ~has_target] = 0
         if (is_bad := ~((weights >= 0) & (weights < 1e150))).any():
-            place = source.place(name, int(is_bad.argmax()))
-            raise DataError(f"{place}: a weight must be a finite number from 0 up.")
+            location = source.place(name, int(is_bad.argmax()))
+            raise DataError(f"{location}: a weight must be a finite number from 0 up.")
         if source is table:
             training["weights"] = name
     if class_weight is not None:

@@ -41,7 +41,7 @@ class TypedColumn(NamedTuple):
 
     feature: Feature
     cells: NDArray[Any]
-    n_gaps: int
+    n_missing: int
 
 
 def infer_column(table: Table, name: str, as_category: bool = False) -> TypedColumn:
@@ -49,7 +49,9 @@ def infer_column(table: Table, name: str, as_category: bool = False) -> TypedCol
     its own order, and text such as 007 whose leading zeros a number would lose. Durations are
     numbers of seconds."""
     typed = _typed_column(table, name, as_category)
-    if 0 < typed.n_gaps <= table.n_empty_rows:  # An empty row has no target, and teaches nothing.
+    if (
+        0 < typed.n_missing <= table.n_empty_rows
+    ):  # An empty row has no target, and teaches nothing.
         return typed._replace(feature=replace(typed.feature, seen_missing=False))
     return typed
 

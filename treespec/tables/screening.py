@@ -96,14 +96,14 @@ def is_identifier(column: TypedColumn, is_first: bool, n_empty_rows: int) -> boo
     repeat and either have a name such as ``customer_id`` or count the rows in the first column.
     """
     feature, cells = column.feature, column.cells
-    n_present = len(cells) - column.n_gaps
+    n_present = len(cells) - column.n_missing
     if n_present < _FEWEST_ROWS_TO_TELL:
         return False
     is_named_so = bool(_ID_NAME.search(feature.name))
     if feature.is_category:
         n_values = len(feature.values)
         return n_values == n_present or (2 * n_values > n_present and n_values > 25)
-    if column.n_gaps > n_empty_rows or not (is_named_so or is_first):
+    if column.n_missing > n_empty_rows or not (is_named_so or is_first):
         return False
     cells = cells[~np.isnan(cells)]
     if not is_named_so:
@@ -122,7 +122,7 @@ def _holds_durations(table: Table, name: str) -> bool:
 
 def _is_margin(column: TypedColumn) -> bool:
     """A spreadsheet's column with neither a name nor a value."""
-    return column.n_gaps == len(column.cells) and bool(_NO_NAME.fullmatch(column.feature.name))
+    return column.n_missing == len(column.cells) and bool(_NO_NAME.fullmatch(column.feature.name))
 
 
 def _on_spellings(column: TypedColumn) -> str | None:

@@ -6,38 +6,63 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.jit import Kernel, read_only
-from treespec.learning.grower.layout import GAP_RANK, RANK_SHIFT, ROW_BITS, ROW_MASK, Floats, Ints
-from treespec.learning.grower.tallies import sort_by
+from treespec.learning.grower.criteria import sort_by
+from treespec.learning.grower.structures import (
+    MISSING_RANK,
+    RANK_SHIFT,
+    ROW_BITS,
+    ROW_MASK,
+    Floats,
+    Ints,
+)
 
-# With more values than this, tallying them all at each small node costs more than sorting.
-FEW_VALUES = 64
+# With more values than this, a histogram at each small node costs more than sorting.
+MAX_BINNED_VALUES = 64
+_LONG_COLUMN = 4096
 _SLOTS = 1 << 12
 _MAGNITUDE = (1 << 63) - 1
 _INFINITY_BITS = 0x7FF << 52
 
 
-def few_values(column: NDArray[Any]) -> tuple[NDArray[np.uint8], Floats] | None:
-    """``(codes, sorted values)`` with gaps coded last, or None if there are too many values."""
-    for numbers in (column[: 4 * FEW_VALUES], column)[len(column) < 4096 :]:
-        bits = read_only(np.ascontiguousarray(numbers, dtype=np.float64).view(np.int64))
-        codes, seen = np.empty(len(bits), np.uint8), np.empty(FEW_VALUES, np.int64)
-        slots = np.full(_SLOTS, -1, np.int8)
-        count = _number_as_met.sized(len(bits))(bits, codes, seen, slots)
-        if count < 0:
-            return None
-    met = seen[:count].view(np.float64) + 0.0
-    values = np.array(sorted(set(met[met == met].tolist())))
-    _renumber.sized(len(codes))(codes, values.searchsorted(met).astype(np.uint8))
+def bin_exactly(column: NDArray[Any]) -> tuple[NDArray[np.uint8], Floats] | None:
+    """Give each distinct number a bin, or give None if there are over MAX_BINNED_VALUES.
+
+    Returns:
+        Each row's code, and the sorted numbers that the codes stand for. Missing values have the
+        code after the last.
+    """
+    # The first rows of a long column usually show that it has too many values.
+    if len(column) >= _LONG_COLUMN and _factorize(column[: 4 * MAX_BINNED_VALUES]) is None:
+        return None
+    if (factorized := _factorize(column)) is None:
+        return None
+    codes, seen = factorized
+    values = np.array(sorted(set(seen[~np.isnan(seen)].tolist())))
+    _renumber.sized(len(codes))(codes, values.searchsorted(seen).astype(np.uint8))
     return codes, values
+
+
+def _factorize(column: NDArray[Any]) -> tuple[NDArray[np.uint8], Floats] | None:
+    """As ``bin_exactly``, with the numbers in order of appearance and NaN among them."""
+    bits = read_only(np.ascontiguousarray(column, dtype=np.float64).view(np.int64))
+    codes, seen = np.empty(len(bits), np.uint8), np.empty(MAX_BINNED_VALUES, np.int64)
+    slots = np.full(_SLOTS, -1, np.int8)
+    count = _code_by_first_appearance.sized(len(bits))(bits, codes, seen, slots)
+    return None if count < 0 else (codes, seen[:count].view(np.float64) + 0.0)
 
 
 def sort_entries(
     entries: Ints, column: NDArray[Any], rows: Ints, labels: NDArray[np.int16]
 ) -> None:
-    """Fill ``entries`` for these rows of one column.
+    """Sort some rows of one column into the grower's entries.
 
     numpy sorts plain integers several times faster than it finds an order, so each key holds a
-    value's leading bits and its row. The rare values that differ only further on are mended.
+    value's leading bits and its row. The rare values that differ only in later bits are put right
+    afterwards.
+
+    Args:
+        entries: Shape (len(rows),); filled in.
+        column, labels: Shape (all rows,). ``labels`` is empty in regression.
     """
     values = read_only(np.ascontiguousarray(column, dtype=np.float64))
     row_bits = len(values).bit_length()
@@ -47,9 +72,17 @@ def sort_entries(
 
 
 @Kernel
-def _number_as_met(
+def _code_by_first_appearance(
     bits: Ints, codes: NDArray[np.uint8], seen: Ints, slots: NDArray[np.int8]
 ) -> int:
+    """Number the distinct values through a hash table, and give their count, or -1 for too many.
+
+    Args:
+        bits: Shape (rows,); the floats' bit patterns.
+        codes: Shape (rows,); filled in.
+        seen: Shape (MAX_BINNED_VALUES,); gets each code's bit pattern.
+        slots: Shape (_SLOTS,), all -1; the table, which holds codes and is probed linearly.
+    """
     count = 0
     for row in range(len(bits)):
         value = int(bits[row])
@@ -57,7 +90,7 @@ def _number_as_met(
         while slots[slot] >= 0 and seen[slots[slot] & 0x7F] != value:
             slot = (slot + 1) & (_SLOTS - 1)
         if slots[slot] < 0:
-            if count == FEW_VALUES:
+            if count == MAX_BINNED_VALUES:
                 return -1
             slots[slot], seen[count] = count, value
             count += 1
@@ -73,15 +106,19 @@ def _renumber(codes: NDArray[np.uint8], new_codes: NDArray[np.uint8]) -> None:
 
 @Kernel
 def _make_keys(keys: Ints, bits: Ints, rows: Ints, row_bits: int) -> bool:
-    """Gives whether any value lost bits to make room for its row."""
+    """Fill ``keys`` with integers that sort as the floats do, with missing values last.
+
+    The lowest ``row_bits`` of each key are replaced by its row. Gives whether any value lost bits
+    to that. ``bits`` has shape (all rows,), and holds the floats' bit patterns.
+    """
     row_mask, all_bits = (1 << row_bits) - 1, 0
     for position in range(len(rows)):
         row = rows[position] & ROW_MASK
         magnitude = bits[row] & _MAGNITUDE
         key = -magnitude if bits[row] < 0 else magnitude
-        is_gap = magnitude > _INFINITY_BITS
-        all_bits |= 0 if is_gap else key
-        keys[position] = (_MAGNITUDE if is_gap else key) & ~row_mask | row
+        is_missing = magnitude > _INFINITY_BITS
+        all_bits |= 0 if is_missing else key
+        keys[position] = (_MAGNITUDE if is_missing else key) & ~row_mask | row
     return bool(all_bits & row_mask)
 
 
@@ -89,20 +126,24 @@ def _make_keys(keys: Ints, bits: Ints, rows: Ints, row_bits: int) -> bool:
 def _rank(
     keys: Ints, values: Floats, labels: NDArray[np.int16], row_bits: int, lost_bits: bool
 ) -> None:
-    """Turn sorted keys into entries."""
-    row_mask, gap_head = (1 << row_bits) - 1, _MAGNITUDE >> row_bits
+    """Turn sorted keys into entries, in place.
+
+    Keys that agree above their row bits form a run, which gets one rank. If values lost bits, a run
+    may hide different ones, and is then sorted and ranked by the ``values`` themselves.
+    """
+    row_mask, missing_head = (1 << row_bits) - 1, _MAGNITUDE >> row_bits
     rank = start = 0
     while start < len(keys):
         head, stop = keys[start] >> row_bits, start + 1
         while stop < len(keys) and keys[stop] >> row_bits == head:
             stop += 1
         is_mixed = False
-        if lost_bits and head != gap_head:
+        if lost_bits and head != missing_head:
             for position in range(start + 1, stop):
                 is_mixed |= values[keys[position] & row_mask] != values[keys[start] & row_mask]
         if is_mixed:
             sort_by(keys[start:stop], values, row_mask)
-        rank = GAP_RANK if head == gap_head else rank + 1
+        rank = MISSING_RANK if head == missing_head else rank + 1
         for position in range(start, stop):
             row = keys[position] & row_mask
             if is_mixed and position > start:

@@ -4,10 +4,19 @@ import math
 from typing import Any
 
 from treespec.jit import inlined, subroutine
-from treespec.learning.grower.layout import (
+from treespec.learning.grower.criteria import (
+    add,
+    add_row,
+    clear,
+    gain_of,
+    split_entropy,
+    to_beat,
+    x_log_x,
+)
+from treespec.learning.grower.structures import (
     ENTROPY,
-    GAP_RANK,
     LABEL_MASK,
+    MISSING_RANK,
     NO_SPLIT,
     RANK_SHIFT,
     ROW_BITS,
@@ -17,83 +26,83 @@ from treespec.learning.grower.layout import (
     WEIGHT,
     Floats,
     Ints,
-    Rules,
+    Params,
     Sample,
     Scratch,
-)
-from treespec.learning.grower.tallies import (
-    add,
-    add_row,
-    clear,
-    gain_of,
-    split_entropy,
-    to_beat,
-    x_log_x,
 )
 
 
 @inlined
-def offer_sorted(
-    offer: Any,
+def find_sorted_split(
+    candidate: Any,
     entries: Ints,
     sample: Sample,
-    rules: Rules,
+    params: Params,
     scratch: Scratch,
     node_impurity: float,
     min_leaf: int,
-    bar: float,
+    must_exceed: float,
 ) -> None:
-    """Fill ``offer`` with the column's best split if it gains more than ``bar``."""
-    offer["gain"] = NO_SPLIT
+    """Fill ``candidate`` with the column's best split if it gains more than ``must_exceed``."""
+    candidate["gain"] = NO_SPLIT
     n_rows = n_present = len(entries)
     if entries[0] >> RANK_SHIFT == entries[n_rows - 1] >> RANK_SHIFT:
         return
-    total, gaps, left = scratch.total, scratch.gaps, scratch.left
-    if entries[n_rows - 1] >> RANK_SHIFT == GAP_RANK:
-        clear(gaps)
-        while entries[n_present - 1] >> RANK_SHIFT == GAP_RANK:
+    total, missing, left = scratch.total, scratch.missing, scratch.left
+    if entries[n_rows - 1] >> RANK_SHIFT == MISSING_RANK:
+        clear(missing)
+        while entries[n_present - 1] >> RANK_SHIFT == MISSING_RANK:
             n_present -= 1
-            add_row(gaps, sample, entries[n_present] & ROW_MASK)
-    present, has_gaps = entries[:n_present], n_present < n_rows
+            add_row(missing, sample, entries[n_present] & ROW_MASK)
+    present, has_missing = entries[:n_present], n_present < n_rows
     left_weight = 0.0
-    for gaps_go_left in range(1 + has_gaps):
+    for missing_go_left in range(1 + has_missing):
         clear(left)
-        if gaps_go_left:
-            add(left, gaps, 1)
+        if missing_go_left:
+            add(left, missing, 1)
         lowest, highest = min_leaf - left[ROWS], n_rows - min_leaf - left[ROWS]
-        if rules.criterion == ENTROPY or rules.n_classes > 2:
+        if params.criterion == ENTROPY or params.n_classes > 2:
             gain, cut, weight = _scan_classes(
-                present, lowest, highest, sample.weights, rules, left, total, bar
+                present, lowest, highest, sample.weights, params, left, total, must_exceed
             )
         else:
             gain, cut, weight = _scan_means(
-                present, lowest, highest, sample.weights, sample.amounts, left, total, bar
+                present,
+                lowest,
+                highest,
+                sample.weights,
+                sample.weighted_targets,
+                left,
+                total,
+                must_exceed,
             )
         if cut:
-            offer["gain"], offer["cut"], left_weight = gain, cut, weight
+            candidate["gain"], candidate["cut"], left_weight = gain, cut, weight
             right_is_larger = 2 * weight < total[WEIGHT]
-            offer["gaps_branch"] = 1 - gaps_go_left if has_gaps else int(right_is_larger)
-            bar = to_beat(gain, total)
-    if has_gaps and min_leaf <= n_present <= n_rows - min_leaf:
-        gain = gain_of(gaps, total, rules.criterion, node_impurity)
-        if gain > bar:
-            offer["gain"], offer["cut"], offer["gaps_branch"] = gain, n_present, 1
-            left_weight = float(gaps[WEIGHT])
-    offer["n_present"] = n_present
-    if rules.is_c45 and offer["gain"] != NO_SPLIT:
+            candidate["missing_branch"] = (
+                1 - missing_go_left if has_missing else int(right_is_larger)
+            )
+            must_exceed = to_beat(gain, total)
+    if has_missing and min_leaf <= n_present <= n_rows - min_leaf:
+        gain = gain_of(missing, total, params.criterion, node_impurity)
+        if gain > must_exceed:
+            candidate["gain"], candidate["cut"], candidate["missing_branch"] = gain, n_present, 1
+            left_weight = float(missing[WEIGHT])
+    candidate["n_present"] = n_present
+    if params.is_c45 and candidate["gain"] != NO_SPLIT:
         n_cuts = 0
         for cut in range(min_leaf, n_present - min_leaf + 1):
             n_cuts += present[cut - 1] >> RANK_SHIFT != present[cut] >> RANK_SHIFT
-        charge_for_choice(offer, n_cuts, left_weight, total)
+        apply_c45_penalty(candidate, n_cuts, left_weight, total)
 
 
 @subroutine
-def charge_for_choice(offer: Any, n_cuts: int, left_weight: float, total: Ints) -> None:
+def apply_c45_penalty(candidate: Any, n_cuts: int, left_weight: float, total: Ints) -> None:
     """C4.5 takes from a threshold's gain the bits needed to name it among ``n_cuts``."""
-    offer["gain"] -= math.log2(max(n_cuts, 1)) * total[WEIGHT] / total[ROWS]
-    offer["split_entropy"] = split_entropy(left_weight, float(total[WEIGHT]))
-    if offer["gain"] <= 0:
-        offer["gain"] = NO_SPLIT
+    candidate["gain"] -= math.log2(max(n_cuts, 1)) * total[WEIGHT] / total[ROWS]
+    candidate["split_entropy"] = split_entropy(left_weight, float(total[WEIGHT]))
+    if candidate["gain"] <= 0:
+        candidate["gain"] = NO_SPLIT
 
 
 @inlined
@@ -102,28 +111,28 @@ def _scan_means(
     lowest: int,
     highest: int,
     weights: Ints,
-    amounts: Ints,
+    weighted_targets: Ints,
     left: Ints,
     total: Ints,
-    bar: float,
+    must_exceed: float,
 ) -> tuple[float, int, float]:
     """``(gain, cut, left weight)`` of the best cut from ``lowest`` to ``highest``; cut 0 for none.
 
     This is ``gain_of`` kept up row by row, for regression and for Gini with two classes.
     """
-    is_weighted, is_regression = len(weights) > 0, len(amounts) > 0
+    is_weighted, is_regression = len(weights) > 0, len(weighted_targets) > 0
     last = len(total) - 1
     left_weight, left_sum, total_sum = float(left[WEIGHT]), left[last], total[last]
     weight = float(total[WEIGHT])
     divisor = weight if is_regression else weight / 2
-    needed = bar * divisor
+    needed = must_exceed * divisor
     best, best_cut, best_weight = NO_SPLIT, 0, 0.0
     for position in range(min(highest, len(entries) - 1)):
         entry = entries[position]
         row_weight = weights[entry & ROW_MASK] if is_weighted else 1
         left_weight += row_weight
         if is_regression:
-            left_sum += amounts[entry & ROW_MASK]
+            left_sum += weighted_targets[entry & ROW_MASK]
         else:
             left_sum += (entry >> ROW_BITS & 1) * row_weight
         right_weight = weight - left_weight
@@ -151,13 +160,13 @@ def _scan_classes(
     lowest: int,
     highest: int,
     weights: Ints,
-    rules: Rules,
+    params: Params,
     left: Ints,
     total: Ints,
-    bar: float,
+    must_exceed: float,
 ) -> tuple[float, int, float]:
     """As ``_scan_means``, for any number of classes: a row changes one class's term."""
-    is_weighted, is_entropy, logs = len(weights) > 0, rules.criterion == ENTROPY, rules.count_logs
+    is_weighted, is_entropy, logs = len(weights) > 0, params.criterion == ENTROPY, params.count_logs
     left_terms = right_terms = node_terms = 0.0
     for slot in range(SUMS, len(total)):
         left_terms += _term(left[slot], is_entropy, logs)
@@ -165,7 +174,7 @@ def _scan_classes(
         node_terms += _term(total[slot], is_entropy, logs)
     left_weight, weight = left[WEIGHT], total[WEIGHT]
     unsplit = node_terms - _term(weight, True, logs) if is_entropy else node_terms / weight
-    needed = bar + unsplit
+    needed = must_exceed + unsplit
     best, best_cut, best_weight = NO_SPLIT, 0, 0.0
     for position in range(min(highest, len(entries) - 1)):
         entry = entries[position]

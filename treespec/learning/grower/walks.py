@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.jit import Kernel, subroutine
-from treespec.learning.grower.layout import (
+from treespec.learning.grower.structures import (
     CODE_BITS,
     MAX_CODES,
     ORDERED,
@@ -21,13 +21,21 @@ Mask = NDArray[np.bool_]
 
 
 @Kernel
-def keep_worthwhile(
-    nodes: NDArray[Any], costs: Floats, price: float, slack: float, splits: Mask, best: Floats
+def prune_by_cost(
+    nodes: NDArray[Any], costs: Floats, ccp_alpha: float, slack: float, splits: Mask, best: Floats
 ) -> None:
-    """Clear, in ``splits``, each split whose best subtree does not save more than ``slack``,
-    and all below it. A leaf costs ``costs[node] + price``; ``best`` is working memory."""
+    """Find the pruning of least cost, where a leaf costs ``costs[node] + ccp_alpha``.
+
+    From the last node back, so that children come first, each split is compared with a leaf in its
+    stead. It is kept only if the best pruning of its subtree is cheaper by more than ``slack``.
+
+    Args:
+        costs: Shape (nodes,).
+        splits: Shape (nodes,); the splits to choose among. Those that are pruned are cleared.
+        best: Shape (nodes,); working memory.
+    """
     for index in range(len(nodes) - 1, -1, -1):
-        best[index] = costs[index] + price
+        best[index] = costs[index] + ccp_alpha
         if splits[index]:
             first, subtree = nodes[index]["first_child"], 0.0
             for child in range(first, first + nodes[index]["n_children"]):
@@ -41,6 +49,7 @@ def keep_worthwhile(
 
 @Kernel
 def clear_below_leaves(nodes: NDArray[Any], splits: Mask) -> None:
+    """Clear, in ``splits`` of shape (nodes,), every node below one that is already clear."""
     _clear_below_leaves(nodes, splits)
 
 
@@ -54,7 +63,11 @@ def _clear_below_leaves(nodes: NDArray[Any], splits: Mask) -> None:
 
 @Kernel
 def list_in_preorder(firsts: Ints, counts: Ints, children: Ints, order: Ints, stack: Ints) -> int:
-    """Node i has the children ``children[firsts[i]:firsts[i] + counts[i]]``; the root is 0."""
+    """Write the nodes that the root, 0, leads to into ``order``, and give their number.
+
+    Node ``i`` has the children ``children[firsts[i] : firsts[i] + counts[i]]``. ``order`` and the
+    working memory ``stack`` have shape (nodes,).
+    """
     stack[0], n_waiting, n_listed = 0, 1, 0
     while n_waiting:
         n_waiting -= 1
@@ -77,17 +90,25 @@ def follow_rows(
     is_regression: bool,
     changes: Floats,
 ) -> float:
-    """Send held-out rows down the tree. Gives their loss at the root, and adds to ``changes``
-    what each split does to it, so that any pruning's loss is a sum over the splits it keeps.
+    """Send held-out rows down the tree, and give their loss if the root were a leaf.
 
-    ``cells`` is (rows, columns): numbers, or codes for a column that splits by values.
+    On its path, each row adds to ``changes`` what each split does to its loss. The loss of any
+    pruning is then the root's plus the changes of the splits that it keeps, so one pass scores them
+    all.
+
+    Args:
+        cuts: Shape (nodes,); the thresholds.
+        cells: Shape (rows, columns); numbers, or codes for a column that splits by values. NaN is a
+            missing value.
+        truths, weights: Shape (rows,).
+        changes: Shape (nodes,).
     """
     root_loss = 0.0
     for row in range(len(cells)):
         index, parent, loss = 0, -1, 0.0
         while index >= 0:
             node = nodes[index]
-            error = node["answer"] - truths[row]
+            error = node["value"] - truths[row]
             new_loss = weights[row] * (error * error if is_regression else 1.0 * (error != 0))
             if parent < 0:
                 root_loss += new_loss
@@ -103,9 +124,10 @@ def follow_rows(
 
 @subroutine
 def _branch_for(node: Any, cell: float, cut: float, members: Ints) -> int:
-    """-1 for the empty branch of a value that no training row brought here."""
+    """The branch that a cell takes, or -1 for the empty branch of a value that no training row
+    brought here."""
     if cell != cell:
-        return int(node["gaps_branch"])
+        return int(node["missing_branch"])
     if node["kind"] == PRESENCE:
         return 0
     if node["kind"] == SORTED or node["kind"] == ORDERED:
@@ -119,4 +141,4 @@ def _branch_for(node: Any, cell: float, cut: float, members: Ints) -> int:
             low = middle + 1
         else:
             high = middle
-    return int(node["gaps_branch"]) if node["kind"] == SUBSET else -1
+    return int(node["missing_branch"]) if node["kind"] == SUBSET else -1

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.learning.dataset import Dataset
-from treespec.learning.grower.layout import Floats
+from treespec.learning.grower.structures import Floats
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.model import Condition, Feature, Leaf, Membership, Model, Split, Tree, Value
@@ -31,7 +31,7 @@ def widened(feature: Feature, table: Table, learned_from: Any = slice(None)) -> 
     """The feature with the table's new values, and knowing whether the rows that are
     ``learned_from`` lack some."""
     cells = read_column(table, feature)
-    has_gaps = bool(passing(only_missing(feature), cells)[learned_from].any())
+    has_missing = bool(passing(only_missing(feature), cells)[learned_from].any())
     values = list(feature.values)
     takes_new_values = feature.is_category and not (feature.required or feature.listed_only)
     if takes_new_values and (is_new := cells == len(values)).any():
@@ -42,7 +42,7 @@ def widened(feature: Feature, table: Table, learned_from: Any = slice(None)) -> 
         # Where a file spells one number in two ways, all its values have been taken for text.
         typed = dict.fromkeys(typed_value(str(value), feature) for value in found)
         values += (v for v in typed if kind_of(v) == feature.kind and v not in feature.codes)
-    return replace(feature, values=tuple(values), seen_missing=feature.seen_missing or has_gaps)
+    return replace(feature, values=tuple(values), seen_missing=feature.seen_missing or has_missing)
 
 
 def dataset_for(

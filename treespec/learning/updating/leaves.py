@@ -6,7 +6,7 @@ from collections.abc import Container
 import numpy as np
 
 from treespec.learning.dataset import Dataset
-from treespec.learning.leaf_figures import class_counts, means, total_weights
+from treespec.learning.leaf_statistics import class_counts, means, total_weights
 from treespec.learning.updating.adapting import columns_of
 from treespec.model import ClassLeaf, Leaf, NoPrediction, Tree, ValueLeaf
 from treespec.model.traversal import branches_of

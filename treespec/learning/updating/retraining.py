@@ -104,7 +104,7 @@ def _pinned(tree: Tree, classes: tuple[Value, ...] | None) -> set[int]:
         if isinstance(leaf, NoPrediction):
             pinned.add(index)
         elif isinstance(leaf, ClassLeaf) and leaf.note:
-            shares = leaf.counts or leaf.proba or ()
-            if not any(shares) or shares[(classes or ()).index(leaf.predict)] < max(shares):
+            support = leaf.counts or leaf.proba or ()
+            if not any(support) or support[(classes or ()).index(leaf.predict)] < max(support):
                 pinned.add(index)
     return pinned

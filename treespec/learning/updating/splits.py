@@ -12,8 +12,8 @@ import numpy as np
 
 from treespec.learning.dataset import Dataset
 from treespec.learning.fitting import pruned_tree
-from treespec.learning.folds import deal, shuffled
-from treespec.learning.grower.layout import Floats
+from treespec.learning.folds import k_fold_split, shuffled
+from treespec.learning.grower.structures import Floats
 from treespec.learning.settings import Settings
 from treespec.learning.thresholds import between
 from treespec.learning.updating.adapting import columns_of
@@ -39,18 +39,22 @@ class Revision:
     def __init__(
         self, tree: Tree, data: Dataset, settings: Settings, pinned: Collection[int], threads: int
     ) -> None:
-        self._old, self._ways = tree, branches_of(tree)
+        self._old, self._branches = tree, branches_of(tree)
         self._data, self._columns = data, columns_of(data)
         self._settings, self._threads = settings, threads
         self._weights = np.ones(len(data)) if data.weights is None else data.weights
         pruning = replace(settings, algorithm="cart", prune="auto")
         # What a leaf must save in loss to be worth having, as ``fit`` would choose it.
-        self._price = (cross_validate(data, pruning, threads).price or 0.0) * self._weights.sum()
+        self._ccp_alpha = (
+            cross_validate(data, pruning, threads).ccp_alpha or 0.0
+        ) * self._weights.sum()
         # A tree from few rows is that much less certain, and takes that much less proof to unseat.
-        self._standing = math.sqrt(_share_seen(tree, len(data)))
+        self._standing = math.sqrt(_fraction_seen(tree, len(data)))
         order = shuffled(data, settings.seed)
         self._unrevised = np.zeros(len(data))
-        self._unrevised[order] = self._losses(recounted(tree, data, pinned), self._ways, 0, order)
+        self._unrevised[order] = self._losses(
+            recounted(tree, data, pinned), self._branches, 0, order
+        )
         self._present = self._unrevised.copy()
         self._changes: dict[int, Tree | Split] = {}
         self._revise(order, set(pinned))
@@ -73,7 +77,7 @@ class Revision:
         return Tree.build((self._old, 0), expand)
 
     def _revise(self, order: Rows, pinned: set[int]) -> None:
-        nodes, rows_at = self._old.nodes, dict(routed(self._ways, self._columns, order))
+        nodes, rows_at = self._old.nodes, dict(routed(self._branches, self._columns, order))
         stops = self._old.stops
         had, has = [1] * len(nodes), [1] * len(nodes)  # Its leaves before and now.
         n_leaves = self._old.n_leaves
@@ -93,7 +97,7 @@ class Revision:
             n_leaves += has[index] - before
 
     def _move_threshold(self, index: int, stop: int, rows: Rows, added_leaves: int) -> bool:
-        """Move a split's one threshold, in place of the changes below it, if that does as well."""
+        """Move a split's one threshold, in node of the changes below it, if that does as well."""
         split = self._old.nodes[index]
         if not isinstance(split, Split) or len(split.conditions) != 2:
             return False
@@ -102,7 +106,9 @@ class Revision:
             return False
         # Past a threshold further down, a branch would become unreachable.
         name, below = low.feature.name, range(index, stop)
-        inner = cuts_of([{i: self._ways[i] for i in below if i in self._ways}]).get(name, [])
+        inner = cuts_of([{i: self._branches[i] for i in below if i in self._branches}]).get(
+            name, []
+        )
         floor = max((cut for cut in inner if cut < low.last), default=-INF)
         ceiling = min((cut for cut in inner if cut > low.last), default=INF)
         cells = self._columns[name][rows].astype(np.float64)
@@ -111,12 +117,16 @@ class Revision:
         values = cells[free]
         if not len(steps := np.flatnonzero(values[:-1] < values[1:])):
             return False
-        left, right = (self._losses(self._old, self._ways, c, rows[free]) for c in split.children)
+        left, right = (
+            self._losses(self._old, self._branches, c, rows[free]) for c in split.children
+        )
         best = steps[np.cumsum(left - right)[steps].argmin()]
         losses = self._unrevised[rows]
         losses[free] = np.where(values <= values[best], left, right)
-        is_better = losses.sum() <= self._present[rows].sum() + self._price * added_leaves
-        if not is_better or not _is_real(self._unrevised[rows] - losses, self._price, _SEEN_ERRORS):
+        is_better = losses.sum() <= self._present[rows].sum() + self._ccp_alpha * added_leaves
+        if not is_better or not _is_real(
+            self._unrevised[rows] - losses, self._ccp_alpha, _SEEN_ERRORS
+        ):
             return False
         cut = _writable(low.feature, float(between(values[[best]], values[[best + 1]])[0]))
         branches = moved_branches(split, lambda _, old: cut if old == low.last else old)
@@ -132,44 +142,44 @@ class Revision:
         if depth < 1 or room == 1 or not _could_be_real(present):
             return None
         settings = replace(self._settings, max_depth=depth, max_leaves=room)
-        price = self._price / self._weights[rows].sum()
+        ccp_alpha = self._ccp_alpha / self._weights[rows].sum()
 
         def grown(training: Rows, tested: Rows) -> tuple[Tree, Floats]:
-            tree = pruned_tree(self._data, settings, price, np.sort(training), self._threads)
+            tree = pruned_tree(self._data, settings, ccp_alpha, np.sort(training), self._threads)
             return tree, self._losses(tree, branches_of(tree), 0, tested)
 
         challenger, losses = grown(rows, rows)
         # People must review each split that goes and each that comes, so more need more proof.
-        cost = self._price * lost_splits * self._standing
+        cost = self._ccp_alpha * lost_splits * self._standing
         errors = math.sqrt(_HELD_OUT_ERRORS**2 + math.log(max(1, challenger.n_leaves - 1)))
         errors *= self._standing
         if not _is_real(present - losses, cost, errors):
             return None
         held_out = np.empty(len(rows))
         for fold in range(_FOLDS):
-            held_out[fold::_FOLDS] = grown(*deal(rows, _FOLDS, fold))[1]
+            held_out[fold::_FOLDS] = grown(*k_fold_split(rows, _FOLDS, fold))[1]
         if not _is_real(present - held_out, cost, errors):
             return None
         self._changes[index], self._present[rows] = challenger, losses
         return challenger.n_leaves
 
-    def _losses(self, tree: Tree, ways: BranchMap, start: int, rows: Rows) -> Floats:
+    def _losses(self, tree: Tree, branches: BranchMap, start: int, rows: Rows) -> Floats:
         """What each row costs in a subtree: its weight if it is wrong, or its squared error."""
         data, (centre, unit) = self._data, self._data.target_scale
         columns = {name: self._columns[name][rows] for name in tree.features}
-        answers = np.full(len(rows), np.nan)
-        for place, positions in routed(ways, columns, np.arange(len(rows)), start):
-            if place is not None and isinstance(leaf := tree.nodes[place], ClassLeaf | ValueLeaf):
-                answers[positions] = (
+        predictions = np.full(len(rows), np.nan)
+        for node, positions in routed(branches, columns, np.arange(len(rows)), start):
+            if node is not None and isinstance(leaf := tree.nodes[node], ClassLeaf | ValueLeaf):
+                predictions[positions] = (
                     data.classes.index(leaf.predict) if data.classes else leaf.predict
                 )
         if data.classes is not None:
-            return np.asarray(self._weights[rows] * (answers != data.targets[rows]), np.float64)
-        errors = np.nan_to_num((answers - centre) / unit) - data.scaled_targets[rows]
+            return np.asarray(self._weights[rows] * (predictions != data.targets[rows]), np.float64)
+        errors = np.nan_to_num((predictions - centre) / unit) - data.scaled_targets[rows]
         return np.asarray(self._weights[rows] * errors**2)
 
 
-def _share_seen(tree: Tree, n_rows: int) -> float:
+def _fraction_seen(tree: Tree, n_rows: int) -> float:
     """The tree's training rows as a share of the new ones. A tree without counts has seen all."""
     counts = [leaf.n_rows for _, leaf in tree.leaves()]
     return 1.0 if None in counts else min(1.0, sum(filter(None, counts)) / n_rows or 1.0)

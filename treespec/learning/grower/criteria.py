@@ -1,35 +1,35 @@
-"""Tallies of rows, and how much a split of them gains."""
+"""Statistics of rows, their impurity, and how much a split of them gains."""
 
 import math
 
 from treespec.jit import inlined, subroutine
-from treespec.learning.grower.layout import ENTROPY, ROWS, SUMS, WEIGHT, Floats, Ints, Sample
+from treespec.learning.grower.structures import ENTROPY, ROWS, SUMS, WEIGHT, Floats, Ints, Sample
 
-# Gains this close are tied, and the earlier column or lower threshold keeps its place.
+# Gains this close are tied, and the earlier column or lower threshold wins.
 TIE = 1e-11
 
 
 @inlined
-def clear(tally: Ints) -> None:
-    for slot in range(len(tally)):
-        tally[slot] = 0
+def clear(stats: Ints) -> None:
+    for slot in range(len(stats)):
+        stats[slot] = 0
 
 
 @inlined
-def add(tally: Ints, other: Ints, times: int) -> None:
-    for slot in range(len(tally)):
-        tally[slot] += times * other[slot]
+def add(stats: Ints, other: Ints, times: int) -> None:
+    for slot in range(len(stats)):
+        stats[slot] += times * other[slot]
 
 
 @inlined
-def add_row(tally: Ints, sample: Sample, row: int) -> None:
+def add_row(stats: Ints, sample: Sample, row: int) -> None:
     weight = sample.weights[row] if len(sample.weights) else 1
-    tally[ROWS] += 1
-    tally[WEIGHT] += weight
+    stats[ROWS] += 1
+    stats[WEIGHT] += weight
     if len(sample.labels):
-        tally[SUMS + sample.labels[row]] += weight
+        stats[SUMS + sample.labels[row]] += weight
     else:
-        tally[SUMS] += sample.amounts[row]
+        stats[SUMS] += sample.weighted_targets[row]
 
 
 @inlined
@@ -45,11 +45,11 @@ def to_beat(gain: float, total: Ints) -> float:
 
 
 @subroutine
-def impurity(tally: Ints, criterion: int) -> float:
-    """A class tally's entropy in bits, or Gini impurity, times its weight."""
-    weight, terms = float(tally[WEIGHT]), 0.0
-    for slot in range(SUMS, len(tally)):
-        count = float(tally[slot])
+def impurity(stats: Ints, criterion: int) -> float:
+    """The entropy in bits, or the Gini impurity, of class ``stats``, times their weight."""
+    weight, terms = float(stats[WEIGHT]), 0.0
+    for slot in range(SUMS, len(stats)):
+        count = float(stats[slot])
         terms += x_log_x(count) if criterion == ENTROPY else count * count
     return x_log_x(weight) - terms if criterion == ENTROPY else weight - terms / weight
 
@@ -73,6 +73,7 @@ def gain_of(left: Ints, total: Ints, criterion: int, total_impurity: float) -> f
 
 @subroutine
 def split_entropy(left_weight: float, weight: float) -> float:
+    """C4.5's split information for a split in two, times the node's weight."""
     return x_log_x(weight) - x_log_x(left_weight) - x_log_x(weight - left_weight)
 
 

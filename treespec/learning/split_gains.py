@@ -1,4 +1,4 @@
-"""The working behind a tree: what each feature would gain at each node, and did gain overall."""
+"""What each feature would gain at each node of a tree, and did gain overall."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,8 +9,8 @@ import pandas as pd
 from treespec.errors import ModelError
 from treespec.files import PathLike
 from treespec.learning.dataset import Dataset
-from treespec.learning.grower.layout import NO_SPLIT, Floats
-from treespec.learning.growing import best_offers
+from treespec.learning.grower.structures import NO_SPLIT, Floats
+from treespec.learning.growing import best_candidates
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.learning.weights import weights_as_trained
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
     chosen: bool
 
 
-class NodeWorking(NamedTuple):
+class NodeGains(NamedTuple):
     node: int
     path: str
     rows: int
@@ -59,7 +59,7 @@ def explain_fit(
     rows = prepare_for(model, table, truth, row_weights, settings)
     records = [
         (node.node, node.path, node.rows, node.impurity, *candidate)
-        for node in node_workings(model, rows, settings)
+        for node in node_gains(model, rows, settings)
         for candidate in node.candidates
     ]
     columns = ["node", "path", "rows", measure, "feature", f"conditional_{measure}", "gain"]
@@ -67,21 +67,21 @@ def explain_fit(
     return frame if settings.algorithm == "c4.5" else frame.drop(columns="gain_ratio")
 
 
-def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[NodeWorking]:
+def node_gains(model: Model, data: Dataset, settings: Settings) -> Iterator[NodeGains]:
     tree, wording = model.tree, Wording(model)
-    ends = end_nodes(model, data.table())[:, 0]
-    by_end = np.argsort(ends, kind="stable")
-    ends, squared_unit = ends[by_end], data.target_scale[1] ** 2
+    reached = end_nodes(model, data.table())[:, 0]
+    by_node = np.argsort(reached, kind="stable")
+    reached, squared_unit = reached[by_node], data.target_scale[1] ** 2
     for index, split in tree.splits():
-        rows = by_end[ends.searchsorted(index) : ends.searchsorted(tree.stops[index])]
+        rows = by_node[reached.searchsorted(index) : reached.searchsorted(tree.stops[index])]
         if not len(rows):
             continue
-        node, offers = best_offers(data, settings, rows)
+        node, best_splits = best_candidates(data, settings, rows)
         weight = float(node["weight"])
         impurity = float(node["impurity"]) / weight
         if data.classes is None:
             weights = None if data.weights is None else data.weights[rows]
-            deviations = data.scaled_targets[rows] - node["answer"]
+            deviations = data.scaled_targets[rows] - node["value"]
             impurity = float(np.average(deviations**2, weights=weights))
         candidates = [
             Candidate(
@@ -91,11 +91,13 @@ def node_workings(model: Model, data: Dataset, settings: Settings) -> Iterator[N
                 gain / split_entropy if settings.algorithm == "c4.5" else None,
                 column.feature.name == split.feature.name,
             )
-            for column, (gain, split_entropy, *_) in zip(data.columns, offers.tolist(), strict=True)
+            for column, (gain, split_entropy, *_) in zip(
+                data.columns, best_splits.tolist(), strict=True
+            )
             if gain != NO_SPLIT
         ]
         path = conjunction(wording.phrases(region_of(tree, index) or ())) or "every row"
-        yield NodeWorking(index, path, len(rows), impurity * squared_unit, candidates)
+        yield NodeGains(index, path, len(rows), impurity * squared_unit, candidates)
 
 
 def importances(model: "Model | PathLike") -> "pd.Series[float]":

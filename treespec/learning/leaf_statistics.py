@@ -1,6 +1,7 @@
-"""What leaves record of their rows. No figure depends on the order of those rows.
+"""What leaves record of their rows. No statistic depends on the order of those rows.
 
-``rows`` holds the leaves' rows end to end, and ``sizes`` says how many each leaf has.
+``rows`` holds the leaves' row numbers, one leaf after another. ``sizes`` has shape (leaves,), and
+says how many rows each leaf has.
 """
 
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.learning.dataset import Dataset
-from treespec.learning.grower.layout import Floats, Ints
+from treespec.learning.grower.structures import Floats, Ints
 
 _WEIGHT_DIGITS = 9
 
