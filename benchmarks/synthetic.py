@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 KINDS = ["continuous", "few-valued", "categorical", "with gaps", "multiclass", "regression"]
+# Like measurements that were rounded: skewed columns of 100 to 1,000 values, and five classes.
+ROUNDED = "rounded"
 
 
 def make_table(kind, n_rows, seed=1):
@@ -19,6 +21,10 @@ def make_table(kind, n_rows, seed=1):
         elif kind == "few-valued":
             cells = rng.integers(position + 2, size=n_rows)
             effect = (cells - cells.mean()) / cells.std()
+        elif kind == ROUNDED:
+            n_values = round(100 * 10 ** (position / 19))
+            cells = np.floor(rng.beta(1.2, 3, size=n_rows) * n_values) / 10
+            effect = (cells - cells.mean()) / cells.std()
         else:
             effect = rng.normal(size=n_rows)
             cells = effect.copy()
@@ -29,6 +35,6 @@ def make_table(kind, n_rows, seed=1):
             previous = effect
         columns[f"c{position}"] = cells
     if kind != "regression":
-        n_classes = 7 if kind == "multiclass" else 2
+        n_classes = {"multiclass": 7, ROUNDED: 5}.get(kind, 2)
         signal = np.quantile(signal, np.arange(1, n_classes) / n_classes).searchsorted(signal)
     return pd.DataFrame(columns), pd.Series(signal, name="y")
