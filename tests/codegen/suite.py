@@ -15,6 +15,7 @@ from tests.support.paths import LOANS, ROOT
 from tests.support.random_models import (
     AWKWARD,
     KINDS,
+    close_vote,
     deep_model,
     random_format_2_model,
     random_model,
@@ -181,6 +182,18 @@ def calibrated():
 
 
 @cache
+def tied():
+    """Votes that ``ties: earliest`` settles, and some that cannot tie."""
+    sizes = [(2, 2), (3, 2), (8, 3), (14, 4)]
+    cases = [Case(f"tied {size}", *close_vote(*size)) for size in sizes]
+    deep = balanced(2**12).tree
+    deep = deep.with_leaves(ClassLeaf("abc"[int(3 * leaf.predict)]) for _, leaf in deep.leaves())
+    trees = [deep, Tree((ClassLeaf("a"),)), Tree((ClassLeaf("b"),))]
+    model = Model(trees, classes="abc", combine=Combine("vote", ties="earliest"))
+    return [*cases, _case("a deep tree settles the tie", model, 20)]
+
+
+@cache
 def guarded(n_features=600):
     """More guards than a tree may have levels, and rows that fail one of them or none."""
     kinds = [
@@ -237,6 +250,7 @@ def large():
         Case("depth 450", deep_model(450), [*deep_rows, {"x": None, "y": None}]),
         _case("10,000 leaves", balanced(10_000), 300),
         _case("1,000 trees", _stumps(1000), 60),
+        Case("a tie that tree 109 settles", *close_vote(182, 5)),
     ]
 
 

@@ -14,7 +14,7 @@ from treespec.codegen import languages
 def everyday_cases(seeds=6):
     real = [*suite.hand_written(), *suite.trained(), *suite.imported()]
     random = [*suite.randomised(seeds), *suite.format_2(min(seeds, 4))]
-    return [*real, *random, *suite.calibrated(), *suite.hostile(), suite.guarded()]
+    return [*real, *random, *suite.calibrated(), *suite.tied(), *suite.hostile(), suite.guarded()]
 
 
 @pytest.mark.parametrize("language", sorted(set(languages()) - {"sql"}))

@@ -206,8 +206,9 @@ def voters(count):
 def test_a_tied_vote_goes_to_the_class_with_the_earliest_vote(load):
     model = load(ensemble("majorityVote", voters(500), CLASSIFICATION))
     assert predictions(model, "x", (0, 5)) == ["yes", "no"]
-    assert list(model.predict_proba({"x": 0})) == pytest.approx([0.5, 0.5], abs=1e-12)
-    assert load(ensemble("majorityVote", voters(3), CLASSIFICATION)).combine.method == "vote"
+    assert list(model.predict_proba({"x": 0})) == [0.5, 0.5]
+    assert (model.combine.method, model.combine.ties) == ("vote", "earliest")
+    assert load(ensemble("majorityVote", voters(3), CLASSIFICATION)).combine.ties == "first"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -247,11 +248,6 @@ REFUSALS = {
     ),
     "skipSegment": ensemble(
         "sum", ABSTAINING, segmentation='missingPredictionTreatment="skipSegment"'
-    ),
-    "ties in a majorityVote of 100 trees on 3 classes": ensemble(
-        "majorityVote",
-        [*voters(99), stump(scores=("maybe", "no"), keys=CLASSIFICATION, root="")],
-        CLASSIFICATION,
     ),
     "OutputField 'result', .* uses exp": stump(inside=output(apply("exp", RAW))),
     "both OutputField 'result' and": stump(inside=output(apply("+", RAW, 1), apply("*", RAW, 2))),

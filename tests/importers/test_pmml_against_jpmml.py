@@ -257,6 +257,10 @@ BY_HAND = {
         ensemble("majorityVote", VOTERS, CLASSIFICATION, PROBABILITIES),
         {"y": field("categorical", "string", "no", "maybe", "yes")},
     ),
+    "tied votes of 504 trees": (
+        ensemble("majorityVote", VOTERS[::-1] * 84, CLASSIFICATION, PROBABILITIES),
+        {"y": field("categorical", "string", "no", "maybe", "yes")},
+    ),
     **{
         f"tied {link} for {first}": (chain(link, first, second, (0, 1), intercept=0), {})
         for link in ("logit", "softmax")

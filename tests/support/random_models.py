@@ -99,7 +99,28 @@ def random_format_2_model(seed, kind="tree", **options):
         )
         link = rng.choice([combine.link, "identity"]) if combine.method == "sum" else combine.link
         combine = replace(combine, link=link, calibration=calibration, threshold=0.4)
+    elif kind == "vote" and rng.random() < 0.7:
+        combine = replace(combine, ties="earliest")
     return Model(trees, features, model.classes, model.target, combine, note=model.note)
+
+
+def close_vote(n_trees, n_classes):
+    """A model with ``ties: earliest``, and rows on most of which some classes tie. The other
+    classes get the first votes, so that a late tree settles the tie."""
+    rng, classes = random.Random(f"{n_trees} {n_classes}"), list("abcdefgh"[:n_classes])
+    x = Feature("x", "category", tuple(range(12)))
+    ballots = []
+    for _ in x.values:
+        order = rng.sample(classes, n_classes)
+        votes = [order[position % n_classes] for position in range(n_trees)]
+        rng.shuffle(votes)
+        ballots.append(sorted(votes, key=lambda label: label in order[:2]))
+    trees = [
+        Tree.build([(among(x, [v]), ClassLeaf(ballots[v][t])) for v in x.values], lambda node: node)
+        for t in range(n_trees)
+    ]
+    model = Model(trees, [x], classes, combine=Combine("vote", ties="earliest"))
+    return model, [{"x": value} for value in (*x.values, None)]
 
 
 def _with_format_2_keys(rng, feature):

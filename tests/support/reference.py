@@ -137,4 +137,6 @@ def decide(model, row):
         raw = [math.log(combine.threshold / (1 - combine.threshold)) / combine.scale, raw[0]]
         result = [1 - result[0], result[0]]
     best = [label for label, score in zip(classes, raw, strict=True) if score == max(raw)]
+    if combine.ties == "earliest":
+        return next(leaf.predict for leaf in leaves if leaf.predict in best), result
     return best[0 if combine.ties == "first" else -1], result

@@ -98,7 +98,7 @@ class _Writer:
             exponent = stage.softmax_exponent(syntax.element, "top", syntax.arithmetic)
             ending = filled(syntax.softmax, exponent=exponent, beats=stage.beats)
         else:
-            form = (stage.link == "identity" and syntax.identity) or syntax.each
+            form = (stage.is_identity and syntax.identity) or syntax.each
             ending = filled(form, value=stage.linked(syntax.element, syntax.arithmetic))
         return "\n".join([*self._opening(syntax.no_proba), ending])
 

@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from treespec.errors import ModelError
 from treespec.model import Combine, Model
 from treespec.model.calibration import PiecewiseCalibration, SigmoidCalibration
+from treespec.model.combine import n_tie_breakers
 
 # Where the prediction comes from: a single tree's leaf, a linked score, one score or probability
 # against a cutoff, or the highest of several scores.
@@ -46,6 +47,7 @@ class Arithmetic:
     signed_square: str = "$x * abs($x)"
     step: str = "$x > 0 ? 1 : 0"
     product: str = "$x"
+    floor: str = "floor($x)"
     number: Callable[[float], str] = repr
     constant: Callable[[float], str] = repr
 
@@ -80,6 +82,9 @@ class OutputStage:
         cutoff: What the second class must beat: with its probability if the model is calibrated,
             and otherwise with its raw score.
         links: The links that the code needs, including the sigmoid of a calibration.
+        bonuses: Under ``ties: earliest``, what each of the first trees adds to its vote if that
+            is the class's first. They are below 1 and fall from tree to tree, so the highest
+            score is the winner's, and a score's whole part still counts its votes.
     """
 
     def __init__(self, model: Model) -> None:
@@ -87,6 +92,9 @@ class OutputStage:
         self.link, self.scale, self.ties = combine.link, combine.scale, combine.ties
         self.calibration = combine.calibration
         self.divisors = {slot: count for slot, count in enumerate(model.divisors) if count > 1}
+        self.bonuses, self._n_trees = _bonuses(model), len(model.trees)
+        if self.bonuses:
+            self.divisors = {}  # The division waits for ``linked``, which drops the bonus first.
         self.beats = ">=" if combine.ties == "last" else ">"
         self.cutoff = combine.threshold if self.calibration else combine.cutoff
         self.links: set[str] = {self.link}
@@ -107,8 +115,13 @@ class OutputStage:
 
     @property
     def needs_math(self) -> bool:
-        """Whether the code calls an exponential or an absolute value."""
-        return bool(self.links - {"identity", "step"})
+        """Whether the code calls an exponential, an absolute value or a floor."""
+        return bool(self.bonuses or self.links - {"identity", "step"})
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether the raw scores are the probabilities as they stand."""
+        return self.link == "identity" and not self.bonuses
 
     def divided(self, total: str, slot: int) -> str:
         """The raw score at ``slot``, from the sum of its trees."""
@@ -119,6 +132,8 @@ class OutputStage:
 
     def linked(self, score: str, arithmetic: Arithmetic) -> str:
         """A raw score through the scale and any link but softmax."""
+        if self.bonuses:
+            return f"{arithmetic.apply('floor', score)} / {arithmetic.number(float(self._n_trees))}"
         if self.link == "step":
             return arithmetic.apply("step", score)  # A scale is positive, so it keeps the sign.
         scaled = self.scaled(score, arithmetic)
@@ -131,6 +146,14 @@ class OutputStage:
 
     def second_wins(self, score: str, rival: str) -> str:
         return f"{score} {self.beats} {rival}"
+
+
+def _bonuses(model: Model) -> list[float]:
+    if not model.outputs.has_ordered_votes:
+        return []
+    count = n_tie_breakers(len(model.trees), model.outputs.width)
+    denominator = 2 ** count.bit_length()  # A power of two keeps every sum exact.
+    return [rank / denominator for rank in range(count, 0, -1)]
 
 
 def pieces(calibration: PiecewiseCalibration, score: str, arithmetic: Arithmetic) -> list[Piece]:

@@ -75,7 +75,8 @@ class Program:
     The language holds whole numbers exactly up to ``largest_whole``; a model that has a larger
     class or category is refused. With ``numbered``, each outcome tells its node in the spec's own
     tree, or GUARD. A template that does not say that it ``calibrates`` cannot write the trees of a
-    calibrated model, as its predictions would be wrong.
+    calibrated model, as its predictions would be wrong. The same goes for ``orders_votes``
+    and a model with ``ties: earliest``.
     """
 
     def __init__(
@@ -85,9 +86,11 @@ class Program:
         largest_whole: float = 2**53,
         numbered: bool = False,
         calibrates: bool = False,
+        orders_votes: bool = False,
     ) -> None:
         self.model, self.output_stage = model.guarded, OutputStage(model)
         self._numbered, self._calibrates = numbered, calibrates
+        self._orders_votes = orders_votes
         self._guarded_tree = None if model.guarded is model else model.guarded.trees[0]
         self._cut_test = lru_cache(CACHE_SIZE)(self._new_cut_test)
         features = model.used_features
@@ -168,6 +171,11 @@ class Program:
             raise OptionError(
                 "the model has a calibration, which this template does not apply. Write its "
                 "predictions with entry_points, and pass calibrates=true to program."
+            )
+        if self.output_stage.bonuses and not self._orders_votes:
+            raise OptionError(
+                "the model has ties: earliest, which this template does not apply. Write it with "
+                "functions and entry_points, and pass orders_votes=true to program."
             )
         nothing = Outcome(self.result_of(tree), self.model.outputs.first_output(tree.output))
         outcome_of: Callable[[Leaf], Outcome] = partial(self._outcome, nothing)

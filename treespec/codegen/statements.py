@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
+from treespec.codegen.output_stage import filled
 from treespec.codegen.program import CACHE_SIZE, Outcome, Program, Result, Test
 from treespec.errors import ModelError, brief
 
@@ -47,6 +48,7 @@ class Syntax:
     slots: Sequence[str]
     result: str | None = "return %s;"
     assignment: str = "%s %s %s;"
+    first_vote: str = "$slot += $slot > 0 ? 1.0 : $worth;"
     opening: str = "if (%s) {"
     next: str = "} else if (%s) {"
     last: str = "} else {"
@@ -71,19 +73,24 @@ class _Writer:
         self.total_size = 0
 
     def write(self) -> list[Function]:
-        leaf = lru_cache(CACHE_SIZE)(self._leaf)
+        plain_leaf, bonuses = lru_cache(CACHE_SIZE)(self._leaf), self.program.output_stage.bonuses
         for number, tree in enumerate(self.program.model.trees, 1):
             self.number, self.tree, self.n_parts = number, tree, 0
+            leaf = plain_leaf
+            if number <= len(bonuses):
+                leaf = lru_cache(CACHE_SIZE)(partial(self._leaf, bonus=bonuses[number - 1]))
             self._finish(self.program.fold(tree, leaf, self._split), part=0)
         return self.functions
 
-    def _leaf(self, outcome: Outcome) -> _Block:
+    def _leaf(self, outcome: Outcome, bonus: float = 0.0) -> _Block:
         syntax = self.syntax
         result, first, numbers, _, note, node = outcome
         if result == "class":
             text = syntax.decision(outcome).strip("\n")
         elif result == "number" and syntax.result:
             text = syntax.result % (numbers[0] if numbers else syntax.nan)
+        elif bonus and numbers:
+            text = filled(syntax.first_vote, slot=syntax.slots[numbers.index(1)], worth=1 + bonus)
         elif len(numbers) == 1 or (numbers and not any(numbers)):
             text = self._addition(first, numbers[0])
         elif numbers:

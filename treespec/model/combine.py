@@ -10,7 +10,7 @@ from treespec.model.calibration import Calibration
 
 Method: TypeAlias = Literal["sum", "mean", "vote"]
 Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "signed_square", "step"]
-Ties: TypeAlias = Literal["first", "last"]
+Ties: TypeAlias = Literal["first", "last", "earliest"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Combine:
 
     The class is the one with the highest raw score; ``ties`` picks among equals. Two classes
     may share one output, which is then the second's: it wins where ``raw`` exceeds ``cutoff``,
-    that is, where its probability exceeds ``threshold``.
+    that is, where its probability exceeds ``threshold``. Of classes with equal votes,
+    ``earliest`` picks the one that got its first vote from the earliest tree.
 
     With two classes, ``calibration`` maps what the link gives the second to its probability,
     which is then compared with ``threshold``.
@@ -48,7 +49,21 @@ class Combine:
             raise ModelError(f"threshold is {self.threshold}, but must lie between 0 and 1.")
         if self.base and self.method != "sum":
             raise ModelError("base goes with method: sum alone. Remove it.")
+        if self.ties == "earliest" and (self.method != "vote" or self.calibration is not None):
+            raise ModelError(
+                "ties: earliest goes with method: vote alone, and no calibration. "
+                "Use first or last."
+            )
 
     @cached_property
     def cutoff(self) -> float:
         return math.log(self.threshold / (1 - self.threshold)) / self.scale
+
+
+def n_tie_breakers(n_trees: int, n_classes: int) -> int:
+    """Under ``ties: earliest``, this many first trees settle every tie; 0 if votes cannot tie.
+
+    Two tied winners each have at least an even share of the votes, and none of those votes comes
+    before the one that settles the tie.
+    """
+    return max(0, n_trees - 2 * math.ceil(n_trees / n_classes) + 1)

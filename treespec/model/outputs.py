@@ -72,6 +72,11 @@ class Outputs:
         return len(self.classes) == 2 and self.combine.link in ("sigmoid", "step")
 
     @cached_property
+    def has_ordered_votes(self) -> bool:
+        """Whether the class hangs on which trees voted for it, and not only on the raw scores."""
+        return self.combine is not None and self.combine.ties == "earliest"
+
+    @cached_property
     def width(self) -> int:
         """How many raw scores a row has."""
         return 1 if self.classes is None or self.is_binary_score else len(self.classes)

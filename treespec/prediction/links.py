@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from treespec.errors import ModelError
 from treespec.model import Model
 from treespec.model.calibration import Calibration, SigmoidCalibration
 from treespec.model.combine import Link
@@ -64,9 +65,16 @@ def linked(model: Model, raw: Outputs) -> Outputs:
 
 
 def argmax(model: Model, raw: Outputs, may_abstain: bool = True) -> Any:
-    """The position of the winning class, or -1 for no prediction."""
+    """The position of the winning class, or -1 for no prediction.
+
+    Under ``ties: earliest`` any tied class may win, so a tie is refused; see ``ordered_votes``.
+    """
     combine = model.combine
     assert combine is not None
+    if combine.ties == "earliest" and (np.equal(raw, np.max(raw, axis=0)).sum(axis=0) > 1).any():
+        raise ModelError(
+            "the counts of votes alone cannot settle a tie under ties: earliest. Use first or last."
+        )
     beats = operator.ge if combine.ties == "last" else operator.gt
     if combine.calibration is not None:
         best = 1 * beats(linked(model, raw)[1], combine.threshold)

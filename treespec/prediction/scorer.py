@@ -18,6 +18,7 @@ from treespec.prediction.engine import Engine, Job
 from treespec.prediction.flat import END, flatten
 from treespec.prediction.leaf_values import NO_CLASS
 from treespec.prediction.links import argmax, divided, linked
+from treespec.prediction.ordered_votes import earliest_argmax, marked_votes
 from treespec.prediction.single_row import RowReader, is_single_row
 from treespec.tables import Table, as_table
 from treespec.tables.data_warnings import DataWarnings
@@ -97,6 +98,8 @@ class Scorer:
     @cached_property
     def _classes(self) -> Job:
         """What decides the class."""
+        if self._model.outputs.has_ordered_votes:
+            return Job(self._engine, marked_votes(self._scores.values, self._forest))
         if self._model.combine is not None:
             return self._scores
         return Job(self._engine, leaf_values.labels(self._model, self._forest))
@@ -158,4 +161,6 @@ class Scorer:
         model = self._model
         if model.combine is None:
             return totals[0]
+        if model.outputs.has_ordered_votes:
+            return earliest_argmax(totals, model.outputs.width)
         return argmax(model, divided(model, totals), self._may_abstain)

@@ -70,6 +70,7 @@ class Dialect:
     # Operations.
     greatest: str = "GREATEST"
     exp: str = "exp($x)"
+    floor: str = "floor($x)"  # Of a number from 0 up.
     sigmoid: str = "1 / (1 + exp(-$x))"
     negation: str = "($x) IS NOT $true"  # Passes where $x is false or NULL.
     either: str = "CASE $test WHEN $true THEN $passed WHEN $false THEN $failed END"
@@ -119,6 +120,7 @@ DIALECTS = {
         read_boolean=_sqlite_read(_SQLITE_BOOLEANS),
         read_text="$x COLLATE BINARY",
         greatest="max",
+        floor="CAST($x AS INTEGER)",
         layout="json",
         fence="LIMIT 1 OFFSET 0",
         nesting=10,

@@ -52,7 +52,7 @@ class Query:
         in_table = " ".join([*model.features, *columns.values()])
         self._row = Names(reserved=in_table, ignores_case=True).take("source_row")
         self._names = Names(reserved=self._row, ignores_case=True)
-        self.program = Program(model, self._names, calibrates=True)
+        self.program = Program(model, self._names, calibrates=True, orders_votes=True)
         self._model = self.program.model
         scores = self._names.take_all(self.program.scored_classes, "score_")
         self._scores = list(map(self.spelling.identifier, scores or [self._names.take("score")]))
@@ -148,8 +148,13 @@ class Query:
                 terms[slot].append(term)
         longest = max(map(len, terms))
         size = self.dialect.most_terms or longest
-        starts = range(0, longest, size)
-        return [[of_score[start : start + size] for of_score in terms] for start in starts]
+        return [
+            [
+                self.results.with_bonus(of_score[start : start + size], start, earlier=score)
+                for score, of_score in zip(self._scores, terms, strict=True)
+            ]
+            for start in range(0, longest, size)
+        ]
 
     def _add_sums(self) -> list[str]:
         """Add a stage for each batch of trees, and give the raw scores."""

@@ -53,6 +53,21 @@ class Results:
             return filled(form, start=start, terms=indented(",\n".join(terms)))
         return "\n+ ".join([start, *map(indented, terms)])
 
+    def with_bonus(self, terms: list[str], first_tree: int, earlier: str) -> list[str]:
+        """One class's terms, and under ``ties: earliest`` one more for its first vote's bonus.
+
+        Args:
+            terms: The class's votes from a run of trees, which starts at ``first_tree``.
+            earlier: Its score from the trees before those.
+        """
+        constant, bonuses = self._spelling.constant, self._stage.bonuses[first_tree:]
+        if not bonuses:
+            return terms
+        whens = [f"WHEN {earlier} > 0 THEN {constant(0)}"] if first_tree else []
+        for term, bonus in zip(terms, bonuses, strict=False):
+            whens.append(f"WHEN {indented(term)} > 0 THEN {constant(bonus)}")
+        return [*terms, _case("CASE", [*whens, f"ELSE {constant(0)}"])]
+
     def raw(self, total: str, slot: int) -> str:
         raw = self._stage.divided(total, slot)
         return f"({raw})" if slot in self._stage.divisors and self._stage.scale != 1 else raw

@@ -36,6 +36,7 @@ class Spelling:
         self.arithmetic = Arithmetic(
             sigmoid=dialect.sigmoid,
             exp=dialect.exp,
+            floor=dialect.floor,
             step=self.either("$x > 0", self.constant(1), self.constant(0)),
             number=self.number,
             constant=self.constant,

@@ -33,11 +33,10 @@ from treespec.model import (
     Value,
     ValueLeaf,
 )
-from treespec.model.combine import Ties
+from treespec.model.combine import Ties, n_tie_breakers
 from treespec.model.features import plain_value
 
 _SUMS = ("sum", "weightedSum", "average", "weightedAverage")
-_MOST_TIE_BREAKERS = 18
 _DEFAULT_NOTE = "the Target's default"
 
 
@@ -198,42 +197,20 @@ def _forest(top: Scope, fields: Fields) -> tuple[list[Tree], Combine | None, lis
     texts += [entry.attrib["value"] for member in members for entry in _target_values(member)]
     labels = {text: _label(top, text) for text in dict.fromkeys(texts)}
     classes = list(dict.fromkeys([*leading, *_declared_classes(top), *labels.values()]))
-    votes = _vote_weights(len(members), len(classes)) if top.method == "majorityVote" else None
-    trees = [
-        _class_tree(member, fields, labels, classes, votes[position] if votes else None)
-        for position, member in enumerate(members)
-    ]
+    trees = [_class_tree(member, fields, labels, classes) for member in members]
     if top.method is None:
         return trees, None, classes
-    return trees, Combine("mean" if top.method == "average" or votes else "vote"), classes
-
-
-def _vote_weights(n_trees: int, n_classes: int) -> list[float] | None:
-    """What each tree's vote counts, so that of tied classes the one that got its first vote
-    earliest wins. None where votes cannot tie.
-
-    Each of the first trees adds a little more than all later ones together. The extras are powers
-    of two, so sums are exact, and they move no probability by as much as 1e-9.
-    """
-    fewest_winning_votes = math.ceil(n_trees / n_classes)
-    n_deciding = n_trees - 2 * fewest_winning_votes + 1
-    if n_deciding <= 0:
-        return None
-    if n_deciding > _MOST_TIE_BREAKERS:
-        raise unsupported(
-            f"the ties in a majorityVote of {n_trees} trees on {n_classes} classes, which go to "
-            "the class with the earliest vote",
-            "Export fewer trees, or trees whose probabilities are averaged.",
-        )
-    smallest = 2.0 ** (n_trees.bit_length() - 50)
-    extras = [smallest * 2**power for power in reversed(range(n_deciding))]
-    return [1 + extra for extra in extras] + [1.0] * (n_trees - n_deciding)
+    if top.method == "average":
+        return trees, Combine("mean"), classes
+    # Only a vote that can tie needs the rule, and with it format 2.
+    can_tie = n_tie_breakers(len(trees), len(classes)) > 0
+    return trees, Combine("vote", ties="earliest" if can_tie else "first"), classes
 
 
 def _class_tree(
-    scope: Scope, fields: Fields, labels: dict[str, Value], classes: list[Value], vote: float | None
+    scope: Scope, fields: Fields, labels: dict[str, Value], classes: list[Value]
 ) -> Tree:
-    """``labels`` gives the class for each text. With ``vote``, a leaf gives its class just that."""
+    """``labels`` gives the class for each text."""
     is_averaged = scope.parent is not None and scope.parent.method == "average"
     needs_probabilities = is_averaged or any(
         field.get("feature") == "probability" for field in outputs_of(scope).values()
@@ -265,17 +242,8 @@ def _class_tree(
         proba = _normalized(in_class_order(entries, "priorProbability"))
         return ClassLeaf(labels[likeliest.attrib["value"]], proba=proba, note=_DEFAULT_NOTE)
 
-    def voting(found: Leaf) -> Leaf:
-        if vote is None or not isinstance(found, ClassLeaf):
-            return found
-        rows = found.rows if found.n_rows is None else int(found.n_rows)
-        if vote == 1:
-            return ClassLeaf(found.predict, rows=rows, note=found.note)
-        proba = tuple(vote if label == found.predict else 0.0 for label in classes)
-        return ClassLeaf(proba=proba, rows=rows, note="a vote that also breaks ties")
-
-    null_leaf = (lambda: voting(prior_leaf())) if _target_values(scope) else _null_refusal(scope)
-    return read_tree(scope, fields, lambda node: voting(leaf(node)), null_leaf)
+    null_leaf = prior_leaf if _target_values(scope) else _null_refusal(scope)
+    return read_tree(scope, fields, leaf, null_leaf)
 
 
 def _counts_are_probabilities(tree: Element) -> bool:
