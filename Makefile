@@ -1,9 +1,10 @@
-# Needs only Python 3.11 or later. Everything is installed into $(VENV), and nowhere else.
+# Needs only Python 3.11 or later. Everything is installed into $(VENV), or for
+# bench-scorers into $(VENV)-scorers, and nowhere else.
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-scorers
 
 demo: $(VENV)/.core
 	@mkdir -p demo
@@ -24,6 +25,10 @@ lint: $(VENV)/.lint
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+bench-scorers:
+	$(MAKE) VENV=$(VENV)-scorers $(VENV)-scorers/.bench-scorers
+	$(VENV)-scorers/bin/python -m benchmarks.scorers
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
