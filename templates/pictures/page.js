@@ -1,4 +1,4 @@
-const GAP = 6, PADDING = 16, ZOOM_STEP = 1.3, DRAG_SLACK = 4;
+const SPACING = 6, PADDING = 16, ZOOM_STEP = 1.3, DRAG_SLACK = 4;
 const byId = (id) => document.getElementById(id);
 const view = byId("view"), form = byId("row"), verdict = byId("verdict"), levels = byId("levels");
 const fields = [...form.querySelectorAll("input, select")];
@@ -23,7 +23,7 @@ function arrange() {
     const children = node.isFolded ? [] : node.children, outline = [];
     for (const child of children) {
       const shared = child.outline.slice(0, outline.length);
-      child.shift = Math.max(0, ...shared.map(([near], level) => outline[level][1] - near + (level && GAP)));
+      child.shift = Math.max(0, ...shared.map(([near], level) => outline[level][1] - near + (level && SPACING)));
       child.outline.forEach(([near, far], level) => {
         outline[level] = [outline[level]?.[0] ?? near + child.shift, far + child.shift];
       });
@@ -36,10 +36,10 @@ function arrange() {
     node.group.style.display = node.isShown ? "" : "none";
     if (node.edge) node.edge.style.display = node.group.style.display;
   }
-  shown.forEach(place);
+  shown.forEach(position);
 }
 
-function place(node) {
+function position(node) {
   const point = (across, along) => (IS_SIDEWAYS ? `${along} ${across}` : `${across} ${along}`);
   node.across = node.parent ? node.parent.across + node.shift : 0;
   node.group.setAttribute("transform", `translate(${point(node.across, node.along)})`);
@@ -91,13 +91,13 @@ function fold(node) {
   move(IS_SIDEWAYS ? 0 : slid, IS_SIDEWAYS ? slid : 0);
 }
 
-function light(ends) {
+function light(reached) {
   const lit = new Set();
-  for (const end of ends) for (let node = nodes[end]; node; node = node.parent) lit.add(node);
+  for (const index of reached) for (let node = nodes[index]; node; node = node.parent) lit.add(node);
   for (const node of nodes) {
     for (const element of [node.group, node.edge]) element?.classList.toggle("lit", lit.has(node));
   }
-  for (const row of ruleRows) row.classList.toggle("lit", JSON.parse(row.dataset.leaves).includes(ends[0]));
+  for (const row of ruleRows) row.classList.toggle("lit", JSON.parse(row.dataset.leaves).includes(reached[0]));
   for (const { parent } of lit) if (parent) parent.isFolded = false;
   arrange();
   const frame = view.getBoundingClientRect();
@@ -122,20 +122,20 @@ function valueOf(field, values) {
 }
 
 function tell(text, row = null) {
-  const ends = row ? [end_nodes(row)[TREE]] : [], gaps = [];
-  for (let node = nodes[ends[0]]; node; node = node.parent) {
-    if (node.children.length && row[node.tested] === null) gaps.unshift(node.tested);
+  const reached = row ? [end_nodes(row)[TREE]] : [], missing = [];
+  for (let node = nodes[reached[0]]; node; node = node.parent) {
+    if (node.children.length && row[node.tested] === null) missing.unshift(node.tested);
   }
   verdict.value = text;
   verdict.classList.toggle("decided", row !== null);
-  byId("gaps").textContent = [...new Set(gaps)].join(", ");
-  light(ends);
+  byId("missing").textContent = [...new Set(missing)].join(", ");
+  light(reached);
 }
 
 // Only all is 100%, and only none is 0%.
-function percent(share) {
-  if (share > 0 && share < 0.001) return "<0.1%";
-  return share > 0.999 && share < 1 ? ">99.9%" : `${+(100 * share).toFixed(1)}%`;
+function percent(probability) {
+  if (probability > 0 && probability < 0.001) return "<0.1%";
+  return probability > 0.999 && probability < 1 ? ">99.9%" : `${+(100 * probability).toFixed(1)}%`;
 }
 
 function follow() {
@@ -144,8 +144,8 @@ function follow() {
   const outcome = predict(row);
   if (outcome === null) return tell(verdict.dataset.none, row);
   const isMeasured = !UNMEASURED.includes(end_nodes(row)[TREE]);
-  const share = isMeasured ? chance(row, outcome) : null;
-  const sureness = share === null ? "" : ` (${percent(share)}${WEIGHTED ? " weighted" : ""})`;
+  const probability = isMeasured ? chance(row, outcome) : null;
+  const sureness = probability === null ? "" : ` (${percent(probability)}${WEIGHTED ? " weighted" : ""})`;
   tell(`${verdict.dataset.target} = ${outcome}${sureness}`, row);
 }
 

@@ -72,7 +72,7 @@ def test_the_form_folding_zoom_and_rule_table(browse):
         type("50000", "30", 0);
         seen.typed = [lit(), shown(), verdict(), all("tr.lit").map((row) => row.rowIndex)];
         type("50000", "", 0);
-        seen.gaps = all("#gaps")[0].textContent;
+        seen.missing = all("#missing")[0].textContent;
         type("50000", "thirty", 0);
         seen.mistyped = [lit(), verdict()];
         all("tbody tr")[1].click();
@@ -93,7 +93,7 @@ def test_the_form_folding_zoom_and_rule_table(browse):
     assert seen == {
         "atFirst": [0, 1, 4],
         "typed": [[0, 4, 6], [0, 1, 4, 5, 6], "approved = yes (96%)", [4]],
-        "gaps": "age",
+        "missing": "age",
         "mistyped": [[], "Correct the marked number."],
         "rule": [0, 1, 3],
         "cleared": [[], ""],
@@ -144,7 +144,7 @@ def test_markup_in_names_stays_text(browse):
             [...nodes[0].querySelectorAll("text")].map((text) => text.textContent).join(" "),
         ];""",
     )
-    assert seen == [0, names[0], f"{names[0]} = {names[1]} (100%)", [0, 1], names, names[1]]
+    assert seen == [0, names[0], f"{names[0]} = {names[1]}", [0, 1], names, names[1]]
 
 
 def test_a_very_deep_tree_unfolds_to_the_row_s_leaf(browse):

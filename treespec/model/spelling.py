@@ -78,6 +78,33 @@ def spell_membership(name: str, values: Sequence[Value], negated: bool, missing:
     return f"{name_text(name)} {test}{OR_MISSING * missing}"
 
 
+def label_bounds(low: tuple[Value, bool] | None, high: tuple[Value, bool] | None) -> str:
+    """Bounds for a picture's edge, without the feature. Each is ``(value, inclusive)``."""
+    sides = []
+    if low is not None:
+        sides.append(f"{'≥' if low[1] else '>'} {_label_value(low[0])}")
+    if high is not None:
+        sides.append(f"{'≤' if high[1] else '<'} {_label_value(high[0])}")
+    return " and ".join(sides)
+
+
+def label_values(values: Sequence[Value], negated: bool) -> str:
+    """A set of a category's values for a picture's edge, without the feature."""
+    listed = ", ".join(map(_label_value, values))
+    if not negated:
+        return listed
+    return f"not {listed}" if len(values) == 1 else f"none of {listed}"
+
+
+def _label_value(value: Value) -> str:
+    """As in a spec, except that a quote within a value, as in 5", is no reason to quote it."""
+    if isinstance(value, str):
+        unquoted = value[:1] + value[1:].replace('"', "'")
+        if value_text(unquoted) == unquoted:
+            return value
+    return value_text(value)
+
+
 def _bound_text(value: Value) -> str:
     return _bare_or_quoted(value, _AMBIGUOUS_BOUND) if isinstance(value, str) else value_text(value)
 

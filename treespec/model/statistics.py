@@ -1,11 +1,15 @@
 """What is known of the training rows that reached a node."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from treespec.model import ClassLeaf, Leaf, Model, Split, Tree
-from treespec.model.outcomes import Outcome
-from treespec.model.weighting import is_weighted, row_counts
+from treespec.model import ClassLeaf, Model, Tree
+from treespec.model.columns import COUNTS, LABEL_ALONE, NO_PREDICTION, PROBABILITIES
+from treespec.model.outcomes import Outcome, decides_classes, leaf_values
+from treespec.model.weighting import row_counts
+
+_LARGEST_EXACT_WHOLE = 2.0**53
 
 
 class Statistics(NamedTuple):
@@ -21,7 +25,7 @@ class Statistics(NamedTuple):
     is_weighted: bool = False
 
     @property
-    def shares(self) -> tuple[float, ...] | None:
+    def probabilities(self) -> tuple[float, ...] | None:
         total = sum(self.sums or ())
         return tuple([part / total for part in self.sums]) if self.sums and total else None
 
@@ -30,50 +34,97 @@ class Statistics(NamedTuple):
         return self.sums[0] / self.weight if self.sums and self.weight else None
 
 
-def leaf_statistics(model: Model, leaf: Leaf) -> Statistics:
-    rows, has_classes = leaf.n_rows, model.outputs.leaf_type is ClassLeaf
-    weight = rows if leaf.weight is None else leaf.weight
-    if isinstance(leaf, ClassLeaf) and leaf.proba is None:
-        if (counted := row_counts(leaf, model.class_weights)) is not None:
-            return Statistics(rows, rows, counted)
-        weight = weight if leaf.counts is None else sum(leaf.counts)
-        return Statistics(rows, weight, leaf.counts, is_weighted(leaf))
-    scores = model.outputs.scores(leaf)
-    if not scores and weight == 0:  # No prediction for no rows leaves the totals above it known.
-        return Statistics(0, 0, (0,) * (len(model.classes or ()) if has_classes else 1))
-    is_summable = isinstance(leaf, ClassLeaf) or len(scores) == 1
-    sums = None if weight is None or not is_summable else tuple(weight * s for s in scores)
-    return Statistics(rows, weight, sums, is_weighted(leaf))
+class LeafStatistics(NamedTuple):
+    """The fields of ``Statistics`` as lists, with one entry for each leaf, in pre-order."""
+
+    rows: list[Any]
+    weight: list[Any]
+    sums: list[Any]
+    is_weighted: list[bool]
+
+    def pooled(self, leaves: Sequence[int]) -> Statistics:
+        """The statistics of some leaves together, given their positions."""
+        return pooled([[column[leaf] for column in self] for leaf in leaves])
 
 
-def pooled(parts: Sequence[Statistics]) -> Statistics:
-    def total(numbers: list[float | None]) -> float | None:
-        known = [number for number in numbers if number is not None]
-        return sum(known) if len(known) == len(parts) else None
+def leaf_statistics(model: Model, tree: Tree) -> LeafStatistics:
+    leaves, class_weights = tree.leaf_columns, model.class_weights
+    found = all_rows, weights, all_sums, are_weighted = LeafStatistics([], [], [], [])
+    rows: Any
+    weight: Any
+    sums: Any
+    for kind, rows, weight, values in zip(
+        leaves.kind, leaves.rows, leaves.weight, leaf_values(tree), strict=True
+    ):
+        rows = int(rows) if rows == rows else None  # An unknown number is stored as NaN.
+        if kind == COUNTS:
+            sums, weight = values, sum(values)
+            if rows is None:
+                is_whole = weight < _LARGEST_EXACT_WHOLE and all(map(float.is_integer, values))
+                rows = int(weight) if is_whole else weight
+            if class_weights and (counted := row_counts(values, rows, class_weights)):
+                sums, weight = counted, rows
+            is_weighted = weight != rows
+        else:
+            weight = weight if weight == weight else rows
+            is_weighted, sums = weight != rows, None
+            if kind == NO_PREDICTION:
+                if weight == 0:  # No prediction for no rows leaves the totals above it known.
+                    n_sums = model.outputs.width if model.outputs.leaf_type is ClassLeaf else 1
+                    rows, sums, is_weighted = 0, (0,) * n_sums, False
+            elif weight is not None and kind != LABEL_ALONE:
+                if kind == PROBABILITIES:
+                    sums = tuple([weight * probability for probability in values])
+                elif len(values) == 1:
+                    sums = (weight * values[0],)
+        all_rows.append(rows)
+        weights.append(weight)
+        all_sums.append(sums)
+        are_weighted.append(is_weighted)
+    return found
 
-    sums = [part.sums for part in parts if part.sums is not None]
+
+def pooled(parts: Sequence[Sequence[Any]]) -> Statistics:
+    """The statistics of several groups of rows together. Each part has the same four fields."""
+    rows, weights, sums, are_weighted = zip(*parts, strict=True)
     return Statistics(
-        total([part.rows for part in parts]),
-        total([part.weight for part in parts]),
-        tuple(map(sum, zip(*sums, strict=True))) if len(sums) == len(parts) else None,
-        any(part.is_weighted for part in parts),
+        None if None in rows else sum(rows),
+        None if None in weights else sum(weights),
+        None if None in sums else tuple(map(sum, zip(*sums, strict=True))),
+        any(are_weighted),
     )
 
 
 def node_statistics(model: Model, tree: Tree) -> list[Statistics]:
     """The statistics of every node; a split's are those of its leaves, pooled."""
     found = [Statistics()] * tree.n_nodes
-    for index in reversed(range(tree.n_nodes)):
-        if isinstance(node := tree.nodes[index], Split):
-            found[index] = pooled([found[child] for child in node.children])
-        else:
-            found[index] = leaf_statistics(model, node)
+    of_leaves = map(Statistics, *leaf_statistics(model, tree))
+    for index, statistics in zip(tree.leaf_indexes(), of_leaves, strict=True):
+        found[index] = statistics
+    for index in reversed(list(tree.split_indexes())):
+        found[index] = pooled([found[child] for child in tree.children(index)])
     return found
 
 
-def accuracy(model: Model, outcome: Outcome, statistics: Statistics) -> float | None:
-    """The share of the rows whose class is ``outcome``, if that is a class and is known."""
-    if model.outputs.leaf_type is not ClassLeaf or outcome is None or isinstance(outcome, tuple):
-        return None
-    shares = statistics.shares
-    return None if shares is None else shares[model.outputs.class_codes[outcome]]
+def node_rows(tree: Tree, leaves: LeafStatistics) -> list[float | None]:
+    """The ``rows`` of ``node_statistics`` alone, in a fraction of the time."""
+    totals: list[float] = [0] * tree.n_nodes
+    for index, rows in zip(tree.leaf_indexes(), leaves.rows, strict=True):
+        totals[index] = math.nan if rows is None else rows
+    for index, parent in zip(range(tree.n_nodes - 1, 0, -1), reversed(tree.parents), strict=False):
+        totals[parent] += totals[index]
+    return [total if total == total else None for total in totals]
+
+
+def accuracies(
+    model: Model, outcomes: Sequence[Outcome], sums: Sequence[tuple[float, ...] | None]
+) -> list[float | None]:
+    """For each outcome, the fraction of its ``sums`` that has that class; None where the outcome
+    is no class, or the sums are unknown."""
+    if not decides_classes(model):
+        return [None] * len(outcomes)
+    codes: dict[Any, int] = model.outputs.class_codes
+    return [
+        own[codes[outcome]] / total if own and outcome is not None and (total := sum(own)) else None
+        for outcome, own in zip(outcomes, sums, strict=True)
+    ]

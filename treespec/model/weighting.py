@@ -29,17 +29,17 @@ def has_row_weights(model: "Model") -> bool:
     return model.class_weights is None and any(map(is_weighted, leaves))
 
 
-def row_counts(leaf: ClassLeaf, class_weights: Sequence[float] | None) -> tuple[int, ...] | None:
-    """Each class's rows in the leaf, or None if these weights do not explain its counts."""
-    if class_weights is None or leaf.counts is None:
-        return None
-    pairs = zip(leaf.counts, class_weights, strict=True)
+def row_counts(
+    counts: Sequence[float], n_rows: float | None, class_weights: Sequence[float]
+) -> tuple[int, ...] | None:
+    """Each class's rows in a leaf, or None if these weights do not explain its counts."""
+    pairs = zip(counts, class_weights, strict=True)
     exact = [count / weight if weight else 0.0 for count, weight in pairs]
     if not all(map(math.isfinite, exact)):
         return None
     whole = tuple(map(round, exact))
     is_whole = all(abs(a - b) <= _SLACK * max(1, b) for a, b in zip(exact, whole, strict=True))
-    return whole if is_whole and sum(whole) == leaf.n_rows else None
+    return whole if is_whole and sum(whole) == n_rows else None
 
 
 def class_weights_of(model: "Model") -> tuple[float, ...] | None:
@@ -56,7 +56,8 @@ def class_weights_of(model: "Model") -> tuple[float, ...] | None:
         weights = _solved_weights(leaves)
     if not all(isinstance(weight, int | float) for weight in weights):
         return None
-    return tuple(weights) if all(row_counts(leaf, weights) for leaf in leaves) else None
+    is_explained = all(row_counts(leaf.counts or (), leaf.n_rows, weights) for leaf in leaves)
+    return tuple(weights) if is_explained else None
 
 
 def _solved_weights(leaves: list[ClassLeaf]) -> list[float | None]:

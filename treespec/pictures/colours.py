@@ -27,6 +27,6 @@ def tint(colour: str, strength: float = 0.2) -> str:
 
 
 @lru_cache(maxsize=1 << 10)
-def _mixed(start: str, end: str, share: float) -> str:
+def _mixed(start: str, end: str, fraction: float) -> str:
     channels = zip(bytes.fromhex(start[1:]), bytes.fromhex(end[1:]), strict=True)
-    return "#" + bytes(round(a + (b - a) * share) for a, b in channels).hex()
+    return "#" + bytes(round(a + (b - a) * fraction) for a, b in channels).hex()

@@ -1,25 +1,19 @@
 """What a picture says, whatever format draws it."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from treespec.model import (
-    ClassLeaf,
-    Condition,
-    Interval,
-    Model,
-    NoPrediction,
-    ScoreLeaf,
-    Split,
-    Value,
-)
+from treespec.model import ClassLeaf, Model, NoPrediction, ScoreLeaf, Split
+from treespec.model.condition_texts import condition_texts
+from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
-from treespec.model.spelling import value_text
 from treespec.model.traversal import ancestry, end_node
 from treespec.pictures.colours import NEUTRAL, TRACK, class_colour, scale_colour
 from treespec.rule_lists.outline import Entry, outline
-from treespec.text.phrases import label_text, phrases_for
+from treespec.text.environment import environment
+from treespec.text.phrases import Phrases, label_text
 from treespec.text.wording import Wording
 
 _DIGITS = 4
@@ -30,8 +24,8 @@ _SHORTEST_BAR = 0.04
 class Card(NamedTuple):
     """One node. ``answer`` labels the edge into it, and ``hint`` says all with nothing rounded.
 
-    ``bar`` holds shares of its length, each with a colour. ``weight`` is the node's share of the
-    root's rows. ``is_lit`` marks the highlighted path.
+    ``bar`` holds fractions of its length, each with a colour. ``weight`` is the node's fraction of
+    the root's rows. ``is_lit`` marks the highlighted path.
     """
 
     entry: Entry
@@ -61,8 +55,7 @@ def picture_of(
     """The picture of tree ``number``, with the path of a row of typed values lit."""
     tree = model.trees[number - 1]
     entries = outline(model, tree, max_depth)
-    wording = Wording(model)
-    words = phrases_for(model, "pictures/phrases.j2")
+    wording, words = Wording(model), _words_for(model)
     palette = (
         _ClassPalette(model) if model.outputs.leaf_type is ClassLeaf else _Scale(model, entries)
     )
@@ -72,63 +65,55 @@ def picture_of(
     path = [] if row is None or is_refused else ancestry(tree, end_node(tree, row))
     lit, all_rows = set(path), entries[0].rows
 
-    @cache
-    def answer(condition: Condition, is_lit: bool) -> str:
-        expected = wording.expected(condition.feature)
+    def edge_label(entry: Entry) -> str:
+        if entry.condition is None:
+            return ""
+        feature = entry.condition.feature
         # The edge that a row takes must say why, even if its value is not one that is expected.
-        if row and is_lit and not expected.takes(row[condition.feature.name]):
-            return _answer(words, condition, is_exact=True)
-        return _answer(words, wording.plain(condition), is_exact=expected.takes_all_values)
+        is_unexpected = False
+        if row is not None and entry.node in lit:
+            is_unexpected = not wording.expected(feature).takes(row[feature.name])
+        return wording.edge_label(entry.condition, is_exact=is_unexpected)
 
     heading = words.title(number)
-    written = {to: text for _, split in tree.splits() for text, to in zip(*split, strict=True)}
+    written = [heading, *condition_texts([tree.condition(entry.node) for entry in entries[1:]])]
     cards = []
-    for entry in entries:
+    for entry, condition in zip(entries, written, strict=True):
         title, detail = palette.texts(words, entry)
+        colour, bar = palette.paint(entry)
         cards.append(
             Card(
                 entry,
-                answer(entry.condition, entry.node in lit) if entry.condition else "",
-                label_text(entry.feature.name) if entry.feature else title,
-                detail,
-                f"{written.get(entry.node, heading)}{words.hint(entry.outcome, entry.note)}",
-                *palette.paint(entry),
-                entry.rows / all_rows if all_rows and entry.rows is not None else None,
-                entry.node in lit,
+                answer=edge_label(entry),
+                title=label_text(entry.feature.name) if entry.feature else title,
+                detail=detail,
+                hint=condition + words.hint(entry.outcome, entry.note),
+                colour=colour,
+                bar=bar,
+                weight=entry.rows / all_rows if all_rows and entry.rows is not None else None,
+                is_lit=entry.node in lit,
             )
         )
+    stops_short = bool(path) and isinstance(tree.nodes[path[-1]], Split | NoPrediction)
     notes = words.notes(
-        len(cards) > 1 and bool(all_rows),
-        any(entry.is_weighted and entry.shares for entry in entries),
-        wording.assumption,
-        None if row is None else tuple(row.items()),
-        is_refused or (bool(path) and isinstance(tree.nodes[path[-1]], Split | NoPrediction)),
+        has_widths=len(cards) > 1 and bool(all_rows),
+        has_weighted_bars=any(entry.is_weighted and entry.probabilities for entry in entries),
+        assumption=wording.assumption,
+        cells=None if row is None else tuple(row.items()),
+        has_no_prediction=is_refused or stops_short,
     )
     return Picture(heading, palette.legend(), cards, notes.splitlines())
 
 
-def _answer(words: Any, condition: Condition | None, is_exact: bool) -> str:
-    """The condition without its feature, which the card above it names. Unless ``is_exact``, a
-    negated set is the rest of what the edges beside it name."""
-    if condition is None or not condition.takes_values or condition.takes_all_values:
-        return str(words.presence(condition))
-    if isinstance(condition, Interval):
-        return str(words.bounds(condition.low, condition.high, condition.missing))
-    if bounds := condition.bounds:
-        low, high = (None if end is None else _value_text(end) for end in bounds)
-        return str(words.run(low, high, condition.missing))
-    named = condition.excluded if condition.unlisted else condition.values
-    values = tuple(map(_value_text, named))
-    return str(words.members(values, condition.unlisted, condition.missing, is_exact))
-
-
-def _value_text(value: Value) -> str:
-    """As in a spec, except that a quote within a value, as in 5", is no reason to quote it."""
-    if isinstance(value, str):
-        unquoted = value[:1] + value[1:].replace('"', "'")
-        if value_text(unquoted) == unquoted:
-            return value
-    return value_text(value)
+def _words_for(model: Model) -> Any:
+    """The macros of the pictures' phrases, speaking of ``model``."""
+    context = {"model": model, "label": label_text, "number": number_text, "say": Phrases(model)}
+    macros = vars(environment().get_template("pictures/phrases.j2").make_module(context))
+    # Calling a macro is slow, and large trees say the same few things again and again.
+    remembered = lru_cache(maxsize=None, typed=True)
+    return SimpleNamespace(
+        **{name: remembered(macro) for name, macro in macros.items() if callable(macro)}
+    )
 
 
 def _rounded(number: float) -> float:
@@ -136,7 +121,7 @@ def _rounded(number: float) -> float:
 
 
 class _ClassPalette:
-    """Each class has a colour, and a card's bar shows their shares."""
+    """Each class has a colour, and a card's bar shows their probabilities."""
 
     def __init__(self, model: Model) -> None:
         self.classes, self.codes = model.classes or (), model.outputs.class_codes
@@ -148,21 +133,21 @@ class _ClassPalette:
         code = self._code(entry)
         if entry.feature or code is None:
             return words.number_title(None), words.split_detail(entry.rows, None, entry.hidden)
-        share = entry.shares and entry.shares[code]
-        detail = words.leaf_detail(entry.rows, share, entry.is_weighted)
+        probability = entry.probabilities and entry.probabilities[code]
+        detail = words.leaf_detail(entry.rows, probability, entry.is_weighted)
         return words.class_title(self.classes[code]), detail
 
     def paint(self, entry: Entry) -> tuple[str, list[tuple[float, str]]]:
         code = self._code(entry)
-        bar = [(share, class_colour(k)) for k, share in enumerate(entry.shares or ()) if share]
+        bar = [(p, class_colour(k)) for k, p in enumerate(entry.probabilities or ()) if p]
         return NEUTRAL if code is None else class_colour(code), bar
 
     def _code(self, entry: Entry) -> int | None:
         """The class that a leaf decides, or else the most frequent."""
         if entry.outcome is not None and not isinstance(entry.outcome, tuple):
             return self.codes[entry.outcome]
-        shares = entry.outcome or entry.shares
-        return shares.index(max(shares)) if shares else None
+        probabilities = entry.outcome or entry.probabilities
+        return probabilities.index(max(probabilities)) if probabilities else None
 
 
 class _Scale:

@@ -16,11 +16,11 @@ MARGIN = 8
 _TEXT_ROOM = 150
 _NARROWEST_CARD, _CARD_PADDING, _BAR_HEIGHT = 76, 10, 9
 _LABEL_PADDING, _LABEL_TO_CARD = 8, 7
-_NODE_GAP = 10
+_NODE_SPACING = 10
 _THINNEST_EDGE, _THICKEST_EDGE, _PLAIN_EDGE = 2, 26, 3
 _SHORTEST_CURVE, _LONGEST_CURVE, _CURVE_SLOPE = 30, 120, 0.12
-_NARROWEST_PANEL, _WIDEST_PANEL, _PANEL_PADDING, _PANEL_GAP = 420, 1100, 12, 14
-_SWATCH, _LEGEND_GAP = 18, 16
+_NARROWEST_PANEL, _WIDEST_PANEL, _PANEL_PADDING, _PANEL_SPACING = 420, 1100, 12, 14
+_SWATCH, _LEGEND_SPACING = 18, 16
 
 
 class Box(NamedTuple):
@@ -78,10 +78,11 @@ def drawing_of(picture: Picture) -> Drawing:
     is_sideways = picture.is_sideways
     shapes = [_measured(card, is_sideways) for card in picture.cards]
     breadths = [
-        _NODE_GAP + max(_extents(shape.box, is_sideways)[0], _extents(shape.label, is_sideways)[0])
+        _NODE_SPACING
+        + max(_extents(shape.box, is_sideways)[0], _extents(shape.label, is_sideways)[0])
         for shape in shapes
     ]
-    spots, length = _placed(shapes, breadths, is_sideways)
+    spots, length = _positioned(shapes, breadths, is_sideways)
     breadth = max(spot.across + own // 2 for spot, own in zip(spots, breadths, strict=True))
     tree_width, tree_height = (length, breadth) if is_sideways else (breadth, length)
     room = min(max(tree_width, _NARROWEST_PANEL), _WIDEST_PANEL) - 2 * _PANEL_PADDING
@@ -90,8 +91,8 @@ def drawing_of(picture: Picture) -> Drawing:
     header = _flowed(heading + legend, room)
     footer = _flowed([(wrapped(note, SIZES["detail"], room), "") for note in picture.notes], room)
     width = max(tree_width, header.width, footer.width) + 2 * MARGIN
-    origin = (width - tree_width) // 2, MARGIN + header.height + _PANEL_GAP
-    height = origin[1] + tree_height + (footer.height and footer.height + _PANEL_GAP) + MARGIN
+    origin = (width - tree_width) // 2, MARGIN + header.height + _PANEL_SPACING
+    height = origin[1] + tree_height + (footer.height and footer.height + _PANEL_SPACING) + MARGIN
     return Drawing(shapes, spots, breadths, header, footer, origin, width, height)
 
 
@@ -120,7 +121,9 @@ def _extents(box: Box, is_sideways: bool) -> tuple[int, int]:
     return (box.height, box.width) if is_sideways else (box.width, box.height)
 
 
-def _placed(shapes: list[Shape], breadths: list[int], is_sideways: bool) -> tuple[list[Spot], int]:
+def _positioned(
+    shapes: list[Shape], breadths: list[int], is_sideways: bool
+) -> tuple[list[Spot], int]:
     """Each shape's spot, and the length of the whole tree."""
     entries = [shape.card.entry for shape in shapes]
     across = [round(centre) for centre in centres([entry.parent for entry in entries], breadths)]
@@ -146,9 +149,9 @@ def _placed(shapes: list[Shape], breadths: list[int], is_sideways: bool) -> tupl
     spots = [Spot(across[0], 0)]
     for index, (entry, shape) in enumerate(zip(entries, shapes, strict=True)):
         if (parent := entry.parent) is not None:
-            share = _THICKEST_EDGE * (shape.card.weight or 0)
-            offset = round(taken[parent] + share / 2, 1)
-            taken[parent] += share
+            thickness = _THICKEST_EDGE * (shape.card.weight or 0)
+            offset = round(taken[parent] + thickness / 2, 1)
+            taken[parent] += thickness
             start = alongs[entry.depth - 1] + lengths[parent]
             spots.append(
                 Spot(across[index], alongs[entry.depth], offset, start, bends[entry.depth])
@@ -158,13 +161,13 @@ def _placed(shapes: list[Shape], breadths: list[int], is_sideways: bool) -> tupl
 
 def _flowed(items: list[tuple[Block, str]], room: int) -> Panel:
     """Set the items in rows, like words."""
-    placed = []
+    positioned = []
     x = y = width = height = 0
     for block, colour in items:
         needed = block.width + _SWATCH * bool(colour)
         if x and x + needed > room:
             x, y = 0, height
-        placed.append((x + _PANEL_PADDING, y + _PANEL_PADDING // 2, block, colour))
+        positioned.append((x + _PANEL_PADDING, y + _PANEL_PADDING // 2, block, colour))
         width, height = max(width, x + needed), max(height, y + block.height + 2)
-        x += needed + _LEGEND_GAP
-    return Panel(width + 2 * _PANEL_PADDING, height and height + _PANEL_PADDING - 2, placed)
+        x += needed + _LEGEND_SPACING
+    return Panel(width + 2 * _PANEL_PADDING, height and height + _PANEL_PADDING - 2, positioned)

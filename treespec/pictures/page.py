@@ -11,7 +11,7 @@ from treespec.pictures.geometry import drawing_of
 from treespec.pictures.svg import FONTS, svg_of
 from treespec.rule_lists import rules
 from treespec.text.environment import fill
-from treespec.text.phrases import label_text, phrases_for
+from treespec.text.phrases import Phrases, label_text
 
 if TYPE_CHECKING:
     from treespec.pictures.typed_row import TypedRow
@@ -27,7 +27,9 @@ def page_of(model: Model, number: int, picture: Picture, depth: int, row: "Typed
     ]
     # A lone tree's leaf without counts decides, but says nothing of how often it is right.
     leaves = () if model.combine else (c.entry for c in picture.cards if not c.entry.feature)
-    unmeasured = [entry.node for entry in leaves if entry.shares is None]
+    unmeasured = [entry.node for entry in leaves if entry.probabilities is None]
+    book = rules(model, tree=number)
+    table = next(iter(book.chapters)).table(book.wording)
     return fill(
         "pictures/page.html.j2",
         model=model,
@@ -40,9 +42,10 @@ def page_of(model: Model, number: int, picture: Picture, depth: int, row: "Typed
         tested=[card.entry.feature and card.entry.feature.name for card in picture.cards],
         branches=svg_of(picture, drawing, tree_only=True),
         code=export(model, "javascript", trace=True),
-        rules=rules(model, tree=number).chapters[0].table,
+        rules=list(zip(*table, strict=True)),
+        has_right=any(right is not None for _, right, *_ in table.figures),
         given={} if row is None else row.given(),
-        say=phrases_for(model),
+        say=Phrases(model),
         label=label_text,
         fonts=FONTS,
         accent=ACCENT,

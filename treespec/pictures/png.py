@@ -51,8 +51,8 @@ def _without_glyphs(chars: set[str]) -> list[str]:
     """Draw each character alone, and see which come out blank or as the font's empty box."""
     visible = sorted(char for char in chars if unicodedata.category(char)[0] in "LNPS")
     cells = [
-        (place % _CELLS_IN_A_ROW * _CELL, place // _CELLS_IN_A_ROW * _CELL, char)
-        for place, char in enumerate([" ", _NEVER_A_CHARACTER, *visible])
+        (position % _CELLS_IN_A_ROW * _CELL, position // _CELLS_IN_A_ROW * _CELL, char)
+        for position, char in enumerate([" ", _NEVER_A_CHARACTER, *visible])
     ]
     sheet = fill(
         "pictures/glyphs.svg.j2",

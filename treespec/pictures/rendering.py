@@ -72,7 +72,7 @@ def to_dot(
     tree: int = 1,
     row: Any = None,
 ) -> "pydot.Dot":
-    """The picture as a pydot graph, whose nodes are named by their place in pre-order. The
+    """The picture as a pydot graph, whose nodes are named by their position in pre-order. The
     options are those of ``render``."""
     model = as_model(model)
     return dot_of(_picture(model, max_depth, direction, tree, row))
@@ -107,8 +107,9 @@ def _picture(
         check_choice("direction", direction, ("down", "right"))
     number = tree_numbers(model, tree)[0]
     picture = picture_of(model, number, max_depth, _typed(model, row))
-    ends = sum(bool(card.entry.hidden) or not card.entry.feature for card in picture.cards)
-    is_sideways = direction == "right" if direction else ends > _MOST_SIDE_BY_SIDE
+    # A split that is folded takes as much room as a leaf.
+    n_leaves = sum(bool(card.entry.hidden) or not card.entry.feature for card in picture.cards)
+    is_sideways = direction == "right" if direction else n_leaves > _MOST_SIDE_BY_SIDE
     return picture._replace(is_sideways=is_sideways)
 
 

@@ -27,6 +27,6 @@ def svg_of(picture: Picture, drawing: Drawing, tree_only: bool = False) -> str:
 def _segments(
     bar: Sequence[tuple[float, str]], start: float, length: int
 ) -> Iterator[tuple[float, float, str]]:
-    for share, colour in bar:
-        yield round(start, 1), round(share * length, 1), colour
-        start += share * length
+    for fraction, colour in bar:
+        yield round(start, 1), round(fraction * length, 1), colour
+        start += fraction * length

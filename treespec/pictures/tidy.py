@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_COUSIN_GAP = 6
+_COUSIN_SPACING = 6
 
 
 @dataclass(slots=True)
@@ -44,7 +44,7 @@ def centres(parents: Sequence[int | None], breadths: Sequence[float]) -> list[fl
             for child in own[1:]:
                 next_near, next_far = outlines.pop(child)
                 offsets[child] = max(
-                    far.at(level) - next_near.at(level) + _COUSIN_GAP * (level > 0)
+                    far.at(level) - next_near.at(level) + _COUSIN_SPACING * (level > 0)
                     for level in range(min(len(far.edges), len(next_near.edges)))
                 )
                 next_near.shift += offsets[child]

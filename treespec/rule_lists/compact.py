@@ -10,12 +10,12 @@ from itertools import accumulate
 from operator import and_
 
 from treespec.errors import OptionError
-from treespec.model import Condition, Model, Region, Split, Tree
-from treespec.model.outcomes import Outcome, outcome_of
+from treespec.model import Condition, Model, Region, Tree
+from treespec.model.outcomes import Outcome
 from treespec.model.traversal import leaf_regions
 from treespec.rule_lists.disjoint import disjoint_rules
 from treespec.rule_lists.region_index import RegionIndex, positions
-from treespec.rule_lists.rule import Rule, RuleList, rule_over
+from treespec.rule_lists.rule import LeafFacts, Rule, RuleList
 from treespec.text.wording import Wording
 
 MAX_LEAVES = 20_000
@@ -33,7 +33,7 @@ def compact_rules(model: Model, tree: Tree, wording: Wording, otherwise: bool = 
     leaves = _Leaves(model, tree, wording)
     seeds: dict[Outcome, list[Region]] = defaultdict(list)
     disjoint = disjoint_rules(model, tree, wording)
-    for rule in disjoint.rules:
+    for rule in disjoint.rules():
         seeds[rule.outcome].append(rule.region)
     seeds[None] = [leaves.regions[position] for position in positions(leaves.having[None])]
     covers = {outcome: leaves.cover(regions, outcome) for outcome, regions in seeds.items()}
@@ -50,14 +50,14 @@ def compact_rules(model: Model, tree: Tree, wording: Wording, otherwise: bool = 
     for outcome, regions in covers.items():
         counted = [leaves.rule(region, outcome) for region in regions]
         rules += sorted(counted, key=lambda rule: -(rule.rows or 0))
-    return RuleList(rules, disjoint.otherwise if rest is None else leaves.rule(Region(), rest))
+    return RuleList.of(rules, disjoint.otherwise if rest is None else leaves.rule(Region(), rest))
 
 
 class _Leaves:
     """The regions of a tree's leaves, and of the rows that it gives no prediction."""
 
     def __init__(self, model: Model, tree: Tree, wording: Wording) -> None:
-        self.model, self.tree, self.wording = model, tree, wording
+        self.facts, self.wording = LeafFacts(model, tree), wording
         self.regions: list[Region] = []
         self.nodes: dict[int, int] = {}
         self.having: dict[Outcome, int] = defaultdict(int)
@@ -66,10 +66,10 @@ class _Leaves:
         for position, (region, index) in enumerate(leaf_regions(tree)):
             self.regions.append(region)
             outcome = None
-            if index is not None and not isinstance(leaf := tree.nodes[index], Split):
+            if index is not None:
                 self.nodes[position] = index
-                self.with_rows |= (leaf.n_rows != 0) << position
-                outcome = outcome_of(model, leaf)
+                self.with_rows |= (self.facts.n_rows(index) != 0) << position
+                outcome = self.facts.outcome(index)
             self.having[outcome] |= 1 << position
         self.index = RegionIndex(self.regions)
 
@@ -86,7 +86,7 @@ class _Leaves:
     def rule(self, region: Region, outcome: Outcome) -> Rule:
         met = self.index.meeting_all(region, self.having[outcome])
         within = self._within(region, met)
-        rule = rule_over(self.model, self.tree, region, outcome, self._nodes(within))
+        rule = self.facts.rule(region, outcome, self._nodes(within))
         is_partial = bool((met ^ within) & self.with_rows)
         return rule._replace(leaves=self._nodes(met), is_partial=is_partial)
 
@@ -106,7 +106,7 @@ class _Leaves:
         return among
 
     def _grown(self, seed: Region, others: int) -> Iterator[Region]:
-        """What is dropped first decides what must stay, so try from each end of the path."""
+        """What is dropped first decides what must stay, so try from the root and from the leaf."""
         path = list(seed)
         for order in (path, path[::-1]):
             needed = self._needed(order, others)

@@ -1,46 +1,70 @@
 """One rule for each region of one outcome, so that no row matches two."""
 
-from collections import defaultdict
-
 from treespec.model import Model, Region, Tree
-from treespec.model.merging import merge_regions
-from treespec.model.outcomes import Outcome, outcome_of
-from treespec.model.traversal import BranchMap, Destination, branches_of, reachable
-from treespec.rule_lists.rule import Rule, RuleList, rule_over
+from treespec.model.merging import merge_paths
+from treespec.model.outcomes import Outcome
+from treespec.model.paths import paths_to, splits_without_missing
+from treespec.model.traversal import region_of
+from treespec.rule_lists.rule import LeafFacts, Rule, RuleList
 from treespec.text.wording import Wording
 
 
 def disjoint_rules(model: Model, tree: Tree, wording: Wording) -> RuleList:
     """The rules in the tree's order. Rows that match none get no prediction."""
-    (ways, outcomes), stops = _collapsed(model, tree), tree.stops
-    by_outcome: dict[Outcome, list[tuple[Region, int]]] = defaultdict(list)
-    otherwise = None
-    for index, region in reachable(ways):
-        if index is None:
-            if wording.is_expected(region):
-                otherwise = Rule(Region(), None)
-        elif index in outcomes:
-            by_outcome[outcomes[index]].append((region, index))
-    rules = []
-    for outcome, parts in by_outcome.items():
-        for region, sources in merge_regions(region for region, _ in parts):
-            tops = [parts[source][1] for source in sources]
-            below = (index for top in tops for index in range(top, stops[top]))
-            rules.append(rule_over(model, tree, region, outcome, below))
-    rules.sort(key=lambda rule: rule.leaves[0])
-    return RuleList(rules, otherwise)
+    facts, incomplete = LeafFacts(model, tree), splits_without_missing(tree)
+    outcome_at, leaves_at = _uniform_subtrees(tree, facts.outcomes(), incomplete)
+    conditions, nodes, paths = paths_to(tree, outcome_at)
+    outcomes = [outcome_at[node] for node in nodes]
+    leaves = [leaves_at.get(node) or (node,) for node in nodes]
+    if unions := merge_paths(conditions, paths, groups=outcomes):
+        for path, sources in unions:
+            paths[sources[0]] = path
+            leaves[sources[0]] = tuple(leaf for source in sources for leaf in leaves[source])
+        absorbed = {source for _, sources in unions for source in sources[1:]}
+        kept = [position for position in range(len(nodes)) if position not in absorbed]
+        paths = [paths[position] for position in kept]
+        outcomes = [outcomes[position] for position in kept]
+        leaves = [leaves[position] for position in kept]
+    notes = {}
+    if tree.has_notes:
+        notes = {rule: own for rule, own in enumerate(map(facts.notes, leaves)) if own}
+    otherwise = Rule(Region(), None) if stops_expected_rows(tree, incomplete, wording) else None
+    figures = facts.figures(leaves, outcomes)
+    return RuleList(conditions, paths, outcomes, leaves, figures, notes, otherwise)
 
 
-def _collapsed(model: Model, tree: Tree) -> tuple[BranchMap, dict[Destination, Outcome]]:
-    """The splits that lead to several outcomes, and the one outcome of every other node."""
-    ways = branches_of(tree)
-    outcomes: dict[Destination, Outcome] = {i: outcome_of(model, leaf) for i, leaf in tree.leaves()}
-    for index, branches in reversed(list(ways.items())):
-        children = [child for _, child in branches]
-        if (
-            all(child in outcomes for child in children)
-            and len({*map(outcomes.get, children)}) == 1
-        ):
-            outcomes[index] = outcomes[children[0]]
-            del ways[index]
-    return ways, outcomes
+def stops_expected_rows(tree: Tree, incomplete: set[int], wording: Wording) -> bool:
+    """Whether a row that the wording speaks of can stop at one of the ``incomplete`` splits, which
+    have no branch for missing values."""
+    for index in sorted(incomplete):
+        unrouted, _ = tree.split(index).destinations()[-1]
+        if wording.is_expected([unrouted]):
+            region = region_of(tree, index)
+            stopped = region and region.restrict(unrouted)
+            if stopped and wording.is_expected(stopped):
+                return True
+    return False
+
+
+def _uniform_subtrees(
+    tree: Tree, outcomes: list[Outcome], incomplete: set[int]
+) -> tuple[dict[int, Outcome], dict[int, tuple[int, ...]]]:
+    """The nodes below which every row gets the same outcome.
+
+    Returns:
+        The outcome of each, and the leaves below the topmost of those that are splits.
+    """
+    outcome_at = dict(zip(tree.leaf_indexes(), outcomes, strict=True))
+    leaves_at: dict[int, tuple[int, ...]] = {}
+    stops = tree.stops
+    for index in reversed(list(tree.split_indexes())):
+        if index + 1 not in outcome_at or index in incomplete:
+            continue
+        outcome, child = outcome_at[index + 1], stops[index + 1]
+        while child < stops[index] and child in outcome_at and outcome_at[child] == outcome:
+            child = stops[child]
+        if child == stops[index]:
+            outcome_at[index] = outcome
+            below = (leaves_at.pop(child, (child,)) for child in tree.children(index))
+            leaves_at[index] = tuple(leaf for leaves in below for leaf in leaves)
+    return outcome_at, leaves_at

@@ -1,12 +1,17 @@
 """A tree as indented text."""
 
+from collections.abc import Iterator
+
 from treespec.errors import check_choice
 from treespec.files import PathLike
-from treespec.model import Model
-from treespec.rule_lists.outline import Entry, outline, tree_numbers
+from treespec.model import Model, Tree
+from treespec.model.outcomes import leaf_notes, leaf_outcomes, leaves_before
+from treespec.model.paths import branch_inputs
+from treespec.model.statistics import accuracies, leaf_statistics, node_rows
+from treespec.rule_lists.outline import check_depth, shown_nodes, tree_numbers
 from treespec.spec import as_model
-from treespec.text.environment import fill
-from treespec.text.phrases import label_text, phrases_for
+from treespec.text.numbers import count_text
+from treespec.text.phrases import Phrases, label_text, spell_each, support_text
 from treespec.text.wording import Wording
 
 
@@ -22,38 +27,82 @@ def show(
     ``order`` is "pre" for each parent before its children, or "post" for after them. ``tree``
     picks one tree of an ensemble, counting from 1.
     """
-    model = as_model(model)
+    return "".join(show_in_pieces(as_model(model), order, tree=tree, max_depth=max_depth))
+
+
+def show_in_pieces(
+    model: Model, order: str = "pre", *, tree: int | None = None, max_depth: int | None = None
+) -> Iterator[str]:
+    """The text of ``show``, made one tree at a time."""
     check_choice("order", order, ("pre", "post"))
-    wording = Wording(model)
-    trees = [
-        (number, _lines(outline(model, model.trees[number - 1], max_depth), wording, order))
-        for number in tree_numbers(model, tree)
-    ]
-    return fill(
-        "text/show.txt.j2",
-        model=model,
-        trees=trees,
-        assumption=wording.assumption,
-        say=phrases_for(model),
-        label=label_text,
-    )
+    numbers = tree_numbers(model, tree)
+    check_depth(max_depth)
+    wording, say = Wording(model), Phrases(model)
+    notes = [f"{note}\n" for note in (say.combining(), say.weighting(), wording.assumption) if note]
+    for number in numbers:
+        own = model.trees[number - 1]
+        title = say.tree_title(number) if model.combine else say.target
+        shown = shown_nodes(own, max_depth)
+        heads = _heads(own, max_depth, title, wording)
+        yield "\n".join(_lines(own, shown, heads, _tails(model, own, max_depth, say), order))
+        yield "\n\n" if notes else "\n"
+    yield from notes
 
 
-def _lines(entries: list[Entry], wording: Wording, order: str) -> list[tuple[str, str, Entry]]:
-    """Each entry with its indent and phrase. Post-order is the mirrored tree, upside down."""
-    children: list[list[int]] = [[] for _ in entries]
-    for position, entry in enumerate(entries):
-        if entry.parent is not None:
-            children[entry.parent].append(position)
-    corner = "└── " if order == "pre" else "┌── "
-    lines = []
-    pending = [(0, "", "")]
-    while pending:
-        position, indent, inherited = pending.pop()
-        entry = entries[position]
-        lines.append((indent, wording.phrase(entry.condition) if entry.condition else "", entry))
-        farthest_first = children[position][:: -1 if order == "pre" else 1]
-        for rank, child in enumerate(farthest_first):
-            joint, stem = ("├── ", "│   ") if rank else (corner, "    ")
-            pending.append((child, inherited + joint, inherited + stem))
-    return lines if order == "pre" else lines[::-1]
+def _heads(tree: Tree, max_depth: int | None, title: str, wording: Wording) -> list[str]:
+    """For each node that is shown, the condition of its branch."""
+    conditions = branch_inputs(tree)
+    if max_depth is not None:
+        pairs = zip(conditions, tree.depths, strict=True)
+        conditions = [condition if depth <= max_depth else None for condition, depth in pairs]
+    heads = wording.phrase_each(conditions)
+    heads[0] = title
+    if not all(heads):
+        for index, condition in enumerate(conditions):
+            if condition and not heads[index]:
+                heads[index] = f"any {label_text(condition.feature.name)}"
+    return heads
+
+
+def _tails(model: Model, tree: Tree, max_depth: int | None, say: Phrases) -> list[str]:
+    """For each node, what follows its condition: an outcome, its rows and a note."""
+    statistics, outcomes = leaf_statistics(model, tree), leaf_outcomes(model, tree)
+    right = accuracies(model, outcomes, statistics.sums)
+    figures = list(zip(statistics.rows, right, statistics.is_weighted, strict=True))
+    values = spell_each(say.value, outcomes)
+    supports = spell_each(lambda own: support_text(*own), figures)
+    for position, note in leaf_notes(tree).items():
+        supports[position] += f"  # {label_text(note)}"
+    tails = spell_each(support_text, node_rows(tree, statistics))
+    for index, value, support in zip(tree.leaf_indexes(), values, supports, strict=True):
+        tails[index] = f" → {value}{support}"
+    if max_depth is not None:
+        before = leaves_before(tree)
+        for index in tree.split_indexes():
+            if tree.depths[index] == max_depth:
+                hidden = before[tree.stops[index]] - before[index]
+                tails[index] = f" … {count_text(hidden, 'leaf', 'leaves')}{tails[index]}"
+    return tails
+
+
+def _lines(
+    tree: Tree, shown: list[int], heads: list[str], tails: list[str], order: str
+) -> list[str]:
+    """The lines of the ``shown`` nodes. The child farthest from its parent gets the corner."""
+    parents, stops = tree.parents, tree.stops
+    is_preorder = order == "pre"
+    corner = "└── " if is_preorder else "┌── "
+    margins = {0: ""}
+    lines = [heads[0] + tails[0]]
+    for index in shown[1:]:
+        parent, stop = parents[index], stops[index]
+        margin = margins[parent]
+        is_farthest = stop == stops[parent] if is_preorder else index == parent + 1
+        lines.append(f"{margin}{corner if is_farthest else '├── '}{heads[index]}{tails[index]}")
+        if stop != index + 1:
+            margins[index] = margin + ("    " if is_farthest else "│   ")
+    if is_preorder:
+        return lines
+    line_of = dict(zip(shown, lines, strict=True))
+    postorder = sorted(shown, key=lambda index: (stops[index], -index))
+    return [line_of[index] for index in postorder]

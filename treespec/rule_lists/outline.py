@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from treespec.errors import OptionError, brief
-from treespec.model import ClassLeaf, Condition, Feature, Model, Split, Tree
-from treespec.model.outcomes import Outcome, outcome_of
-from treespec.model.statistics import accuracy, node_statistics
+from treespec.model import ClassLeaf, Condition, Feature, Model, Tree
+from treespec.model.outcomes import Outcome, leaf_notes, leaf_outcomes, leaves_before
+from treespec.model.paths import branch_inputs
+from treespec.model.statistics import node_statistics
 
 
 class Entry(NamedTuple):
@@ -13,9 +14,9 @@ class Entry(NamedTuple):
     ``condition``, including unlisted values that follow missing ones.
 
     A split has a ``feature``, and a leaf an ``outcome``. A split whose branches are not shown
-    counts its ``hidden`` leaves. ``shares`` are in class order. ``number`` is what a leaf
-    predicts or adds, or its mean over a split's rows. If ``is_weighted``, shares and means are of
-    the training weights.
+    counts its ``hidden`` leaves. ``probabilities`` are in class order. ``number`` is what a leaf
+    predicts or adds, or its mean over a split's rows. If ``is_weighted``, probabilities and means
+    are of the training weights.
     """
 
     node: int
@@ -23,12 +24,11 @@ class Entry(NamedTuple):
     depth: int
     condition: Condition | None
     rows: float | None
-    shares: tuple[float, ...] | None
+    probabilities: tuple[float, ...] | None
     number: float | None
     feature: Feature | None = None
     hidden: int = 0
     outcome: Outcome = None
-    right: float | None = None
     note: str | None = None
     is_weighted: bool = False
 
@@ -48,31 +48,49 @@ def check_depth(max_depth: int | None) -> None:
         raise OptionError(f"the depth is {brief(max_depth)}, but must be a whole number from 0 up.")
 
 
+def shown_nodes(tree: Tree, max_depth: int | None) -> list[int]:
+    if max_depth is None:
+        return list(range(tree.n_nodes))
+    return [index for index, depth in enumerate(tree.depths) if depth <= max_depth]
+
+
 def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[Entry]:
     """The entries in pre-order."""
     check_depth(max_depth)
-    statistics, stops = node_statistics(model, tree), tree.stops
+    statistics, conditions = node_statistics(model, tree), branch_inputs(tree)
+    outcomes, notes, before = leaf_outcomes(model, tree), leaf_notes(tree), leaves_before(tree)
     has_classes = model.outputs.leaf_type is ClassLeaf
     entries: list[Entry] = []
-    pending: list[tuple[int, int | None, int, Condition | None]] = [(0, None, 0, None)]
-    while pending:
-        position = index, _, depth, _ = pending.pop()
-        node, own = tree.nodes[index], statistics[index]
-        shares, mean = (own.shares, None) if has_classes else (None, own.mean)
-        entry = Entry(*position, own.rows, shares, mean, is_weighted=own.is_weighted)
-        if isinstance(node, Split):
-            below = tree.nodes[index : stops[index]] if depth == max_depth else ()
-            hidden = sum(not isinstance(other, Split) for other in below)
-            if not hidden:
-                branches = [(to, way) for way, to in node.destinations() if to is not None]
-                pending += [(to, len(entries), depth + 1, way) for to, way in branches[::-1]]
-            entries.append(entry._replace(feature=node.feature, hidden=hidden))
-            continue
-        outcome = outcome_of(model, node)
-        if isinstance(node, ClassLeaf):
-            entry = entry._replace(shares=node.proba or shares)
+    position_of: dict[int, int] = {}
+    for index in shown_nodes(tree, max_depth):
+        own, depth = statistics[index], tree.depths[index]
+        probabilities, number = (own.probabilities, None) if has_classes else (None, own.mean)
+        feature, hidden, outcome, note = None, 0, None, None
+        if tree.is_leaf(index):
+            outcome, note = outcomes[before[index]], notes.get(before[index])
+            if has_classes and isinstance(leaf := tree.leaf(index), ClassLeaf):
+                probabilities = leaf.proba or probabilities
+            else:
+                number = outcome if isinstance(outcome, int | float) else None
         else:
-            entry = entry._replace(number=outcome if isinstance(outcome, int | float) else None)
-        right = accuracy(model, outcome, own)
-        entries.append(entry._replace(outcome=outcome, right=right, note=node.note))
+            feature = conditions[index + 1].feature
+            if depth == max_depth:
+                hidden = before[tree.stops[index]] - before[index]
+        position_of[index] = len(entries)
+        entries.append(
+            Entry(
+                node=index,
+                parent=position_of.get(tree.parents[index]),
+                depth=depth,
+                condition=conditions[index],
+                rows=own.rows,
+                probabilities=probabilities,
+                number=number,
+                feature=feature,
+                hidden=hidden,
+                outcome=outcome,
+                note=note,
+                is_weighted=own.is_weighted,
+            )
+        )
     return entries

@@ -29,11 +29,12 @@ def recounted(
     tested = model.used_features if overlapping else ()
     columns = {feature.name: read_column(table, feature) for feature in tested}
     result = {}
-    for number, (rules, otherwise) in lists.items():
+    for number, listed in lists.items():
+        otherwise = listed.otherwise
         by_node = RowsByNode(reached[:, number - 1])
         splits = list(model.trees[number - 1].split_indexes())
         counted, is_left = [], reached[:, 0] != GUARD
-        for rule in rules:
+        for rule in listed.rules():
             # A rule with no leaves is for rows that stop at a split, with no prediction.
             rows = np.concatenate([by_node.at(node) for node in rule.leaves or splits])
             for condition in rule.region if overlapping else ():
@@ -43,7 +44,7 @@ def recounted(
         if otherwise or is_left.any():
             left = np.flatnonzero(is_left)
             otherwise = _counted(model, otherwise or Rule(Region(), None), left, truth)
-        result[number] = RuleList(counted, otherwise)
+        result[number] = RuleList.of(counted, otherwise)
     return result
 
 

@@ -33,7 +33,7 @@ class RegionIndex:
     def _meeting(self, condition: Condition) -> int:
         """The regions that allow some input that ``condition`` takes."""
         axis = self._axis(condition.feature)
-        return axis.free | axis.meeting(condition) | (axis.gaps if condition.missing else 0)
+        return axis.free | axis.meeting(condition) | (axis.missing if condition.missing else 0)
 
     def meeting_all(self, conditions: Iterable[Condition], among: int) -> int:
         for condition in conditions:
@@ -44,7 +44,7 @@ class RegionIndex:
         """``condition``, grown until it touches the ``avoided`` regions, which it does not meet."""
         axis = self._axis(condition.feature)
         grown = axis.widest(condition, avoided) if condition.takes_values else condition
-        return grown.with_missing(not avoided & axis.gaps)
+        return grown.with_missing(not avoided & axis.missing)
 
     def _axis(self, feature: Feature) -> "_Numbers | _Categories":
         if feature.name not in self._axes:
@@ -54,11 +54,12 @@ class RegionIndex:
 
 
 class _Axis:
-    """What the regions say of one feature: ``free`` ones say nothing, ``gaps`` take missing."""
+    """What the regions say of one feature: ``free`` ones say nothing, and ``missing`` ones take
+    missing values."""
 
     def __init__(self, holders: dict[Condition, int], everything: int) -> None:
         self.free = everything ^ reduce(or_, holders.values(), 0)
-        self.gaps = reduce(or_, (bits for held, bits in holders.items() if held.missing), 0)
+        self.missing = reduce(or_, (bits for held, bits in holders.items() if held.missing), 0)
 
 
 class _Numbers(_Axis):
@@ -93,7 +94,9 @@ class _Numbers(_Axis):
 
     def _started_by(self, condition: Condition) -> int:
         assert isinstance(condition, Interval)
-        return self.started[bisect_right(self.firsts, condition.last) * condition.takes_values]
+        if not condition.takes_values:
+            return 0
+        return self.started[bisect_right(self.firsts, condition.last)]
 
     def _unended_at(self, condition: Condition) -> int:
         assert isinstance(condition, Interval)
@@ -115,7 +118,7 @@ class _Categories(_Axis):
     def meeting(self, condition: Condition) -> int:
         assert isinstance(condition, Membership)
         listed = (self.by_code[code] for code in condition.codes)
-        return reduce(or_, listed, self.unlisted * condition.unlisted)
+        return reduce(or_, listed, self.unlisted if condition.unlisted else 0)
 
     def widest(self, condition: Condition, avoided: int) -> Condition:
         mask = sum(1 << code for code, bits in enumerate(self.by_code) if not bits & avoided)

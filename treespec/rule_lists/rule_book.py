@@ -1,59 +1,46 @@
 """A model's rules, chosen and numbered, in each format."""
 
-import json
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from treespec.errors import OptionError, brief, check_choice, suggest
 from treespec.files import PathLike
 from treespec.model import ClassLeaf, Model, Value
+from treespec.model.outcomes import decides_classes
+from treespec.model.paths import splits_without_missing
+from treespec.rule_lists import lines
+from treespec.rule_lists.chapter import Chapter, chapter_of
 from treespec.rule_lists.compact import compact_rules
-from treespec.rule_lists.disjoint import disjoint_rules
+from treespec.rule_lists.disjoint import disjoint_rules, stops_expected_rows
 from treespec.rule_lists.outline import tree_numbers
 from treespec.rule_lists.rule import Rule, RuleList
 from treespec.spec import as_model
-from treespec.text.environment import fill
-from treespec.text.escaping import csv_line, markdown_text
-from treespec.text.phrases import label_text, phrases_for
-from treespec.text.wording import Wording, conjunction
+from treespec.text.environment import environment
+from treespec.text.escaping import csv_lines, markdown_text
+from treespec.text.numbers import count_text
+from treespec.text.phrases import Phrases, label_text
+from treespec.text.wording import Wording
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_TEMPLATES = {"text": "txt", "markdown": "md", "csv": "csv", "json": "json"}
+_FORMATS = ("text", "markdown", "csv", "json")
+# The rules of a larger ensemble are not kept, but made again for each reading.
+_MOST_NODES_KEPT = 100_000
 
 
-class Line(NamedTuple):
-    """A rule as it is listed. One that ``is_read`` is shown to people; JSON has the rest too."""
+@dataclass(frozen=True)
+class _ChaptersOnDemand:
+    """Every tree's unfiltered rules, with only one tree's in memory at a time."""
 
-    number: int
-    rule: Rule
-    phrases: list[str]
-    is_read: bool
+    model: Model
+    wording: Wording
 
-
-class Chapter(NamedTuple):
-    """One tree's rules. ``total`` counts those that are read, before any filter."""
-
-    number: int
-    lines: list[Line]
-    otherwise: Rule | None
-    total: int
-    is_complete: bool
-
-    @property
-    def read(self) -> list[Line]:
-        return [line for line in self.lines if line.is_read]
-
-    @property
-    def table(self) -> list[tuple[int, str, Rule]]:
-        """What people read, with each rule's conditions on one line, and "otherwise" last."""
-        table = [(n, conjunction(phrases) or "always", rule) for n, rule, phrases, _ in self.read]
-        if self.otherwise:
-            table.append((self.total + 1, "otherwise" if self.total else "always", self.otherwise))
-        return table
+    def __iter__(self) -> Iterator[Chapter]:
+        for number, tree in enumerate(self.model.trees, 1):
+            yield chapter_of(number, disjoint_rules(self.model, tree, self.wording), self.wording)
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,23 +48,77 @@ class RuleBook:
     """What ``rules`` gives. It prints as text, and iterates over its rules."""
 
     model: Model
-    chapters: list[Chapter]
+    chapters: list[Chapter] | _ChaptersOnDemand
     is_compact: bool
     is_recounted: bool
-    assumption: str
+    wording: Wording = field(compare=False)
+
+    @property
+    def assumption(self) -> str:
+        return self.wording.assumption
 
     def format(self, name: str = "text") -> str:
         """The rules as "text", "markdown", "csv" or "json"."""
-        check_choice("format", name, _TEMPLATES)
-        return fill(
-            f"rules/rules.{_TEMPLATES[name]}.j2",
-            book=self,
-            model=self.model,
-            say=phrases_for(self.model),
-            label=label_text,
-            markdown=markdown_text,
-            csv_line=csv_line,
-            json=partial(json.dumps, ensure_ascii=False, default=asdict),
+        return "".join(self.in_pieces(name))
+
+    def in_pieces(self, name: str = "text") -> Iterable[str]:
+        """The text of ``format``, made one tree at a time."""
+        check_choice("format", name, _FORMATS)
+        say = Phrases(self.model)
+        if name == "text":
+            return self._text(say)
+        if name == "csv":
+            return self._csv(say)
+        path = "rules/rules.md.j2" if name == "markdown" else "rules/rules.json.j2"
+        template = environment().get_template(path)
+        return template.generate(
+            book=self, model=self.model, say=say, lines=lines, markdown=markdown_text
+        )
+
+    def _text(self, say: Phrases) -> Iterator[str]:
+        yield f"{self.heading(say)} {self.reading(say)}\n"
+        if assumption := self.assumption:
+            yield f"{assumption}\n"
+        for chapter in self.chapters:
+            if self.model.combine:
+                yield f"\n{self.summary(chapter, say)}\n"
+            yield lines.text_lines(chapter, self.wording, say)
+
+    def _csv(self, say: Phrases) -> Iterator[str]:
+        yield csv_lines([self.columns])
+        for chapter in self.chapters:
+            yield lines.csv_rows(chapter.number, chapter.table(self.wording), self.columns, say)
+
+    def heading(self, say: Phrases) -> str:
+        return say.combining() or self.summary(next(iter(self.chapters)), say)
+
+    def summary(self, chapter: Chapter, say: Phrases) -> str:
+        """How many rules one tree has."""
+        count = count_text(chapter.total, "rule")
+        if not chapter.is_complete:
+            count = f"{chapter.n_read:,} of {count}"
+        if self.model.combine:
+            return f"{say.tree_title(chapter.number)}: {count}."
+        return f"{count} for {say.target}."
+
+    def reading(self, say: Phrases) -> str:
+        """How the rules and their figures are to be read."""
+        is_ensemble = self.model.combine is not None
+        if self.is_compact:
+            text = "Order does not matter: where rules overlap, they agree."
+        elif self._leaves_rows_out():
+            text = f"No row matches two{' rules of one tree' if is_ensemble else ''}."
+        else:
+            text = f"Each row matches exactly one{' rule of each tree' if is_ensemble else ''}."
+        remark = "Figures are counted on the given data." if self.is_recounted else say.weighting()
+        return f"{text} {remark}" if remark else text
+
+    def _leaves_rows_out(self) -> bool:
+        if isinstance(self.chapters, list):
+            return any(chapter.otherwise or not chapter.is_complete for chapter in self.chapters)
+        return any(
+            stops_expected_rows(tree, splits_without_missing(tree), self.wording)
+            for tree in self.model.trees
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -86,9 +127,10 @@ class RuleBook:
 
         return pd.DataFrame(self.records(), columns=self.columns)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
-        model = self.model
+        model, chapters = self.model, self.chapters
+        # Each test of the rules comes after a quicker one, since it may have to make them all.
         is_used = {
             "tree": model.combine,
             "rule": True,
@@ -97,29 +139,25 @@ class RuleBook:
             "rows": True,
             "at_least": self.is_compact and not self.is_recounted,
             "right": model.outputs.leaf_type is ClassLeaf,
-            "weighted": any(rule.is_weighted for c in self.chapters for _, _, rule in c.table),
-            "error": any(rule.error is not None for rule in self),
-            "note": any(rule.notes for rule in self),
+            "weighted": decides_classes(model) and any(c.has_weighted_figures for c in chapters),
+            "error": self.is_recounted and any(c.has_errors for c in chapters),
+            "note": any(t.has_notes for t in model.trees) and any(c.listed.notes for c in chapters),
         }
         return [name for name, used in is_used.items() if used]
 
     def records(self) -> list[dict[str, Any]]:
         """The rules that people read, and then each tree's "otherwise", by column."""
-        columns = self.columns
-        records = (
-            {"tree": chapter.number, "rule": number, "if": text, "then": rule.outcome}
-            | {"rows": rule.rows, "at_least": rule.is_partial, "right": rule.right}
-            | {"weighted": rule.is_weighted, "error": rule.error, "note": "; ".join(rule.notes)}
+        return [
+            dict(zip(self.columns, cells, strict=True))
             for chapter in self.chapters
-            for number, text, rule in chapter.table
-        )
-        return [{name: record[name] for name in columns} for record in records]
+            for cells in lines.records(chapter.number, chapter.table(self.wording), self.columns)
+        ]
 
     def __iter__(self) -> Iterator[Rule]:
-        return (line.rule for chapter in self.chapters for line in chapter.lines)
+        return (rule for chapter in self.chapters for rule in chapter.listed.rules())
 
     def __len__(self) -> int:
-        return sum(len(chapter.lines) for chapter in self.chapters)
+        return sum(len(chapter.numbers) for chapter in self.chapters)
 
     def __repr__(self) -> str:
         return self.format().removesuffix("\n")
@@ -146,55 +184,25 @@ def rules(
     model = as_model(model)
     wording = Wording(model)
     wanted = None if label is None else _class_named(model, label)
+    numbers = tree_numbers(model, tree)
+    is_unfiltered = label is None and min_rows <= 0
+    is_large = len(numbers) > 1 and sum(t.n_nodes for t in model.trees) > _MOST_NODES_KEPT
+    if is_large and is_unfiltered and not compact and data is None:
+        on_demand = _ChaptersOnDemand(model, wording)
+        return RuleBook(model, on_demand, is_compact=False, is_recounted=False, wording=wording)
     # "Otherwise" means nothing once a filter has hidden some of the rules before it.
-    has_otherwise = label is None and min_rows <= 0
-    list_rules = partial(compact_rules, otherwise=has_otherwise) if compact else disjoint_rules
-    lists = {
-        number: list_rules(model, model.trees[number - 1], wording)
-        for number in tree_numbers(model, tree)
-    }
+    list_rules = partial(compact_rules, otherwise=is_unfiltered) if compact else disjoint_rules
+    lists: Iterable[tuple[int, RuleList]]
+    lists = ((number, list_rules(model, model.trees[number - 1], wording)) for number in numbers)
     if data is not None:
         from treespec.rule_lists.recount import recounted
 
-        lists = recounted(model, lists, data, overlapping=compact)
+        lists = recounted(model, dict(lists), data, overlapping=compact).items()
     chapters = [
-        _chapter(number, listed, wording, compact, wanted, min_rows)
-        for number, listed in lists.items()
+        chapter_of(number, listed, wording, is_compact=compact, label=wanted, min_rows=min_rows)
+        for number, listed in lists
     ]
-    return RuleBook(model, chapters, compact, data is not None, wording.assumption)
-
-
-def _chapter(
-    number: int,
-    listed: RuleList,
-    wording: Wording,
-    compact: bool,
-    label: Value | None,
-    min_rows: float,
-) -> Chapter:
-    lines = [
-        Line(0, rule, wording.phrases(rule.region), not compact or _matters(rule, wording))
-        for rule in listed.rules
-    ]
-    lines.sort(key=lambda line: not line.is_read)
-    if min_rows > 0 and lines and all(line.rule.rows is None for line in lines):
-        raise OptionError(
-            "the spec does not say how many rows its leaves have, so rules cannot be chosen by "
-            "rows. Give a table to count with --data."
-        )
-    kept = [
-        line._replace(number=position)
-        for position, line in enumerate(lines, 1)
-        if label in (None, line.rule.outcome) and (line.rule.rows or 0) >= min_rows
-    ]
-    is_complete = len(kept) == len(lines)
-    otherwise = listed.otherwise if is_complete else None
-    return Chapter(number, kept, otherwise, sum(line.is_read for line in lines), is_complete)
-
-
-def _matters(rule: Rule, wording: Wording) -> bool:
-    """A compact rule may be there just for unexpected rows; then it matters once data has some."""
-    return bool(rule.rows) or wording.is_expected(rule.region)
+    return RuleBook(model, chapters, compact, data is not None, wording)
 
 
 def _class_named(model: Model, label: Value) -> Value:

@@ -1,26 +1,38 @@
-"""The one formatter of shares. Exact numbers are spelled by ``model.floats.number_text``."""
+"""The one formatter of percentages and counts. ``model.floats`` spells exact numbers."""
 
 _MOST_DECIMALS = 14
 
 
-def percent_text(
-    share: float, decimals: int = 1, *, beside: float | None = None, keep_zeros: bool = False
-) -> str:
-    """A share as a percentage. Only all is 100%, and only none is 0%.
+def amount_text(amount: float) -> str:
+    """A count, or a sum of weights, with commas between the thousands."""
+    return f"{amount:,.12g}"
 
-    With a different share ``beside`` it, it gets as many decimals as tell the two apart.
+
+def count_text(amount: float, one: str, many: str | None = None) -> str:
+    """Such as "1 row" or "1,200 rows". ``many`` is a plural that is not made with an s."""
+    return f"{amount_text(amount)} {one if amount == 1 else many or one + 's'}"
+
+
+def percent_text(
+    fraction: float, decimals: int = 1, *, beside: float | None = None, keep_zeros: bool = False
+) -> str:
+    """A fraction as a percentage. Only all is 100%, and only none is 0%.
+
+    With a different fraction ``beside`` it, it gets as many decimals as tell the two apart.
     """
-    if beside is not None and beside != share:
-        while decimals < _MOST_DECIMALS and _rounded(share, decimals) == _rounded(beside, decimals):
+    if beside is not None and beside != fraction:
+        while decimals < _MOST_DECIMALS:
+            if _rounded(fraction, decimals) != _rounded(beside, decimals):
+                break
             decimals += 1
-    text = _rounded(share, decimals)
+    text = _rounded(fraction, decimals)
     return (text if keep_zeros or not decimals else text.rstrip("0").rstrip(".")) + "%"
 
 
-def _rounded(share: float, decimals: int) -> str:
-    percent, step = 100 * share, 10.0**-decimals
+def _rounded(fraction: float, decimals: int) -> str:
+    percent, step = 100 * fraction, 10.0**-decimals
     if 0 < percent < step:
         return f"<{step:.{decimals}f}"
-    if 100 - step < percent and share < 1:
+    if 100 - step < percent and fraction < 1:
         return f">{100 - step:.{decimals}f}"
     return f"{percent:.{decimals}f}"

@@ -4,15 +4,16 @@ An exact condition also says where missing and unlisted values go. People are sp
 the model never met such values, and are told so in one line.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
-from treespec.model import Condition, Feature, Membership, Model
+from treespec.model import Condition, Feature, Interval, Membership, Model
+from treespec.model.condition_texts import condition_texts
 from treespec.model.conditions import anything
 from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
 from treespec.model.special_values import branches_for_special_values, missing_routed_by_hand
-from treespec.model.spelling import OR_MISSING, name_text
+from treespec.model.spelling import OR_MISSING, label_bounds, label_values, name_text
 
 _MOST_NAMES = 4
 
@@ -82,6 +83,41 @@ class Wording:
             text = self._phrases[condition] = str(self.plain(condition) or "")
         return text
 
+    def phrase_each(self, conditions: Sequence[Condition | None]) -> list[str]:
+        """``phrase`` for each condition, and "" for each None, in a fraction of the time."""
+        return condition_texts(conditions, self._with_missing, other_text=self.phrase)
+
+    def edge_label(self, condition: Condition, is_exact: bool = False) -> str:
+        """The plain condition without its feature, for an edge below a card that names that.
+
+        With ``is_exact``, the label says where unexpected inputs go too.
+        """
+        said = condition if is_exact else self.plain(condition)
+        if said is None:
+            return "any"
+        if not said.takes_values:
+            return "missing"
+        if said.takes_all_values:
+            return "any" if said.missing else "not missing"
+        if isinstance(said, Interval):
+            label = label_bounds(said.low, said.high)
+        elif bounds := said.bounds:
+            low, high = bounds
+            label = label_bounds(
+                None if low is None else (low, False), None if high is None else (high, True)
+            )
+        elif not said.unlisted:
+            label = label_values(said.values, negated=False)
+        elif is_exact or said.feature.name in self._with_unlisted or len(said.excluded) == 1:
+            label = label_values(said.excluded, negated=True)
+        else:
+            label = "any other"  # The edges beside this one name the values.
+        return f"{label}\nor missing" if said.missing else label
+
+    def says_missing(self, condition: Condition) -> bool:
+        """Whether the condition takes missing values, and people are told so."""
+        return condition.missing and condition.feature.name in self._with_missing
+
     @property
     def assumption(self) -> str:
         """One line on what the phrases leave unsaid; empty if they leave nothing."""
@@ -119,8 +155,13 @@ class Wording:
 def conjunction(phrases: list[str]) -> str:
     """The phrases on one line, with brackets where "or" would otherwise meet "and"."""
     if len(phrases) > 1:
-        phrases = [f"({text})" if text.endswith(OR_MISSING) else text for text in phrases]
+        phrases = list(map(bracketed, phrases))
     return " and ".join(phrases)
+
+
+def bracketed(phrase: str) -> str:
+    """The phrase as it stands beside others."""
+    return f"({phrase})" if phrase.endswith(OR_MISSING) else phrase
 
 
 def _admitted_text(feature: Feature) -> str:

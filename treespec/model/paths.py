@@ -1,0 +1,115 @@
+"""The regions of all of a tree's leaves at once, in a form that shares their conditions.
+
+``traversal.reachable`` gives the same regions one object at a time, and a test holds the two equal.
+"""
+
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from treespec.model.columns import TAKES_MISSING
+from treespec.model.conditions import Condition, Interval, Membership
+from treespec.model.floats import INF
+from treespec.model.regions import Region
+from treespec.model.traversal import inputs_taken
+from treespec.model.tree import Tree
+
+# A region, as the positions of its conditions in a list that many regions share.
+Path: TypeAlias = tuple[int, ...]
+
+
+class Paths(NamedTuple):
+    """The nodes that rows can reach and at which a walk stopped, in pre-order, with their regions.
+
+    Attributes:
+        conditions: For each of the tree's nodes, its branch, narrowed by those above it on the
+            same feature. The root has None.
+    """
+
+    conditions: list[Any]
+    nodes: list[int]
+    paths: list[Path]
+
+
+def branch_inputs(tree: Tree) -> list[Any]:
+    """``traversal.inputs_taken`` for every node, with None for the root."""
+    conditions = tree.node_columns.conditions()
+    if tree.node_columns.masks:
+        for index, condition in enumerate(conditions):
+            if isinstance(condition, Membership) and condition.missing:
+                conditions[index] = inputs_taken(tree, index)
+    return conditions
+
+
+def splits_without_missing(tree: Tree) -> set[int]:
+    """The splits that have no branch for a missing value, and so give it no prediction."""
+    nodes = tree.node_columns
+    if nodes.flags.count(TAKES_MISSING) == tree.n_nodes - tree.n_leaves:
+        return set()
+    branches = zip(nodes.parent, nodes.flags, strict=True)
+    with_missing = {parent for parent, flags in branches if flags & TAKES_MISSING}
+    return set(tree.split_indexes()) - with_missing
+
+
+def paths_to(tree: Tree, last_nodes: Container[int]) -> Paths:
+    """Walk down to ``last_nodes``, which must include every leaf that is not below one of them.
+
+    A region has one condition for each feature on its path: that of the lowest branch on the
+    feature, once it is narrowed. So each node needs one new condition, however deep it lies.
+    """
+    conditions = branch_inputs(tree)
+    if 0 in last_nodes:
+        return Paths(conditions, [0], [()])
+    columns = tree.node_columns
+    is_plain = [not (feature.is_category or feature.missing_range) for feature in columns.features]
+    # For each level of the current path: by feature, the lowest node so far that tests it.
+    levels: dict[int, dict[int, int]] = {0: {}}
+    nodes, paths, skip_until = [], [], 1
+    for index, (tested, depth, stop) in enumerate(
+        zip(columns.feature, columns.depth, columns.stop, strict=True)
+    ):
+        if index < skip_until:
+            continue
+        lowest = levels[depth - 1].copy()
+        earlier = lowest.get(tested)
+        lowest[tested] = index
+        is_settled = False
+        if is_plain[tested]:  # Interval.intersect, written out for the commonest case.
+            feature, first, last, missing = conditions[index]
+            if earlier is None:
+                is_settled = first <= last and (first != -INF or last != INF)
+            else:
+                _, least, most, was_missing = conditions[earlier]
+                first, last = first if first > least else least, last if last < most else most
+                if is_settled := first <= last:
+                    fields = feature, first, last, missing and was_missing
+                    conditions[index] = tuple.__new__(Interval, fields)
+        if not is_settled:
+            if earlier is not None:
+                conditions[index] = conditions[earlier].intersect(conditions[index])
+            if conditions[index].is_empty:
+                skip_until = stop
+                continue
+            if conditions[index].missing and conditions[index].takes_all_values:
+                del lowest[tested]
+        if index in last_nodes:
+            nodes.append(index)
+            paths.append(tuple(lowest.values()))
+            skip_until = stop
+        else:
+            levels[depth] = lowest
+    return Paths(conditions, nodes, paths)
+
+
+def as_paths(regions: Iterable[Region]) -> tuple[list[Condition], list[Path]]:
+    """The regions' conditions in one list, and each region as positions in it."""
+    conditions: list[Condition] = []
+    paths = []
+    for region in regions:
+        start = len(conditions)
+        conditions += region
+        paths.append(tuple(range(start, len(conditions))))
+    return conditions, paths
+
+
+def as_region(conditions: Sequence[Condition], path: Path) -> Region:
+    return Region([conditions[position] for position in path])

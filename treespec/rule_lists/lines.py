@@ -1,0 +1,133 @@
+"""The lines of one tree's rules, in each format. The templates put headings around them."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from treespec.model.condition_texts import condition_texts
+from treespec.model.outcomes import Outcome
+from treespec.rule_lists.chapter import Chapter, Table
+from treespec.rule_lists.rule import Figures
+from treespec.text.escaping import csv_lines, markdown_text
+from treespec.text.numbers import amount_text, percent_text
+from treespec.text.phrases import Phrases, label_text, spell_each, support_text
+from treespec.text.wording import Wording
+
+json_text = json.JSONEncoder(ensure_ascii=False, default=asdict).encode
+
+
+def text_lines(chapter: Chapter, wording: Wording, say: Phrases) -> str:
+    """Each rule as a paragraph, after a blank line."""
+    listed, width = chapter.listed, len(str(chapter.total))
+    margin = " " * (width + 2)
+    phrases = wording.phrase_each(listed.conditions)
+    verdicts = spell_each(say.verdict, listed.outcomes)
+    supports = spell_each(lambda figures: support_text(*figures), listed.figures)
+    for position, notes in listed.notes.items():
+        supports[position] += _note_lines(notes, margin)
+    joined = f"\n{margin}and  ".join
+    paragraphs = []
+    for number, path, verdict, support in zip(
+        chapter.numbers[: chapter.n_read], listed.paths, verdicts, supports, strict=False
+    ):
+        said = joined([phrases[position] for position in path if phrases[position]])
+        label = str(number).rjust(width)
+        if said:
+            paragraphs.append(f"\n{label}. if   {said}\n{margin}then {verdict}{support}\n")
+        else:
+            paragraphs.append(f"\n{label}. always {verdict}{support}\n")
+    if last := chapter.otherwise:
+        word = "Otherwise" if chapter.total else "Always"
+        support = support_text(*last.figures) + _note_lines(last.notes, margin)
+        paragraphs.append(f"\n{word} {say.verdict(last.outcome)}{support}\n")
+    return "".join(paragraphs)
+
+
+def _note_lines(notes: tuple[str, ...], margin: str) -> str:
+    return "".join(f"\n{margin}# {label_text(note)}" for note in notes)
+
+
+def markdown_rows(table: Table, columns: list[str], say: Phrases) -> str:
+    def cells(figures: Figures) -> str:
+        rows, right, is_weighted, error, is_partial = figures
+        text = " |"
+        if rows is not None:
+            text = f" {'at least ' if is_partial else ''}{amount_text(rows)} |"
+        if "right" in columns:
+            percent = "" if right is None else percent_text(right)
+            text += f" {percent}{' weighted' if is_weighted else ''} |"
+        if "error" in columns:
+            text += "  |" if error is None else f" {error:.4g} |"
+        return text
+
+    verdicts = spell_each(lambda outcome: markdown_text(say.verdict(outcome)), table.outcomes)
+    tails = spell_each(cells, table.figures)
+    if "note" in columns:
+        for position, notes in enumerate(table.notes):
+            tails[position] += f" {markdown_text('; '.join(notes))} |"
+    rows = zip(table.numbers, table.conditions, verdicts, tails, strict=True)
+    return "".join(
+        f"| {number} | {markdown_text(conditions)} | {verdict} |{tail}\n"
+        for number, conditions, verdict, tail in rows
+    )
+
+
+def records(tree: int, table: Table, columns: list[str]) -> Iterator[tuple[Any, ...]]:
+    """The table's rows, with a cell for each of ``columns``."""
+    if not table.numbers:
+        return iter(())
+    rows, right, is_weighted, error, is_partial = zip(*table.figures, strict=True)
+    cells: dict[str, Any] = {
+        "tree": [tree] * len(table.numbers),
+        "rule": table.numbers,
+        "if": table.conditions,
+        "then": table.outcomes,
+        "rows": rows,
+        "at_least": is_partial,
+        "right": right,
+        "weighted": is_weighted,
+        "error": error,
+        "note": map("; ".join, table.notes),
+    }
+    return zip(*(cells[name] for name in columns), strict=True)
+
+
+def csv_rows(tree: int, table: Table, columns: list[str], say: Phrases) -> str:
+    def cell(outcome: Outcome) -> Any:
+        return say.value(outcome) if isinstance(outcome, bool | tuple) else outcome
+
+    outcomes: list[Any] = spell_each(cell, table.outcomes)
+    return csv_lines(records(tree, table._replace(outcomes=outcomes), columns))
+
+
+def json_rules(chapter: Chapter, margin: str) -> str:
+    """Each rule as an object on a line of its own, with its conditions in full."""
+    listed = chapter.listed
+    conditions = list(map(json.encoder.encode_basestring, condition_texts(listed.conditions)))
+    outcomes = spell_each(json_text, listed.outcomes)
+    figures = spell_each(json_figures, listed.figures)
+    for position, notes in listed.notes.items():
+        figures[position] = json_figures(listed.figures[position], notes)
+    lines = []
+    for number, path, outcome, own in zip(
+        chapter.numbers, listed.paths, outcomes, figures, strict=True
+    ):
+        said = ", ".join([conditions[position] for position in path])
+        lines.append(f'{margin}{{"rule": {number}, "if": [{said}], "then": {outcome}, {own}}}')
+    return ",\n".join(lines) + "\n" if lines else ""
+
+
+def json_figures(figures: Figures, notes: tuple[str, ...] = ()) -> str:
+    """The keys and values, without braces."""
+    rows, right, is_weighted, error, is_partial = figures
+    fields: dict[str, Any] = {"rows": rows, "right": right}
+    if is_partial:
+        fields["at_least"] = True
+    if is_weighted:
+        fields["weighted"] = True
+    if error is not None:
+        fields["error"] = error
+    if notes:
+        fields["notes"] = notes
+    return json_text(fields)[1:-1]
