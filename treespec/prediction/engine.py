@@ -29,7 +29,7 @@ class Job:
 
     @cached_property
     def row_walk(self) -> RowWalk:
-        return RowWalk(self._engine.flat, self.values)
+        return RowWalk(self._engine.flat, self.values, len(self._engine.features))
 
     @cached_property
     def leaves(self) -> LeafValues:
@@ -41,7 +41,7 @@ class Engine:
     """The fastest of the three kernels for one model and table."""
 
     def __init__(self, model: Model, flat: FlatTrees) -> None:
-        self._features, self._names, self.flat = model.used_features, list(model.features), flat
+        self.features, self._names, self.flat = model.used_features, list(model.features), flat
         self._steps_per_row = len(model.trees) * _TYPICAL_DEPTH
 
     @cached_property
@@ -60,13 +60,13 @@ class Engine:
         """Call ``deliver`` with each slice of rows, and its totals as (outputs, rows)."""
         n_rows, base = len(table), job.values.base
         if not is_worth_compiling(n_rows * self.flat.plain_cost):
-            cells = runs_reader(table, self._features)(slice(0, n_rows)).rows()
+            cells = runs_reader(table, self.features)(slice(0, n_rows)).rows()
             totals = np.array([*map(job.row_walk.totals, cells)]).reshape(n_rows, len(base))
             deliver(slice(0, n_rows), totals.T)
             return
         (plan, read), leaves = self._reader(table), job.leaves
         threads = max(1, min(threads, n_rows * self._steps_per_row // _STEPS_FOR_A_THREAD))
-        longest = max(64, _SLICE_CELLS // (max(len(self._features), plan.row_stride) + len(base)))
+        longest = max(64, _SLICE_CELLS // (max(len(self.features), plan.row_stride) + len(base)))
         n_slices = max(1, -(-n_rows // (longest * threads))) * threads
         size = max(1, -(-n_rows // n_slices))
 
@@ -83,14 +83,14 @@ class Engine:
         matrix = table.matrix
         if matrix is not None and matrix.flags.c_contiguous and (plan := self._plan_for_matrix):
             return plan, lambda rows: Runs.of_matrix(matrix[rows].reshape(1, -1))
-        return self.planned[0], runs_reader(table, self._features)
+        return self.planned[0], runs_reader(table, self.features)
 
     @cached_property
     def _plan_for_matrix(self) -> Sweep | Walk | None:
         """An array's rows can be read as they lie, if they need no change and are not too wide."""
-        is_plain = not any(f.is_category or f.missing_range for f in self._features)
-        if not is_plain or not 1 < len(self._names) <= 8 * len(self._features):
+        is_plain = not any(f.is_category or f.missing_range for f in self.features)
+        if not is_plain or not 1 < len(self._names) <= 8 * len(self.features):
             return None
         position_of = {name: position for position, name in enumerate(self._names)}
-        positions = np.array([position_of[feature.name] for feature in self._features])
+        positions = np.array([position_of[feature.name] for feature in self.features])
         return self.planned[0].for_rows_of(len(self._names), positions)

@@ -18,14 +18,33 @@ from treespec.model.combine import Link
 
 Outputs: TypeAlias = Sequence[Any]
 
+_OVERFLOW = 709.0
+
+
+def _exp(score: Any) -> Any:
+    """numpy's, for one row too, so that a row gets the same last digit alone as in a table."""
+    if type(score) is float and score < _OVERFLOW:
+        return float(np.exp(score))
+    with np.errstate(over="ignore"):
+        return np.exp(score)
+
 
 def _sigmoid(score: Any) -> Any:
-    return 1 / (1 + np.exp(-score))
+    return 1 / (1 + _exp(-score))
+
+
+def _signed_square(score: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return score * abs(score)
+
+
+def _larger(like: Any) -> Any:
+    return max if isinstance(like, float) else np.maximum
 
 
 def _softmax(raw: Outputs) -> Outputs:
-    top = reduce(np.maximum, raw)
-    powers = [np.exp(score - top) for score in raw]
+    top = reduce(_larger(raw[0]), raw)
+    powers = [_exp(score - top) for score in raw]
     total = reduce(operator.add, powers)
     return [power / total for power in powers]
 
@@ -34,8 +53,8 @@ _LINKS: dict[Link, Callable[[Outputs], Outputs]] = {
     "identity": lambda raw: raw,
     "sigmoid": lambda raw: [*map(_sigmoid, raw)],
     "softmax": _softmax,
-    "exp": lambda raw: [*map(np.exp, raw)],
-    "signed_square": lambda raw: [score * abs(score) for score in raw],
+    "exp": lambda raw: [*map(_exp, raw)],
+    "signed_square": lambda raw: [*map(_signed_square, raw)],
     "step": lambda raw: [np.heaviside(score, 0.0) for score in raw],
 }
 
@@ -51,11 +70,10 @@ def linked(model: Model, raw: Outputs) -> Outputs:
     """Each class's probability, or the one predicted number; NaN for no prediction."""
     if (combine := model.combine) is None:
         return raw
-    with np.errstate(over="ignore"):
-        scaled = raw if combine.scale == 1 else [score * combine.scale for score in raw]
-        result = _LINKS[combine.link](scaled)
-        if combine.calibration is not None:
-            result = [_calibrated(combine.calibration, result[-1])]
+    scaled = raw if combine.scale == 1 else [score * combine.scale for score in raw]
+    result = _LINKS[combine.link](scaled)
+    if combine.calibration is not None:
+        result = [_calibrated(combine.calibration, result[-1])]
     if model.outputs.is_binary_score or combine.calibration is not None:
         return [1 - result[0], result[0]]
     if model.outputs.has_class_trees and combine.link != "softmax":
@@ -81,7 +99,7 @@ def argmax(model: Model, raw: Outputs, may_abstain: bool = True) -> Any:
     elif model.outputs.is_binary_score:
         best = 1 * beats(raw[0], combine.cutoff)
     else:
-        larger = max if isinstance(raw[0], float) else np.maximum
+        larger = _larger(raw[0])
         best, top = 1 * (raw[0] != raw[0]), raw[0]
         for position in range(1, len(raw)):
             best = larger(best, beats(raw[position], top) * position)

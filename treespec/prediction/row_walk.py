@@ -4,6 +4,7 @@ The loop is quick even as plain Python, since it reads memoryviews and not numpy
 small job waits for the compiler.
 """
 
+import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,74 +14,83 @@ from treespec.jit import Kernel
 from treespec.prediction.flat import END, FlatTrees
 from treespec.prediction.leaf_values import NodeValues
 
-# The fields of a step, and of a tree, among the whole numbers that the kernel reads.
-_STEP_FIELDS, _TREE_FIELDS = 3, 3
+# A step takes this many entries of ``steps``, and as many of ``bounds``, so one index serves both.
+_STEP_SIZE, _TREE_SIZE = 3, 3
+_NO_COLUMN = 2**32 - 1
 # Below this many trees, calling compiled code costs as much as it saves.
 _FEWEST_TREES_TO_COMPILE = 4
 
 
 class RowWalk:
-    """Adds up one kind of ``NodeValues`` for one row at a time."""
+    """Adds up one kind of ``NodeValues`` for one row of ``n_cells`` at a time."""
 
-    def __init__(self, flat: FlatTrees, values: NodeValues) -> None:
+    def __init__(self, flat: FlatTrees, values: NodeValues, n_cells: int) -> None:
         is_end = flat.column == END
-        onward = flat.onward.copy()
-        onward[is_end] = values.row_of_node[onward[is_end]] * values.table.shape[1]
+        onward = flat.onward * _STEP_SIZE
+        onward[is_end] = values.row_of_node[flat.onward[is_end]] * values.table.shape[1]
         bits, set_starts = flat.packed_sets()
-        steps = np.stack([flat.column, onward, set_starts[flat.code_set]], axis=1)
-        trees = np.stack([flat.roots[:-1], values.first_outputs, values.widths], axis=1)
-        bounds = np.stack([flat.low, flat.high], axis=1)
-        self._arrays = trees.ravel(), steps.ravel(), bounds.ravel(), bits, values.table.ravel()
+        steps = [np.where(is_end, _NO_COLUMN, flat.column), onward, set_starts[flat.code_set]]
+        trees = [flat.roots[:-1] * _STEP_SIZE, n_cells + values.first_outputs, values.widths]
+        # Unsigned indexes spare the compiled loop its checks for negative ones.
+        self._arrays = (
+            np.stack(trees, axis=1).astype(np.uint32).ravel(),
+            np.stack(steps, axis=1).astype(np.uint32).ravel(),
+            np.stack([flat.low, flat.high, flat.high], axis=1).ravel(),
+            bits,
+            values.table.ravel(),
+        )
         self._views = [array.data for array in self._arrays]
         self._base: list[float] = values.base.tolist()
-        self._may_compile = len(trees) >= _FEWEST_TREES_TO_COMPILE
-        self._cost = flat.plain_cost
+        self._n_cells, self._cost = n_cells, flat.plain_cost
+        self._pack = struct.Struct(f"{n_cells + len(self._base)}d").pack
+        self._unpack = struct.Struct(f"{8 * n_cells}x{len(self._base)}d").unpack
+        self._may_compile = len(flat.full_depths) >= _FEWEST_TREES_TO_COMPILE
 
-    def totals(self, cells: Sequence[float]) -> list[float]:
+    def totals(self, cells: Sequence[float]) -> Sequence[float]:
         """The row's outputs. ``cells`` are as for ``FlatTrees``."""
-        totals = self._base.copy()
+        row = [*cells[: self._n_cells], *self._base]
         trees, steps, bounds, bits, table = self._views
-        _walk_row.plain(trees, steps, bounds, bits, table, cells, totals)
-        return totals
+        _walk_row.plain(trees, steps, bounds, bits, table, row)
+        return row[self._n_cells :]
 
-    def totals_of_a_lone_row(self, cells: list[float]) -> list[float]:
+    def totals_of_a_lone_row(self, cells: Sequence[float]) -> Sequence[float]:
         """The same, for a caller who may go on asking, and must never be kept waiting."""
         compiled = _walk_row.if_ready(self._cost, self._example) if self._may_compile else None
         if compiled is None:
             return self.totals(cells)
-        # One array is quicker to make and to pass than two.
-        both = np.array(self._base + cells, np.float64)
-        compiled(*self._arrays, both[len(self._base) :], both)
-        return both[: len(self._base)].tolist()  # type: ignore[no-any-return]
+        # struct makes and reads a few floats several times as fast as numpy does.
+        row = bytearray(self._pack(*cells, *self._base))
+        trees, steps, bounds, bits, table = self._arrays
+        compiled(trees, steps, bounds, bits, table, np.frombuffer(row))
+        return self._unpack(row)
 
     def _example(self) -> tuple[Any, ...]:
         """Arguments of the kernel's types, with no tree to walk."""
-        return self._arrays[0][:0], *self._arrays[1:], np.zeros(1), np.zeros(1)
+        return self._arrays[0][:0], *self._arrays[1:], np.zeros(1)
 
 
 @Kernel
-def _walk_row(
-    trees: Any, steps: Any, bounds: Any, bits: Any, table: Any, cells: Any, totals: Any
-) -> None:
-    """Add to ``totals`` what each tree gives the row of ``cells``.
+def _walk_row(trees: Any, steps: Any, bounds: Any, bits: Any, table: Any, row: Any) -> None:
+    """Send one row down each tree, and add what its leaves give.
 
     Args:
-        trees: For each tree, its first step, its first output and its number of outputs.
+        trees: For each tree, its first step, its first output in ``row``, and how many it has.
         steps: For each step, its column, its ``onward`` and the start of its set in ``bits``, or
             0. An end has, as ``onward``, the start of its values in ``table``.
-        bounds: For each step, ``low`` and ``high``.
+        bounds: For each step, ``low``, ``high`` and a spare.
+        row: The row's cells, and then its outputs.
     """
-    for tree in range(0, len(trees), _TREE_FIELDS):
-        step = trees[tree]
-        column = steps[_STEP_FIELDS * step]
-        while column != END:
-            cell, at = cells[column], _STEP_FIELDS * step
-            passes = (bounds[2 * step] <= cell) & (cell <= bounds[2 * step + 1])
-            if steps[at + 2] and passes:
+    for tree in range(0, len(trees), _TREE_SIZE):
+        step = trees[tree] + 0  # The sum has the type that later steps have.
+        column = steps[step]
+        while column != _NO_COLUMN:
+            cell = row[column]
+            passes = (bounds[step] <= cell) & (cell <= bounds[step + 1])
+            if steps[step + 2] and passes:
                 code = int(cell)
-                passes = bits[steps[at + 2] + (code >> 3)] >> (code & 7) & 1 == 1
-            step = steps[at + 1] + passes
-            column = steps[_STEP_FIELDS * step]
-        start, output = steps[_STEP_FIELDS * step + 1], trees[tree + 1]
+                passes = bits[steps[step + 2] + (code >> 3)] >> (code & 7) & 1 == 1
+            step = steps[step + 1] + _STEP_SIZE * passes
+            column = steps[step]
+        start, output = steps[step + 1], trees[tree + 1]
         for offset in range(trees[tree + 2]):
-            totals[output + offset] += table[start + offset]
+            row[output + offset] += table[start + offset]

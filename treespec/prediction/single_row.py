@@ -1,11 +1,12 @@
-"""One row given as a dict, without the cost of a table."""
+"""One row given as a dict, without the cost of a table, or of importing pandas."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from treespec.errors import DataError, brief, suggest
 from treespec.model import Feature
@@ -13,17 +14,18 @@ from treespec.model.conditions import is_missing
 from treespec.tables.cells import MISSING, code_in, number_in, wrong_type
 from treespec.tables.data_warnings import DataWarnings
 from treespec.tables.names import matched_names
-from treespec.tables.table import MISSING_WORDS
+from treespec.tables.options import MISSING_WORDS
 
-_PLAIN_NUMBERS = frozenset({int, np.float64, np.int64})
+_FLOATS = frozenset({float})
+_OTHER_NUMBERS = frozenset({int, np.float64, np.int64})
 
 
 def is_single_row(rows: Any) -> bool:
     """A frame's row, or a dict that holds a single value; a dict of lists is a table."""
     if type(rows) is not dict and not isinstance(rows, Mapping):
-        return isinstance(rows, pd.Series)
+        return "pandas" in sys.modules and isinstance(rows, sys.modules["pandas"].Series)
     for cell in rows.values():
-        if isinstance(cell, str) or not hasattr(cell, "__len__"):
+        if type(cell) is float or isinstance(cell, str) or not hasattr(cell, "__len__"):
             return True
     return not rows
 
@@ -33,28 +35,24 @@ class RowReader:
     that predicts row by row does not fill its log."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
-        self._names = [feature.name for feature in features]
-        self._readings = [(f, _text_codes(f)) for f in features]
-        self._not_warned_of = {i: f for i, f in enumerate(features) if f.is_category}
+        self._names = names = [feature.name for feature in features]
+        self._values: Any = itemgetter(*names) if names[1:] else lambda row: [row[n] for n in names]
+        self._readings = [(feature, _text_codes(feature)) for feature in features]
+        self._takes_floats = all(codes is None for _, codes in self._readings)
+        self._warned_of: set[Feature] = set()
 
-    def cells(self, row: Mapping[str, Any]) -> list[float]:
+    def cells(self, row: Mapping[str, Any]) -> Sequence[float]:
         """The row's numbers and category positions, with NaN for what is missing."""
         try:
-            values = [row[name] for name in self._names]
+            values: Sequence[Any] = self._values(row)
         except KeyError:
             values = self._under_other_spellings(dict(row))
-        # Floats, and listed text, are nearly every cell, and need no closer look.
-        cells = [
-            value if type(value) is float and codes is None else _cell(value, feature, codes)
+        if self._takes_floats and _FLOATS.issuperset(map(type, values)):
+            return values
+        return [
+            value if codes is None and type(value) is float else self._cell(value, feature, codes)
             for value, (feature, codes) in zip(values, self._readings, strict=True)
         ]
-        for position, feature in tuple(self._not_warned_of.items()):
-            if cells[position] == len(feature.values):
-                self._not_warned_of.pop(position, None)
-                warnings = DataWarnings()
-                warnings.note(feature, [values[position]], [cells[position]], np.zeros(1))
-                warnings.log(1)
-        return cells
 
     def _under_other_spellings(self, row: dict[Any, Any]) -> list[Any]:
         names = matched_names(list(map(str, row)), self._names, is_text=False)
@@ -64,26 +62,34 @@ class RowReader:
                 raise DataError(f"the row has no column {brief(name)}. {suggest(name, row)}")
         return [row[name] for name in self._names]
 
+    def _cell(self, value: Any, feature: Feature, codes: dict[Any, float] | None) -> float:
+        # Ordinary numbers and listed text are nearly every cell, and need no closer look.
+        if codes is None:
+            if type(value) in _OTHER_NUMBERS and -1e300 < value < 1e300:
+                return float(value)
+        elif type(value) is str and value in codes:
+            return codes[value]
+        cell: float | None
+        if feature.is_category:
+            cell = code_in(value, feature, False, MISSING_WORDS)
+            if cell == len(feature.values) and feature not in self._warned_of:
+                self._warn(value, feature)
+            cell = math.nan if cell == MISSING else cell
+        else:
+            cell = number_in(value, MISSING_WORDS)
+        if cell is None:
+            raise DataError(f"column {brief(feature.name)}: {wrong_type(value, feature)}")
+        return math.nan if feature.missing_range and is_missing(feature, cell) else float(cell)
+
+    def _warn(self, value: Any, feature: Feature) -> None:
+        self._warned_of.add(feature)
+        warnings = DataWarnings()
+        warnings.note(feature, [value], [len(feature.values)], np.zeros(1))
+        warnings.log(1)
+
 
 def _text_codes(feature: Feature) -> dict[Any, float] | None:
     """The cell of each listed piece of text; None for a feature whose floats are their own."""
     if not (feature.is_category or feature.missing_range):
         return None
     return {value: float(code) for value, code in feature.codes.items() if type(value) is str}
-
-
-def _cell(value: Any, feature: Feature, codes: dict[Any, float] | None) -> float:
-    if codes is None:
-        if type(value) in _PLAIN_NUMBERS and -1e300 < value < 1e300:
-            return float(value)
-    elif type(value) is str and value in codes:
-        return codes[value]
-    cell: float | None
-    if feature.is_category:
-        cell = code_in(value, feature, False, MISSING_WORDS)
-        cell = math.nan if cell == MISSING else cell
-    else:
-        cell = value if type(value) is float else number_in(value, MISSING_WORDS)
-    if cell is None:
-        raise DataError(f"column {brief(feature.name)}: {wrong_type(value, feature)}")
-    return math.nan if feature.missing_range and is_missing(feature, cell) else float(cell)

@@ -13,7 +13,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from treespec.errors import brief
 from treespec.model import Feature
@@ -37,8 +36,8 @@ _GROUPED = {
 def is_missing_cell(cell: Any) -> bool:
     return (
         cell is None
-        or cell is pd.NA
-        or cell is pd.NaT
+        or type(cell).__name__
+        in ("NAType", "NaTType")  # pandas', which a lone row does not import.
         or (isinstance(cell, float | np.floating) and cell != cell)
         or (isinstance(cell, Decimal) and cell.is_nan())
         or (isinstance(cell, np.timedelta64 | np.datetime64) and bool(np.isnat(cell)))
@@ -56,7 +55,7 @@ def is_too_large(cell: Any) -> bool:
 
 def seconds(durations: Any) -> Any:
     """One duration, or a numpy array of them, as float64 seconds."""
-    if isinstance(durations, pd.Timedelta):
+    if hasattr(durations, "to_timedelta64"):
         durations = durations.to_timedelta64()
     elif isinstance(durations, datetime.timedelta):
         return durations.total_seconds()
@@ -166,6 +165,8 @@ def code_in(
 
 def _spellings(cell: Any) -> list[str]:
     """The texts that training may have made of an object such as an interval or a date."""
+    import pandas as pd
+
     if isinstance(cell, np.datetime64):
         cell = pd.Timestamp(cell)
     elif is_duration(cell):
