@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from treespec.codegen.nodes import Result
 from treespec.codegen.output_stage import Arithmetic, filled, pieces
-from treespec.codegen.program import Program, Result
+from treespec.codegen.program import Program
 from treespec.errors import ModelError
 from treespec.model import Value
 from treespec.model.calibration import SigmoidCalibration

@@ -2,15 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import TypeAlias
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
-from treespec.codegen.program import CACHE_SIZE, Outcome, Program, Test
+from treespec.codegen.nodes import Outcome, Test
+from treespec.codegen.program import CACHE_SIZE, Program
 from treespec.model import Tree
 
-# A leaf's value, or a test with the expressions for the rows that pass and fail it:
-# (text, leaves, nesting, comment, passed, failed). A plain tuple, as there is one for each node.
-_Case: TypeAlias = tuple[str, int, int, str, "_Case | None", "_Case | None"]
+# Boosting's small trees repeat each other's tests. Trees with more tests than this seldom do.
+_LARGE_TREE = 1000
+
+
+class _Cases(NamedTuple):
+    """For each node of a ``BinaryTree``: its value or test, the test's comment and two sides, and
+    the leaves and the nesting from there down. A node with a nesting of 0 is a value."""
+
+    texts: list[str]
+    comments: list[str]
+    passed: list[int]
+    failed: list[int]
+    sizes: list[int]
+    depths: list[int]
 
 
 @dataclass(frozen=True)
@@ -39,61 +51,64 @@ class Expressions:
 
     def each(self, tree: Tree, values: Callable[[Outcome], Sequence[str]]) -> list[str]:
         """An expression for each of the ``values`` that every outcome has, in one pass."""
-
-        @lru_cache(CACHE_SIZE)
-        def leaf(outcome: Outcome) -> list[_Case]:
-            return [(value, 1, 0, "", None, None) for value in values(outcome)]
-
-        roots = self.program.fold(tree, leaf, self._split)
-        return [self._text(root) for root in roots]
+        outcomes, tests, passed, failed = self.program.binary_tree(tree)
+        test, comment = (self.test, self.comment) if len(passed) > _LARGE_TREE else self._remembered
+        texts, padding = [*map(test, tests.each())], [0] * len(outcomes)
+        comments = [""] * len(outcomes) + [*map(comment, tests.each())]
+        expressions = []
+        for leaves in zip(*map(cache(values), outcomes), strict=True):
+            sizes, depths = [1] * len(leaves), [0] * len(leaves)
+            cases = _Cases(
+                [*leaves, *texts], comments, padding + passed, padding + failed, sizes, depths
+            )
+            _measure(cases)
+            expressions.append(self._text(cases))
+        return expressions
 
     @cached_property
-    def _written(self) -> Callable[[Test], tuple[str, str]]:
-        """A test's text and comment."""
-        return lru_cache(CACHE_SIZE)(lambda test: (self.test(test), self.comment(test)))
+    def _remembered(self) -> tuple[Callable[[Test], str], Callable[[Test], str]]:
+        return lru_cache(CACHE_SIZE)(self.test), lru_cache(CACHE_SIZE)(self.comment)
 
-    def _split(self, test: Test, all_passed: list[_Case], all_failed: list[_Case]) -> list[_Case]:
-        text, comment = self._written(test)
-        cases = []
-        for passed, failed in zip(all_passed, all_failed, strict=True):
-            _, passed_size, passed_depth, _, below, _ = passed
-            if below is None and passed == failed:
-                cases.append(passed)
-                continue
-            _, failed_size, failed_depth, _, _, _ = failed
-            depth = failed_depth if failed_depth > passed_depth else passed_depth + 1
-            cases.append((text, passed_size + failed_size, depth, comment, passed, failed))
-        return cases
-
-    def _text(self, root: _Case) -> str:
-        text, _, _, _, passed, _ = root
-        if passed is None:
-            return text
-        lines, nesting = [self.opening], self.nesting
-        # A line as it stands; or a case, the tests that lead to it within its list, the comment
+    def _text(self, cases: _Cases) -> str:
+        texts, comments, all_passed, all_failed, sizes, depths = cases
+        if not depths[-1]:
+            return texts[-1]
+        lines, nesting, root = [self.opening], self.nesting, len(texts) - 1
+        # A line as it stands; or a node, the tests that lead to it within its list, the comment
         # of the last of them, and the list's level.
-        pending: list[str | tuple[_Case, str, str, int]] = [self.closing, (root, "", "", 1)]
+        pending: list[str | tuple[int, str, str, int]] = [self.closing, (root, "", "", 1)]
         while pending:
             if isinstance(step := pending.pop(), str):
                 lines.append(step)
                 continue
-            case, leading, comment, level = step
+            node, leading, comment, level = step
             margin = self.indent * level
-            while True:
-                text, _, _, own_comment, passed, failed = case
-                if passed is None or failed is None:
-                    lead = self.when % leading if leading else self.last
-                    lines.append(f"{margin}{lead}{text}{comment}")
-                    break
+            while depths[node]:
                 if leading and level < nesting:
                     lines.append(f"{margin}{self.when % leading}{self.opening}{comment}")
                     pending.append(margin + self.closing)
                     leading, level, margin = "", level + 1, margin + self.indent
-                _, passed_size, passed_depth, _, _, _ = passed
-                _, failed_size, _, _, _, _ = failed
-                if level + passed_depth > nesting and passed_size > failed_size:
+                text, passed, failed = texts[node], all_passed[node], all_failed[node]
+                if level + depths[passed] > nesting and sizes[passed] > sizes[failed]:
                     passed, failed, text = failed, passed, self.negation % text
                 pending.append((failed, leading, "", level))
-                case, comment = passed, own_comment
+                node, comment = passed, comments[node]
                 leading = leading + self.conjunction + text if leading else text
+            lead = self.when % leading if leading else self.last
+            lines.append(f"{margin}{lead}{texts[node]}{comment}")
         return "\n".join(lines)
+
+
+def _measure(cases: _Cases) -> None:
+    """Add the tests' sizes and depths to the leaves'. A test between equal values becomes one."""
+    texts, _, all_passed, all_failed, sizes, depths = cases
+    for node in range(len(sizes), len(texts)):
+        passed, failed = all_passed[node], all_failed[node]
+        passed_depth, failed_depth = depths[passed], depths[failed]
+        if passed_depth or failed_depth or texts[passed] != texts[failed]:
+            sizes.append(sizes[passed] + sizes[failed])
+            depths.append(failed_depth if failed_depth > passed_depth else passed_depth + 1)
+        else:
+            texts[node] = texts[passed]
+            sizes.append(1)
+            depths.append(0)

@@ -1,72 +1,39 @@
 """A model as templates see it: named inputs, and trees of yes-or-no tests."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache, partial
-from typing import Literal, NamedTuple, TypeAlias, TypeVar, cast
+from functools import cache, cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from treespec.codegen.names import Names
+from treespec.codegen.nodes import BinaryTree, Input, Outcome, Result, Routing, Test, Tests
 from treespec.codegen.output_stage import OutputStage
 from treespec.errors import ModelError, OptionError, brief
 from treespec.model import (
     ClassLeaf,
     Combine,
-    Feature,
     Interval,
     Leaf,
     Model,
-    NoPrediction,
     Split,
     Tree,
     Value,
 )
+from treespec.model.bulk import suits_arrays
 from treespec.model.features import kind_of
 from treespec.model.floats import number_text, shortest_threshold
 from treespec.model.lowering import Among, Compare, lower
+
+if TYPE_CHECKING:
+    from treespec.codegen.lowering_arrays import ArrayLowering
 
 # Makes a named tuple in half the time that calling its class takes.
 _new = tuple.__new__
 # Boosted trees repeat their cuts, and forests their leaves. This many of each are remembered.
 CACHE_SIZE = 1 << 16
+# Below this, numpy's cost for each call outweighs what it saves on a tree.
+_FEWEST_NODES_FOR_ARRAYS = 300
 
 Built = TypeVar("Built")
-Result: TypeAlias = Literal["class", "number", "scores"]
-
-
-class Input(NamedTuple):
-    """A feature that the model tests, and its identifier."""
-
-    feature: Feature
-    name: str
-
-
-class Test(NamedTuple):
-    """``input operator threshold``, which a missing input fails. With no operator: the input is
-    one of ``values``, or it is missing and the test takes ``missing``.
-
-    ``hint`` is the comparison as the spec has it, where the exact one is longer.
-    """
-
-    input: Input
-    operator: str = ""
-    threshold: float = 0.0
-    values: tuple[Value, ...] = ()
-    missing: bool = False
-    hint: str = ""
-
-
-class Outcome(NamedTuple):
-    """Where a row ends in one tree. It has no ``numbers`` where it gets no prediction.
-
-    ``numbers`` go to the scores from ``first`` on; in a single tree they are the probabilities,
-    or the predicted number. ``result`` is what the tree gives: a class, a number or scores.
-    """
-
-    result: Result
-    first: int
-    numbers: tuple[float, ...] = ()
-    label: Value | None = None
-    note: str | None = None
-    node: int | None = None
 
 
 class Program:
@@ -93,6 +60,7 @@ class Program:
         self._orders_votes = orders_votes
         self._guarded_tree = None if model.guarded is model else model.guarded.trees[0]
         self._cut_test = lru_cache(CACHE_SIZE)(self._new_cut_test)
+        self._outcome_maker = cache(self._new_outcome_maker)
         features = model.used_features
         identifiers = names.take_all([feature.name for feature in features], fallback="feature")
         self.inputs = [Input(*pair) for pair in zip(features, identifiers, strict=True)]
@@ -120,29 +88,23 @@ class Program:
     @cached_property
     def has_no_prediction_leaves(self) -> bool:
         """Whether a leaf, or a feature's guard, denies its rows a prediction."""
-        return any(NoPrediction in map(type, tree.nodes) for tree in self.model.trees)
+        return any(tree.has_null_leaves for tree in self.model.trees)
 
     @cached_property
     def can_abstain(self) -> bool:
         """Whether some row gets no prediction."""
         if self.has_no_prediction_leaves:
             return True
-        for tree in self.model.trees:
-            for node in tree.nodes:
-                if isinstance(node, Split):
-                    for condition in node.conditions:
-                        if condition.missing:
-                            break
-                    else:
-                        return True
-        return False
+        return not all(map(self._routes_missing_values, self.model.trees))
 
     @cached_property
     def tested_values(self) -> dict[str, list[Value]]:
         """By an input's identifier, the values that its tests name."""
         named: dict[str, set[Value]] = {found.name: set() for found in self.inputs}
         for tree in self.model.trees:
-            self.fold(tree, lambda _: None, lambda t, _, __: named[t.input.name].update(t.values))
+            tests = self.binary_tree(tree).tests
+            for found, values in zip(tests.inputs, tests.values, strict=True):
+                named[found.name].update(values)
         return {
             name: [value for value in feature.values if value in named[name]]
             for feature, name in self.inputs
@@ -163,10 +125,53 @@ class Program:
 
         Args:
             tree: One of ``model.trees``.
-            end: Builds it for an outcome.
+            end: Builds it for a leaf's outcome.
             fork: Builds it for a test, from what has been built for the rows that pass the test
                 and for those that fail it.
         """
+        self._check_template()
+        nothing = self._no_prediction(tree)
+        outcome_of, numbers = self._outcome_maker(nothing), self._node_numbers(tree)
+        built: dict[int | None, Built] = {}
+        for index, node in reversed(list(enumerate(tree.nodes))):
+            if not isinstance(node, Split):
+                outcome = outcome_of(node)
+                built[index] = end(outcome._replace(node=numbers[index]) if numbers else outcome)
+                continue
+            tests, default = self._routing(node)
+            if None in tests or default is None:
+                built[None] = end(nothing._replace(node=numbers[index] if numbers else None))
+            rest = built.pop(default)
+            for child in reversed(tests):
+                rest = fork(tests[child], built.pop(child), rest)
+            built[index] = rest
+        return built[0]
+
+    def binary_tree(self, tree: Tree) -> BinaryTree:
+        """One of ``model.trees`` as flat lists, with its tests in the order of ``fold``."""
+        self._check_template()
+        arrays = None if self._numbered or tree.has_notes else self._arrays_for(tree)
+        nothing = self._no_prediction(tree)
+        if arrays and (lowered := arrays.binary_tree(tree, nothing, self._outcome_maker(nothing))):
+            return lowered
+        outcomes: list[Outcome] = []
+        tests: list[Test] = []
+        sides: list[int] = []
+
+        def add_leaf(outcome: Outcome) -> int:
+            outcomes.append(outcome)
+            return len(outcomes) - 1
+
+        def add_test(test: Test, passed: int, failed: int) -> int:
+            tests.append(test)
+            sides.extend((passed, failed))
+            return -len(tests)  # Its number has to wait until the outcomes have been counted.
+
+        self.fold(tree, add_leaf, add_test)
+        nodes = [side if side >= 0 else len(outcomes) - 1 - side for side in sides]
+        return BinaryTree(outcomes, Tests.of(tests), passed=nodes[::2], failed=nodes[1::2])
+
+    def _check_template(self) -> None:
         if self.output_stage.calibration and not self._calibrates:
             raise OptionError(
                 "the model has a calibration, which this template does not apply. Write its "
@@ -177,35 +182,32 @@ class Program:
                 "the model has ties: earliest, which this template does not apply. Write it with "
                 "functions and entry_points, and pass orders_votes=true to program."
             )
-        nothing = Outcome(self.result_of(tree), self.model.outputs.first_output(tree.output))
-        outcome_of: Callable[[Leaf], Outcome] = partial(self._outcome, nothing)
+
+    def _no_prediction(self, tree: Tree) -> Outcome:
+        return Outcome(self.result_of(tree), self.model.outputs.first_output(tree.output))
+
+    def _routes_missing_values(self, tree: Tree) -> bool:
+        """Whether every split has a branch for a missing value."""
+        if arrays := self._arrays_for(tree):
+            return arrays.routes_missing_values(tree)
+        return all(any(c.missing for c in split.conditions) for _, split in tree.splits())
+
+    def _arrays_for(self, tree: Tree) -> "ArrayLowering | None":
+        return self._arrays if tree.n_nodes >= _FEWEST_NODES_FOR_ARRAYS else None
+
+    @cached_property
+    def _arrays(self) -> "ArrayLowering | None":
+        if not suits_arrays(sum(tree.n_nodes for tree in self.model.trees)):
+            return None
+        from treespec.codegen.lowering_arrays import ArrayLowering
+
+        return ArrayLowering(self.inputs, self._routing)
+
+    def _new_outcome_maker(self, nothing: Outcome) -> Callable[[Leaf], Outcome]:
+        outcome_of = partial(self._outcome, nothing)
         if self.model.outputs.leaf_type is ClassLeaf:  # Counts repeat, where numbers seldom do.
-            outcome_of = lru_cache(CACHE_SIZE)(outcome_of)
-        nodes, numbers, cut_test = tree.nodes, self._node_numbers(tree), self._cut_test
-        built: dict[int | None, Built] = {}
-        for index in reversed(range(len(nodes))):
-            node = nodes[index]
-            if not isinstance(node, Split):
-                outcome = outcome_of(node)
-                built[index] = end(outcome._replace(node=numbers[index]) if numbers else outcome)
-                continue
-            conditions, children = node
-            if len(children) == 2 and type(low := conditions[0]) is Interval:
-                # Nearly every split of a large model: one cut, with missing values to one side.
-                feature, _, cut, low_takes_missing = low
-                if conditions[1].takes_values and low_takes_missing != conditions[1].missing:
-                    passed, failed = children[::-1] if low_takes_missing else children
-                    test = cut_test(feature.name, cut, not low_takes_missing)
-                    built[index] = fork(test, built.pop(passed), built.pop(failed))
-                    continue
-            tests, default = self._tests(node)
-            if None in tests or default is None:
-                built[None] = end(nothing._replace(node=numbers[index] if numbers else None))
-            rest = built.pop(default)
-            for child in reversed(tests):
-                rest = fork(tests[child], built.pop(child), rest)
-            built[index] = rest
-        return built[0]
+            return lru_cache(CACHE_SIZE)(outcome_of)
+        return outcome_of
 
     def _node_numbers(self, tree: Tree) -> Sequence[int] | None:
         if not self._numbered:
@@ -220,9 +222,14 @@ class Program:
         label = leaf.predict if result == "class" and isinstance(leaf, ClassLeaf) else None
         return _new(Outcome, (result, first, numbers, label, leaf.note, None))
 
-    def _tests(self, split: Split) -> tuple[dict[int | None, Test], int | None]:
-        """Each branch's test by its child, in order; and the child of the rows that pass none.
-        The child None is no prediction."""
+    def _routing(self, split: Split) -> Routing:
+        conditions, children = split
+        if len(children) == 2 and type(low := conditions[0]) is Interval:
+            # Nearly every split: one cut, with missing values to one side.
+            high = conditions[1]
+            if high.takes_values and low.missing != high.missing:
+                passed, failed = children[::-1] if low.missing else children
+                return {passed: self._cut_test(low.feature.name, low.last, high.missing)}, failed
         feature, lowered, default = lower(split)
         found = self._inputs[feature.name]
         tests: dict[int | None, Test] = {}

@@ -3,17 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from functools import lru_cache
+from itertools import count
+from typing import Any, NamedTuple
 
+from treespec.codegen.nodes import Outcome, Result, Test, Tests
 from treespec.codegen.output_stage import filled
-from treespec.codegen.program import CACHE_SIZE, Outcome, Program, Result, Test
+from treespec.codegen.program import CACHE_SIZE, Program
 from treespec.errors import ModelError, brief
-
-# Code before it is laid out: a leaf's statements, or a test with the code for the rows that pass
-# and fail it: (text, size, depth, comment, passed, failed). A plain tuple, as there is one for
-# each node.
-_Block: TypeAlias = tuple[str, int, int, str, "_Block | None", "_Block | None"]
+from treespec.model import Tree
 
 
 class Function(NamedTuple):
@@ -29,6 +27,10 @@ class Function(NamedTuple):
     group: int
     has_tests: bool
     body: str
+
+    def indented(self, margin: str) -> str:
+        """The body with ``margin`` before all lines but the first; quicker than jinja's filter."""
+        return self.body.replace("\n", "\n" + margin)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,26 +65,48 @@ class Syntax:
 
 def functions(program: Program, **syntax: Any) -> list[Function]:
     """Every tree's functions, each after those that it calls."""
-    return _Writer(program, Syntax(**syntax)).write()
+    writer = _Writer(program, Syntax(**syntax))
+    for number, tree in enumerate(program.model.trees, 1):
+        writer.add_tree(number, tree)
+    return writer.functions
 
 
 class _Writer:
+    """While a tree is written, the lists hold an entry for each node of its ``BinaryTree``: a
+    leaf's statements or a test, and the size and depth of the code from there down. A node of
+    depth 0 is a leaf, or has become the call of another function."""
+
     def __init__(self, program: Program, syntax: Syntax) -> None:
         self.program, self.syntax = program, syntax
         self.functions: list[Function] = []
         self.total_size = 0
+        self._leaf_text = lru_cache(CACHE_SIZE)(self._new_leaf_text)
 
-    def write(self) -> list[Function]:
-        plain_leaf, bonuses = lru_cache(CACHE_SIZE)(self._leaf), self.program.output_stage.bonuses
-        for number, tree in enumerate(self.program.model.trees, 1):
-            self.number, self.tree, self.n_parts = number, tree, 0
-            leaf = plain_leaf
-            if number <= len(bonuses):
-                leaf = lru_cache(CACHE_SIZE)(partial(self._leaf, bonus=bonuses[number - 1]))
-            self._finish(self.program.fold(tree, leaf, self._split), part=0)
-        return self.functions
+    def add_tree(self, number: int, tree: Tree) -> None:
+        self.number, self.tree, self.n_parts = number, tree, 0
+        outcomes, tests, passed, failed = self.program.binary_tree(tree)
+        bonuses, padding = self.program.output_stage.bonuses, [0] * len(outcomes)
+        bonus = bonuses[number - 1] if number <= len(bonuses) else 0.0
+        self.texts = [self._leaf_text(outcome, bonus) for outcome in outcomes]
+        self.texts += self._test_texts(tests)
+        self.comments = [""] * len(outcomes) + self._comments(tests)
+        self.passed, self.failed = padding + passed, padding + failed
+        self.sizes = sizes = [len(outcome.numbers) + 1 for outcome in outcomes]
+        self.depths = depths = padding
 
-    def _leaf(self, outcome: Outcome, bonus: float = 0.0) -> _Block:
+        most_size, most_depth = self.syntax.size, self.syntax.depth
+        for yes, no, values in zip(passed, failed, tests.values, strict=True):
+            own_size = 1 + len(values)
+            size = own_size + sizes[yes] + sizes[no]
+            depth = depths[yes] if depths[yes] > depths[no] else depths[no]
+            if size > most_size or depth >= most_depth:
+                self._make_room(yes, no, room=most_size - own_size)
+                size, depth = own_size + sizes[yes] + sizes[no], max(depths[yes], depths[no])
+            sizes.append(size)
+            depths.append(depth + 1)
+        self._add_function(len(sizes) - 1, part=0)
+
+    def _new_leaf_text(self, outcome: Outcome, bonus: float) -> str:
         syntax = self.syntax
         result, first, numbers, _, note, node = outcome
         if result == "class":
@@ -100,90 +124,89 @@ class _Writer:
             text = syntax.assignment % (syntax.slots[0], "=", syntax.nan)
         if note or node is not None:
             text = syntax.remark(outcome).strip("\n") + "\n" + text
-        return text, len(numbers) + 1, 0, "", None, None
+        return text
 
     def _addition(self, slot: int, amount: float) -> str:
         operator = "-=" if amount < 0 else "+="
         return self.syntax.assignment % (self.syntax.slots[slot], operator, abs(amount))
 
-    def _split(self, test: Test, passed: _Block, failed: _Block) -> _Block:
-        syntax = self.syntax
-        (feature, name), operator, threshold, values, _, hint = test
-        if operator:
-            number = threshold if math.isfinite(threshold) else syntax.number(threshold)
-            text, own_size = syntax.comparison % (name, operator, number), 1
-        elif len(values) > syntax.most_values:
+    def _test_texts(self, tests: Tests) -> list[str]:
+        form, is_finite = self.syntax.comparison, math.isfinite
+        columns = zip(count(), tests.inputs, tests.operators, tests.thresholds)
+        return [
+            form % (found.name, operator, threshold)
+            if operator and is_finite(threshold)
+            else self._rare_test_text(tests.at(position))
+            for position, found, operator, threshold in columns
+        ]
+
+    def _rare_test_text(self, test: Test) -> str:
+        """A test of values, or against infinity."""
+        syntax, (feature, name) = self.syntax, test.input
+        if test.operator:
+            return syntax.comparison % (name, test.operator, syntax.number(test.threshold))
+        if len(test.values) > syntax.most_values:
             raise ModelError(
-                f"a branch lists {len(values)} values of {brief(feature.name)}, and this "
+                f"a branch lists {len(test.values)} values of {brief(feature.name)}, and this "
                 f"language has room for {syntax.most_values}. Group the rarer values."
             )
-        else:
-            text, own_size = syntax.among(test), 1 + len(values)
-        size, depth = _measure(own_size, passed, failed)
-        if size > syntax.size or depth > syntax.depth:
-            passed, failed = self._fitted(passed, failed, syntax.size - own_size)
-            size, depth = _measure(own_size, passed, failed)
-        return text, size, depth, hint and syntax.comment % f"{name} {hint}", passed, failed
+        return syntax.among(test)
 
-    def _fitted(self, passed: _Block, failed: _Block, room: float) -> list[_Block]:
-        """Move one side or both, the larger first, to functions of their own."""
-        sides = [passed, failed]
-        sizes = [size for _, size, *_ in sides]
-        for side in (0, 1) if sizes[0] > sizes[1] else (1, 0):
-            _, _, depth, _, below, _ = sides[side]
-            if below is not None and (sum(sizes) > room or depth == self.syntax.depth):
+    def _comments(self, tests: Tests) -> list[str]:
+        form, hinted = self.syntax.comment, zip(tests.inputs, tests.hints, strict=True)
+        return [hint and form % f"{found.name} {hint}" for found, hint in hinted]
+
+    def _make_room(self, yes: int, no: int, room: float) -> None:
+        """Move one side of a test or both, the larger first, to functions of their own."""
+        sizes, depths = self.sizes, self.depths
+        for side in (yes, no) if sizes[yes] > sizes[no] else (no, yes):
+            is_too_large = sizes[yes] + sizes[no] > room or depths[side] == self.syntax.depth
+            if depths[side] and is_too_large:
                 self.n_parts += 1
-                call = self.syntax.call(self._finish(sides[side], self.n_parts))
-                sides[side], sizes[side] = (call, 1, 0, "", None, None), 1
-        return sides
+                self.texts[side] = self.syntax.call(self._add_function(side, self.n_parts))
+                sizes[side], depths[side] = 1, 0
 
-    def _finish(self, block: _Block, part: int) -> Function:
-        _, size, _, _, passed, _ = block
+    def _add_function(self, root: int, part: int) -> Function:
         function = Function(
             self.number,
             part,
             self.program.result_of(self.tree),
             self.program.model.outputs.first_output(self.tree.output),
             group=int(self.total_size / self.syntax.group_size) + 1,
-            has_tests=passed is not None,
-            body=self._text(block),
+            has_tests=self.depths[root] > 0,
+            body=self._body(root),
         )
-        self.total_size += size + 1
+        self.total_size += self.sizes[root] + 1
         self.functions.append(function)
         return function
 
-    def _text(self, root: _Block) -> str:
+    def _body(self, root: int) -> str:
         syntax, lines = self.syntax, []
         opening, closing, indent = syntax.opening, syntax.closing, syntax.indent
-        # A line as it stands; or a block, its margin, and whether it follows a failed test.
-        pending: list[str | tuple[_Block, str, bool]] = [(root, "", False)]
+        texts, comments, depths = self.texts, self.comments, self.depths
+        passed, failed = self.passed, self.failed
+        # A line as it stands; or a node, its margin, and whether it follows a failed test.
+        pending: list[str | tuple[int, str, bool]] = [(root, "", False)]
         while pending:
             if isinstance(step := pending.pop(), str):
                 lines.append(step)
                 continue
-            (text, _, _, comment, passed, failed), margin, is_else = step
-            while passed is not None and failed is not None:
+            node, margin, is_else = step
+            while depths[node]:
+                text = texts[node]
                 if "\n" in text:
                     text = text.replace("\n", "\n" + margin)
                 if is_else:
-                    lines.append(f"{margin}{syntax.next % text}{comment}")
+                    lines.append(f"{margin}{syntax.next % text}{comments[node]}")
                 else:
-                    lines.append(f"{margin}{opening % text}{comment}")
+                    lines.append(f"{margin}{opening % text}{comments[node]}")
                     if closing:
                         pending.append(margin + closing)
-                pending.append((failed, margin, True))
-                margin, is_else = margin + indent, False
-                text, _, _, comment, passed, failed = passed
+                pending.append((failed[node], margin, True))
+                node, margin, is_else = passed[node], margin + indent, False
             if is_else:
                 lines.append(margin + syntax.last)
                 margin += indent
+            text = texts[node]
             lines.append(margin + (text.replace("\n", "\n" + margin) if "\n" in text else text))
         return "\n".join(lines)
-
-
-def _measure(own_size: int, passed: _Block, failed: _Block) -> tuple[int, int]:
-    """The size and depth of a test with its two sides."""
-    _, passed_size, passed_depth, _, _, _ = passed
-    _, failed_size, failed_depth, _, _, _ = failed
-    deeper = passed_depth if passed_depth > failed_depth else failed_depth
-    return own_size + passed_size + failed_size, deeper + 1

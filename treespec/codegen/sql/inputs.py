@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from treespec.codegen.nodes import Input, Test
 from treespec.codegen.output_stage import filled
-from treespec.codegen.program import Input, Program, Test
+from treespec.codegen.program import Program
 from treespec.codegen.sql.spelling import Spelling
 
 # Text that a table may hold as a number, a date or a time. It has no case and no accents.

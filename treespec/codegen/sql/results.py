@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from treespec.codegen.expressions import Expressions
+from treespec.codegen.nodes import Outcome
 from treespec.codegen.output_stage import filled, near_threshold, pieces
-from treespec.codegen.program import Outcome, Program
+from treespec.codegen.program import Program
 from treespec.codegen.sql.inputs import Inputs
 from treespec.codegen.sql.spelling import Spelling, indented
 from treespec.model import Tree, Value
