@@ -12,8 +12,9 @@ import pytest
 import treespec
 from tests.pictures.test_svg import APPROVAL, stump
 from tests.support.paths import absent
-from tests.support.random_models import deep_model, random_model, random_rows
+from tests.support.random_models import deep_model, random_format_2_model, random_model, random_rows
 from tests.support.reference import decide, leaf_index
+from treespec.model.guards import admitted
 from treespec.model.traversal import ancestry, end_node
 
 FLAGS = [
@@ -117,6 +118,39 @@ def test_typed_values_light_the_row_s_leaf(browse, seed, kind):
         assert leaf_index(model.trees[-1], row) in (path[-1], None)
         assert path == ancestry(model.trees[-1], end_node(model.trees[-1], row))
         assert (verdict == "No prediction") == (decide(model, row)[0] is None)
+
+
+def test_the_page_gives_no_prediction_where_the_model_gives_none(browse):
+    model = random_format_2_model(0, depth=3)
+    assert model.tree.has_null_leaves and model.guarded is not model
+    rows = random_rows(model, 0, 60)
+    typed = [[entry_for(f, row[f.name]) for f in model.used_features] for row in rows]
+    seen = browse(
+        treespec.render(model, format="html"),
+        f"return {json.dumps(typed)}.map((row) => (type(...row), [lit(), verdict()]));",
+    )
+    assert len({verdict == "No prediction" for _, verdict in seen}) == 2
+    for row, (path, verdict) in zip(rows, seen, strict=True):
+        assert (verdict == "No prediction") == (decide(model, row)[0] is None)
+        is_admitted = all(admitted(f).takes(row[f.name]) for f in model.used_features)
+        assert path == (ancestry(model.tree, end_node(model.tree, row)) if is_admitted else [])
+
+
+def test_the_page_claims_no_more_certainty_than_the_leaves_have(browse):
+    model = treespec.loads(
+        "treespec: 1\ntarget: y\nclasses: [a, b]\nfeatures: {x: {type: number}}\ntree:\n"
+        "  x < 1: a\n  1 <= x < 2: {predict: b, counts: [1, 9999]}\n"
+        "  else: {predict: a, counts: [7, 0]}\n"
+    )
+    verdicts, table = browse(
+        treespec.render(model, format="html"),
+        """return [
+            ["0", "1", "2"].map((x) => (type(x), verdict())),
+            all("tbody tr").map((row) => row.lastChild.textContent),
+        ];""",
+    )
+    assert verdicts == ["y = a", "y = b (>99.9%)", "y = a (100%)"]
+    assert table == ["", ">99.9%", "100%"]
 
 
 def test_markup_in_names_stays_text(browse):

@@ -11,7 +11,7 @@ import pytest
 import treespec
 from tests.pictures.test_svg import APPROVAL, stump
 from tests.support.paths import absent, library
-from tests.support.random_models import KINDS, deep_model, random_model
+from tests.support.random_models import KINDS, deep_model, random_format_2_model, random_model
 
 NAMES = ["R&D", 'size 5"', "09:30", "<b>", "a\\nb\\", "&amp;", "\\N", "年龄", "*a*", "#35;", "`x`"]
 
@@ -36,8 +36,9 @@ def test_graphviz_draws_names_unchanged(name):
 
 
 @pytest.mark.parametrize("kind", KINDS[::2])
-def test_graphviz_accepts_awkward_models(kind):
-    model = random_model(2, kind, depth=3)
+@pytest.mark.parametrize("make", [random_model, random_format_2_model])
+def test_graphviz_accepts_awkward_models(make, kind):
+    model = make(2, kind, depth=3)
     assert len(laid_out(model)["objects"]) == len(model.trees[0].nodes)
 
 

@@ -10,7 +10,14 @@ import pytest
 
 import treespec
 from tests.support.paths import LOANS, ROOT
-from tests.support.random_models import KINDS, deep_model, random_model
+from tests.support.random_models import (
+    KINDS,
+    deep_model,
+    random_format_2_model,
+    random_model,
+    random_rows,
+)
+from tests.support.reference import decide
 from treespec.model import ClassLeaf, Feature, Model, Tree
 from treespec.model.conditions import among
 from treespec.pictures import notebook_svg
@@ -62,9 +69,10 @@ def test_edge_widths_and_bars_are_in_proportion():
 
 @pytest.mark.parametrize("direction", ["down", "right"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_nothing_overlaps_or_leaves_the_picture(kind, direction):
+@pytest.mark.parametrize("make", [random_model, random_format_2_model])
+def test_nothing_overlaps_or_leaves_the_picture(make, kind, direction):
     for seed in range(3):
-        svg = treespec.render(random_model(seed, kind, n_trees=1), direction=direction)
+        svg = treespec.render(make(seed, kind, n_trees=1), direction=direction)
         root = ET.fromstring(svg)
         left, top = map(int, re.findall(r"\d+", root.find("*[@class='tree']").get("transform")))
         boxes = []
@@ -132,7 +140,7 @@ def test_one_tree_of_an_ensemble():
     assert f"Tree 2 of {len(model.trees)}, for {model.classes[1]}" in words_of(ET.fromstring(svg))
 
 
-def test_a_path_needs_only_its_own_features_and_explains_gaps():
+def test_a_path_needs_only_its_own_features_and_explains_missing_values():
     lit = lit_words(treespec.render(APPROVAL, row={"income": 50000, "age": None}))
     assert [words[0] for words in lit] == ["income", "> 42000", "≥ 21"]
     assert lit[-1][1] == "or missing"
@@ -193,3 +201,15 @@ def test_a_mean_of_zero_is_not_shown_as_its_rounding_error():
         "tree: {x < 1: {predict: 0.1, rows: 3}, else: {predict: -0.3, rows: 1}}"
     )
     assert ">4 rows, mean 0<" in treespec.render(model)
+
+
+@pytest.mark.parametrize("kind", ["tree", "regression"])
+def test_a_row_is_said_to_get_no_prediction_exactly_when_it_gets_none(kind):
+    said = []
+    for seed in range(20):
+        model = random_format_2_model(seed, kind, awkward=False, depth=2)
+        for row in random_rows(model, seed, 5):
+            text = treespec.render(model, format="mermaid", row=row)
+            said.append("This row gets no prediction." in text)
+            assert said[-1] == (decide(model, row)[0] is None)
+    assert any(said) and not all(said)

@@ -5,11 +5,18 @@ import json
 import pytest
 
 import treespec
-from tests.support.random_models import KINDS, deep_model, random_model, random_rows
-from tests.support.reference import leaf_index
-from treespec.model import Feature, ScoreLeaf
+from tests.support.random_models import (
+    KINDS,
+    deep_model,
+    random_format_2_model,
+    random_model,
+    random_rows,
+)
+from tests.support.reference import decide, leaf_index
+from treespec.model import Feature, NoPrediction, ScoreLeaf
 from treespec.model.parsing import parse_condition
 from treespec.model.traversal import leaf_regions
+from treespec.rule_lists import rule_book
 
 
 def read_back(model, **options):
@@ -35,6 +42,8 @@ def expected_outcome(model, tree, row):
     if index is None:
         return None
     leaf = tree.nodes[index]
+    if isinstance(leaf, NoPrediction):
+        return None
     if isinstance(leaf, ScoreLeaf):
         return list(leaf.score) if len(leaf.score) > 1 else leaf.score[0]
     if model.classes and model.combine and model.combine.method == "mean":
@@ -52,16 +61,18 @@ def assert_exact(model, rows, compact):
 
 @pytest.mark.parametrize("compact", [False, True])
 @pytest.mark.parametrize("seed", range(60))
-def test_rules_decide_as_the_tree_does(seed, compact):
-    model = random_model(seed, depth=5)
+@pytest.mark.parametrize("make", [random_model, random_format_2_model])
+def test_rules_decide_as_the_tree_does(make, seed, compact):
+    model = make(seed, depth=5)
     assert_exact(model, random_rows(model, seed), compact)
 
 
 @pytest.mark.parametrize("compact", [False, True])
 @pytest.mark.parametrize("kind", KINDS[1:])
-def test_every_kind_of_model(kind, compact):
+@pytest.mark.parametrize("make", [random_model, random_format_2_model])
+def test_every_kind_of_model(make, kind, compact):
     for seed in range(3):
-        model = random_model(seed, kind, depth=3, n_trees=2)
+        model = make(seed, kind, depth=3, n_trees=2)
         assert_exact(model, random_rows(model, seed, 60), compact)
 
 
@@ -72,8 +83,9 @@ def test_a_very_deep_tree(compact):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_no_condition_of_a_compact_rule_is_needless(seed):
-    model = random_model(seed, awkward=False, depth=4)
+@pytest.mark.parametrize("make", [random_model, random_format_2_model])
+def test_no_condition_of_a_compact_rule_is_needless(make, seed):
+    model = make(seed, awkward=False, depth=4)
     regions = list(leaf_regions(model.tree))
     for rule in treespec.rules(model, compact=True):
         others = [
@@ -84,3 +96,37 @@ def test_no_condition_of_a_compact_rule_is_needless(seed):
         for dropped in rule.region:
             wider = type(rule.region)(c for c in rule.region if c is not dropped)
             assert any(wider.intersect(region) for region in others)
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_the_json_says_which_rows_the_features_turn_away(compact):
+    def is_admitted(fields, value):
+        if value is None or ("values" in fields and value not in fields["values"]):
+            return not (fields.get("required") or (value is not None and fields.get("listed_only")))
+        low, high = fields.get("range", (value, value))
+        return low <= value <= high
+
+    turned_away = 0
+    for seed in range(60):
+        model = random_format_2_model(seed, awkward=False, depth=3)
+        if any(f.missing_range or f.is_float32 for f in model.used_features):
+            continue
+        features = json.loads(treespec.rules(model, compact).format("json"))["features"]
+        (matches,) = read_back(model, compact=compact)
+        for row in random_rows(model, seed, 40):
+            has_rule = all(is_admitted(fields, row[name]) for name, fields in features.items())
+            turned_away += not has_rule
+            assert (matches(row)[0] if has_rule else None) == decide(model, row)[0]
+    assert turned_away > 20
+
+
+@pytest.mark.parametrize("kind", ["forest", "vote", "multiclass"])
+def test_rules_that_are_made_on_demand_are_the_same(kind, monkeypatch):
+    def all_of(book):
+        return [*map(book.format, ("text", "markdown", "csv", "json")), list(book), len(book)]
+
+    models = [random_format_2_model(seed, kind, depth=2) for seed in range(8)]
+    kept = [all_of(treespec.rules(model)) for model in models]
+    monkeypatch.setattr(rule_book, "_MOST_NODES_KEPT", 0)
+    assert not isinstance(treespec.rules(models[0]).chapters, list)
+    assert [all_of(treespec.rules(model)) for model in models] == kept

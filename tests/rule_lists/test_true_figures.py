@@ -143,3 +143,28 @@ def test_minus_zero_is_zero():
     texts = [treespec.show(model), treespec.render(model, format="mermaid")]
     texts += map(treespec.rules(model).format, ("text", "markdown", "csv", "json"))
     assert not any("-0" in text for text in texts) and str(model.predict({})) == "0.0"
+
+
+def test_a_voting_leaf_is_as_right_as_its_probability_says():
+    model = treespec.loads(
+        "treespec: 2\nclasses: [a, b]\nfeatures: {}\ncombine: {method: vote, trees: 1}\n"
+        "trees:\n  - tree: {predict: a, proba: [0.7, 0.3], rows: 10}\n"
+    )
+    for text in (treespec.show(model), str(treespec.rules(model))):
+        assert "(10 rows, 70% right)" in text
+
+
+def test_a_nested_dict_keeps_where_a_hand_written_tree_sends_missing_values():
+    nested = treespec.to_dict(treespec.loads(TRIAGE))
+    assert nested == {"spo2": {"spo2 < 90": "red", "spo2 >= 90 or missing": "green"}}
+    assert treespec.import_model(nested).predict({"spo2": None}) == "green"
+
+
+def test_no_branch_is_said_to_take_the_missing_values_of_a_required_feature():
+    model = treespec.loads(
+        TRIAGE.replace("treespec: 1", "treespec: 2").replace("number", "number, required: true")
+    )
+    assert model.predict({"spo2": None}) is None
+    for text in (treespec.show(model), str(treespec.rules(model)), treespec.render(model)):
+        assert "or missing" not in text and "Assumes" not in text
+        assert "There is a prediction only where spo2 is not missing." in text

@@ -2,7 +2,7 @@ import pytest
 
 import treespec
 from tests.support.paths import ROOT
-from tests.support.random_models import probes, random_model
+from tests.support.random_models import probes, random_format_2_model, random_model
 from treespec.model.parsing import parse_condition
 from treespec.model.traversal import leaf_regions
 from treespec.text.wording import Wording
@@ -35,7 +35,7 @@ def test_the_assumption_names_what_is_left_unsaid():
     )
 
 
-def test_a_branch_for_gaps_has_them_spelled_out():
+def test_a_branch_for_missing_values_has_them_spelled_out():
     model = treespec.loads(
         "treespec: 1\nfeatures: {x: {type: number, missing_range: [-9, -9]}}\n"
         "tree: {x is not missing: 1, x is missing: 2}"
@@ -61,8 +61,9 @@ def test_a_branch_for_new_categories_has_them_spelled_out():
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_phrases_are_exact_for_expected_inputs(seed):
-    model = random_model(seed, depth=3)
+@pytest.mark.parametrize("make", [random_model, random_format_2_model])
+def test_phrases_are_exact_for_expected_inputs(make, seed):
+    model = make(seed, depth=3)
     wording = Wording(model)
     for feature in model.used_features:
         expected = wording.expected(feature)

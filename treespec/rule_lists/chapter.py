@@ -50,11 +50,11 @@ class Chapter(NamedTuple):
         in_brackets = list(map(bracketed, phrases))
         texts = []
         for path in listed.paths[read]:
-            said = [position for position in path if phrases[position]]
+            said = [in_brackets[position] for position in path if in_brackets[position]]
             if len(said) > 1:
-                texts.append(" and ".join([in_brackets[position] for position in said]))
+                texts.append(" and ".join(said))
             else:
-                texts.append(phrases[said[0]] if said else "always")
+                texts.append("".join([phrases[position] for position in path]) or "always")
         notes = [listed.notes.get(position, ()) for position in range(self.n_read)]
         table = Table(
             list(self.numbers[read]),

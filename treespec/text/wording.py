@@ -23,7 +23,8 @@ class Wording:
 
     Missing values are spelled out for features that are ``seen_missing``, have a branch for them
     alone, or are split where no training rows were counted, as in a tree that was written by hand.
-    Unlisted values are spelled out for features that have a branch for them alone.
+    They never are for ``required`` features. Unlisted values are spelled out for features that
+    have a branch for them alone.
     """
 
     def __init__(self, *models: Model) -> None:
@@ -36,6 +37,10 @@ class Wording:
             for condition in branches_for_special_values(tree):
                 names = self._with_unlisted if condition.takes_values else self._with_missing
                 names.add(condition.feature.name)
+        # Rows that every model turns away take no branch, whatever the branches say.
+        required = ({f.name for f in model.used_features if f.required} for model in models)
+        self._required: set[str] = set.intersection(*required) if models else set()
+        self._with_missing -= self._required
 
     def expected(self, feature: Feature) -> Condition:
         """The inputs that the wording speaks of: listed values, and the rest where it is known."""
@@ -121,7 +126,8 @@ class Wording:
     @property
     def assumption(self) -> str:
         """One line on what the phrases leave unsaid; empty if they leave nothing."""
-        names = list(dict.fromkeys(feature.name for feature in self._features))
+        features = [feature for feature in self._features if feature.name not in self._required]
+        names = list(dict.fromkeys(feature.name for feature in features))
         complete = [name for name in names if name not in self._with_missing]
         spelled = [name for name in names if name in self._with_missing]
         assumed = []
@@ -131,7 +137,8 @@ class Wording:
             assumed.append(f"no missing values except in {_listed(spelled)}")
         elif complete:
             assumed.append(f"no missing values in {_listed(complete)}")
-        if any(f.has_unlisted and f.name not in self._with_unlisted for f in self._features):
+        open_categories = [f.name for f in features if f.has_unlisted and not f.listed_only]
+        if not self._with_unlisted.issuperset(open_categories):
             assumed.append("no new categories")
         sentences = [f"Assumes {', and '.join(assumed)}."] if assumed else []
         return " ".join(sentences + self._missing_numbers() + self._admitted_rows())
