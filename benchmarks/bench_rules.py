@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, export_text
 
 import treespec
-from benchmarks.timing import PUBLIC_DATA, duration, print_table, race
+from benchmarks.timing import PUBLIC_DATA, duration, print_table, race, ratio
+from treespec.model.floats import shortest_threshold
 
 SPEC = Path(__file__).parents[1] / "examples" / "approval.yaml"
 # Every public table with two or more columns of categories and 250 rows or more.
@@ -72,13 +74,38 @@ def lengths():
 
 def speeds(leaves):
     fitted, model = noisy_tree(leaves)
+
+    def afresh(job):
+        """A command meets each threshold for the first time, so no round may remember them."""
+        return lambda: (shortest_threshold.cache_clear(), job())
+
     jobs = {
-        "export_text": lambda: export_text(fitted, max_depth=500, show_weights=True),
-        "show": lambda: treespec.show(model),
-        "rules": lambda: str(treespec.rules(model)),
-        "compact": lambda: str(treespec.rules(model, compact=True)),
+        "export_text": lambda: export_text(fitted, max_depth=500),
+        "show": afresh(lambda: treespec.show(model)),
+        "rules": afresh(lambda: str(treespec.rules(model))),
     }
-    return f"{leaves:,}", *map(duration, race(jobs, rounds=3).values())
+    theirs, *ours = race(jobs, rounds=15).values()
+    (compact,) = race({"": lambda: str(treespec.rules(model, compact=True))}, rounds=3).values()
+    compared = [f"{duration(own)} ({ratio(theirs, own)})" for own in ours]
+    return f"{leaves:,}", duration(theirs), *compared, duration(compact)
+
+
+def forest_speeds():
+    """Each listing of a forest, beside export_text on each of its trees."""
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(20_000, 20))
+    labels = rows[:, :4].sum(axis=1) + random.normal(scale=2, size=len(rows)) > 0
+    forest = RandomForestClassifier(25, random_state=0).fit(rows, labels)
+    model = treespec.import_model(forest)
+    jobs = {
+        "export_text": lambda: [export_text(tree, max_depth=500) for tree in forest.estimators_],
+        "show": lambda: treespec.show(model),
+    }
+    for name in ("text", "markdown", "csv", "json"):
+        jobs[f"rules, {name}"] = lambda name=name: treespec.rules(model).format(name)
+    best = race(jobs, rounds=3)
+    for name, seconds in best.items():
+        yield name, duration(seconds), ratio(best["export_text"], seconds)
 
 
 def start_up():
@@ -106,7 +133,8 @@ def main():
             lengths(),
         )
     print_table(
-        "Time to list a tree",
+        "Time to list a tree (goal: at least 1x as fast as export_text)",
         ["leaves", "scikit-learn export_text", "show", "rules", "rules --compact"],
-        map(speeds, (50, 500, 5000)),
+        map(speeds, (5, 50, 500, 5000)),
     )
+    print_table("Time to list a forest of 25 trees", ["job", "time", "as fast"], forest_speeds())

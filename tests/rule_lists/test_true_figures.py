@@ -165,6 +165,7 @@ def test_no_branch_is_said_to_take_the_missing_values_of_a_required_feature():
         TRIAGE.replace("treespec: 1", "treespec: 2").replace("number", "number, required: true")
     )
     assert model.predict({"spo2": None}) is None
-    for text in (treespec.show(model), str(treespec.rules(model)), treespec.render(model)):
+    picture = treespec.render(model, format="mermaid")
+    for text in (treespec.show(model), str(treespec.rules(model)), picture):
         assert "or missing" not in text and "Assumes" not in text
         assert "There is a prediction only where spo2 is not missing." in text

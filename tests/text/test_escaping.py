@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.random_models import AWKWARD
-from treespec.text.escaping import csv_lines, markdown_text
+from treespec.text.escaping import csv_cell, csv_line, markdown_text
 
 MARKUP = ["**b**", "_i_", "a|b", "[a](b)", "![a](b)", "`c`", "<i>", "&amp;", "# h", "1. x", "> q"]
 MARKUP += ["~~s~~", "<=a@b.co>", "a__b__", "---", "+ a", "12)"]
@@ -26,7 +26,12 @@ def test_plain_markdown_stays_readable():
 
 
 def test_csv_cells_cannot_be_formulas():
-    line = csv_lines([["=1+1", " @a", "-1 < x", -1, None, 'a "b",\r\nc', "a\rb"]])
+    line = csv_line(["=1+1", " @a", "-1 < x", -1, None, 'a "b",\r\nc', "a\rb"])
     assert list(csv.reader(io.StringIO(line, newline=""))) == [
         ["'=1+1", "' @a", "'-1 < x", "-1", "", 'a "b",\r\nc', "a\rb"]
     ]
+
+
+def test_a_cell_alone_is_written_as_in_a_line():
+    texts = ["=1+1", "=a,b", 'a "b"', "a\rb", "a\nb", "", " plain "]
+    assert ",".join(map(csv_cell, texts)) == csv_line(texts)

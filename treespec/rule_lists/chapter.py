@@ -1,6 +1,6 @@
 """One tree's rules, chosen and numbered for a reader."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from treespec.errors import OptionError
@@ -43,10 +43,13 @@ class Chapter(NamedTuple):
     def has_errors(self) -> bool:
         return any(error is not None for _, _, _, error, _ in self.listed.figures)
 
-    def table(self, wording: Wording) -> "Table":
-        """What people read, with each rule's conditions on one line, and "otherwise" last."""
+    def table(self, wording: Wording, escape: Callable[[str], str] = str) -> "Table":
+        """What people read, with each rule's conditions on one line, and "otherwise" last.
+
+        ``escape`` is applied to each condition's phrase, once for all the rules that share it.
+        """
         listed, read = self.listed, slice(self.n_read)
-        phrases = wording.phrase_each(listed.conditions)
+        phrases = list(map(escape, wording.phrase_each(listed.conditions)))
         in_brackets = list(map(bracketed, phrases))
         texts = []
         for path in listed.paths[read]:

@@ -6,10 +6,15 @@ from dataclasses import asdict
 from typing import Any
 
 from treespec.model.condition_texts import condition_texts
-from treespec.model.outcomes import Outcome
 from treespec.rule_lists.chapter import Chapter, Table
 from treespec.rule_lists.rule import Figures
-from treespec.text.escaping import csv_lines, markdown_text
+from treespec.text.escaping import (
+    csv_cell,
+    csv_line,
+    markdown_inline,
+    markdown_start,
+    markdown_text,
+)
 from treespec.text.numbers import amount_text, percent_text
 from treespec.text.phrases import Phrases, label_text, spell_each, support_text
 from treespec.text.wording import Wording
@@ -48,7 +53,7 @@ def _note_lines(notes: tuple[str, ...], margin: str) -> str:
     return "".join(f"\n{margin}# {label_text(note)}" for note in notes)
 
 
-def markdown_rows(table: Table, columns: list[str], say: Phrases) -> str:
+def markdown_rows(chapter: Chapter, wording: Wording, columns: list[str], say: Phrases) -> str:
     def cells(figures: Figures) -> str:
         rows, right, is_weighted, error, is_partial = figures
         text = " |"
@@ -61,6 +66,7 @@ def markdown_rows(table: Table, columns: list[str], say: Phrases) -> str:
             text += "  |" if error is None else f" {error:.4g} |"
         return text
 
+    table = chapter.table(wording, escape=markdown_inline)
     verdicts = spell_each(lambda outcome: markdown_text(say.verdict(outcome)), table.outcomes)
     tails = spell_each(cells, table.figures)
     if "note" in columns:
@@ -68,7 +74,7 @@ def markdown_rows(table: Table, columns: list[str], say: Phrases) -> str:
             tails[position] += f" {markdown_text('; '.join(notes))} |"
     rows = zip(table.numbers, table.conditions, verdicts, tails, strict=True)
     return "".join(
-        f"| {number} | {markdown_text(conditions)} | {verdict} |{tail}\n"
+        f"| {number} | {markdown_start(conditions)} | {verdict} |{tail}\n"
         for number, conditions, verdict, tail in rows
     )
 
@@ -94,11 +100,17 @@ def records(tree: int, table: Table, columns: list[str]) -> Iterator[tuple[Any, 
 
 
 def csv_rows(tree: int, table: Table, columns: list[str], say: Phrases) -> str:
-    def cell(outcome: Outcome) -> Any:
-        return say.value(outcome) if isinstance(outcome, bool | tuple) else outcome
+    def last_cells(cells: tuple[Any, ...]) -> str:
+        outcome, *figures = cells
+        return csv_line(
+            [say.value(outcome) if isinstance(outcome, bool | tuple) else outcome, *figures]
+        )
 
-    outcomes: list[Any] = spell_each(cell, table.outcomes)
-    return csv_lines(records(tree, table._replace(outcomes=outcomes), columns))
+    # The cells from "then" on repeat from rule to rule.
+    tails = spell_each(last_cells, list(records(tree, table, columns[columns.index("then") :])))
+    start = f"{tree}," if "tree" in columns else ""
+    rows = zip(table.numbers, map(csv_cell, table.conditions), tails, strict=True)
+    return "".join([f"{start}{number},{conditions},{tail}\n" for number, conditions, tail in rows])
 
 
 def json_rules(chapter: Chapter, margin: str) -> str:

@@ -18,7 +18,7 @@ from treespec.rule_lists.outline import tree_numbers
 from treespec.rule_lists.rule import Rule, RuleList
 from treespec.spec import as_model
 from treespec.text.environment import environment
-from treespec.text.escaping import csv_lines, markdown_text
+from treespec.text.escaping import csv_line, markdown_text
 from treespec.text.numbers import count_text
 from treespec.text.phrases import Phrases, label_text
 from treespec.text.wording import Wording
@@ -85,7 +85,7 @@ class RuleBook:
             yield lines.text_lines(chapter, self.wording, say)
 
     def _csv(self, say: Phrases) -> Iterator[str]:
-        yield csv_lines([self.columns])
+        yield csv_line(self.columns) + "\n"
         for chapter in self.chapters:
             yield lines.csv_rows(chapter.number, chapter.table(self.wording), self.columns, say)
 

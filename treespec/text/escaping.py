@@ -1,9 +1,9 @@
 """Users' text, made to stay text in Markdown and in a spreadsheet."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable
-from types import SimpleNamespace
 
 # Comparisons and underscores within words mean nothing to Markdown, and stay readable.
 _MARKDOWN_MARKS = re.compile(
@@ -22,8 +22,21 @@ _FORMULA_START = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 
 def markdown_text(text: str) -> str:
     """``text`` on one line, safe in a paragraph, a list item, a heading or a table's cell."""
-    line = _MARKDOWN_MARKS.sub(r"\\\g<0>", " ".join(text.splitlines()).strip())
-    return f"\\{line}" if line.startswith(_MARKDOWN_BLOCK_STARTS) else line
+    return markdown_start(markdown_inline(" ".join(text.splitlines()).strip()))
+
+
+def markdown_inline(line: str) -> str:
+    """One line of text, safe anywhere but at the start of a block."""
+    return _MARKDOWN_MARKS.sub(_with_backslash, line)
+
+
+def markdown_start(escaped: str) -> str:
+    """Text from ``markdown_inline``, made safe at the start of a block too."""
+    return f"\\{escaped}" if escaped.startswith(_MARKDOWN_BLOCK_STARTS) else escaped
+
+
+def _with_backslash(mark: re.Match[str]) -> str:
+    return f"\\{mark[0]}"
 
 
 def spreadsheet_text(text: str) -> str:
@@ -31,11 +44,15 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if _FORMULA_START.match(text) else text
 
 
-def csv_lines(records: Iterable[Iterable[object]]) -> str:
-    """CSV records, each ending in a line feed. Text stays text, numbers numbers; None is empty."""
-    lines: list[str] = []
-    # The writer quotes only the characters of its own line end, so it must keep both of them.
-    writer = csv.writer(SimpleNamespace(write=lines.append))
-    for cells in records:
-        writer.writerow([spreadsheet_text(c) if isinstance(c, str) else c for c in cells])
-    return "".join([line[:-2] + "\n" for line in lines])
+def csv_line(cells: Iterable[object]) -> str:
+    """One CSV record without its line end. Text stays text, numbers numbers; None is empty."""
+    line = io.StringIO()
+    csv.writer(line).writerow(spreadsheet_text(c) if isinstance(c, str) else c for c in cells)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def csv_cell(text: str) -> str:
+    """One cell of ``csv_line``. Most text needs no quotes, and is spared the slow writer."""
+    if "," in text or '"' in text or "\n" in text or "\r" in text:
+        return csv_line([text])
+    return spreadsheet_text(text)
