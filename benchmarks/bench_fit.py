@@ -9,10 +9,11 @@ import xgboost
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treespec
-from benchmarks.synthetic import KINDS, make_table
+from benchmarks.synthetic import KINDS, ROUNDED, make_table
 from benchmarks.timing import duration, print_table, race, ratio
 
-SIZES = [1_000, 100_000, 1_000_000]
+TABLES = [(n_rows, kind) for n_rows in (1_000, 100_000, 1_000_000) for kind in KINDS]
+TABLES.append((150_000, ROUNDED))
 
 
 def ours(X, y, depth, threads):
@@ -29,7 +30,7 @@ def scikit_learn(kind, X, y, depth):
 def boosters(kind, X, y, threads):
     """One tree of depth 8 from each. For many classes they would grow a tree for each class, so
     they get the lighter job of one regression tree on the class numbers."""
-    is_binary = kind not in ("regression", "multiclass")
+    is_binary = kind not in ("regression", "multiclass", ROUNDED)
     xgb = {"max_depth": 8, "nthread": threads}
     xgb["objective"] = "binary:logistic" if is_binary else "reg:squarederror"
     lgb = {"max_depth": 8, "num_leaves": 256, "num_threads": threads, "verbose": -1}
@@ -45,29 +46,29 @@ def boosters(kind, X, y, threads):
 
 
 def against_scikit_learn():
-    for n_rows in SIZES:
-        for kind in KINDS:
-            X, y = make_table(kind, n_rows)
-            row = [f"{n_rows:,}", kind]
-            for depth in (8, None):
-                jobs = {1: ours(X, y, depth, 1), 2: ours(X, y, depth, 2)}
-                jobs["theirs"] = scikit_learn(kind, X, y, depth)
-                times = race(jobs, rounds=30 if n_rows <= 1000 else 3, budget=2.5)
-                ratios = (ratio(times["theirs"], times[threads]) for threads in (1, 2))
-                row += [duration(times[1]), *ratios]
-            yield row
+    for n_rows, kind in TABLES:
+        X, y = make_table(kind, n_rows)
+        row = [f"{n_rows:,}", kind]
+        for depth in (8, None):
+            jobs = {1: ours(X, y, depth, 1), 2: ours(X, y, depth, 2)}
+            jobs["theirs"] = scikit_learn(kind, X, y, depth)
+            times = race(jobs, rounds=30 if n_rows <= 1000 else 3, budget=2.5)
+            ratios = (ratio(times["theirs"], times[threads]) for threads in (1, 2))
+            row += [duration(times[1]), *ratios]
+        yield row
 
 
 def against_boosters():
-    for n_rows in SIZES[1:]:
-        for kind in KINDS:
-            X, y = make_table(kind, n_rows)
-            row = [f"{n_rows:,}", kind]
-            for threads in (1, 2):
-                jobs = {"ours": ours(X, y, 8, threads), **boosters(kind, X, y, threads)}
-                times = race(jobs, rounds=5, budget=2)
-                row += [ratio(times[peer], times["ours"]) for peer in ("XGBoost", "LightGBM")]
-            yield row
+    for n_rows, kind in TABLES:
+        if n_rows < 100_000:
+            continue
+        X, y = make_table(kind, n_rows)
+        row = [f"{n_rows:,}", kind]
+        for threads in (1, 2):
+            jobs = {"ours": ours(X, y, 8, threads), **boosters(kind, X, y, threads)}
+            times = race(jobs, rounds=5, budget=2)
+            row += [ratio(times[peer], times["ours"]) for peer in ("XGBoost", "LightGBM")]
+        yield row
 
 
 _MEMORY_PROBE = """
@@ -95,6 +96,7 @@ def memory():
 def main():
     ours(*make_table("continuous", 20_000), None, 1)()
     ours(*make_table("few-valued", 20_000), None, 1)()
+    ours(*make_table(ROUNDED, 20_000), None, 1)()
     speeds = ["1 thread", "2 threads"]
     header = ["Rows", "Table", "Depth 8", *speeds, "Full depth", *speeds]
     print_table(

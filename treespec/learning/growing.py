@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Column, Dataset
 from treespec.learning.grower import structures
+from treespec.learning.grower.bounds import SMALL_NODE
 from treespec.learning.grower.encoding import sort_entries
 from treespec.learning.grower.nodes import grow_subtree
 from treespec.learning.grower.structures import Floats, Ints, Params, Sample, Scratch
@@ -46,22 +47,26 @@ class GrownTree:
 
     @cached_property
     def cuts(self) -> Floats:
-        """The threshold of each split on a number."""
-        nodes = self.nodes
-        cuts, lows, highs = np.zeros((3, len(nodes)))
-        by_threshold = np.flatnonzero(self.all_splits & (nodes["kind"] <= structures.ORDERED))
-        columns, below, above = (nodes[key][by_threshold] for key in ("column", "low", "high"))
-        for position, column in enumerate(self.data.columns):
-            here = columns == position
-            at, low, high = by_threshold[here], below[here], above[here]
+        """Shape (nodes,); the threshold of each split on a number, and otherwise 0."""
+        nodes, cuts = self.nodes, np.zeros(len(self.nodes))
+        splits = np.flatnonzero(self.all_splits & (nodes["kind"] <= structures.ORDERED))
+        columns, low, high = (nodes[field][splits] for field in ("column", "low", "high"))
+        # The smallest type that holds the columns is the quickest to sort.
+        small_columns = columns.astype(np.min_scalar_type(len(self.data.columns)))
+        by_column, sizes = np.argsort(small_columns, kind="stable"), np.bincount(columns)
+        stops = sizes.cumsum()
+        below, above = np.zeros((2, len(splits)))
+        for position in np.flatnonzero(sizes):
+            column = self.data.columns[position]
+            own = by_column[stops[position] - sizes[position] : stops[position]]
             if column.edges is not None:
-                cuts[at] = column.edges[(low + high - 1) // 2]
+                cuts[splits[own]] = column.edges[(low[own] + high[own] - 1) // 2]
             else:
                 values = column.cells if column.levels is None else column.levels
-                lows[at], highs[at] = values[low], values[high]
-        free = np.flatnonzero(lows < highs)
-        cuts[free] = between(lows[free], highs[free])
-        return np.asarray(cuts)
+                below[own], above[own] = values[low[own]], values[high[own]]
+        free = np.flatnonzero(below < above)
+        cuts[splits[free]] = between(below[free], above[free])
+        return cuts
 
     @property
     def n_branches(self) -> Ints:
@@ -191,11 +196,12 @@ def _scratch(data: Dataset, params: Params, n_rows: int) -> Scratch:
     width, n_cells = structures.SUMS + max(params.n_classes, 1), int(params.offsets[-1])
     most_codes = max((column.n_codes for column in data.columns), default=0) + 2
     levels = max(1, min(n_rows.bit_length() + 1, _MOST_HISTOGRAM_CELLS // (width * n_cells + 1)))
-    total, gaps, left = np.zeros((3, width), np.int64)
+    total, missing, left, block = np.zeros((4, width), np.int64)
     return Scratch(
         total,
-        gaps,
+        missing,
         left,
+        block,
         histograms=np.zeros((levels, width, n_cells), np.int64),
         groups=np.empty((most_codes, width), np.int64),
         members=np.empty(n_cells, np.int64),
@@ -204,6 +210,7 @@ def _scratch(data: Dataset, params: Params, n_rows: int) -> Scratch:
         branch_of=np.empty(most_codes, np.int64),
         candidates=np.zeros(len(data.columns), structures.CANDIDATE),
         goes_right=np.empty(len(data), np.uint8),
+        targets=np.empty(SMALL_NODE, np.int64),
         spare=np.empty(n_rows + 1, np.int64),
         stack=np.empty((n_rows + 1, 2), np.int64),
     )

@@ -2,6 +2,7 @@
 
 from treespec.jit import subroutine
 from treespec.learning.grower.binned_splits import find_binned_split
+from treespec.learning.grower.bounds import small_node_bound
 from treespec.learning.grower.criteria import TIE, to_beat
 from treespec.learning.grower.sorted_splits import find_sorted_split
 from treespec.learning.grower.structures import (
@@ -49,6 +50,7 @@ def choose_column(
         min_side = max(min_side, min(int(side_rows + 1 - 1e-6), _MOST_SIDE_ROWS))
     lowest = -TIE * total[WEIGHT]  # A split that gains nothing may lead to one that does.
     best, best_so_far = -1, lowest
+    most_gain = node_impurity if params.n_classes else small_node_bound(rows, sample, scratch)
     for column in range(len(params.kinds)):
         candidate = scratch.candidates[column]
         must_exceed = lowest if wants_every_column or params.is_c45 else best_so_far
@@ -72,7 +74,7 @@ def choose_column(
             )
         if candidate["gain"] != NO_SPLIT and candidate["gain"] > best_so_far:
             best, best_so_far = column, to_beat(candidate["gain"], total)
-            is_perfect = best_so_far >= node_impurity if params.n_classes else len(rows) == 2
+            is_perfect = best_so_far >= most_gain or (len(rows) == 2 and not params.n_classes)
             if is_perfect and not (wants_every_column or params.is_c45):
                 break
     if params.is_c45:

@@ -3,7 +3,17 @@
 import math
 
 from treespec.jit import inlined, subroutine
-from treespec.learning.grower.structures import ENTROPY, ROWS, SUMS, WEIGHT, Floats, Ints, Sample
+from treespec.learning.grower.structures import (
+    ENTROPY,
+    LABEL_MASK,
+    ROW_MASK,
+    ROWS,
+    SUMS,
+    WEIGHT,
+    Floats,
+    Ints,
+    Sample,
+)
 
 # Gains this close are tied, and the earlier column or lower threshold wins.
 TIE = 1e-11
@@ -22,14 +32,20 @@ def add(stats: Ints, other: Ints, times: int) -> None:
 
 
 @inlined
-def add_row(stats: Ints, sample: Sample, row: int) -> None:
-    weight = sample.weights[row] if len(sample.weights) else 1
-    stats[ROWS] += 1
-    stats[WEIGHT] += weight
-    if len(sample.labels):
-        stats[SUMS + sample.labels[row]] += weight
-    else:
-        stats[SUMS] += sample.weighted_targets[row]
+def sum_rows(stats: Ints, rows: Ints, sample: Sample) -> None:
+    """Set ``stats`` to those of ``rows``, which may also be a sorted column's entries."""
+    clear(stats)
+    total_weight = target_sum = 0
+    for position in range(len(rows)):
+        row = rows[position] & ROW_MASK
+        weight = sample.weights[row] if len(sample.weights) else 1
+        total_weight += weight
+        if len(sample.labels):
+            stats[SUMS + (sample.labels[row] & LABEL_MASK)] += weight
+        else:
+            target_sum += sample.weighted_targets[row]
+    stats[ROWS], stats[WEIGHT] = len(rows), total_weight
+    stats[SUMS] += target_sum
 
 
 @inlined

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from treespec.jit import Kernel, inlined, subroutine
 from treespec.learning.grower.best_split import choose_column
 from treespec.learning.grower.binned_splits import add_to_histogram
-from treespec.learning.grower.criteria import add, add_row, clear, impurity, sort_by
+from treespec.learning.grower.criteria import add, clear, impurity, sort_by, sum_rows
 from treespec.learning.grower.structures import (
     CODE_BITS,
     MULTIWAY,
@@ -137,14 +137,16 @@ def _reset_histogram(histogram: Ints, rows: Ints, sample: Sample, params: Params
 def _summarize(node: Any, rows: Ints, sample: Sample, params: Params, total: Ints) -> bool:
     """Put the stats of the node's rows in ``total`` and in ``node``, and say whether their
     targets differ."""
-    clear(total)
-    for position in range(len(rows)):
-        add_row(total, sample, rows[position] & ROW_MASK)
+    sum_rows(total, rows, sample)
     weight = node["weight"] = float(total[WEIGHT])
     if not params.n_classes:
         node["value"] = total[SUMS] / weight
         node["impurity"] = node["loss"] = -node["value"] * total[SUMS]
+        rounded, is_weighted = sample.weighted_targets, len(sample.weights) > 0
         for position in range(1, len(rows)):
+            # The rounded targets are in the cache by now, and nearly always settle it.
+            if not is_weighted and rounded[rows[position]] != rounded[rows[0]]:
+                return True
             if sample.targets[rows[position]] != sample.targets[rows[0]]:
                 return True
         return False
@@ -233,8 +235,9 @@ def _partition_node(
         child["depth"] = node["depth"] + 1
         edge, largest = edge + sizes[branch], max(largest, sizes[branch])
     will_split = node["depth"] + 1 < params.max_depth and largest >= params.min_split
-    for column in range(-1, len(sample.entries) if will_split else 0):
-        items = rows if column < 0 else sample.entries[column][start:stop]
+    n_columns = len(sample.entries) if will_split else 0  # Leaves need only their rows.
+    for column in range(n_columns + 1):
+        items = sample.entries[column][start:stop] if column < n_columns else rows
         if len(children) == 2:
             _partition_in_two(items, scratch.goes_right, scratch.spare)
         else:

@@ -125,8 +125,8 @@ class Scratch(NamedTuple):
     """One thread's working memory, since kernels cannot allocate.
 
     Attributes:
-        total, missing, left: The stats of the node, of its rows that lack a column's value, and of
-            the rows left of a cut.
+        total, missing, left, block: The stats of the node, of its rows that lack a column's value,
+            of the rows left of a cut, and of a block of entries.
         histograms: Shape (levels, width, all bins); a stack. Those not in use are all zero.
         groups: Shape (most codes, width); the stats of one column's non-empty bins.
         members: Shape (all bins,); each binned column's non-empty codes, in the order that its
@@ -135,6 +135,7 @@ class Scratch(NamedTuple):
         branch_of: Shape (most codes,); the branch that each code takes in the chosen split.
         candidates: Shape (columns,), of CANDIDATE.
         goes_right: Shape (rows,); each row's side in the chosen split.
+        targets: Shape (SMALL_NODE,); for sorting a small node's targets.
         spare: Shape (node's rows + 1,); a buffer for partitioning.
         stack: Shape (node's rows + 1, 2); waiting nodes, and whether each has a histogram ready.
     """
@@ -142,6 +143,7 @@ class Scratch(NamedTuple):
     total: Ints
     missing: Ints
     left: Ints
+    block: Ints
     histograms: Ints
     groups: Ints
     members: Ints
@@ -150,5 +152,6 @@ class Scratch(NamedTuple):
     branch_of: Ints
     candidates: NDArray[Any]
     goes_right: NDArray[np.uint8]
+    targets: Ints
     spare: Ints
     stack: Ints
