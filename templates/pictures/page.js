@@ -122,7 +122,7 @@ function valueOf(field, values) {
 }
 
 function tell(text, row = null) {
-  const reached = row ? [end_nodes(row)[TREE]] : [], missing = [];
+  const reached = row ? [end_nodes(row)[0]] : [], missing = [];
   for (let node = nodes[reached[0]]; node; node = node.parent) {
     if (node.children.length && row[node.tested] === null) missing.unshift(node.tested);
   }
@@ -143,7 +143,7 @@ function follow() {
   if (!form.checkValidity()) return tell(verdict.dataset.invalid);
   const outcome = predict(row);
   if (outcome === null) return tell(verdict.dataset.none, row);
-  const isMeasured = !UNMEASURED.includes(end_nodes(row)[TREE]);
+  const isMeasured = !UNMEASURED.includes(end_nodes(row)[0]);
   const probability = isMeasured ? chance(row, outcome) : null;
   const sureness = probability === null ? "" : ` (${percent(probability)}${WEIGHTED ? " weighted" : ""})`;
   tell(`${verdict.dataset.target} = ${outcome}${sureness}`, row);

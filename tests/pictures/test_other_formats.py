@@ -47,6 +47,12 @@ def test_graphviz_accepts_a_label_beyond_its_string_limit():
     assert drawn_text(graph["edges"][0])[-1].endswith("town1999")
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_dot_text_is_that_of_the_pydot_graph(seed):
+    model = random_format_2_model(seed, depth=3)
+    assert treespec.render(model, format="dot") == treespec.to_dot(model).to_string()
+
+
 def test_to_dot_gives_a_pydot_graph():
     graph = treespec.to_dot(APPROVAL, direction="right")
     assert isinstance(graph, pydot.Dot) and graph.get("rankdir") == "LR"

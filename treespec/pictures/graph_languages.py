@@ -1,7 +1,7 @@
 """A picture for other programs to lay out: Graphviz and Mermaid."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from treespec.pictures.colours import ACCENT, BORDER, INK, tint
 from treespec.pictures.content import Card, Picture
@@ -12,43 +12,78 @@ from treespec.text.escaping import markdown_text
 if TYPE_CHECKING:
     import pydot
 
+Attributes: TypeAlias = dict[str, Any]
+
 _SIZE, _ROOM, _NOTE_ROOM = 12, 160, 500
 _THICKEST_EDGE = 8
 _CLEAR_OF_EDGE = "  "
 _FONT = {"fontname": "Helvetica", "fontsize": _SIZE, "fontcolor": f'"{INK}"'}
+_NODE_DEFAULTS: Attributes = {"shape": "box", **_FONT}
+_EDGE_DEFAULTS: Attributes = {"arrowhead": "none", **_FONT}
 _MERMAID_MARKS = re.compile(r"[^\w ,.%=≤≥\x80-\U0010ffff]|_")
 
 
 def dot_of(picture: Picture) -> "pydot.Dot":
     import pydot
 
-    graph = pydot.Dot("tree", graph_type="digraph", ordering="out", **_FONT)
-    graph.set("rankdir", "LR" if picture.is_sideways else "TB")
-    graph.set("label", _dot_text("\n".join([picture.title, *picture.notes]), _NOTE_ROOM))
-    graph.set_node_defaults(shape="box", **_FONT)
-    graph.set_edge_defaults(arrowhead="none", **_FONT)
+    graph = pydot.Dot("tree", graph_type="digraph", **_graph_attributes(picture))
+    graph.set_node_defaults(**_NODE_DEFAULTS)
+    graph.set_edge_defaults(**_EDGE_DEFAULTS)
     for card in picture.cards:
-        entry = card.entry
-        outline = "dashed" if entry.hidden else "solid" if entry.feature else "rounded"
-        node = pydot.Node(
-            str(entry.node),
-            label=_dot_text(f"{card.title}\n{card.detail}"),
-            style=f'"filled,{outline}"',
-            fillcolor="white" if entry.feature else f'"{tint(card.colour)}"',
-            color=f'"{ACCENT if card.is_lit else BORDER if entry.feature else card.colour}"',
-            penwidth=3 if card.is_lit else 1,
-        )
-        graph.add_node(node)
-        if entry.parent is not None:
-            edge = pydot.Edge(
-                str(picture.cards[entry.parent].entry.node),
-                str(entry.node),
-                label=_dot_text(card.answer, indent=_CLEAR_OF_EDGE),
-                color=f'"{ACCENT if card.is_lit else card.colour}"',
-                penwidth=_thickness(card),
-            )
-            graph.add_edge(edge)
+        name = str(card.entry.node)
+        graph.add_node(pydot.Node(name, **_node_attributes(card)))
+        if card.entry.parent is not None:
+            parent = str(picture.cards[card.entry.parent].entry.node)
+            graph.add_edge(pydot.Edge(parent, name, **_edge_attributes(card)))
     return graph
+
+
+def dot_source(picture: Picture) -> str:
+    """The text of ``dot_of``, which pydot takes four times as long to write."""
+
+    def statement(subject: object, attributes: Attributes) -> str:
+        listed = ", ".join([f"{key}={value}" for key, value in attributes.items()])
+        return f"{subject} [{listed}];"
+
+    lines = ["digraph tree {"]
+    lines += [f"{key}={value};" for key, value in _graph_attributes(picture).items()]
+    lines += [statement("node", _NODE_DEFAULTS), statement("edge", _EDGE_DEFAULTS)]
+    for card in picture.cards:
+        lines.append(statement(card.entry.node, _node_attributes(card)))
+        if card.entry.parent is not None:
+            parent = picture.cards[card.entry.parent].entry.node
+            lines.append(statement(f"{parent} -> {card.entry.node}", _edge_attributes(card)))
+    lines.append("}\n")
+    return "\n".join(lines)
+
+
+def _graph_attributes(picture: Picture) -> Attributes:
+    return {
+        "ordering": "out",
+        **_FONT,
+        "rankdir": "LR" if picture.is_sideways else "TB",
+        "label": _dot_text("\n".join([picture.title, *picture.notes]), _NOTE_ROOM),
+    }
+
+
+def _node_attributes(card: Card) -> Attributes:
+    entry = card.entry
+    outline = "dashed" if entry.hidden else "solid" if entry.feature else "rounded"
+    return {
+        "label": _dot_text(f"{card.title}\n{card.detail}"),
+        "style": f'"filled,{outline}"',
+        "fillcolor": "white" if entry.feature else f'"{tint(card.colour)}"',
+        "color": f'"{ACCENT if card.is_lit else BORDER if entry.feature else card.colour}"',
+        "penwidth": 3 if card.is_lit else 1,
+    }
+
+
+def _edge_attributes(card: Card) -> Attributes:
+    return {
+        "label": _dot_text(card.answer, indent=_CLEAR_OF_EDGE),
+        "color": f'"{ACCENT if card.is_lit else card.colour}"',
+        "penwidth": _thickness(card),
+    }
 
 
 def mermaid_of(picture: Picture, fenced: bool) -> str:
@@ -70,9 +105,10 @@ def _thickness(card: Card) -> float:
 
 def _dot_text(text: str, room: int = _ROOM, indent: str = "") -> str:
     """Quoted here, since pydot leaves alone what Graphviz reads as escapes and entities."""
-    escapes = str.maketrans({"\\": "\\\\", '"': "&quot;", "&": "&amp;"})
     lines = wrapped(text, _SIZE, room).lines
-    return '"' + "\\n".join(indent + line.translate(escapes) for line in lines) + '"'
+    text = "\n".join([indent + line for line in lines])
+    text = text.replace("&", "&amp;").replace('"', "&quot;").replace("\\", "\\\\")
+    return '"' + text.replace("\n", "\\n") + '"'
 
 
 def _mermaid_text(text: str) -> str:

@@ -42,9 +42,13 @@ def wrapped(text: str, size: int, room: float, bold: bool = False) -> Block:
     """
     scale = size * (_BOLD if bold else 1)
     line_height = round(size * LINE_SPACING)
-    limit = max(room, math.sqrt(_ASPECT * _ems(text) * scale * line_height)) / scale
-    lines = [line for paragraph in text.splitlines() for line in _broken(paragraph, limit)]
-    width = math.ceil(max(map(_ems, lines), default=0) * scale)
+    lines = text.splitlines()
+    widest = max(map(_ems, lines), default=0)
+    if widest > room / scale:
+        limit = max(room, math.sqrt(_ASPECT * _ems(text) * scale * line_height)) / scale
+        lines = [line for paragraph in lines for line in _broken(paragraph, limit)]
+        widest = max(map(_ems, lines))
+    width = math.ceil(widest * scale)
     return Block(tuple(lines), width, line_height * len(lines))
 
 

@@ -10,7 +10,7 @@ from treespec.files import PathLike, write_file
 from treespec.model import Model, Tree
 from treespec.pictures.content import Picture, picture_of
 from treespec.pictures.geometry import drawing_of
-from treespec.pictures.graph_languages import dot_of, mermaid_of
+from treespec.pictures.graph_languages import dot_of, dot_source, mermaid_of
 from treespec.pictures.svg import svg_of
 from treespec.rule_lists.outline import check_depth, tree_numbers
 from treespec.spec import as_model
@@ -123,7 +123,7 @@ def _typed(model: Model, row: Any) -> "TypedRow | None":
 
 def _drawn(picture: Picture, format: str) -> str | bytes:
     if format == "dot":
-        return str(dot_of(picture).to_string())
+        return dot_source(picture)
     if format in ("mermaid", "markdown"):
         return mermaid_of(picture, fenced=format == "markdown")
     drawing = drawing_of(picture)

@@ -36,8 +36,7 @@ _GROUPED = {
 def is_missing_cell(cell: Any) -> bool:
     return (
         cell is None
-        or type(cell).__name__
-        in ("NAType", "NaTType")  # Known without importing pandas.
+        or type(cell).__name__ in ("NAType", "NaTType")  # Known without importing pandas.
         or (isinstance(cell, float | np.floating) and cell != cell)
         or (isinstance(cell, Decimal) and cell.is_nan())
         or (isinstance(cell, np.timedelta64 | np.datetime64) and bool(np.isnat(cell)))

@@ -1,4 +1,4 @@
-"""Users' text, made to stay text in Markdown and in a spreadsheet."""
+"""Users' text, made to stay text in XML, in Markdown and in a spreadsheet."""
 
 import csv
 import io
@@ -18,6 +18,12 @@ _MARKDOWN_MARKS = re.compile(
 )
 _MARKDOWN_BLOCK_STARTS = ("-", "+", ">", "=")
 _FORMULA_START = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
+
+
+def xml_text(text: str) -> str:
+    """``text``, safe in an element or an attribute. It is written as the templates write it."""
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return text.replace('"', "&#34;").replace("'", "&#39;")
 
 
 def markdown_text(text: str) -> str:
