@@ -14,7 +14,8 @@ _NAMES_BY_MODULE = {
     "spec": ["dumps", "load", "loads", "save"],
     "tables": ["read_table"],
     "learning.fitting": ["fit"],
-    "learning.split_gains": ["explain_fit", "importances"],
+    "learning.split_gains": ["explain_fit"],
+    "explanations.importances": ["importances"],
     "learning.tuning": ["tune"],
     "learning.updating": ["update"],
     "learning.estimators": ["TreeClassifier", "TreeRegressor"],
@@ -35,13 +36,13 @@ __all__ = sorted(name for name, module in _MODULE_OF.items() if module != "learn
 if TYPE_CHECKING:
     from treespec.codegen import export as export
     from treespec.errors import TreespecError as TreespecError
+    from treespec.explanations.importances import importances as importances
     from treespec.importers.importing import import_model as import_model
     from treespec.importers.nested_dict import to_dict as to_dict
     from treespec.learning.estimators import TreeClassifier as TreeClassifier
     from treespec.learning.estimators import TreeRegressor as TreeRegressor
     from treespec.learning.fitting import fit as fit
     from treespec.learning.split_gains import explain_fit as explain_fit
-    from treespec.learning.split_gains import importances as importances
     from treespec.learning.tuning import tune as tune
     from treespec.learning.updating import update as update
     from treespec.model import Combine as Combine

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from treespec.errors import DataError, TreespecError
+from treespec.explanations.importances import importances
 from treespec.learning.fitting import fit
-from treespec.learning.split_gains import importances
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

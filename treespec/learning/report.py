@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from treespec.explanations.importances import importances
 from treespec.learning.preparing import Prepared
 from treespec.learning.settings import Settings
-from treespec.learning.split_gains import importances, node_gains
+from treespec.learning.split_gains import node_gains
 from treespec.learning.validation import CrossValidation
 from treespec.model import Model
 from treespec.text.environment import fill

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from treespec.errors import OptionError, brief, check_choice
+from treespec.model.criteria import uses_entropy
 from treespec.model.tree import MAX_DEPTH
 
 MAX_BINS = 1000
@@ -76,7 +77,7 @@ class Settings:
 
     @property
     def uses_entropy(self) -> bool:
-        return self.criterion == "entropy" or (self.criterion is None and self.algorithm != "cart")
+        return uses_entropy(self.algorithm, self.criterion)
 
     @property
     def depth_limit(self) -> int:

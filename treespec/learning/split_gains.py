@@ -1,4 +1,4 @@
-"""What each feature would gain at each node of a tree, and did gain overall."""
+"""``explain_fit``: what each feature would gain at each split of a tree."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from treespec.errors import ModelError
 from treespec.files import PathLike
 from treespec.learning.dataset import Dataset
-from treespec.learning.grower.structures import NO_SPLIT, Floats
+from treespec.learning.grower.structures import NO_SPLIT
 from treespec.learning.growing import best_candidates
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.learning.weights import weights_as_trained
-from treespec.model import ClassLeaf, Leaf, Model, NoPrediction, Split, ValueLeaf
+from treespec.model import Model
 from treespec.model.traversal import region_of
 from treespec.prediction.scorer import end_nodes
 from treespec.spec import as_model
@@ -68,6 +67,8 @@ def explain_fit(
 
 
 def node_gains(model: Model, data: Dataset, settings: Settings) -> Iterator[NodeGains]:
+    """For each split that some row of ``data`` reaches, in pre-order: every feature's best split
+    of those rows."""
     tree, wording = model.tree, Wording(model)
     reached = end_nodes(model, data.table())[:, 0]
     by_node = np.argsort(reached, kind="stable")
@@ -98,53 +99,3 @@ def node_gains(model: Model, data: Dataset, settings: Settings) -> Iterator[Node
         ]
         path = conjunction(wording.phrases(region_of(tree, index) or ())) or "every row"
         yield NodeGains(index, path, len(rows), impurity * squared_unit, candidates)
-
-
-def importances(model: "Model | PathLike") -> "pd.Series[float]":
-    """Each feature's share of all the impurity that the splits remove, largest first.
-
-    It is worked out from the leaves' counts, so it needs no data. A forest's trees count alike.
-    """
-    model = as_model(model)
-    uses_entropy = Settings.from_training(model.training).uses_entropy and bool(model.classes)
-    shares = dict.fromkeys(model.features, 0.0)
-    for tree in model.trees:
-        tallies: list[Any] = [None] * len(tree.nodes)
-        gains = dict.fromkeys(tree.features, 0.0)
-        for index, node in reversed(list(enumerate(tree.nodes))):
-            if not isinstance(node, Split):
-                tallies[index] = _tally(node, model.outputs.width)
-                continue
-            parts = np.array([tallies[child] for child in node.children])
-            tallies[index] = parts.sum(axis=0)
-            gains[node.feature.name] += _gain(parts[parts[:, 0] > 0], uses_entropy)
-        total = sum(gains.values())
-        for name, gain in gains.items():
-            shares[name] += gain / total if total else 0.0
-    result = pd.Series(shares, name="importance", dtype=float)
-    return (result / (result.sum() or 1)).sort_values(ascending=False, kind="stable")
-
-
-def _tally(leaf: Leaf, width: int) -> list[float]:
-    """The weight, then each class's weight or the targets' sum."""
-    if isinstance(leaf, ClassLeaf) and leaf.counts is not None:
-        return [sum(leaf.counts), *leaf.counts]
-    weight = leaf.rows if leaf.weight is None else leaf.weight
-    if isinstance(leaf, ValueLeaf) and weight is not None:
-        return [weight, weight * leaf.predict]
-    if isinstance(leaf, NoPrediction):
-        return [0.0] * (1 + width)
-    raise ModelError(
-        "importances need counts or rows in every leaf, of a tree or a forest. "
-        "For a single tree, treespec update --counts-only adds them."
-    )
-
-
-def _gain(parts: Floats, uses_entropy: bool) -> float:
-    weights, sums = parts[:, :1], parts[:, 1:]
-    with np.errstate(all="ignore"):
-        means, overall = sums / weights, sums.sum(axis=0) / weights.sum()
-        terms = (
-            sums * np.log2(means / overall) if uses_entropy else weights * (means - overall) ** 2
-        )
-    return max(0.0, float(np.nansum(terms)))
