@@ -8,7 +8,10 @@ import treespec
 from benchmarks.bench_review import changed_conditions
 from tests.review.material import decision, rows_for, spec
 from tests.support.paths import LOANS, public
-from tests.support.random_models import random_model
+from tests.support.random_models import random_format_2_model, random_model
+from treespec.model import NoPrediction
+from treespec.model.guards import admitted
+from treespec.model.traversal import end_node
 from treespec.prediction.cases import frame_of
 
 COLOURS = "x: {type: number}, c: {type: category, values: [blue, red]}"
@@ -138,6 +141,40 @@ def test_any_tree_can_be_recounted_and_updated(seed, kind):
     updated = treespec.update(model, frame, weights=False)
     assert treespec.loads(treespec.dumps(updated)) == updated
     assert sum(leaf.n_rows for _, leaf in updated.tree.leaves()) == len(rows)
+
+
+@pytest.mark.parametrize("kind", ["tree", "regression"])
+@pytest.mark.parametrize("seed", range(20))
+def test_an_update_keeps_what_format_2_adds(seed, kind):
+    model = replace(random_format_2_model(seed, kind, depth=3), target="the target")
+    rows = rows_for(model, count=300)
+    features = model.features.values()
+    truth = [(model.classes or (1.0, 2.5))[row[next(iter(row))] is None] for row in rows]
+    frame = frame_of(model, rows).assign(**{"the target": truth})
+    n_admitted = sum(all(admitted(f).takes(row[f.name]) for f in features) for row in rows)
+    counted = treespec.update(model, frame, counts_only=True, weights=False)
+    assert treespec.diff(model, counted).equivalent
+    updated = treespec.update(model, frame, weights=False)
+    assert treespec.loads(treespec.dumps(updated)) == updated
+    assert sum(leaf.n_rows for _, leaf in updated.tree.leaves()) == n_admitted
+    for feature in features:
+        if feature.ordered:
+            assert (
+                replace(updated.features[feature.name], seen_missing=feature.seen_missing)
+                == feature
+            )
+    for row in rows:
+        if isinstance(model.tree.nodes[end_node(model.tree, row)], NoPrediction):
+            assert decision(updated, row) is None
+
+
+def test_a_new_value_does_not_become_the_highest_of_an_ordered_category():
+    model = spec("{c is blue: a, else: b}", features=COLOURS, classes="[a, b]")
+    ordered = replace(model.features["c"], ordered=True)
+    tree = model.tree.renamed({"c": ordered}, {"a": "a", "b": "b"})
+    model = treespec.Model(tree, [ordered], model.classes, model.target)
+    frame = pd.DataFrame({"c": ["blue", "red", "amber"] * 20, "t": ["a", "b", "b"] * 20})
+    assert treespec.update(model, frame).features["c"].values == ("blue", "red")
 
 
 @pytest.mark.parametrize(

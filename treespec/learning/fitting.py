@@ -9,7 +9,6 @@ from treespec.errors import OptionError
 from treespec.jit import thread_count
 from treespec.learning.assembly import assemble
 from treespec.learning.dataset import Dataset
-from treespec.learning.grower.structures import Ints
 from treespec.learning.growing import grow
 from treespec.learning.preparing import Prepared, Roles, prepare
 from treespec.learning.pruning import prune_at_alpha, within_limits
@@ -116,18 +115,16 @@ def learn(
     if (settings.prunes_by_folds or wants_score) and len(data) > 1:
         validation = cross_validate(data, settings, threads)
     ccp_alpha = validation.ccp_alpha if validation else None
-    return pruned_tree(data, settings, ccp_alpha, None, threads), validation
+    return pruned_tree(data, settings, ccp_alpha, threads), validation
 
 
-def pruned_tree(
-    data: Dataset, settings: Settings, ccp_alpha: float | None, rows: Ints | None, threads: int = 1
-) -> Tree:
-    """Grow on ``rows``, or on them all, and prune with ``ccp_alpha`` unless it is None."""
-    grown = grow(data, settings, rows, threads)
+def pruned_tree(data: Dataset, settings: Settings, ccp_alpha: float | None, threads: int) -> Tree:
+    """Grow on all the rows, and prune with ``ccp_alpha`` unless it is None."""
+    grown = grow(data, settings, threads=threads)
     splits = within_limits(grown, settings)
-    return assemble(
-        grown, splits if ccp_alpha is None else prune_at_alpha(grown, splits, ccp_alpha)
-    )
+    if ccp_alpha is not None:
+        splits = prune_at_alpha(grown, splits, ccp_alpha)
+    return assemble(grown, splits)
 
 
 def model_of(tree: Tree, prepared: Prepared, settings: Settings) -> Model:

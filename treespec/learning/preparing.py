@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from treespec.errors import DataError, OptionError
@@ -12,14 +11,13 @@ from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Dataset
 from treespec.learning.grower.structures import Floats
 from treespec.learning.settings import Settings
-from treespec.learning.targets import read_target
+from treespec.learning.targets import read_target, rows_with_target
 from treespec.learning.weights import read_weights
 from treespec.model import Feature, Model, Value
 from treespec.model.guards import admitted, is_guarded
 from treespec.prediction.routing import passing
 from treespec.tables import Table, as_table, read_column
 from treespec.tables.binding import Truth
-from treespec.tables.cells import MISSING
 from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn, infer_column
 from treespec.tables.screening import screen
@@ -63,7 +61,7 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
     weights, training = read_weights(table, roles.weights, roles.class_weight, target)
     remarks: list[str] = []
     classes = target.feature.values or None
-    has_target = target.cells != MISSING if classes else ~np.isnan(target.cells)
+    has_target = rows_with_target(target)
     if target.n_missing:
         remarks.append(f"Left out {target.n_missing:,} of {len(table):,} rows that have no target.")
 

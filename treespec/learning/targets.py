@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief, check_choice
 from treespec.learning.grower.encoding import bin_exactly
@@ -42,6 +43,12 @@ def read_target(
             f"{location}: the target is infinite or beyond 1e150. Correct or remove it."
         )
     return column
+
+
+def rows_with_target(target: TypedColumn) -> NDArray[np.bool_]:
+    """Shape (rows,); false where the target is missing."""
+    cells = target.cells
+    return np.asarray(cells != MISSING if target.feature.is_category else ~np.isnan(cells))
 
 
 def _numbered_classes(column: TypedColumn, settings: Settings) -> TypedColumn | None:

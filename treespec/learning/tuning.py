@@ -102,7 +102,7 @@ def tune(
         key=lambda i: (float(f"{validations[i].loss:.10g}"), validations[i].leaves),
     )
     best = variants[ranking[0]]
-    tree = pruned_tree(by_bins[best.bins], best, validations[ranking[0]].ccp_alpha, None, n_threads)
+    tree = pruned_tree(by_bins[best.bins], best, validations[ranking[0]].ccp_alpha, n_threads)
     model = model_of(tree, prepared, best)
     on_test = None
     if len(test):

@@ -12,7 +12,7 @@ from treespec.learning.folds import has_distinct_rows, k_fold_split, shuffled
 from treespec.learning.grower import structures
 from treespec.learning.grower.nodes import grow_subtree
 from treespec.learning.grower.structures import Floats, Ints
-from treespec.learning.grower.walks import follow_rows
+from treespec.learning.grower.walks import Mask, follow_rows, predict_rows
 from treespec.learning.growing import GrownTree, grow, split_kind, steps_to_grow
 from treespec.learning.pruning import prune_at_alpha, within_limits
 from treespec.learning.settings import Settings
@@ -114,12 +114,16 @@ def score_fold(
     results = []
     for variant in variants:
         splits = within_limits(tree, variant)
-        outcomes = []
+        outcomes, n_kept = [], -1
         for ccp_alpha in alphas if variant.prunes_by_folds else [None]:
             if ccp_alpha is not None and splits[0]:
                 splits = prune_at_alpha(tree, splits, ccp_alpha)
-            kept = np.flatnonzero(splits)
-            outcomes.append((root_loss + changes[kept].sum(), weight, 1 + added_leaves[kept].sum()))
+            # Each pruning lies within the one before, and many are the same.
+            if np.count_nonzero(splits) != n_kept:
+                kept = np.flatnonzero(splits)
+                n_kept = len(kept)
+                outcome = root_loss + changes[kept].sum(), weight, 1 + added_leaves[kept].sum()
+            outcomes.append(outcome)
         results.append(np.array(outcomes))
     return results
 
@@ -150,11 +154,32 @@ def select_alpha(
     )
 
 
+def pruned_predictions(tree: GrownTree, splits: Mask, settings: Settings, rows: Ints) -> Floats:
+    """Shape (len(rows),); the class position or scaled target that a pruning predicts for each.
+
+    This spares assembling a tree that may only be tried and thrown away.
+    """
+    cells, predictions = _cells(tree.data, settings, rows), np.empty(len(rows))
+    kernel = predict_rows.sized(10 * len(rows))
+    kernel(tree.nodes, tree.members, tree.cuts, splits, cells, predictions)
+    return predictions
+
+
 def _follow(
     tree: GrownTree, settings: Settings, rows: Ints, weights: Floats
 ) -> tuple[float, Floats]:
     """``follow_rows`` for these rows: their loss at the root, and each node's change to it."""
     data = tree.data
+    cells, truths = _cells(data, settings, rows), data.scaled_targets[rows]
+    changes = np.zeros(len(tree.nodes))
+    root_loss = follow_rows.sized(10 * len(rows))(
+        tree.nodes, tree.members, tree.cuts, cells, truths, weights, data.classes is None, changes
+    )
+    return root_loss, changes
+
+
+def _cells(data: Dataset, settings: Settings, rows: Ints) -> Floats:
+    """Shape (rows, columns), as ``follow_rows`` takes them."""
     cells = np.empty((len(rows), len(data.columns)))
     for position, column in enumerate(data.columns):
         if column.codes is None or split_kind(column, settings) == structures.ORDERED:
@@ -162,8 +187,4 @@ def _follow(
         else:
             codes = column.codes[rows]
             cells[:, position] = np.where(codes == column.n_codes, np.nan, codes)
-    changes, truths = np.zeros(len(tree.nodes)), data.scaled_targets[rows]
-    root_loss = follow_rows.sized(10 * len(rows))(
-        tree.nodes, tree.members, tree.cuts, cells, truths, weights, data.classes is None, changes
-    )
-    return root_loss, changes
+    return cells

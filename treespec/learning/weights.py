@@ -7,6 +7,7 @@ import numpy as np
 
 from treespec.errors import DataError, OptionError, brief, check_choice, suggest
 from treespec.learning.grower.structures import Floats
+from treespec.learning.targets import rows_with_target
 from treespec.model import Feature, Model, Value
 from treespec.model.weighting import has_row_weights
 from treespec.tables import Table, read_column
@@ -20,7 +21,7 @@ def read_weights(
     table: Table, given: Any, class_weight: Any, target: TypedColumn
 ) -> tuple[Floats | None, dict[str, Any]]:
     """Row weights times class weights, and what a spec should record of them."""
-    has_target = target.cells != MISSING if target.feature.is_category else ~np.isnan(target.cells)
+    has_target = rows_with_target(target)
     weights = None
     training: dict[str, Any] = {}
     if given is not None:
@@ -80,7 +81,7 @@ def _class_weights(
         return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))
     by_class = np.ones(len(target.values))
     for label, weight in given.items():
-        code = code_in(label, target, True, frozenset())
+        code = code_in(label, target, is_text=True, missing_words=frozenset())
         if code is None or not 0 <= code < len(by_class):
             hint = suggest(label, target.values)
             raise OptionError(f"class_weight names {brief(label)}, which is not a class. {hint}")

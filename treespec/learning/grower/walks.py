@@ -122,6 +122,25 @@ def follow_rows(
     return root_loss
 
 
+@Kernel
+def predict_rows(
+    nodes: NDArray[Any], members: Ints, cuts: Floats, splits: Mask, cells: Floats, values: Floats
+) -> None:
+    """Fill ``values``, of shape (rows,), with what the pruning ``splits`` predicts for each row.
+
+    The other arguments are as in ``follow_rows``.
+    """
+    for row in range(len(cells)):
+        index = 0
+        while splits[index]:
+            node = nodes[index]
+            branch = _branch_for(node, cells[row, node["column"]], cuts[index], members)
+            if branch < 0:
+                break
+            index = node["first_child"] + branch
+        values[row] = nodes[index]["value"]
+
+
 @subroutine
 def _branch_for(node: Any, cell: float, cut: float, members: Ints) -> int:
     """The branch that a cell takes, or -1 for the empty branch of a value that no training row

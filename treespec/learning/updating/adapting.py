@@ -14,7 +14,8 @@ from treespec.model import Condition, Feature, Leaf, Membership, Model, Split, T
 from treespec.model.conditions import only_missing
 from treespec.model.features import kind_of
 from treespec.model.parsing import typed_value
-from treespec.prediction.routing import Columns, Rows, passing
+from treespec.model.traversal import Branch, Destination
+from treespec.prediction.routing import Columns, Rows, passing, routed
 from treespec.tables import Table, read_column
 from treespec.tables.binding import Truth
 from treespec.tables.inference import infer_column
@@ -28,12 +29,18 @@ def widened_classes(model: Model, table: Table, target: str) -> tuple[Value, ...
 
 
 def widened(feature: Feature, table: Table, learned_from: Any = slice(None)) -> Feature:
-    """The feature with the table's new values, and knowing whether the rows that are
-    ``learned_from`` lack some."""
+    """The feature with the table's new values, and with ``seen_missing`` brought up to date.
+
+    An ordered category takes no new values, since nothing says where in its order they belong.
+
+    Args:
+        learned_from: Selects the rows whose missing values count.
+    """
     cells = read_column(table, feature)
     has_missing = bool(passing(only_missing(feature), cells)[learned_from].any())
     values = list(feature.values)
-    takes_new_values = feature.is_category and not (feature.required or feature.listed_only)
+    is_closed = feature.ordered or feature.required or feature.listed_only
+    takes_new_values = feature.is_category and not is_closed
     if takes_new_values and (is_new := cells == len(values)).any():
         column = infer_column(table, feature.name, as_category=True)
         found = (
@@ -72,27 +79,58 @@ def restated(tree: Tree, data: Dataset) -> Tree:
     """The tree on the dataset's features. New values go where unlisted ones went; rows that no
     branch took now go with the largest."""
     features, columns = {c.feature.name: c.feature for c in data.columns}, columns_of(data)
+    nodes = list(tree.nodes)
+    no_missing_branch = {
+        node.feature.name
+        for node in nodes
+        if isinstance(node, Split) and not any(c.missing for c in node.conditions)
+    }
+    if all(features[name] == old for name, old in tree.features.items()) and not any(
+        passing(only_missing(features[name]), columns[name]).any() for name in no_missing_branch
+    ):
+        return tree
+    branches: dict[Destination, list[Branch]] = {}
+    splits: dict[int, Split] = {}
 
-    def expand(handle: tuple[int, Rows]) -> Leaf | list[tuple[Condition, tuple[int, Rows]]]:
-        node, rows = tree.nodes[handle[0]], handle[1]
+    def restate(index: int, old: Split, rows: Rows) -> Split:
+        name = old.feature.name
+        splits[index] = _restated_split(old, features[name], columns[name][rows])
+        return splits[index]
+
+    # ``routed`` yields a node before it reads its branches, so rows follow the restated ones.
+    for index, rows in routed(branches, columns, np.arange(len(data))):
+        if index is not None and isinstance(node := nodes[index], Split):
+            branches[index] = restate(index, node, rows).destinations()
+
+    def expand(index: int) -> Leaf | list[tuple[Condition, int]]:
+        node = nodes[index]
         if not isinstance(node, Split):
             return node
-        cells = columns[node.feature.name][rows]
-        conditions = _restated_conditions(node, features[node.feature.name], cells)
-        shares = (rows[passing(condition, cells)] for condition in conditions)
-        return list(zip(conditions, zip(node.children, shares, strict=True), strict=True))
+        split = splits.get(index) or restate(index, node, np.arange(0))
+        return list(zip(split.conditions, split.children, strict=True))
 
-    return Tree.build((0, np.arange(len(data))), expand)
+    return Tree.build(0, expand)
 
 
-def _restated_conditions(split: Split, feature: Feature, cells: NDArray[Any]) -> list[Condition]:
+def _restated_split(split: Split, feature: Feature, cells: NDArray[Any]) -> Split:
+    """``cells`` are the feature's values in the rows that reach the split."""
     conditions = [condition._replace(feature=feature) for condition in split.conditions]
+    new_values = feature.all_values_mask ^ split.feature.all_values_mask
+    strands_missing = (
+        not any(condition.missing for condition in conditions)
+        and passing(only_missing(feature), cells).any()
+    )
+    if not (strands_missing or new_values):
+        return Split(tuple(conditions), split.children)
     largest = int(np.argmax([passing(condition, cells).sum() for condition in conditions]))
-    if not any(c.missing for c in conditions) and passing(only_missing(feature), cells).any():
+    if strands_missing:
         conditions[largest] = conditions[largest].with_missing()
-    if added := feature.all_values_mask ^ split.feature.all_values_mask:
-        ways = split.destinations()
-        child = next(to for way, to in ways if isinstance(way, Membership) and way.unlisted)
-        taker = largest if child is None else split.children.index(child)
-        conditions[taker] = Membership(feature, added).join(conditions[taker])
-    return conditions
+    if new_values:
+        takes_unlisted = next(
+            child
+            for condition, child in split.destinations()
+            if isinstance(condition, Membership) and condition.unlisted
+        )
+        branch = largest if takes_unlisted is None else split.children.index(takes_unlisted)
+        conditions[branch] = Membership(feature, new_values).join(conditions[branch])
+    return Split(tuple(conditions), split.children)

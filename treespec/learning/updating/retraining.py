@@ -7,13 +7,14 @@ from typing import Any
 from treespec.errors import ModelError, OptionError, brief
 from treespec.files import PathLike
 from treespec.jit import thread_count
+from treespec.learning.dataset import Dataset
 from treespec.learning.settings import Settings
 from treespec.learning.updating.adapting import dataset_for, restated, widened, widened_classes
 from treespec.learning.updating.leaves import recounted
 from treespec.learning.updating.needless import without_needless
 from treespec.learning.updating.splits import Revision
 from treespec.learning.weights import weights_as_trained
-from treespec.model import ClassLeaf, Model, NoPrediction, Tree, Value
+from treespec.model import ClassLeaf, Model, NoPrediction, ScoreLeaf, Tree, Value
 from treespec.review.diff.comparing import compare
 from treespec.review.diff_report import DiffReport
 from treespec.review.notes import with_lost_notes
@@ -67,16 +68,9 @@ def update(
     row_weights, stated = weights_as_trained(reader, table, truth, weights, class_weight)
     rows = dataset_for(reader, table, truth, row_weights, settings)
     if counts_only:
-        tree = recounted(model.tree, rows, fixed=range(len(model.tree.nodes)))
+        tree = recounted(model.tree, rows, fixed=range(model.tree.n_nodes))
     else:
-        tree = restated(model.tree, rows)
-        if len(rows) > 1 and features:
-            tree = Revision(tree, rows, settings, _pinned(tree, model.classes), n_threads).tree()
-        tree = recounted(tree, rows, _pinned(tree, model.classes))
-        # A tree that had such splits has them for their probabilities.
-        if without_needless(model.tree) == model.tree:
-            trimmed = without_needless(tree)
-            tree = recounted(trimmed, rows, fixed=range(len(trimmed.nodes)))
+        tree = _retrained(model, rows, settings, n_threads)
     if left_out := len(table) - round(sum(leaf.n_rows or 0 for _, leaf in tree.leaves())):
         logger.warning(
             f"Left out {left_out:,} of {len(table):,} rows with no target, no weight or no branch."
@@ -96,10 +90,34 @@ def update_report(old: Model, new: Model, data: Any) -> DiffReport:
     return DiffReport(**vars(compare(old, new, table, weights=weights)))
 
 
+def _retrained(model: Model, data: Dataset, settings: Settings, threads: int) -> Tree:
+    old = restated(model.tree, data)
+    pinned = _pinned(old, model.classes)
+    tree = recounted(old, data, pinned)
+    revised = old
+    if len(data) > 1 and data.columns:
+        revised = Revision(old, tree, data, settings, pinned, threads).tree()
+    if revised is not old:
+        tree = recounted(revised, data, _pinned(revised, model.classes))
+    if revised is model.tree and _predictions(tree) == _predictions(model.tree):
+        return tree
+    trimmed = without_needless(tree)
+    # A tree that already had needless splits keeps them, for their probabilities.
+    if trimmed.n_nodes == tree.n_nodes or without_needless(model.tree) != model.tree:
+        return tree
+    return recounted(trimmed, data, fixed=range(trimmed.n_nodes))
+
+
+def _predictions(tree: Tree) -> list[Value | None]:
+    return [leaf.predict for _, leaf in tree.leaves() if not isinstance(leaf, ScoreLeaf)]
+
+
 def _pinned(tree: Tree, classes: tuple[Value, ...] | None) -> set[int]:
     """The leaves whose label a person has set: they have a note, and no counts that back it.
     Those that give no prediction stay too."""
-    pinned = set()
+    pinned: set[int] = set()
+    if not (tree.has_notes or tree.has_null_leaves):
+        return pinned
     for index, leaf in tree.leaves():
         if isinstance(leaf, NoPrediction):
             pinned.add(index)
