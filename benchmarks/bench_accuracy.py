@@ -75,13 +75,13 @@ def score_scikit_learn(X, y, splits):
 
 
 def default_tree():
-    figures = []
+    scores = []
     for name in [*J48, *OTHERS]:
         X, y = read(name)
         splits = list(folds(y, 5, range(3 if len(y) < 2000 else 1)))
-        figures.append([*score_ours(X, y, splits), *score_scikit_learn(X, y, splits)])
-        yield [name.partition(".")[0], *(f"{figure:.1f}" for figure in figures[-1])]
-    means, geometric = np.mean(figures, axis=0), np.exp(np.log(figures).mean(axis=0))
+        scores.append([*score_ours(X, y, splits), *score_scikit_learn(X, y, splits)])
+        yield [name.partition(".")[0], *(f"{score:.1f}" for score in scores[-1])]
+    means, geometric = np.mean(scores, axis=0), np.exp(np.log(scores).mean(axis=0))
     yield [
         "**mean**",
         f"{means[0]:.2f}",
