@@ -3,10 +3,14 @@
 import random
 from dataclasses import replace
 
+import pytest
+
 import treespec
-from tests.support.random_models import probes, random_model, random_tree
+from tests.support.random_models import probes, random_format_2_model, random_model, random_tree
 from tests.support.reference import decide
 from treespec.model import Feature, Model
+
+MAKERS = pytest.mark.parametrize("make", [random_model, random_format_2_model], ids=["1", "2"])
 
 
 def spec(tree, features="x: {type: number}, y: {type: number}", classes="[a, b, c]"):
@@ -15,9 +19,9 @@ def spec(tree, features="x: {type: number}, y: {type: number}", classes="[a, b, 
     return treespec.loads(f"treespec: 1\ntarget: t\n{head}features: {{{features}}}\ntree: {tree}\n")
 
 
-def random_pair(seed, kind="tree"):
+def random_pair(seed, kind="tree", make=random_model):
     """Two unrelated trees on the same columns, which the second may declare differently."""
-    old, rng = random_model(seed, kind, awkward=seed % 4 == 0), random.Random(seed)
+    old, rng = make(seed, kind, awkward=seed % 4 == 0), random.Random(seed)
     leaves = [leaf for _, leaf in old.tree.leaves()]
     features = [_redeclared(rng, feature) for feature in old.features.values()]
     tree = random_tree(rng, features, lambda: rng.choice(leaves), 4)
@@ -48,7 +52,7 @@ def value_pools(*models):
 
 
 def rows_for(*models, count=120, seed=0):
-    """Rows on and beside the thresholds of all the models, with gaps and unlisted values."""
+    """Rows on and beside the thresholds of all the models, with missing and unlisted values."""
     rng, pools = random.Random(seed), value_pools(*models)
     return [
         {name: None if rng.random() < 0.1 else rng.choice(pool) for name, pool in pools.items()}

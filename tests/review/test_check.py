@@ -3,9 +3,11 @@ import json
 import pytest
 
 import treespec
-from tests.review.material import decision, rows_for, spec
+from tests.review.material import MAKERS, decision, rows_for, spec
 from tests.support.paths import ROOT
-from tests.support.random_models import KINDS, random_model
+from tests.support.random_models import KINDS, random_format_2_model, random_model
+from treespec.model.guards import admitted
+from treespec.model.traversal import ancestry, end_node, written_path
 
 
 def found(model):
@@ -53,6 +55,55 @@ def test_inputs_with_no_prediction_are_found_exactly(kind):
         assert all(decision(model, row) is None for row in examples)
         assert examples or all(decision(model, row) is not None for row in rows_for(model))
         assert report.format() and report.format("markdown") and json.loads(report.format("json"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_findings_speak_only_of_rows_that_the_features_admit(kind):
+    for seed in range(10):
+        model = random_format_2_model(seed, kind, depth=3)
+        findings = treespec.check(model).findings
+        guards = [admitted(feature) for feature in model.features.values()]
+
+        def is_admitted(row, guards=guards):
+            return all(g.takes(row[g.feature.name]) for g in guards if g.feature.name in row)
+
+        def stoppers(row, model=model):
+            stops = [(tree, end_node(tree, row)) for tree in model.trees]
+            return {tree.split(at).feature.name for tree, at in stops if not tree.is_leaf(at)}
+
+        reported = {f.feature: f.example for f in findings if f.kind == "no-prediction"}
+        assert all(is_admitted(row) and name in stoppers(row) for name, row in reported.items())
+        unreachable = [(f.tree or 1, f.path) for f in findings if f.kind == "unreachable"]
+        for row in filter(is_admitted, rows_for(model)):
+            assert stoppers(row) <= set(reported)
+            for number, tree in enumerate(model.trees, 1):
+                for node in ancestry(tree, end_node(tree, row)):
+                    assert (number, written_path(tree, node)) not in unreachable
+
+
+@MAKERS
+@pytest.mark.parametrize("seed", range(30))
+def test_simplify_mends_the_unreachable_branches_that_check_finds(seed, make):
+    smaller = treespec.simplify(make(seed, awkward=False))
+    assert "unreachable" not in [finding.kind for finding in treespec.check(smaller).findings]
+
+
+def test_a_required_feature_needs_no_branch_for_missing_values():
+    tree = "{x <= 1: a, x > 1: b}"
+    assert found(spec(tree, "x: {type: number}")) == [("no-prediction", [], False)]
+    assert found(spec(tree, "x: {type: number, required: true}")) == []
+
+
+def test_a_null_leaf_is_no_fault():
+    assert found(spec("{x <= 1: a, x > 1: b, x is missing: {predict: null}}")) == []
+    assert found(spec("{x <= 1: {predict: null}, else: b}")) == []
+
+
+def test_a_branch_outside_the_range_is_unreachable():
+    model = spec(
+        "{x <= 1: a, 1 < x <= 9 or missing: b, x > 9: c}", "x: {type: number, range: [0, 5]}"
+    )
+    assert found(model) == [("unreachable", ["x > 9"], False)]
 
 
 def test_the_command_checks_many_files_and_can_pass_over_other_yaml(cli, tmp_path):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import treespec
-from tests.review.material import decision, random_pair, rows_for, spec
+from tests.review.material import MAKERS, decision, random_pair, rows_for, spec
 from tests.support.conditions import either_side
 from tests.support.random_models import KINDS, deep_model, random_model
 from tests.support.reference import decide
@@ -20,16 +20,17 @@ def stump(threshold, features="x: {type: number}"):
     return spec(f"{{x {threshold} or missing: a, else: b}}", features)
 
 
+@MAKERS
 @pytest.mark.parametrize("kind", ["tree", "regression"])
 @pytest.mark.parametrize("seed", range(40))
-def test_a_row_is_in_one_region_if_it_differs_and_else_in_none(seed, kind):
-    old, new = random_pair(seed, kind)
+def test_a_row_is_in_one_region_if_it_differs_and_else_in_none(seed, kind, make):
+    old, new = random_pair(seed, kind, make)
     report = treespec.diff(old, new)
     for row in rows_for(old, new):
-        (was, old_shares), (now, new_shares) = decide(old, row), decide(new, row)
+        (was, old_proba), (now, new_proba) = decide(old, row), decide(new, row)
         holders = [(c.old, c.new) for c in report.changes if c.region.takes(row)]
         assert holders == ([] if was == now else [(was, now)])
-        is_shifted = was == now and old_shares != pytest.approx(new_shares, abs=1e-12)
+        is_shifted = was == now and old_proba != pytest.approx(new_proba, abs=1e-12)
         assert sum(shift.region.takes(row) for shift in report.shifts) == is_shifted
     for change in report.changes[:60]:
         assert change.old != change.new
@@ -40,9 +41,10 @@ def test_a_row_is_in_one_region_if_it_differs_and_else_in_none(seed, kind):
     assert report.equivalent is (not report.changes)
 
 
+@MAKERS
 @pytest.mark.parametrize("seed", range(12))
-def test_json_conditions_read_back_with_the_features_beside_them(seed):
-    old, new = random_pair(seed)
+def test_json_conditions_read_back_with_the_features_beside_them(seed, make):
+    old, new = random_pair(seed, make=make)
     report = treespec.diff(old, new)
     document = json.loads(report.format("json"))
     features = {name: Feature(name, **keys) for name, keys in document["features"].items()}
@@ -189,10 +191,11 @@ def test_markdown_keeps_users_text_as_text():
     assert "\\<i>" in row and "\\*x\\*" in row
 
 
+@MAKERS
 @pytest.mark.parametrize("kind", KINDS[2:])
-def test_ensembles_name_the_changed_trees_and_claim_only_what_is_known(kind):
+def test_ensembles_name_the_changed_trees_and_claim_only_what_is_known(kind, make):
     for seed in range(2):
-        old = random_model(seed, kind, awkward=False, depth=3)
+        old = make(seed, kind, awkward=False, depth=3)
         assert treespec.diff(old, treespec.loads(treespec.dumps(old))).equivalent is True
         first = old.trees[0]
         leaves = [leaf for _, leaf in first.leaves()]
@@ -232,9 +235,10 @@ def test_exit_codes(cli, tmp_path):
     assert cli("diff", old, tmp_path / "absent.yaml").code == 2
 
 
+@MAKERS
 @pytest.mark.parametrize("seed", range(1, 12))
-def test_data_counts_each_regions_rows_largest_first(seed):
-    old, new = random_pair(seed)
+def test_data_counts_each_regions_rows_largest_first(seed, make):
+    old, new = random_pair(seed, make=make)
     rows = rows_for(old, new)
     report = treespec.diff(old, new, rows)
     for change in report.changes + report.shifts[:20]:

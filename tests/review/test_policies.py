@@ -4,9 +4,9 @@ from itertools import combinations, product
 import pytest
 
 import treespec
-from tests.review.material import rows_for, spec, value_pools
+from tests.review.material import MAKERS, rows_for, spec, value_pools
 from tests.support.paths import ROOT
-from tests.support.random_models import KINDS, random_model
+from tests.support.random_models import KINDS
 from tests.support.reference import decide
 from treespec.model.spelling import name_text, quoted, value_text
 from treespec.review.policies import ensembles
@@ -19,8 +19,8 @@ def verdict(model, statement):
     return treespec.check(model, [statement]).verdicts[0]
 
 
-def small_model(kind, seed):
-    model = random_model(seed, kind, awkward=seed % 4 == 1, depth=2 + seed % 2, n_trees=2)
+def small_model(kind, seed, make):
+    model = make(seed, kind, awkward=seed % 4 == 1, depth=2 + seed % 2, n_trees=2)
     return model, random.Random(seed)
 
 
@@ -39,9 +39,10 @@ def meets(row, conditions):
     return all(condition.takes(row[condition.feature.name]) for condition in conditions)
 
 
+@MAKERS
 @pytest.mark.parametrize(("kind", "seed"), CASES)
-def test_predict_statements_against_brute_force(kind, seed):
-    model, rng = small_model(kind, seed)
+def test_predict_statements_against_brute_force(kind, seed, make):
+    model, rng = small_model(kind, seed, make)
     conditions, when = some_conditions(model, rng)
     label = rng.choice(model.classes or [0, 0.5])
     claims = {
@@ -64,12 +65,13 @@ def test_predict_statements_against_brute_force(kind, seed):
             assert meets(trial.row, conditions) and not allows(decide(model, trial.row)[0])
 
 
+@MAKERS
 @pytest.mark.parametrize("kind", KINDS[2:])
-def test_bounds_alone_settle_an_ensemble(kind, monkeypatch):
+def test_bounds_alone_settle_an_ensemble(kind, make, monkeypatch):
     """Probing finds most counterexamples first, and would hide a wrong bound."""
     monkeypatch.setattr(ensembles, "probe_rows", lambda *arguments: [])
     for seed in range(12):
-        test_predict_statements_against_brute_force(kind, seed)
+        test_predict_statements_against_brute_force(kind, seed, make)
 
 
 def check_pairs(model, statement, name, conditions, is_broken):
@@ -89,18 +91,20 @@ def check_pairs(model, statement, name, conditions, is_broken):
                 assert not is_broken(x, y, one, other)
 
 
+@MAKERS
 @pytest.mark.parametrize(("kind", "seed"), CASES)
-def test_never_uses_against_brute_force(kind, seed):
-    model, rng = small_model(kind, seed)
+def test_never_uses_against_brute_force(kind, seed, make):
+    model, rng = small_model(kind, seed, make)
     conditions, when = some_conditions(model, rng)
     name = rng.choice(list(model.features))
     statement = f"{when}never uses {quoted(name)}"
     check_pairs(model, statement, name, conditions, lambda x, y, one, other: one != other)
 
 
+@MAKERS
 @pytest.mark.parametrize(("kind", "seed"), CASES)
-def test_monotony_against_brute_force(kind, seed):
-    model, rng = small_model(kind, seed)
+def test_monotony_against_brute_force(kind, seed, make):
+    model, rng = small_model(kind, seed, make)
     conditions, when = some_conditions(model, rng)
     measures = {"prediction": lambda got: got[0]}
     if model.classes:
@@ -110,10 +114,13 @@ def test_monotony_against_brute_force(kind, seed):
             word(label): lambda got: got[0] == label,
             f"probability of {word(label)}": lambda got: got[1] and got[1][code],
         }
-    numbers = [feature for feature in model.features.values() if not feature.is_category][:2]
-    for feature, subject, verb in product(numbers, measures, ["falls", "rises"]):
+    ordered = [f for f in model.features.values() if f.ordered or not f.is_category][:2]
+    for feature, subject, verb in product(ordered, measures, ["falls", "rises"]):
 
-        def is_broken(x, y, one, other, span=feature.missing_span, of=measures[subject], verb=verb):
+        def is_broken(x, y, one, other, feature=feature, of=measures[subject], verb=verb):
+            span = feature.missing_span
+            if feature.ordered:
+                x, y = feature.codes.get(x), feature.codes.get(y)
             if None in (x, y, of(one), of(other)) or x >= y:
                 return False
             if span and (span[0] <= x <= span[1] or span[0] <= y <= span[1]):
@@ -146,6 +153,16 @@ def test_monotony_against_brute_force(kind, seed):
 )
 def test_sentences(statement, holds):
     assert verdict(APPROVAL, statement).holds is holds
+
+
+def test_an_ordered_category_rises_in_its_declared_order():
+    features = "g: {type: category, values: [low, mid, high], ordered: true}"
+    assert verdict(spec("{g <= mid: a, else: b}", features), "b never falls as g rises").holds
+    found = verdict(spec("{g is mid: b, else: a}", features), "b never falls as g rises")
+    assert [trial.row["g"] for trial in found.counterexample] == ["mid", "high"]
+    assert verdict(spec("{g <= mid: a, else: b}", features), "when g < high, predict a").holds
+    with pytest.raises(treespec.TreespecError, match="Did you mean 'high'"):
+        verdict(spec("a", features), "when g < hihg, predict a")
 
 
 def test_a_feature_that_is_tested_to_no_effect_is_not_used():

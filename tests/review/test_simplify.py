@@ -1,7 +1,7 @@
 import pytest
 
 import treespec
-from tests.review.material import decision, rows_for, spec
+from tests.review.material import MAKERS, decision, rows_for, spec
 from tests.support.random_models import KINDS, deep_model, random_model
 from tests.support.reference import decide
 from treespec.review.rounding import Rounding
@@ -11,11 +11,12 @@ def tree_text(model):
     return treespec.dumps(model).partition("tree:")[2]
 
 
+@MAKERS
 @pytest.mark.parametrize(
     ("kind", "seed"), [(k, seed) for k in KINDS for seed in range(60 if k == "tree" else 5)]
 )
-def test_simplify_changes_no_decision_and_loses_no_note(kind, seed):
-    model = random_model(seed, kind, awkward=seed % 4 == 0)
+def test_simplify_changes_no_decision_and_loses_no_note(kind, seed, make):
+    model = make(seed, kind, awkward=seed % 4 == 0)
     smaller, careful = treespec.simplify(model), treespec.simplify(model, keep_probabilities=True)
     for row in rows_for(model, count=60):
         assert decision(smaller, row) == decision(model, row)
@@ -26,6 +27,27 @@ def test_simplify_changes_no_decision_and_loses_no_note(kind, seed):
     kept = [smaller.note, *(leaf.note for tree in smaller.trees for _, leaf in tree.leaves())]
     for note in {leaf.note for tree in model.trees for _, leaf in tree.leaves() if leaf.note}:
         assert any(note in text for text in kept if text)
+
+
+def test_a_null_leaf_stays_written_so_that_check_still_passes():
+    model = spec(
+        "{x <= 1: {y <= 1: a, else: a}, x > 1: b, x is missing: {predict: null}}",
+    )
+    smaller = treespec.simplify(model)
+    assert "x is missing: {predict: null}" in tree_text(smaller)
+    assert smaller.tree.n_leaves == 3 and treespec.check(smaller).passed
+
+
+def test_a_branch_for_rows_that_the_features_turn_away_goes():
+    model = spec(
+        "{x <= 1: a, 1 < x <= 9: b, else: c}", "x: {type: number, required: true, range: [0, 5]}"
+    )
+    assert treespec.simplify(model).tree.n_leaves == 2
+
+
+def test_folded_leaves_add_up_their_weights():
+    tree = "{x <= 1: {predict: 2, rows: 3, weight: 0.5}, else: {predict: 2, rows: 4, weight: 2}}"
+    assert list(treespec.simplify(spec(tree, classes=None)).tree.nodes) == [(2, 7, 2.5, None)]
 
 
 def test_leaves_that_decide_alike_pool_their_counts_and_notes():

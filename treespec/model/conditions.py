@@ -176,6 +176,11 @@ class Membership(NamedTuple):
         named = self.excluded if self.unlisted else self.values
         return spell_membership(self.feature.name, named, self.unlisted, self.missing)
 
+    def __hash__(self) -> int:
+        # Python has only 61 different hashes for all the masks of one bit.
+        _, mask, unlisted, missing = self
+        return hash((self.feature.name, mask, mask.bit_length(), unlisted, missing))
+
     def __repr__(self) -> str:
         return f"<Membership {self}>"
 

@@ -46,7 +46,7 @@ class Branch(NamedTuple):
 
 
 class Routing(NamedTuple):
-    """A row takes the way of the first test that it passes, and otherwise ``default``."""
+    """A row takes the branch of the first test that it passes, and otherwise ``default``."""
 
     feature: Feature
     tests: tuple[tuple[Test, Branch], ...]
@@ -58,38 +58,40 @@ def lower(split: Split) -> Routing:
     their branch is the default wherever it can be, and needs no test of its own."""
     if len(split.conditions) == 2 and (routing := _lower_either_side(split)):
         return routing
-    ways = [Branch(child, condition) for condition, child in split.destinations()]
-    gaps = next(way for way in ways if way.condition.missing)
+    branches = [Branch(child, condition) for condition, child in split.destinations()]
+    for_missing = next(branch for branch in branches if branch.condition.missing)
     tests: list[tuple[Test, Branch]] = []
     if split.feature.is_category:
         default = next(
-            way for way in ways if isinstance(way.condition, Membership) and way.condition.unlisted
+            branch
+            for branch in branches
+            if isinstance(branch.condition, Membership) and branch.condition.unlisted
         )
     else:
-        default = gaps if gaps.condition.takes_values else ways[-2]
-    if gaps is not default:
-        tests.append((IsMissing(), gaps))
+        default = for_missing if for_missing.condition.takes_values else branches[-2]
+    if for_missing is not default:
+        tests.append((IsMissing(), for_missing))
     from_the_top: list[tuple[Test, Branch]] = []
     is_below_default = True
-    for way in ways:
-        condition = way.condition
-        if way is default:
+    for branch in branches:
+        condition = branch.condition
+        if branch is default:
             is_below_default = False
         elif isinstance(condition, Interval) and condition.takes_values:
             if is_below_default:
-                tests.append((Compare(condition.last, low_side=True), way))
+                tests.append((Compare(condition.last, low_side=True), branch))
             else:
-                from_the_top.append((Compare(below(condition.first), low_side=False), way))
+                from_the_top.append((Compare(below(condition.first), low_side=False), branch))
         elif isinstance(condition, Membership) and condition.mask:
-            tests.append((Among(tuple(condition.codes)), way))
+            tests.append((Among(tuple(condition.codes)), branch))
     return Routing(split.feature, (*tests, *reversed(from_the_top)), default)
 
 
 def _lower_either_side(split: Split) -> Routing | None:
-    """The same for nearly every split of a large model, quickly: one cut, with gaps to a side."""
+    """The same for the commonest split, quickly: one cut, with missing values to a side."""
     low, high = split.conditions
     if not isinstance(low, Interval) or not high.takes_values or low.missing == high.missing:
         return None
-    ways = Branch(split.children[0], low), Branch(split.children[1], high)
-    tested, default = ways if high.missing else ways[::-1]
+    branches = Branch(split.children[0], low), Branch(split.children[1], high)
+    tested, default = branches if high.missing else branches[::-1]
     return Routing(low.feature, ((Compare(low.last, high.missing), tested),), default)

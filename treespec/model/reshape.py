@@ -15,87 +15,107 @@ Handle = TypeVar("Handle")
 Target = TypeVar("Target")
 
 
-# Of missing and unlisted values, a split says this by having no branch for them.
-_UNSAID = NoPrediction()
+# What missing and unlisted values get from a split that has no branch for them.
+_NULL_LEAF = NoPrediction()
 
 Expansion: TypeAlias = Leaf | list[tuple[Condition, Handle]]
 Expand: TypeAlias = Callable[[Handle], Expansion[Handle]]
 
 
-class _Fork(NamedTuple):
+class _ReachedSplit(NamedTuple):
     """A source's split, as the rows of ``region`` meet it.
 
-    ``ways`` hold only what those rows can take; a handle of None is no prediction.
+    ``taken`` are its branches, narrowed to those rows. A handle of None is no prediction.
     """
 
     region: Region
     branches: list[tuple[Condition, Any]]
-    ways: list[tuple[Condition, Any]]
+    taken: list[tuple[Condition, Any]]
 
 
-def reshape(root: Handle, expand: Expand[Handle], output: Value | None = None) -> Tree:
+def reshape(
+    root: Handle,
+    expand: Expand[Handle],
+    output: Value | None = None,
+    *,
+    region: Region | None = None,
+    keep_null_leaves: bool = False,
+) -> Tree:
     """As ``Tree.build``, but branches that no row can reach drop out, and a chain of splits on
     one feature becomes one split. The depth limit applies to the result.
 
-    ``expand`` is called at most once for each way to a node, and no subtree is copied. Its
-    branches mean what a split's do, but may be empty. None cannot be a handle.
+    Args:
+        root: The source's first node. None cannot be a handle.
+        expand: Called at most once for each path to a node, so no subtree is copied. Its branches
+            mean what a split's do, but may be empty.
+        region: The rows that matter, if not all do.
+        keep_null_leaves: Keep a branch that only gives missing or unlisted values no prediction.
+            Otherwise the split says the same by having no such branch.
     """
-    reshaper = _Reshaper(expand)
-    top = reshaper.settle(expand(root), Region())
+    reshaper = _Reshaper(expand, keep_null_leaves)
+    top = reshaper.settle(expand(root), region or Region())
     return Tree.build(top, reshaper.branches, output)
 
 
 class _Reshaper(Generic[Handle]):
-    def __init__(self, expand: Expand[Handle]) -> None:
-        self.expand = expand
+    def __init__(self, expand: Expand[Handle], keep_null_leaves: bool) -> None:
+        self.expand, self.keep_null_leaves = expand, keep_null_leaves
 
-    def settle(self, node: Expansion[Handle], region: Region) -> _Fork | Leaf:
+    def settle(self, node: Expansion[Handle], region: Region) -> _ReachedSplit | Leaf:
         """The first node, from this one down, that is a leaf or parts the region's rows."""
         while isinstance(node, list):
-            ways, allowed = _destinations(node), region.on(node[0][0].feature)
+            taken, allowed = _destinations(node), region.on(node[0][0].feature)
             if not (allowed.missing and allowed.takes_all_values):
-                ways = [(allowed.intersect(condition), child) for condition, child in ways]
-            ways = [way for way in ways if not way[0].is_empty]
-            if len(ways) > 1 or ways[0][1] is None:
-                return _Fork(region, node, ways)
-            node = self.expand(ways[0][1])
+                taken = [(allowed.intersect(condition), child) for condition, child in taken]
+            taken = [branch for branch in taken if not branch[0].is_empty]
+            if len(taken) > 1 or taken[0][1] is None:
+                return _ReachedSplit(region, node, taken)
+            node = self.expand(taken[0][1])
         return node
 
-    def branches(self, fork: _Fork | Leaf) -> Leaf | list[tuple[Condition, _Fork | Leaf]]:
-        if not isinstance(fork, _Fork):
-            return fork
-        name = fork.branches[0][0].feature.name
-        kept: list[tuple[Condition, _Fork | Leaf]] = []
-        unsaid: list[Condition] = []
-        pending, is_changed = fork.ways[::-1], False
+    def branches(
+        self, split: _ReachedSplit | Leaf
+    ) -> Leaf | list[tuple[Condition, _ReachedSplit | Leaf]]:
+        if not isinstance(split, _ReachedSplit):
+            return split
+        name = split.branches[0][0].feature.name
+        kept: list[tuple[Condition, _ReachedSplit | Leaf]] = []
+        undecided: list[Condition] = []
+        pending, is_changed = split.taken[::-1], False
         while pending:
             condition, handle = pending.pop()
-            child: _Fork | Expansion[Handle] = _UNSAID if handle is None else self.expand(handle)
+            child: _ReachedSplit | Expansion[Handle] = (
+                _NULL_LEAF if handle is None else self.expand(handle)
+            )
             if isinstance(child, list):
-                child = self.settle(child, fork.region.replace(condition))
-            if isinstance(child, NoPrediction) and child == _UNSAID:
-                unsaid.append(condition)
-            elif isinstance(child, _Fork) and _continues(child, name):
-                pending += child.ways[::-1]
+                child = self.settle(child, split.region.replace(condition))
+            is_null = isinstance(child, NoPrediction) and child == _NULL_LEAF
+            if handle is None or (is_null and not self.keep_null_leaves):
+                undecided.append(condition)
+            elif isinstance(child, _ReachedSplit) and _continues(child, name):
+                pending += child.taken[::-1]
                 is_changed = True
             else:
                 kept.append((condition, child))
         if not kept:
-            return _UNSAID
+            return _NULL_LEAF
         # Without a branch of their own, unlisted values would follow the missing ones.
         decides_missing = any(condition.missing for condition, _ in kept)
         refused = []
-        for denied in unsaid:
+        for denied in undecided:
             written = denied if decides_missing else _must_decide(denied)
-            kept += [] if written is None else [(written, _UNSAID)]
-            refused += [] if written == denied else [denied]
+            if written is not None:
+                kept.append((written, _NULL_LEAF))
+            if written != denied:
+                refused.append(denied)
         if (
-            not (is_changed or unsaid)
-            and len(kept) == len(fork.branches)
+            not (is_changed or undecided)
+            and len(kept) == len(split.branches)
             and isinstance(condition, Interval)
         ):
-            return [(b[0], k[1]) for b, k in zip(fork.branches, kept, strict=True)]
-        takes_missing = not refused and any(condition.missing for condition, _ in fork.branches)
+            pairs = zip(split.branches, kept, strict=True)
+            return [(written, child) for (written, _), (_, child) in pairs]
+        takes_missing = not refused and any(condition.missing for condition, _ in split.branches)
         return covering(kept, takes_missing, any(map(_takes_unlisted, refused)))
 
 
@@ -116,12 +136,12 @@ def _takes_unlisted(condition: Condition) -> bool:
     return isinstance(condition, Membership) and condition.unlisted
 
 
-def _continues(fork: _Fork, name: str) -> bool:
-    """Whether the fork can merge into its parent, which tests the feature ``name``."""
-    if fork.branches[0][0].feature.name != name:
+def _continues(split: _ReachedSplit, name: str) -> bool:
+    """Whether the split can merge into its parent, which tests the feature ``name``."""
+    if split.branches[0][0].feature.name != name:
         return False
     # One split cannot refuse unlisted values and yet decide on missing ones.
-    last, handle = fork.ways[-1]
+    last, handle = split.taken[-1]
     return handle is not None or last.missing
 
 
@@ -143,13 +163,15 @@ def covering(
 
 
 def _widen_numbers(conditions: list[Interval], add_missing: bool) -> None:
-    places = [place for place, condition in enumerate(conditions) if condition.takes_values]
-    places.sort(key=lambda place: conditions[place].first)
+    positions = [
+        position for position, condition in enumerate(conditions) if condition.takes_values
+    ]
+    positions.sort(key=lambda position: conditions[position].first)
     first = -INF
-    for place in places or [0]:
-        feature, _, last, missing = conditions[place]
-        last = INF if not places or place == places[-1] else last
-        conditions[place] = Interval(feature, first, last, missing or add_missing)
+    for position in positions or [0]:
+        feature, _, last, missing = conditions[position]
+        last = INF if not positions or position == positions[-1] else last
+        conditions[position] = Interval(feature, first, last, missing or add_missing)
         first, add_missing = above(last), False
 
 
@@ -157,7 +179,7 @@ def _widen_categories(
     conditions: list[Membership], add_missing: bool, refuses_unlisted: bool
 ) -> None:
     feature = conditions[0].feature
-    place = max(
+    position = max(
         range(len(conditions)),
         key=lambda i: (
             conditions[i].unlisted and feature.has_unlisted,
@@ -166,12 +188,12 @@ def _widen_categories(
     )
     others = 0
     for other, condition in enumerate(conditions):
-        if other != place:
+        if other != position:
             others |= condition.mask
             conditions[other] = condition._replace(unlisted=False)
-    mask, missing = feature.all_values_mask ^ others, conditions[place].missing or add_missing
-    # Unlisted values follow missing ones unless a branch is negated, so that may go unsaid.
-    must_negate = conditions[place].unlisted and feature.has_unlisted and not missing
+    mask, missing = feature.all_values_mask ^ others, conditions[position].missing or add_missing
+    # Unlisted values follow missing ones unless a branch is negated, so that need not be written.
+    must_negate = conditions[position].unlisted and feature.has_unlisted and not missing
     is_shorter = others.bit_count() < mask.bit_count()
     negated = must_negate or (is_shorter and not refuses_unlisted)
-    conditions[place] = Membership(feature, mask, negated, missing)
+    conditions[position] = Membership(feature, mask, negated, missing)

@@ -25,18 +25,20 @@ class Split(NamedTuple):
     def destinations(self) -> list[tuple[Condition, int | None]]:
         """Where every input goes: sets that never overlap and leave nothing out.
 
-        This is the one place that says what the written conditions leave unsaid. A value that no
-        branch takes goes where missing goes; where no branch takes missing, a last entry leads
-        to None, which is no prediction.
+        This function alone routes what the written conditions do not mention. An unlisted
+        value that no branch takes goes where missing values go. Where no branch takes those, a
+        last entry leads to None, which is no prediction.
         """
-        ways: list[tuple[Condition, int | None]]
-        ways = list(zip(self.conditions, self.children, strict=True))
+        branches: list[tuple[Condition, int | None]]
+        branches = list(zip(self.conditions, self.children, strict=True))
         if not any(condition.missing for condition in self.conditions):
-            ways.append((only_missing(self.feature), None))
+            branches.append((only_missing(self.feature), None))
         if self.feature.is_category and not any(map(_takes_unlisted, self.conditions)):
             unlisted = Membership(self.feature, 0, unlisted=True)
-            ways = [((way.join(unlisted) or way) if way.missing else way, to) for way, to in ways]
-        return ways
+            for position, (condition, child) in enumerate(branches):
+                if isinstance(condition, Membership) and condition.missing:
+                    branches[position] = condition.join(unlisted), child
+        return branches
 
 
 def branch_order(conditions: Sequence[Condition]) -> list[int]:
@@ -106,10 +108,10 @@ def _remainder(conditions: Sequence[Condition]) -> list[Condition]:
             mask &= ~condition.mask if isinstance(condition, Membership) else mask
         rest = Membership(feature, mask, not any(map(_takes_unlisted, conditions)), missing)
         return [] if rest.is_empty else [rest]
-    gaps: list[Condition] = list(_gaps([c for c in conditions if isinstance(c, Interval)]))
-    if missing:
-        gaps[:1] = [gaps[0].with_missing() if gaps else only_missing(feature)]
-    return gaps
+    holes: list[Condition] = list(_holes([c for c in conditions if isinstance(c, Interval)]))
+    if not missing:
+        return holes
+    return [holes[0].with_missing(), *holes[1:]] if holes else [only_missing(feature)]
 
 
 def _takes_unlisted(condition: Condition) -> bool:
@@ -123,15 +125,15 @@ def _rank(condition: Condition) -> tuple[float, float]:
     return group, (condition.mask & -condition.mask).bit_length()
 
 
-def _gaps(intervals: Sequence[Interval]) -> list[Interval]:
-    feature, gaps, start = intervals[0].feature, [], -INF
+def _holes(intervals: Sequence[Interval]) -> list[Interval]:
+    feature, holes, start = intervals[0].feature, [], -INF
     for first, last in sorted((c.first, c.last) for c in intervals if c.first <= c.last):
         if first > start:
-            gaps.append(Interval(feature, start, below(first)))
+            holes.append(Interval(feature, start, below(first)))
         if last == INF:
-            return gaps
+            return holes
         start = max(start, above(last))
-    return [*gaps, Interval(feature, start, INF)]
+    return [*holes, Interval(feature, start, INF)]
 
 
 def _check_numbers(conditions: Sequence[Condition], order: list[int]) -> None:
@@ -140,8 +142,8 @@ def _check_numbers(conditions: Sequence[Condition], order: list[int]) -> None:
         assert isinstance(low, Interval) and isinstance(high, Interval)
         if high.first <= low.last and high.takes_values:
             raise _overlap(conditions, one, other, low.intersect(high))
-    if gaps := _gaps([c for c in conditions if isinstance(c, Interval)]):
-        raise _uncovered(conditions, gaps[0])
+    if holes := _holes([c for c in conditions if isinstance(c, Interval)]):
+        raise _uncovered(conditions, holes[0])
 
 
 def _check_categories(conditions: Sequence[Condition]) -> None:
@@ -172,8 +174,8 @@ def _overlap(conditions: Sequence[Condition], a: int, b: int, shared: Condition)
     )
 
 
-def _uncovered(conditions: Sequence[Condition], gap: Condition) -> BranchError:
+def _uncovered(conditions: Sequence[Condition], hole: Condition) -> BranchError:
     return BranchError(
-        f"no branch of this split takes {_named(gap)}. Add a branch for it, or end with else.",
+        f"no branch of this split takes {_named(hole)}. Add a branch for it, or end with else.",
         len(conditions) - 1,
     )

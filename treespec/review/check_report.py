@@ -74,5 +74,5 @@ class CheckReport(Report):
             ],
         }
 
-    def _context(self) -> dict[str, Any]:
+    def _context(self, limit: int | None) -> dict[str, Any]:
         return {"classes": self.model.classes}

@@ -1,9 +1,10 @@
 """The public ``diff``."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from treespec.files import PathLike
 from treespec.model import Condition, Feature, Membership, Model, Region, Value
@@ -11,11 +12,14 @@ from treespec.model.outcomes import Decision
 from treespec.model.spelling import value_text
 from treespec.prediction.cases import example_row, example_value
 from treespec.review.diff.comparing import compare
-from treespec.review.diff.records import Change, Diff
+from treespec.review.diff.records import Abridged, Change, Diff, Listing, in_full
 from treespec.review.report import Report, json_row, json_value
 from treespec.spec import as_model
 from treespec.spec.scalars import write_flow
 from treespec.text.wording import Wording, conjunction
+
+_CHANGES_PER_SHIFT = 3
+_MOST_SHOWN_ABRIDGED = 1000
 
 
 def diff(
@@ -80,16 +84,20 @@ class DiffReport(Diff, Report):
 
         return entry
 
-    def _context(self) -> dict[str, Any]:
+    def _context(self, limit: int | None) -> dict[str, Any]:
         moves: dict[tuple[Decision, Decision], list[int]] = defaultdict(list)
         is_regression = self.old.classes is None or self.new.classes is None
         for row, old, new in self.impact.changed if self.impact else ():
             moves[(None, None) if is_regression else (old, new)].append(row)
-        wording = Wording(self.old, self.new)
-        regions = (change.region for change in self.changes)
+        changes = _section(self.change_listing, limit)
+        shifts = _section(self.shift_listing, limit and math.ceil(limit / _CHANGES_PER_SHIFT))
+        is_whole = not (self.obstacle or changes.is_abridged)
         return {
-            "wording": wording,
-            "is_only_unexpected": not self.obstacle and all(map(_is_only_unusual, regions)),
+            "changes": changes,
+            "shifts": shifts,
+            "wording": Wording(self.old, self.new) if changes.shown or shifts.shown else None,
+            "is_only_unexpected": is_whole
+            and all(_is_only_unusual(c.region) for c in self.changes),
             "conjunction": conjunction,
             "example_row": example_row,
             "flow": write_flow,
@@ -97,6 +105,28 @@ class DiffReport(Diff, Report):
             "moves": sorted(moves.items(), key=lambda move: -len(move[1])),
             "is_regression": is_regression,
         }
+
+
+class _Section(NamedTuple):
+    """The regions that a report shows, and those that it only counts.
+
+    If it ``is_abridged``, ``n_regions`` is their number before merging, and the rest is not known.
+    """
+
+    shown: list[Change]
+    n_regions: int
+    rest: list[Change]
+    n_slivers: int
+    is_abridged: bool
+
+
+def _section(listing: Listing, limit: int | None) -> _Section:
+    if isinstance(listing, Abridged) and limit is not None and limit <= _MOST_SHOWN_ABRIDGED:
+        return _Section(listing.largest[:limit], listing.n_cells, [], 0, is_abridged=True)
+    everything = in_full(listing)
+    regions = [change for change in everything if not change.is_sliver]
+    shown, n_slivers = regions[:limit], len(everything) - len(regions)
+    return _Section(shown, len(regions), regions[len(shown) :], n_slivers, is_abridged=False)
 
 
 def _is_only_unusual(region: Region) -> bool:
@@ -112,6 +142,8 @@ def _declared(feature: Feature) -> dict[str, Any]:
     declared: dict[str, Any] = {"type": feature.type}
     if feature.is_category:
         declared["values"] = feature.values
+    if feature.ordered:
+        declared["ordered"] = True
     if feature.missing_range is not None:
         declared["missing_range"] = list(map(json_value, feature.missing_range))
     return declared

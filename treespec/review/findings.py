@@ -4,9 +4,17 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from treespec.model import ClassLeaf, Condition, Model, Tree, Value
-from treespec.model.traversal import branches_of, reachable, written_path
+from treespec.model.traversal import (
+    LazyBranches,
+    reachable,
+    splits_without_missing,
+    with_ancestors,
+    written_path,
+)
 from treespec.prediction.cases import Row, example_row
-from treespec.review.folding import Folding
+from treespec.review.admitted import admitted_rows
+from treespec.review.folding import fold
+from treespec.review.leaf_effects import distinct_leaves
 
 Kind: TypeAlias = Literal["unreachable", "needless", "label", "no-prediction"]
 
@@ -29,58 +37,74 @@ class Finding(NamedTuple):
 
 
 def findings(model: Model) -> list[Finding]:
-    """Rows that get no prediction are reported once for each feature that stops them."""
+    """Faults first, then remarks. Rows that the features themselves turn away do not count, and
+    rows that lack a branch are reported once for each feature that stops them."""
     found: list[Finding] = []
-    stoppers: set[str] = set()
+    reported: set[str] = set()
     for number, tree in enumerate(model.trees, 1):
         blank = Finding("unreachable", number if model.combine else None, [])
-        placed = [
-            *_dead_ways(model, tree, blank, stoppers),
-            *_needless_splits(model, tree, blank),
+        folding = fold(model, tree, keep_probabilities=True)
+        by_node = [
+            *((node, blank) for node in folding.unreachable),
+            *_missing_branches(model, tree, blank, reported),
+            *_needless_splits(model, tree, blank, folding.needless),
             *_odd_labels(model, tree, blank),
         ]
-        placed.sort(key=lambda entry: entry[0])
-        found += [finding._replace(path=written_path(tree, index)) for index, finding in placed]
+        by_node.sort(key=lambda entry: entry[0])
+        found += [finding._replace(path=written_path(tree, node)) for node, finding in by_node]
     return sorted(found, key=lambda finding: finding.is_remark)
 
 
-def _dead_ways(
-    model: Model, tree: Tree, blank: Finding, stoppers: set[str]
+def _missing_branches(
+    model: Model, tree: Tree, blank: Finding, reported: set[str]
 ) -> Iterator[tuple[int, Finding]]:
-    ways = branches_of(tree)
-    for place, region in reachable(ways):
-        for way, child in ways.get(place, ()):
-            rows, name = region.restrict(way), way.feature.name
-            if rows is None and child is not None:
-                yield child, blank
-            elif rows is not None and child is None and name not in stoppers:
-                stoppers.add(name)
-                example = example_row(rows, model.used_features)
-                yield (
-                    place or 0,
-                    blank._replace(kind="no-prediction", feature=name, example=example),
-                )
+    """Adds to ``reported`` the name of each feature that it reports."""
+    lacking = set()
+    for split in splits_without_missing(tree):
+        feature = tree.condition(split + 1).feature
+        if not feature.required and feature.name not in reported:
+            lacking.add(split)
+    branches = LazyBranches(tree)
+    visits = reachable(branches, admitted_rows(model), within=with_ancestors(tree, lacking))
+    for node, region in visits:
+        if node is None or node not in lacking:
+            continue
+        stopped, _ = branches[node][-1]
+        name = stopped.feature.name
+        if name not in reported and (rows := region.restrict(stopped)) is not None:
+            reported.add(name)
+            example = example_row(rows, model.used_features)
+            yield node, blank._replace(kind="no-prediction", feature=name, example=example)
 
 
-def _needless_splits(model: Model, tree: Tree, blank: Finding) -> Iterator[tuple[int, Finding]]:
-    needless = pointless = Folding(model, tree, keep_probabilities=True).needless
+def _needless_splits(
+    model: Model, tree: Tree, blank: Finding, needless: set[int]
+) -> Iterator[tuple[int, Finding]]:
+    """``needless`` splits change nothing at all. Those that change no decision get a remark.
+    Where such splits stand one below another, only the top one is reported."""
+    deciding_nothing = needless
     if model.classes is not None and model.combine is None:
-        pointless = needless | Folding(model, tree, keep_probabilities=False).needless
-    implied: set[int] = set()
-    for index, split in tree.splits():
-        if index in pointless:
-            if index not in implied:
-                is_remark, name = index not in needless, split.feature.name
-                yield index, blank._replace(kind="needless", is_remark=is_remark, feature=name)
-            implied.update(c for c in split.children if index in needless or c not in needless)
+        deciding_nothing = needless | fold(model, tree, keep_probabilities=False).needless
+    for node in deciding_nothing:
+        parent = tree.parents[node]
+        is_implied = parent in needless or (parent in deciding_nothing and node not in needless)
+        if not is_implied:
+            is_remark, name = node not in needless, tree.condition(node + 1).feature.name
+            yield node, blank._replace(kind="needless", is_remark=is_remark, feature=name)
 
 
 def _odd_labels(model: Model, tree: Tree, blank: Finding) -> Iterator[tuple[int, Finding]]:
-    classes = model.classes or ()
-    for index, leaf in enumerate(tree.nodes):
+    if model.outputs.leaf_type is not ClassLeaf:
+        return
+    classes, odd = model.classes or (), {}
+    leaves, choices = distinct_leaves(tree)
+    for choice, leaf in enumerate(leaves):
         if isinstance(leaf, ClassLeaf) and leaf.predict is not None:
-            shares = leaf.probabilities(classes)
-            if shares[model.outputs.class_codes[leaf.predict]] < max(shares):
-                majority = classes[shares.index(max(shares))]
-                odd = blank._replace(kind="label", label=leaf.predict, majority=majority)
-                yield index, odd._replace(is_remark=bool(leaf.note))
+            probabilities = leaf.probabilities(classes)
+            if probabilities[model.outputs.class_codes[leaf.predict]] < max(probabilities):
+                majority = classes[probabilities.index(max(probabilities))]
+                odd[choice] = blank._replace(kind="label", label=leaf.predict, majority=majority)
+    if odd:
+        for node, choice in zip(tree.leaf_indexes(), choices, strict=True):
+            if choice in odd:
+                yield node, odd[choice]._replace(is_remark=bool(tree.leaf(node).note))

@@ -1,132 +1,213 @@
 """Folding a split's branches together where one of them can do the other's work."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import NamedTuple
 
-from treespec.model import ClassLeaf, Condition, Leaf, Model, Region, Split, Tree, Value
-from treespec.model.outcomes import effects
+from treespec.model import Condition, Leaf, Model, Region, Split, Tree
+from treespec.model.bulk import suits_arrays
+from treespec.model.conditions import anything
 from treespec.model.overlay import overlay
 from treespec.model.reshape import reshape
-from treespec.model.traversal import Destination, branches_of, reachable
-from treespec.review.notes import joined_notes
+from treespec.model.traversal import (
+    Destination,
+    LazyBranches,
+    has_chain,
+    open_branches,
+    reachable,
+    with_ancestors,
+)
+from treespec.review.admitted import admitted_rows
+from treespec.review.leaf_effects import distinct_leaves, effect_of
+from treespec.review.pooling import pooled_leaf, weight_of
+
+# A missing branch is an oversight and a null leaf a decision, so neither stands in for the other.
+_NO_BRANCH = object()
+# Trying every pair of branches would be quadratic in the values of a large category.
+_MOST_LOOKALIKES = 8
 
 
 class _Branch(NamedTuple):
+    """``taken`` is ``written``, plus any unlisted values that follow missing ones here."""
+
     written: Condition
-    taken: Condition  # With the unlisted values that come here unsaid.
+    taken: Condition
     child: int
 
 
 class Folding:
-    """Folds one tree of a model, from the bottom up.
+    """Folds one tree from the bottom up.
 
-    Branches fold where they decide alike. With ``keep_probabilities``, and always in an ensemble,
-    they must also give the same scores. ``needless`` are the splits left with one way to go.
+    A branch folds into a sibling, its heir, if the heir's subtree would give each of the branch's
+    rows a leaf like the one that it gets now.
+
+    Args:
+        key: Leaves are alike where this is equal.
+        pool: Adds a leaf's counts to its heir's. Without it, no leaf or condition is rewritten: a
+            split goes only where a single child can take all its rows.
+        region: The rows that come to the root.
+
+    Attributes:
+        needless: The splits whose branches have all folded into one.
+        unreachable: The nodes that no row reaches, though some reach their parents.
     """
 
-    def __init__(self, model: Model, tree: Tree, keep_probabilities: bool) -> None:
-        self._model, self._output = model, tree.output
-        self._is_strict = keep_probabilities or model.combine is not None
-        self._nodes, self._ways = list(tree.nodes), branches_of(tree)
-        self._effects: dict[Destination, Hashable] = {
-            place: effect if self._is_strict else effect[0]
-            for place, effect in effects(model, tree).items()
-        }
+    def __init__(
+        self,
+        tree: Tree,
+        key: Callable[[Leaf], Hashable],
+        pool: Callable[[Leaf, Leaf], Leaf] | None = None,
+        region: Region | None = None,
+    ) -> None:
+        self._tree, self._key, self._pool, self._region = tree, key, pool, region or Region()
+        self._branches = LazyBranches(tree)
+        self._keys: dict[Destination, Hashable] = {None: _NO_BRANCH}
+        self._splits: dict[int, Split] = {}
+        self._leaves: dict[int, Leaf] = {}
         self.needless: set[int] = set()
-        for place, region in reversed([*reachable(self._ways)]):
-            if place is not None and isinstance(split := self._nodes[place], Split):
-                self._fold(place, split, region)
+        self.unreachable: list[int] = []
+        suspects = set(self._suspects())
+        visits = reachable(self._branches, region, within=with_ancestors(tree, suspects))
+        above_a_fold: set[int] = set()
+        for node, rows in reversed(list(visits)):
+            if node is None or not (node in suspects or node in above_a_fold):
+                continue
+            if pool is None:
+                self._replace_by_a_child(node, rows)
+            else:
+                self._fold(node, rows)
+            if node in self._splits or node in above_a_fold:
+                above_a_fold.add(tree.parents[node])
 
     def tree(self) -> Tree:
-        return reshape(0, self._expand, self._output)
+        """The folded tree."""
+        tree = self._tree
+        if self._pool is None:
+            return Tree.build(0, self._expand_heir, tree.output) if self._splits else tree
+        if not (self._splits or has_chain(tree)):
+            return tree
+        return reshape(0, self._expand, tree.output, region=self._region, keep_null_leaves=True)
 
-    def _expand(self, index: int) -> Leaf | list[tuple[Condition, int]]:
-        node = self._nodes[index]
-        return list(zip(*node, strict=True)) if isinstance(node, Split) else node
+    def _suspects(self) -> Iterable[int]:
+        tree = self._tree
+        if tree.n_nodes == 1 or not suits_arrays(tree.n_nodes):
+            return tree.split_indexes()
+        from treespec.review.screening import suspect_splits
 
-    def _fold(self, place: int, split: Split, region: Region) -> None:
-        taken = [way for way, _ in self._ways[place]]
-        branches = list(map(_Branch, split.conditions, taken, split.children))
+        leaves, choices = distinct_leaves(tree)
+        code_of: dict[Hashable, int] = {}
+        codes = [code_of.setdefault(self._key(leaf), len(code_of)) for leaf in leaves]
+        return suspect_splits(tree, self._region, [codes[choice] for choice in choices])
+
+    def _replace_by_a_child(self, node: int, region: Region) -> None:
+        split, taken = self._tree.split(node), open_branches(self._branches[node], region)
+        for heir in split.children:
+            others = ((region.replace(part), child) for part, child in taken if child != heir)
+            if all(self._heirs(rows, child, heir) is not None for rows, child in others):
+                self.needless.add(node)
+                self._set_split(node, Split((anything(split.feature),), (heir,)))
+                return
+
+    def _fold(self, node: int, region: Region) -> None:
+        split = self._tree.split(node)
         allowed = region.on(split.feature)
-        unreached = [branch for branch in branches if allowed.intersect(branch.taken).is_empty]
+        reached: list[_Branch] = []
+        unreached: list[_Branch] = []
+        taken = (condition for condition, _ in self._branches[node])
+        for branch in map(_Branch, split.conditions, taken, split.children):
+            (unreached if allowed.intersect(branch.taken).is_empty else reached).append(branch)
+        self.unreachable += [branch.child for branch in unreached]
+        kept = self._united(reached, region)
+        if len(kept) == 1 < len(reached):
+            self.needless.add(node)
+        if len(kept) < max(2, len(split.children)):
+            conditions, _, children = zip(*kept, *unreached, strict=True)
+            self._set_split(node, Split(conditions, children))
+
+    def _united(self, branches: list[_Branch], region: Region) -> list[_Branch]:
+        """The branches, with each folded into an earlier one where it can be."""
         kept: list[_Branch] = []
         lookalikes: dict[Hashable, list[int]] = defaultdict(list)
-        for branch in (branch for branch in branches if branch not in unreached):
-            # Trying every pair would be quadratic in the values of a large category.
-            node = self._nodes[branch.child]
-            look = node.conditions if isinstance(node, Split) else self._effects[branch.child]
-            partners = [*lookalikes[look][-8:], *range(len(kept))[-1:]]
-            for at in dict.fromkeys(partners) if branch.written.takes_values else range(len(kept)):
-                if (union := self._union(kept[at], branch, region)) is not None:
-                    kept[at] = union
+        for branch in branches:
+            child = branch.child
+            is_leaf = self._tree.is_leaf(child)
+            look = self._key_of(child) if is_leaf else self._split(child).conditions
+            partners: Iterable[int] = range(len(kept))
+            if kept and branch.written.takes_values:
+                partners = dict.fromkeys([*lookalikes[look][-_MOST_LOOKALIKES:], len(kept) - 1])
+            for position in partners:
+                if (union := self._union(kept[position], branch, region)) is not None:
+                    kept[position] = union
                     break
             else:
                 lookalikes[look].append(len(kept))
                 kept.append(branch)
-        if len(kept) == 1 < len(branches) - len(unreached):
-            self.needless.add(place)
-        conditions, _, children = zip(*kept, *unreached, strict=True)
-        folded = self._nodes[place] = Split(conditions, children)
-        self._ways[place] = folded.destinations()
+        return kept
 
     def _union(self, one: _Branch, other: _Branch, region: Region) -> _Branch | None:
+        assert self._pool is not None
         written, taken = one.written.join(other.written), one.taken.join(other.taken)
-        if written is not None and taken is not None:
-            for source, heir in ((other, one), (one, other)):
-                rows = region.restrict(source.taken)
-                if rows is not None and self._hand_over(rows, source.child, heir.child):
-                    return _Branch(written, taken, heir.child)
+        if written is None or taken is None:
+            return None
+        for source, heir in ((other, one), (one, other)):
+            rows = region.restrict(source.taken)
+            if (
+                rows is not None
+                and (heirs := self._heirs(rows, source.child, heir.child)) is not None
+            ):
+                for old, new in heirs.items():
+                    self._leaves[new] = self._pool(self._leaf(new), self._leaf(old))
+                return _Branch(written, taken, heir.child)
         return None
 
-    def _hand_over(self, rows: Region, source: int, heir: int) -> bool:
-        """Give ``heir`` the counts and notes of ``source``, if both treat these rows alike."""
+    def _heirs(self, rows: Region, source: Destination, heir: int) -> dict[int, int] | None:
+        """For each leaf that the rows reach below ``source``, one that they would reach below
+        ``heir``. None if the two subtrees do not treat the rows alike."""
         heirs: dict[int, int] = {}
-        for _, old, new in overlay(self._ways, self._ways, (rows, source, heir)):
-            if self._effects[old] != self._effects[new]:
-                return False
+        for _, old, new in overlay(self._branches, self._branches, (rows, source, heir)):
+            if self._key_of(old) != self._key_of(new):
+                return None
             if old is not None and new is not None:
                 is_parted = heirs.setdefault(old, new) != new
-                if is_parted and _weight_of(self._leaf(old)):
-                    return False  # Nothing says how many of its rows each part would get.
-        for old, new in heirs.items():
-            self._nodes[new] = self._pooled(self._leaf(new), self._leaf(old))
-        return True
+                if is_parted and self._pool is not None and weight_of(self._leaf(old)):
+                    return None  # Nothing says how many of its rows each part would get.
+        return heirs
+
+    def _key_of(self, leaf: Destination) -> Hashable:
+        if leaf is not None and leaf not in self._keys:
+            self._keys[leaf] = self._key(self._tree.leaf(leaf))
+        return self._keys[leaf]
 
     def _leaf(self, index: int) -> Leaf:
-        leaf = self._nodes[index]
-        assert not isinstance(leaf, Split)
-        return leaf
+        return self._leaves.get(index) or self._tree.leaf(index)
 
-    def _pooled(self, one: Leaf, other: Leaf) -> Leaf:
-        known = [leaf.n_rows for leaf in (one, other) if leaf.n_rows is not None]
-        rows = round(sum(known)) if known else None
-        note = joined_notes([one.note, other.note])
-        weight = None
-        if one.weight is not None or other.weight is not None:
-            weight = _weight_of(one) + _weight_of(other)
-        if isinstance(one, ClassLeaf) and isinstance(other, ClassLeaf):
-            pooled = _pooled_classes(one, other, rows, self._model.classes or ())
-            scores = self._model.outputs.scores
-            if not self._is_strict or scores(pooled) == scores(one):
-                return pooled._replace(weight=weight, note=note)
-        return one._replace(rows=rows, weight=weight, note=note)
+    def _split(self, index: int) -> Split:
+        return self._splits.get(index) or self._tree.split(index)
 
+    def _set_split(self, index: int, split: Split) -> None:
+        self._splits[index] = split
+        self._branches[index] = split.destinations()
 
-def _weight_of(leaf: Leaf) -> float:
-    if leaf.weight is not None:
-        return leaf.weight
-    return sum(leaf.counts) if isinstance(leaf, ClassLeaf) and leaf.counts else leaf.rows or 0
+    def _expand(self, index: int) -> Leaf | list[tuple[Condition, int]]:
+        if self._tree.is_leaf(index):
+            return self._leaf(index)
+        return list(zip(*self._split(index), strict=True))
+
+    def _expand_heir(self, index: int) -> Leaf | list[tuple[Condition, int]]:
+        while index in self.needless:
+            (index,) = self._splits[index].children
+        return self._expand(index)
 
 
-def _pooled_classes(
-    one: ClassLeaf, other: ClassLeaf, rows: int | None, classes: tuple[Value, ...]
-) -> ClassLeaf:
-    if one.proba is None and other.proba is None:
-        counted = [leaf.counts for leaf in (one, other) if leaf.counts is not None]
-        counts = tuple(map(sum, zip(*counted, strict=True))) or None
-        is_implied = one.rows is None and other.rows is None
-        return ClassLeaf(one.predict, counts, rows=None if is_implied else rows)
-    share = (_weight_of(other) or 1) / ((_weight_of(one) or 1) + (_weight_of(other) or 1))
-    pairs = zip(one.probabilities(classes), other.probabilities(classes), strict=True)
-    return ClassLeaf(one.predict, proba=tuple(a + (b - a) * share for a, b in pairs), rows=rows)
+def fold(model: Model, tree: Tree, keep_probabilities: bool) -> Folding:
+    """Fold a model's tree where branches decide alike. With ``keep_probabilities``, and always in
+    an ensemble, they must also give the same scores."""
+    keep_scores = keep_probabilities or model.combine is not None
+
+    def key(leaf: Leaf) -> Hashable:
+        decision, scores = effect_of(model, leaf)
+        return (decision, scores) if keep_scores else decision
+
+    pool = partial(pooled_leaf, model, keep_scores=keep_scores)
+    return Folding(tree, key, pool, admitted_rows(model))

@@ -24,6 +24,6 @@ def with_lost_notes(old: Model, new: Model) -> Model:
             if leaf.note and not kept.issuperset(leaf.note.split("\n"))
         }
         for index in gone:
-            place = conjunction(list(map(str, written_path(tree, index)))) or "for every row"
-            lost.append(f"On the former leaf {place}: {gone[index]}")
+            path = conjunction(list(map(str, written_path(tree, index)))) or "for every row"
+            lost.append(f"On the former leaf {path}: {gone[index]}")
     return replace(new, note=joined_notes([new.note, *lost])) if lost else new

@@ -33,7 +33,7 @@ class Report(ABC):
             report=self,
             limit=limit or None,
             markdown=markdown_text,
-            **self._context(),
+            **self._context(limit or None),
         )
 
     @abstractmethod
@@ -41,8 +41,8 @@ class Report(ABC):
         """What the JSON format holds."""
 
     @abstractmethod
-    def _context(self) -> dict[str, Any]:
-        """What the templates need beside the report."""
+    def _context(self, limit: int | None) -> dict[str, Any]:
+        """What the templates need beside the report, to show ``limit`` entries or else all."""
 
     def __repr__(self) -> str:
         return self.format().rstrip("\n")

@@ -1,10 +1,8 @@
 """The smaller tree that decides as a given one does."""
 
-from dataclasses import replace
-
 from treespec.files import PathLike
 from treespec.model import Model, Tree
-from treespec.review.folding import Folding
+from treespec.review.folding import fold
 from treespec.review.notes import with_lost_notes
 from treespec.review.rounding import Rounding
 from treespec.spec import as_model
@@ -25,10 +23,11 @@ def simplify(
     model = as_model(model)
     trees = map(Rounding(model).apply, model.trees) if round else model.trees
     smaller = tuple(_smallest(model, tree, keep_probabilities) for tree in trees)
-    return with_lost_notes(model, replace(model, trees=smaller))
+    parts = (model.features, model.classes, model.target, model.combine, model.training, model.note)
+    return with_lost_notes(model, Model(smaller, *parts, check=False))
 
 
 def _smallest(model: Model, tree: Tree, keep_probabilities: bool) -> Tree:
-    while len((folded := Folding(model, tree, keep_probabilities).tree()).nodes) < tree.n_nodes:
+    while (folded := fold(model, tree, keep_probabilities).tree()).n_nodes < tree.n_nodes:
         tree = folded
     return tree

@@ -11,7 +11,7 @@ def simplify_summary(old: Model, new: Model, is_rounded: bool, keeps_probabiliti
     return fill(
         "review/simplify.txt.j2",
         leaves=leaves,
-        splits=[total - ends for total, ends in zip(nodes, leaves, strict=True)],
+        splits=[n_nodes - n_leaves for n_nodes, n_leaves in zip(nodes, leaves, strict=True)],
         moves=Rounding(old).moves if is_rounded else None,
         may_pool=old.classes and not old.combine and not keeps_probabilities,
     ).rstrip("\n")

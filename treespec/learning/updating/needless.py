@@ -1,10 +1,9 @@
 """Removing the splits that new labels or new subtrees have left with nothing to decide."""
 
-from treespec.model import Condition, Leaf, Region, ScoreLeaf, Split, Tree
-from treespec.model.overlay import overlay
-from treespec.model.traversal import Destination, branches_of
+from operator import attrgetter
 
-_Handle = tuple[int, Region | None]
+from treespec.model import Tree
+from treespec.review.folding import Folding
 
 
 def without_needless(tree: Tree) -> Tree:
@@ -12,30 +11,4 @@ def without_needless(tree: Tree) -> Tree:
 
     Unlike ``simplify``, this rewrites no condition. The leaves then need recounting.
     """
-    ways = branches_of(tree)
-    says: dict[Destination, object] = {
-        index: (leaf.predict, leaf.note)
-        for index, leaf in tree.leaves()
-        if not isinstance(leaf, ScoreLeaf)
-    }
-
-    def can_replace(child: int, index: int, region: Region) -> bool:
-        cells = overlay(ways, ways, (region, index, child), skip=lambda one, other: one == other)
-        return all(says.get(old) == says.get(new) for _, old, new in cells)
-
-    def expand(handle: _Handle) -> Leaf | list[tuple[Condition, _Handle]]:
-        index, region = handle
-        while isinstance(node := tree.nodes[index], Split):
-            heirs = (
-                child for child in node.children if region and can_replace(child, index, region)
-            )
-            if (heir := next(heirs, None)) is None:
-                return [
-                    (condition, (child, region and region.restrict(way)))
-                    for condition, child, (way, _) in zip(*node, ways[index], strict=False)
-                ]
-            index = heir
-        return node
-
-    root: _Handle = (0, Region())
-    return Tree.build(root, expand)
+    return Folding(tree, key=attrgetter("predict", "note")).tree()

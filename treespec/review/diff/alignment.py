@@ -1,12 +1,11 @@
 """One space of rows for two models that may declare their features differently."""
 
 from dataclasses import replace
-from functools import cache
 
-from treespec.model import Condition, Feature, Interval, Membership, Model, Tree
+from treespec.model import Condition, Feature, Interval, Membership, Model, Region, Tree
 from treespec.model.conditions import among, interval, only_missing
 from treespec.model.floats import INF, above, below
-from treespec.model.traversal import Branch, Destination
+from treespec.model.traversal import LazyBranches
 
 
 class Alignment:
@@ -22,21 +21,32 @@ class Alignment:
                 self.conflicts.append(feature.name)
             else:
                 self.features[feature.name] = shared
-        self._pieces = cache(self._restate)
-
-    def ways(self, tree: Tree) -> dict[Destination, list[Branch]]:
-        """The ways of a tree of either model, on the shared features."""
-        return {
-            index: [(part, to) for way, to in split.destinations() for part in self._pieces(way)]
-            for index, split in tree.splits()
+        # By identity, since comparing two large categories takes as long as reading their values.
+        self._same_codes = {
+            id(feature)
+            for tree in (*old.trees, *new.trees)
+            for feature in tree.features.values()
+            if feature.is_category and feature.values == self.features[feature.name].values
         }
+
+    def branches(self, tree: Tree) -> LazyBranches:
+        """The branches of a tree of either model, on the shared features."""
+        return LazyBranches(tree, self._restate)
+
+    def around(self, region: Region) -> Region:
+        """A region on the shared features that holds one of either model's."""
+        names = self.features.keys() - self.conflicts
+        restated = (self._restate(c) for c in region if c.feature.name in names)
+        return Region(pieces[0] for pieces in restated if len(pieces) == 1)
 
     def _restate(self, condition: Condition) -> list[Condition]:
         shared = self.features[condition.feature.name]
         if isinstance(condition, Membership) and shared.is_category:
-            return [_regrouped(condition, shared)]
+            return [_regrouped(condition, shared, id(condition.feature) in self._same_codes)]
         if isinstance(condition, Membership):
             spans = _points(condition)
+        elif condition.feature.missing_span is None:
+            return [Interval(shared, condition.first, condition.last, condition.missing)]
         else:
             spans = _spans(condition, shared)
         pieces = [piece for span in spans if (piece := interval(shared, *span)).takes_values]
@@ -66,8 +76,10 @@ def _shared(old: Feature, new: Feature) -> Feature | None:
     )
 
 
-def _regrouped(condition: Membership, shared: Feature) -> Membership:
-    if condition.unlisted:
+def _regrouped(condition: Membership, shared: Feature, has_same_codes: bool) -> Membership:
+    if has_same_codes:
+        mask = condition.mask
+    elif condition.unlisted:
         mask = shared.all_values_mask ^ among(shared, condition.excluded).mask
     else:
         mask = among(shared, condition.values).mask

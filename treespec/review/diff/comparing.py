@@ -34,23 +34,24 @@ def _compare(
     old: Model, new: Model, table: "Table | None", tolerance: float, weights: "Floats | None"
 ) -> Diff:
     alignment = Alignment(old, new)
-    impact = count = None
+    impact = counter = None
     if table is not None:
         from treespec.review.diff.impact import RegionCounter, impact_on
 
         impact = impact_on(table, old, new, tolerance, weights)
         if not (old.combine or new.combine or alignment.conflicts):
-            count = RegionCounter(table, old, new, alignment)
+            counter = RegionCounter(table, old, new, alignment)
     known = False if impact and impact.changed else None
     diff = Diff(old, new, tolerance, known, alignment.features, edits(old, new), impact)
     if old.combine or new.combine:
         return _with_ensembles(diff, alignment)
     if alignment.conflicts:
         return replace(diff, obstacle="types")
-    changes, shifts, is_complete = compare_trees(old, new, alignment, tolerance, count)
+    changes, shifts, is_complete = compare_trees(old, new, alignment, tolerance, counter)
     if changes or (is_complete and known is None):
         diff = replace(diff, equivalent=not changes)
-    return replace(diff, changes=changes, shifts=shifts, obstacle=None if is_complete else "size")
+    diff = replace(diff, change_listing=changes, shift_listing=shifts)
+    return diff if is_complete else replace(diff, obstacle="size")
 
 
 def _with_ensembles(diff: Diff, alignment: Alignment) -> Diff:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice, zip_longest
 
-from treespec.model import Model, Region, Tree
-from treespec.model.outcomes import effects
+from treespec.model import Model, Region
 from treespec.model.overlay import overlay
 from treespec.model.traversal import reachable
+from treespec.review.admitted import admitted_rows
 from treespec.review.diff.alignment import Alignment
+from treespec.review.diff.listing import distance
 from treespec.review.diff.records import TreeChange, Witness
-from treespec.review.diff.trees import gap
+from treespec.review.leaf_effects import LazyEffects
 from treespec.review.probing import MOST_PROBES, predictions, probe_rows
 
 
@@ -22,7 +23,7 @@ def changed_trees(old: Model, new: Model, alignment: Alignment) -> list[TreeChan
             found.append(TreeChange("added", None, b))
         elif b is None:
             found.append(TreeChange("removed", a, None))
-        elif not _is_alike(old, old.trees[a - 1], new, new.trees[b - 1], alignment):
+        elif not _is_alike(old, a, new, b, alignment):
             found.append(TreeChange("changed", a, b))
     return found
 
@@ -40,15 +41,17 @@ def find_witness(
     regions = []
     for _, a, b in suspects[:MOST_PROBES]:
         if a and b:
-            found = _differences(old, old.trees[a - 1], new, new.trees[b - 1], alignment)
+            found = _differences(old, a, new, b, alignment)
         else:
             tree = old.trees[a - 1] if a else new.trees[(b or 0) - 1]
-            found = (region for _, region in reachable(alignment.ways(tree)))
+            start = Region() if 1 in (a, b) else alignment.around(admitted_rows(old))
+            found = (region for _, region in reachable(alignment.branches(tree), start))
         regions += list(islice(found, each))
     rows = probe_rows(regions or [Region()], alignment.features.values(), old.trees + new.trees)
     is_regression = old.classes is None and new.classes is None
     tried = map(Witness, rows, predictions(old, rows), predictions(new, rows))
-    return next((one for one in tried if gap(one.old, one.new, is_regression) > tolerance), None)
+    differing = (one for one in tried if distance(one.old, one.new, is_regression) > tolerance)
+    return next(differing, None)
 
 
 def _counterparts(old: Model, new: Model) -> Iterator[tuple[int | None, int | None]]:
@@ -62,18 +65,21 @@ def _counterparts(old: Model, new: Model) -> Iterator[tuple[int | None, int | No
             yield from zip_longest(old_numbers, range(new_start + 1, new_stop + 1))
 
 
-def _is_alike(old: Model, one: Tree, new: Model, other: Tree, alignment: Alignment) -> bool:
+def _is_alike(old: Model, a: int, new: Model, b: int, alignment: Alignment) -> bool:
+    one, other = old.trees[a - 1], new.trees[b - 1]
     if one == other and old.outputs == new.outputs:
         return True
     tested = {*one.features, *other.features}
     if one.output != other.output or not tested.isdisjoint(alignment.conflicts):
         return False
-    return next(_differences(old, one, new, other, alignment), None) is None
+    return next(_differences(old, a, new, b, alignment), None) is None
 
 
-def _differences(
-    old: Model, one: Tree, new: Model, other: Tree, alignment: Alignment
-) -> Iterator[Region]:
-    before, after = effects(old, one), effects(new, other)
-    cells = overlay(alignment.ways(one), alignment.ways(other))
-    return (region for region, a, b in cells if before[a][1] != after[b][1])
+def _differences(old: Model, a: int, new: Model, b: int, alignment: Alignment) -> Iterator[Region]:
+    """Where old tree number ``a`` and new tree number ``b`` give different scores."""
+    one, other = old.trees[a - 1], new.trees[b - 1]
+    # A first tree holds its model's guards, so the others matter only for the rows that pass.
+    start = Region() if 1 in (a, b) else alignment.around(admitted_rows(old))
+    before, after = LazyEffects(old, one), LazyEffects(new, other)
+    cells = overlay(alignment.branches(one), alignment.branches(other), (start, 0, 0))
+    return (region for region, was, now in cells if before[was][1] != after[now][1])

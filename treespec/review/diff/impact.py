@@ -2,19 +2,20 @@
 
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from treespec.errors import DataError
 from treespec.model import Model, Region
-from treespec.model.arrays import Floats
+from treespec.model.arrays import Floats, Ints
+from treespec.model.bulk_overlay import Pairs
 from treespec.model.traversal import Destination
 from treespec.prediction.metrics import headline
 from treespec.prediction.routing import Rows, passing, routed
 from treespec.review.diff.alignment import Alignment
+from treespec.review.diff.listing import distance
 from treespec.review.diff.records import Impact, Metric, RowChange
-from treespec.review.diff.trees import gap
 from treespec.review.probing import predictions
 from treespec.tables import Table, read_column
 from treespec.tables.binding import truth_if_present
@@ -30,7 +31,7 @@ def impact_on(
     changed = [
         RowChange(row, was, now)
         for row, (was, now) in pairs
-        if was != now and gap(was, now, is_regression) > tolerance
+        if was != now and distance(was, now, is_regression) > tolerance
     ]
     return Impact(len(table), changed, _metric(table, old, new, weights))
 
@@ -60,17 +61,27 @@ class RegionCounter:
         self._width = new.tree.n_nodes + 1
         keys = np.zeros(len(table), np.int64)
         for model, step in ((old, self._width), (new, 1)):
-            ways = alignment.ways(model.tree)
-            for place, rows in routed(ways, self._columns, np.arange(len(table))):
-                if place not in ways:
-                    keys[rows] += step * _number(place)
+            branches = alignment.branches(model.tree)
+            for node, rows in routed(branches, self._columns, np.arange(len(table))):
+                if node not in branches:
+                    keys[rows] += step * _number(node)
         order = np.argsort(keys)
-        found, starts = np.unique(keys[order], return_index=True)
+        self._keys = keys[order]
+        found, starts = np.unique(self._keys, return_index=True)
         groups = np.split(order, starts[1:])
         self._rows: dict[int, Rows] = dict(zip(found.tolist(), groups, strict=False))
 
-    def __call__(self, region: Region, ends: Iterable[tuple[Destination, Destination]]) -> int:
-        keys = (_number(old) * self._width + _number(new) for old, new in ends)
+    def count_pairs(
+        self, old: Sequence[Destination], new: Sequence[Destination], pairs: Pairs
+    ) -> Ints:
+        """For each pair, the rows that reach both ``old[pairs.left]`` and ``new[pairs.right]``."""
+        old_numbers, new_numbers = (np.array([*map(_number, side)]) for side in (old, new))
+        keys = old_numbers[pairs.left] * self._width + new_numbers[pairs.right]
+        return np.asarray(self._keys.searchsorted(keys, "right") - self._keys.searchsorted(keys))
+
+    def count(self, region: Region, leaves: Iterable[tuple[Destination, Destination]]) -> int:
+        """The rows in a region, given the pairs of an old and a new leaf that they can reach."""
+        keys = (_number(old) * self._width + _number(new) for old, new in leaves)
         groups = [self._rows[key] for key in keys if key in self._rows]
         if not groups:
             return 0
@@ -80,5 +91,5 @@ class RegionCounter:
         return len(rows)
 
 
-def _number(end: Destination) -> int:
-    return 0 if end is None else end + 1
+def _number(leaf: Destination) -> int:
+    return 0 if leaf is None else leaf + 1

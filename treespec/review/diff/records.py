@@ -1,8 +1,9 @@
 """What a diff finds."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from treespec.model import Feature, Model, Region
 from treespec.model.outcomes import Decision
@@ -32,6 +33,35 @@ class Change:
     def example(self) -> Row:
         """A row of the region, with every column that either model reads."""
         return example_row(self.region, self.features.values())
+
+
+@dataclass(frozen=True)
+class Abridged:
+    """Stands for regions that are too many to merge unless someone asks for ``all``.
+
+    Attributes:
+        largest: What the largest cells merge into, without slivers; never empty. One of these may
+            be only a part of a region of ``all``.
+        n_cells: The number of regions before any are merged.
+    """
+
+    largest: list[Change]
+    n_cells: int
+    merge_all: Callable[[], list[Change]]
+
+    @cached_property
+    def all(self) -> list[Change]:
+        return self.merge_all()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self.all,)
+
+
+Listing: TypeAlias = list[Change] | Abridged
+
+
+def in_full(listing: Listing) -> list[Change]:
+    return listing.all if isinstance(listing, Abridged) else listing
 
 
 class Edit(NamedTuple):
@@ -87,7 +117,7 @@ class Diff:
     known not to, and None if neither is known.
 
     ``changes`` and ``shifts`` are disjoint, largest first. They are all there is unless
-    ``obstacle`` names what stood in the way.
+    ``obstacle`` names what prevented that. Between large trees they are listed on first use.
     """
 
     old: Model
@@ -98,7 +128,23 @@ class Diff:
     edits: list[Edit]
     impact: Impact | None
     obstacle: Literal["ensemble", "types", "size"] | None = None
-    changes: list[Change] = field(default_factory=list)
-    shifts: list[Change] = field(default_factory=list)
+    change_listing: Listing = field(default_factory=list)
+    shift_listing: Listing = field(default_factory=list)
     trees: list[TreeChange] = field(default_factory=list)
     witness: Witness | None = None
+
+    @property
+    def changes(self) -> list[Change]:
+        return in_full(self.change_listing)
+
+    @property
+    def shifts(self) -> list[Change]:
+        return in_full(self.shift_listing)
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether some change or shift is more than a sliver. This needs no full list."""
+        return any(
+            isinstance(listing, Abridged) or not all(change.is_sliver for change in listing)
+            for listing in (self.change_listing, self.shift_listing)
+        )

@@ -5,51 +5,60 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from treespec.model import Condition, Interval, Region, Tree
+from treespec.model import Condition, Feature, Interval, Region, Tree
 from treespec.model.traversal import BranchMap, Destination, reachable
 
-_SEEN_GAPS = 0.05
-_NEVER_SEEN = 1e-9
+# The fraction of rows taken to lack a value, where training had such rows and where it had none.
+SEEN_MISSING, NEVER_SEEN = 0.05, 1e-9
 _NARROWEST = 1e-3
 _FARTHEST = 1e300
 
 
 class Sizes:
-    """Takes each leaf's training rows as spread evenly over its region. Only orders a report."""
+    """Takes each leaf's training rows as spread evenly over its region. Only orders a report.
+
+    Attributes:
+        old_densities, new_densities: Each counted leaf's fraction of the rows, over its volume.
+    """
 
     def __init__(
-        self, trees: Iterable[Tree], ways: list[BranchMap], cuts: dict[str, list[float]]
+        self, trees: Iterable[Tree], branches: Iterable[BranchMap], cuts: dict[str, list[float]]
     ) -> None:
         self._ranges = {name: _range(found) for name, found in cuts.items()}
-        self._share = cache(self._share_of)
-        self._old, self._new = map(self._densities, trees, ways)
+        self._fraction = cache(self._fraction_of)
+        self.old_densities, self.new_densities = map(self._densities, trees, branches)
 
     def of(self, region: Region, old: Destination, new: Destination) -> float:
-        """The share of all rows in a region that lies within one end of each tree."""
-        return self._volume(region) * min(self._old.get(old, 1.0), self._new.get(new, 1.0))
+        """The fraction of all rows in a region that lies within one leaf of each tree."""
+        density = min(self.old_densities.get(old, 1.0), self.new_densities.get(new, 1.0))
+        return self.volume(region) * density
 
-    def _densities(self, tree: Tree, ways: BranchMap) -> dict[Destination, float]:
+    def volume(self, region: Region) -> float:
+        """The fraction of all rows in a region, if every feature were spread evenly."""
+        return math.prod(map(self._fraction, region))
+
+    def range_of(self, feature: Feature) -> tuple[float, float]:
+        return self._ranges.get(feature.name, (0.0, 1.0))
+
+    def _densities(self, tree: Tree, branches: BranchMap) -> dict[Destination, float]:
         rows: dict[Destination, float] = {i: n for i, leaf in tree.leaves() if (n := leaf.n_rows)}
         volumes: dict[Destination, float] = defaultdict(float)
-        for place, region in reachable(ways):
-            if place in rows:
-                volumes[place] += self._volume(region)
+        for node, region in reachable(branches) if rows else ():
+            if node in rows:
+                volumes[node] += self.volume(region)
         total = sum(rows.values())
-        return {end: rows[end] / total / volume for end, volume in volumes.items() if volume}
+        return {leaf: rows[leaf] / total / volume for leaf, volume in volumes.items() if volume}
 
-    def _volume(self, region: Region) -> float:
-        return math.prod(map(self._share, region))
-
-    def _share_of(self, condition: Condition) -> float:
+    def _fraction_of(self, condition: Condition) -> float:
         feature = condition.feature
-        share = _SEEN_GAPS if condition.missing and feature.seen_missing else _NEVER_SEEN
+        missing = SEEN_MISSING if condition.missing and feature.seen_missing else NEVER_SEEN
         if not isinstance(condition, Interval):
-            return share + condition.mask.bit_count() / len(feature.values)
+            return missing + condition.mask.bit_count() / len(feature.values)
         if not condition.takes_values:
-            return share
-        low, high = self._ranges.get(feature.name, (0.0, 1.0))
+            return missing
+        low, high = self.range_of(feature)
         width = min(condition.last, high) - max(condition.first, low)
-        return share + max(_NARROWEST, width / (high - low))
+        return missing + max(_NARROWEST, width / (high - low))
 
 
 def _range(cuts: list[float]) -> tuple[float, float]:

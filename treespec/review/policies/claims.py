@@ -35,18 +35,17 @@ class Monotone(NamedTuple):
     measure: Literal["number", "class", "probability"]
     label: Value | None = None
 
-    def ranks(self, model: Model, ends: Mapping[Key, Effect]) -> dict[Key, float]:
+    def ranks(self, model: Model, effects: Mapping[Key, Effect]) -> dict[Key, float]:
         """What must not fall. No prediction is not the class, and is no number at all."""
-        if self.measure == "class":
-            return {key: self.sign * (end[0] == self.label) for key, end in ends.items()}
-        return {
-            key: self.sign
-            * float(
-                decision if self.label is None else shares[model.outputs.class_codes[self.label]]
-            )
-            for key, (decision, shares) in ends.items()
-            if decision is not None
-        }
+        ranks: dict[Key, float] = {}
+        for key, (decision, probabilities) in effects.items():
+            if self.measure == "class":
+                ranks[key] = self.sign * (decision == self.label)
+            elif decision is not None and self.label is None:
+                ranks[key] = self.sign * float(decision)
+            elif decision is not None and self.label is not None:
+                ranks[key] = self.sign * probabilities[model.outputs.class_codes[self.label]]
+        return ranks
 
 
 class Ignores(NamedTuple):
@@ -54,10 +53,10 @@ class Ignores(NamedTuple):
 
     feature: Feature
 
-    def ranks(self, model: Model, ends: Mapping[Key, Effect]) -> dict[Key, float]:
-        """Any two ends that differ get different ranks, so that one way round they fall."""
-        numbers = {effect: number for number, effect in enumerate(ends.values())}
-        return {key: numbers[effect] for key, effect in ends.items()}
+    def ranks(self, model: Model, effects: Mapping[Key, Effect]) -> dict[Key, float]:
+        """Effects that differ get different ranks, so that in one order or the other they fall."""
+        numbers = {effect: number for number, effect in enumerate(effects.values())}
+        return {key: numbers[effect] for key, effect in effects.items()}
 
 
 Claim: TypeAlias = Predicts | Monotone | Ignores

@@ -8,10 +8,12 @@ from itertools import islice
 import numpy as np
 
 from treespec.model import Model, Region, Tree
-from treespec.model.outcomes import Decision, effects
-from treespec.model.traversal import Branch, Destination, branches_of, next_split, reachable
+from treespec.model.outcomes import Decision
+from treespec.model.traversal import Branch, Destination, LazyBranches, next_split, reachable
 from treespec.prediction.cases import Row, example_row
 from treespec.prediction.links import argmax, linked
+from treespec.review.admitted import admitted_rows
+from treespec.review.leaf_effects import LazyEffects, all_effects
 from treespec.review.policies.claims import Ignores, Monotone, Predicts, Statement, Trial, Verdict
 from treespec.review.policies.pairs import PairSearch
 from treespec.review.probing import MOST_PROBES, predictions, probe_rows
@@ -26,10 +28,10 @@ def ensemble_verdict(model: Model, statement: Statement) -> Verdict:
 
 
 def _trials(model: Model, rows: list[Row]) -> list[Trial]:
-    shares = model.scorer.predict_proba(rows).tolist() if model.classes else [()] * len(rows)
+    probabilities = model.scorer.predict_proba(rows).tolist() if model.classes else [()] * len(rows)
     return [
-        Trial(row, outcome, () if outcome is None else tuple(share))
-        for row, outcome, share in zip(rows, predictions(model, rows), shares, strict=True)
+        Trial(row, outcome, () if outcome is None else tuple(own))
+        for row, outcome, own in zip(rows, predictions(model, rows), probabilities, strict=True)
     ]
 
 
@@ -37,13 +39,20 @@ def _pair_verdict(model: Model, statement: Statement, claim: Monotone | Ignores)
     """What holds in every tree holds for their sum."""
     features = statement.features(model)
     search = PairSearch(claim.feature, (f.name for f in features), isinstance(claim, Monotone))
-    trees = [tree for tree in model.trees if claim.feature.name in tree.features]
+    # The first tree holds the guards, so the others matter only for the rows that pass them.
+    admitted = statement.region.intersect(admitted_rows(model))
+    trees = [
+        (tree, region)
+        for position, tree in enumerate(model.trees)
+        if (region := admitted if position else statement.region)
+        and claim.feature.name in tree.features
+    ]
     each = max(1, MOST_PROBES // max(1, len(trees)))
     suspects = [
         cell[0]
-        for tree in trees
+        for tree, region in trees
         for ranks in _tree_ranks(model, tree, claim)
-        for cell in islice(search.falls(tree, statement.region, ranks), each)
+        for cell in islice(search.falls(tree, region, ranks), each)
     ]
     if not suspects:
         return Verdict(statement, True)
@@ -60,22 +69,22 @@ def _pair_verdict(model: Model, statement: Statement, claim: Monotone | Ignores)
 def _tree_ranks(
     model: Model, tree: Tree, claim: Monotone | Ignores
 ) -> Iterator[dict[Destination, float]]:
-    """Rankings of the tree's ends: the claim follows if no ranking of any tree falls."""
-    ends, outputs = effects(model, tree), model.outputs
+    """Rankings of the tree's leaves: the claim follows if no ranking of any tree falls."""
+    effects, outputs = all_effects(model, tree), model.outputs
     if isinstance(claim, Ignores) or (claim.label is None and model.classes):
         # Among many classes that are numbers, only a tree that never changes is sure to be safe.
-        ranks = Ignores(claim.feature).ranks(model, ends)
-        yield from (ranks, {end: -rank for end, rank in ranks.items()})
+        ranks = Ignores(claim.feature).ranks(model, effects)
+        yield from (ranks, {leaf: -rank for leaf, rank in ranks.items()})
         return
-    refusing = [end for end, (_, scores) in ends.items() if not scores]
+    refusing = [leaf for leaf, (_, scores) in effects.items() if not scores]
     undecided = dict.fromkeys(refusing if claim.measure == "class" else (), -claim.sign * math.inf)
-    for end in refusing:
-        del ends[end]
-    # The class's own score must go the claimed way, and its rivals' scores the other.
+    for leaf in refusing:
+        del effects[leaf]
+    # The class's own score must go in the claimed direction, and its rivals' scores against it.
     own = 0 if claim.label is None else outputs.class_codes[claim.label] - outputs.is_binary_score
     for offset in range(outputs.width if tree.output is None else 1):
         sign = claim.sign if outputs.first_output(tree.output) + offset == own else -claim.sign
-        yield {end: sign * scores[offset] for end, (_, scores) in ends.items()} | undecided
+        yield {leaf: sign * scores[offset] for leaf, (_, scores) in effects.items()} | undecided
 
 
 class _Bounds:
@@ -83,27 +92,31 @@ class _Bounds:
 
     def __init__(self, model: Model, statement: Statement, claim: Predicts) -> None:
         self.model, self.statement, self.claim = model, statement, claim
-        self.ways = [branches_of(tree) for tree in model.trees]
-        self.ends = [effects(model, tree) for tree in model.trees]
+        self.branches = [LazyBranches(tree) for tree in model.trees]
+        self.effects = [LazyEffects(model, tree) for tree in model.trees]
         self.visits = 0
 
     def verdict(self) -> Verdict:
         model, whole = self.model, self.statement.region
         features = self.statement.features(model)
-        each = max(1, MOST_PROBES // len(self.ways))
-        probes = [rows for ways in self.ways for _, rows in islice(reachable(ways, whole), each)]
+        each = max(1, MOST_PROBES // len(self.branches))
+        probes = [
+            rows
+            for branches in self.branches
+            for _, rows in islice(reachable(branches, whole), each)
+        ]
         rows, pending = probe_rows(probes, features, model.trees), [whole]
         while (broken := self._first_broken(rows)) is None and pending:
             if self.visits > _MOST_VISITS:
                 return Verdict(self.statement, None)
             region = pending.pop()
-            outcomes, fork = self._possible(region)
+            outcomes, split = self._possible(region)
             allowed = set(map(self.claim.allows, outcomes))
             # Numbers between two that are forbidden may be allowed, so those need a point.
-            is_lost = allowed == {False} and (model.classes or not fork)
+            is_lost = allowed == {False} and (model.classes or not split)
             rows = [example_row(region, features)] if is_lost else []
             if False in allowed:
-                pending += [region.replace(way) for way, _ in fork]
+                pending += [region.replace(condition) for condition, _ in split]
         return Verdict(self.statement, not broken, (broken,) if broken else ())
 
     def _first_broken(self, rows: list[Row]) -> Trial | None:
@@ -117,10 +130,10 @@ class _Bounds:
         bounds = np.zeros((2, outputs.width)) + (combine.base or 0.0)
         undecided: list[Decision] = []
         spreads = []
-        for tree, ways, ends in zip(model.trees, self.ways, self.ends, strict=True):
-            places = [place for place, _ in reachable(ways, region)]
-            self.visits += len(places) + 5
-            reached = [ends[place][1] for place in places if place in ends]
+        for tree, branches, effects in zip(model.trees, self.branches, self.effects, strict=True):
+            nodes = [node for node, _ in reachable(branches, region)]
+            self.visits += len(nodes) + 5
+            reached = [effects[node][1] for node in nodes if node not in branches]
             scores = np.array([own for own in reached if own])
             if not len(scores):
                 return [None], []
@@ -129,12 +142,12 @@ class _Bounds:
             spreads.append(math.inf if () in reached else np.ptp(scores, axis=0).sum())
             if () in reached:
                 undecided = [None]
-        _, fork = next_split(self.ways[int(np.argmax(spreads))], 0, region)
+        _, split = next_split(self.branches[int(np.argmax(spreads))], 0, region)
         bounds /= model.divisors
         if model.classes is None:
-            return [*linked(model, [*bounds.T])[0].tolist(), *undecided], fork
+            return [*linked(model, [*bounds.T])[0].tolist(), *undecided], split
         if not outputs.is_binary_score:
             # A class that can win at all wins with its own score highest and the others lowest.
             bounds = np.where(np.eye(outputs.width, dtype=bool), bounds[1], bounds[0])
         codes = argmax(model, [*bounds.T])
-        return [*(model.classes[code] for code in codes), *undecided], fork
+        return [*(model.classes[code] for code in codes), *undecided], split

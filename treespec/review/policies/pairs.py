@@ -3,19 +3,50 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import combinations
+from itertools import accumulate
 
-from treespec.model import Condition, Feature, Region, Tree
+from treespec.model import Condition, Feature, Membership, Region, Tree
 from treespec.model.overlay import Cell, overlay
-from treespec.model.traversal import Branch, Destination, branches_of, open_branches, reachable
+from treespec.model.traversal import (
+    Branch,
+    Destination,
+    LazyBranches,
+    open_branches,
+    reachable,
+    splits_on,
+    splits_without_missing,
+    with_ancestors,
+)
 from treespec.prediction.cases import Row
+
+
+class _RankBounds:
+    """The least and the greatest rank below each node of a tree."""
+
+    def __init__(self, tree: Tree, ranks: Mapping[Destination, float]) -> None:
+        nodes = [*range(tree.n_nodes), None]
+        self.least = least = dict.fromkeys(nodes, math.inf) | dict(ranks)
+        self.most = most = dict.fromkeys(nodes, -math.inf) | dict(ranks)
+        for node in splits_without_missing(tree) if None in ranks else ():
+            least[node] = most[node] = ranks[None]
+        parents = tree.parents
+        for node in range(tree.n_nodes - 1, 0, -1):
+            parent = parents[node]
+            if least[node] < least[parent]:
+                least[parent] = least[node]
+            if most[node] > most[parent]:
+                most[parent] = most[node]
+
+    def cannot_fall(self, first: Destination, second: Destination) -> bool:
+        return self.most[first] <= self.least[second]
 
 
 class PairSearch:
     """Two such rows part at a split on the feature. From there the second row reads a twin of
     the feature, so that the pairs of rows are again plain regions.
 
-    If ``is_ordered``, the second row holds the greater number; otherwise any other value.
+    If ``is_ordered``, the second row holds the greater number, or the later value of an ordered
+    category; otherwise any other value.
     """
 
     def __init__(self, feature: Feature, others: Iterable[str], is_ordered: bool) -> None:
@@ -25,37 +56,58 @@ class PairSearch:
     def falls(
         self, tree: Tree, region: Region, ranks: Mapping[Destination, float]
     ) -> Iterator[Cell]:
-        """Where the second row's end ranks below the first's. Ends with no rank do not count."""
-        ways = branches_of(tree)
-        twin_ways = {place: [(self._twinned(c), to) for c, to in ws] for place, ws in ways.items()}
-        least, most = dict(ranks), dict(ranks)
-        for place in reversed(ways):
-            least[place] = min(least.get(to, math.inf) for _, to in ways[place])
-            most[place] = max(most.get(to, -math.inf) for _, to in ways[place])
-
-        def cannot_fall(first: Destination, second: Destination) -> bool:
-            return most.get(first, -math.inf) <= least.get(second, math.inf)
-
-        for place, rows in reachable(ways, region):
-            if place in ways and ways[place][0][0].feature.name == self.feature.name:
-                for (one, first), (other, second) in self._pairs(open_branches(ways[place], rows)):
-                    if not cannot_fall(first, second):
-                        both = rows.replace(one).replace(self._twinned(other))
-                        yield from overlay(ways, twin_ways, (both, first, second), cannot_fall)
+        """Where the second row's leaf ranks below the first's. A leaf with no rank is ignored."""
+        branches, twin_branches = LazyBranches(tree), LazyBranches(tree, self._as_read_by_twin)
+        bounds, splits = _RankBounds(tree, ranks), splits_on(tree, self.feature.name)
+        for node, rows in reachable(branches, region, within=with_ancestors(tree, splits)):
+            if node not in splits:
+                continue
+            taken = open_branches(branches[node], rows)
+            for (one, first), (other, second) in self._pairs(taken, bounds):
+                both = rows.replace(one).replace(other._replace(feature=self.twin))
+                cells = overlay(branches, twin_branches, (both, first, second), bounds.cannot_fall)
+                if self.is_ordered and self.feature.is_category:
+                    cells = self._rising(cells)
+                yield from cells
 
     def rows(self, both: Row) -> tuple[Row, Row]:
         """The two rows that a row with the twin feature stands for."""
         first = {name: value for name, value in both.items() if name != self.twin.name}
         return first, first | {self.feature.name: both[self.twin.name]}
 
-    def _pairs(self, ways: list[Branch]) -> Iterator[tuple[Branch, Branch]]:
+    def _pairs(
+        self, branches: list[Branch], bounds: _RankBounds
+    ) -> Iterator[tuple[Branch, Branch]]:
+        """The branches that the first and the second row may take, where the rank can fall."""
         if self.is_ordered:
-            numbers = [(way.with_missing(False), to) for way, to in ways]
-            yield from combinations([entry for entry in numbers if not entry[0].is_empty], 2)
-        else:
-            for one, other in combinations(ways, 2):
-                yield from ((one, other), (other, one))
+            with_values = [(condition.with_missing(False), to) for condition, to in branches]
+            branches = [branch for branch in with_values if not branch[0].is_empty]
+        # Branches on a number are in rising order. Those on a category may interleave.
+        is_either_order = self.feature.is_category or not self.is_ordered
+        backwards = [to for _, to in reversed(branches)]
+        least_onward = [*accumulate((bounds.least[to] for to in backwards), min)][::-1]
+        most_onward = [*accumulate((bounds.most[to] for to in backwards), max)][::-1]
+        for position, one in enumerate(branches[:-1]):
+            may_fall = bounds.most[one[1]] > least_onward[position + 1]
+            may_rise = bounds.least[one[1]] < most_onward[position + 1]
+            if not (may_fall or (may_rise and is_either_order)):
+                continue
+            for other in branches[position + 1 :]:
+                if not bounds.cannot_fall(one[1], other[1]):
+                    yield one, other
+                if is_either_order and not bounds.cannot_fall(other[1], one[1]):
+                    yield other, one
 
-    def _twinned(self, condition: Condition) -> Condition:
-        is_ours = condition.feature.name == self.feature.name
-        return condition._replace(feature=self.twin) if is_ours else condition
+    def _rising(self, cells: Iterable[Cell]) -> Iterator[Cell]:
+        """Each cell with the category's lowest value in the first row and its highest in the
+        second, if that is a rise."""
+        for region, first, second in cells:
+            one, other = region.on(self.feature), region.on(self.twin)
+            assert isinstance(one, Membership) and isinstance(other, Membership)
+            if one.mask and other.mask and (low := one.codes[0]) < (high := other.codes[-1]):
+                rows = region.replace(Membership(self.feature, 1 << low))
+                yield rows.replace(Membership(self.twin, 1 << high)), first, second
+
+    def _as_read_by_twin(self, condition: Condition) -> list[Condition]:
+        is_twinned = condition.feature.name == self.feature.name
+        return [condition._replace(feature=self.twin) if is_twinned else condition]

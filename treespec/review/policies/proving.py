@@ -1,9 +1,10 @@
 """Verdicts on statements. For a single tree there is always a proof or a counterexample."""
 
 from treespec.model import Model
-from treespec.model.outcomes import Effect, effects
+from treespec.model.outcomes import Effect
 from treespec.model.traversal import branches_of, reachable
 from treespec.prediction.cases import example_row
+from treespec.review.leaf_effects import all_effects
 from treespec.review.policies.claims import Monotone, Predicts, Statement, Trial, Verdict
 from treespec.review.policies.pairs import PairSearch
 
@@ -22,22 +23,22 @@ def _verdict(model: Model, statement: Statement) -> Verdict:
         from treespec.review.policies.ensembles import ensemble_verdict
 
         return ensemble_verdict(model, statement)
-    ends, claim = effects(model, model.tree), statement.claim
+    effects, claim = all_effects(model, model.tree), statement.claim
     features = statement.features(model)
 
     def shown(effect: Effect) -> Effect:
         return effect if model.classes else (effect[0], ())
 
     if isinstance(claim, Predicts):
-        for place, region in reachable(branches_of(model.tree), statement.region):
-            if place in ends and not claim.allows(ends[place][0]):
-                trial = Trial(example_row(region, features), *shown(ends[place]))
+        for node, region in reachable(branches_of(model.tree), statement.region):
+            if node in effects and not claim.allows(effects[node][0]):
+                trial = Trial(example_row(region, features), *shown(effects[node]))
                 return Verdict(statement, False, (trial,))
         return Verdict(statement, True)
     search = PairSearch(claim.feature, (f.name for f in features), isinstance(claim, Monotone))
-    ranks = claim.ranks(model, ends)
-    for region, *places in search.falls(model.tree, statement.region, ranks):
+    ranks = claim.ranks(model, effects)
+    for region, *leaves in search.falls(model.tree, statement.region, ranks):
         rows = search.rows(example_row(region, [*features, search.twin]))
-        trials = (Trial(row, *shown(ends[place])) for row, place in zip(rows, places, strict=True))
+        trials = (Trial(row, *shown(effects[node])) for row, node in zip(rows, leaves, strict=True))
         return Verdict(statement, False, tuple(trials))
     return Verdict(statement, True)

@@ -121,7 +121,14 @@ class _Reader:
             raise failure
 
     def _condition(self, text: str) -> Condition:
-        (implied,) = infer_features([text]).values()
+        try:
+            return parse_condition(text, self.model.features)
+        except ModelError as error:
+            # It may still be a condition on a feature that the model lacks.
+            try:
+                (implied,) = infer_features([text]).values()
+            except ModelError:
+                raise error from None
         return parse_condition(text, {implied.name: self._feature(implied)})
 
     def _feature(self, implied: Feature) -> Feature:
@@ -157,8 +164,9 @@ class _Reader:
         if text not in self.model.features and text[:1] + text[-1:] == "[]":
             text = text[1:-1].strip()
         hidden = _QUOTED.sub(lambda found: "_" * len(found[0]), text)
-        gaps = [found.span() for found in _LIST_SEPARATOR.finditer(hidden)]
-        starts, stops = [0, *(end for _, end in gaps)], [*(begin for begin, _ in gaps), len(text)]
+        separators = list(_LIST_SEPARATOR.finditer(hidden))
+        starts = [0, *(separator.end() for separator in separators)]
+        stops = [*(separator.start() for separator in separators), len(text)]
         features, first = [], 0
         while first < len(starts):
             stretches = range(len(stops) - 1, first, -1)
@@ -208,8 +216,11 @@ class _Reader:
 
     def _monotone(self, found: re.Match[str]) -> Monotone:
         feature = self._feature(Feature(self._word(found, 4)))
-        if feature.is_category:
-            raise ModelError(f"{brief(feature.name)} is a category, which cannot rise or fall.")
+        if feature.is_category and not feature.ordered:
+            raise ModelError(
+                f"{brief(feature.name)} is a category, which cannot rise or fall. "
+                "If its values are in order, declare it with ordered: true."
+            )
         sign = 1 if bool(found[3]) == bool(found[5]) else -1
         subject, classes = self._word(found, 2), self.model.classes
         targets = [name for name in (self.model.target, "prediction") if name is not None]
