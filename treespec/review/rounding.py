@@ -50,7 +50,7 @@ class Rounding:
                 return node
             return moved_branches(node, lambda f, cut: self._cuts.get((f.name, cut), cut))
 
-        return reshape(0, expand, tree.output)
+        return reshape(0, expand, tree.output, keep_null_leaves=True)
 
 
 def moved_branches(

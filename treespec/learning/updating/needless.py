@@ -11,4 +11,7 @@ def without_needless(tree: Tree) -> Tree:
 
     Unlike ``simplify``, this rewrites no condition. The leaves then need recounting.
     """
-    return Folding(tree, key=attrgetter("predict", "note")).tree()
+    # A child that takes over its siblings' rows may meet them with splits that no row had reached.
+    while (trimmed := Folding(tree, key=attrgetter("predict", "note")).tree()) is not tree:
+        tree = trimmed
+    return tree

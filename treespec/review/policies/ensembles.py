@@ -149,5 +149,10 @@ class _Bounds:
         if not outputs.is_binary_score:
             # A class that can win at all wins with its own score highest and the others lowest.
             bounds = np.where(np.eye(outputs.width, dtype=bool), bounds[1], bounds[0])
-        codes = argmax(model, [*bounds.T])
+        if combine.ties != "earliest":
+            codes = argmax(model, [*bounds.T])
+        elif max(spreads) > 0:  # The order of the votes may favour any class that can tie.
+            codes = np.flatnonzero(bounds.diagonal() == bounds.max(axis=1))
+        else:
+            return predictions(model, [example_row(region, model.used_features)]), split
         return [*(model.classes[code] for code in codes), *undecided], split

@@ -109,12 +109,14 @@ class _Reader:
 
     def _conditions(self, start: int, stop: int) -> Iterator[Condition]:
         """A name or value may hold the word and, so a piece that makes no sense grows."""
-        ends = [found.start() for found in re.compile(" and ").finditer(self.blanked, start, stop)]
+        joints = [
+            found.start() for found in re.compile(" and ").finditer(self.blanked, start, stop)
+        ]
         failure = None
-        for end in [*ends, stop]:
+        for joint in [*joints, stop]:
             try:
-                yield self._condition(self.text[start:end])
-                start, failure = end + len(" and "), None
+                yield self._condition(self.text[start:joint])
+                start, failure = joint + len(" and "), None
             except ModelError as error:
                 failure = failure or error
         if failure:
