@@ -15,10 +15,10 @@ def reloaded(source, **options):
     return model
 
 
-def trial_rows(model, rows, gaps=True, unseen=True):
+def trial_rows(model, rows, with_missing=True, unseen=True):
     """Real rows, edge rows, a missing value in each column and an unseen value in each category.
 
-    ``gaps`` may list the only columns that can have one.
+    ``with_missing`` may list the only columns that can have one.
     """
     edges = treespec.cases(model, limit=3000)[list(model.features)]
     plain = rows.astype({name: object for name in rows if rows[name].dtype.kind not in "fiu"})
@@ -36,7 +36,8 @@ def trial_rows(model, rows, gaps=True, unseen=True):
         elif plain[name].dtype != object:
             cells = cells.astype(float).clip(-3e38, 3e38)
         cells = cells.where(
-            cells.notna(), np.nan if gaps is True or name in (gaps or ()) else stand_in
+            cells.notna(),
+            np.nan if with_missing is True or name in (with_missing or ()) else stand_in,
         )
         trial[name] = cells.astype(object if plain[name].dtype == object else float)
     return trial
@@ -49,10 +50,12 @@ def like(trial, rows):
     return trial.assign(**known).astype(levels)
 
 
-def assert_same(source, rows, gaps=True, unseen=True, tolerance=1e-9, prepare=like, **options):
+def assert_same(
+    source, rows, with_missing=True, unseen=True, tolerance=1e-9, prepare=like, **options
+):
     """Import, save and load; demand the source's own answers on every trial row."""
     model = reloaded(source, **options)
-    trial = trial_rows(model, rows, gaps, unseen)
+    trial = trial_rows(model, rows, with_missing, unseen)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         theirs = np.ravel(source.predict(prepare(trial, rows)))

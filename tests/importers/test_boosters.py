@@ -192,7 +192,7 @@ def test_lightgbm_settings(task, options):
     assert_same(lgb(task, **options).fit(ROWS, TARGETS[task]), ROWS)
 
 
-def test_lightgbm_takes_a_gap_for_zero_where_training_had_none():
+def test_lightgbm_takes_a_missing_value_for_zero_where_training_had_none():
     rows = PLAIN[NUMBERS].fillna(1.0)
     model = assert_same(lgb("regression").fit(rows, WORTH), rows)
     assert model.predict(dict.fromkeys(rows)) == model.predict(dict.fromkeys(rows, 0))
@@ -277,7 +277,7 @@ def test_lightgbm_gets_back_the_spaces_in_names_from_the_table():
 )
 def test_catboost_settings(task, options):
     source = cat(task, **options).fit(FILLED, TARGETS[task], cat_features=CATEGORIES)
-    assert_same(source, FILLED, gaps=NUMBERS, data=FILLED)
+    assert_same(source, FILLED, with_missing=NUMBERS, data=FILLED)
 
 
 def test_catboost_threshold_scale_and_files(tmp_path):

@@ -1,4 +1,4 @@
-"""Every source, on real data, for each task, with and without gaps and categories."""
+"""Every source, on real data, for each task, with and without missing values and categories."""
 
 from functools import cache
 
@@ -21,13 +21,13 @@ SCIKIT_LEARN = {
     "HistGradientBoosting": (ensemble, {"max_iter": 3, "max_leaf_nodes": 12}),
 }
 VARIANTS = pytest.mark.parametrize(
-    ("gaps", "categories"), [(False, False), (True, False), (False, True), (True, True)]
+    ("with_missing", "categories"), [(False, False), (True, False), (False, True), (True, True)]
 )
 TASKS = pytest.mark.parametrize("task", TABLES)
 
 
 @cache
-def table(task, gaps, categories):
+def table(task, with_missing, categories):
     frame = pd.read_csv(public(f"uci/{TABLES[task]}.csv"), keep_default_na=False, na_values=[""])
     frame = frame.head(1000).dropna(axis="columns", how="all")
     rows, target = frame.iloc[:, :-1], frame.iloc[:, -1]
@@ -35,7 +35,7 @@ def table(task, gaps, categories):
         rows = rows.assign(origin=rows["origin"].map({1: "US", 2: "Europe", 3: "Japan"}))
     words = [name for name in rows if rows[name].dtype.kind not in "fi"]
     rows = rows.drop(columns=words[6 if categories else 0 :])
-    if gaps:
+    if with_missing:
         return rows.mask(np.random.default_rng(0).random(rows.shape) < 0.05), target
     return rows.ffill().bfill(), target
 
@@ -47,27 +47,27 @@ def role(task):
 @TASKS
 @VARIANTS
 @pytest.mark.parametrize("name", SCIKIT_LEARN)
-def test_scikit_learn(name, task, gaps, categories):
-    rows, target = table(task, gaps, categories)
+def test_scikit_learn(name, task, with_missing, categories):
+    rows, target = table(task, with_missing, categories)
     module, settings = SCIKIT_LEARN[name]
     source = getattr(module, name + role(task))(random_state=0, **settings)
-    takes_gaps = source.__sklearn_tags__().input_tags.allow_nan
+    takes_missing = source.__sklearn_tags__().input_tags.allow_nan
     if name == "HistGradientBoosting":
         rows = as_categories(rows)
-    elif categories or (gaps and not takes_gaps):
+    elif categories or (with_missing and not takes_missing):
         encoder = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         columns = compose.make_column_transformer(
             (encoder, [name for name in rows if rows[name].dtype.kind not in "fi"]),
-            remainder="passthrough" if takes_gaps else impute.SimpleImputer(),
+            remainder="passthrough" if takes_missing else impute.SimpleImputer(),
         )
-        source, takes_gaps = pipeline.make_pipeline(columns, source), True
-    assert_same(source.fit(rows, target), rows, gaps=takes_gaps)
+        source, takes_missing = pipeline.make_pipeline(columns, source), True
+    assert_same(source.fit(rows, target), rows, with_missing=takes_missing)
 
 
 @TASKS
 @VARIANTS
-def test_xgboost(task, gaps, categories):
-    rows, target = table(task, gaps, categories)
+def test_xgboost(task, with_missing, categories):
+    rows, target = table(task, with_missing, categories)
     rows, target = as_categories(rows), target if task == "regression" else pd.factorize(target)[0]
     source = getattr(library("xgboost"), "XGB" + role(task))
     source = source(n_estimators=4, max_depth=4, enable_categorical=True, n_jobs=1)
@@ -76,8 +76,8 @@ def test_xgboost(task, gaps, categories):
 
 @TASKS
 @VARIANTS
-def test_lightgbm(task, gaps, categories):
-    rows, target = table(task, gaps, categories)
+def test_lightgbm(task, with_missing, categories):
+    rows, target = table(task, with_missing, categories)
     rows = as_categories(rows)
     source = getattr(library("lightgbm"), "LGBM" + role(task))
     source = source(n_estimators=4, num_leaves=12, n_jobs=1, verbose=-1)
@@ -86,12 +86,12 @@ def test_lightgbm(task, gaps, categories):
 
 @TASKS
 @VARIANTS
-def test_catboost(task, gaps, categories):
-    rows, target = table(task, gaps, categories)
+def test_catboost(task, with_missing, categories):
+    rows, target = table(task, with_missing, categories)
     words = [name for name in rows if rows[name].dtype.kind not in "fi"]
     rows = rows.fillna(dict.fromkeys(words, "unknown"))
     source = getattr(library("catboost"), "CatBoost" + role(task))
     source = source(4, depth=4, one_hot_max_size=20, thread_count=1, allow_writing_files=False)
     source.fit(rows, target, cat_features=words, verbose=False)
-    model = assert_same(source, rows, gaps=set(rows) - set(words), data=rows)
+    model = assert_same(source, rows, with_missing=set(rows) - set(words), data=rows)
     assert not words or any(feature.is_category for feature in model.features.values())

@@ -200,7 +200,7 @@ def test_what_the_encoder_refuses_gets_no_prediction():
     source = fitted(
         OneHotEncoder(drop="first"), "drop", GradientBoostingRegressor(n_estimators=3), rows
     )
-    model = assert_same(source, rows, gaps=False, unseen=False)
+    model = assert_same(source, rows, with_missing=False, unseen=False)
     assert model.predict({"job": "pilot"}) is None
 
 

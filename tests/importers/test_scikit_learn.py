@@ -72,7 +72,7 @@ def test_forest_ties_fall_as_in_the_source(weights, bootstrap):
     ],
 )
 def test_configurations(source, task):
-    assert_same(source.fit(WHOLE, TARGETS[task]), WHOLE, gaps=False)
+    assert_same(source.fit(WHOLE, TARGETS[task]), WHOLE, with_missing=False)
 
 
 def test_gradient_boosting_gives_no_prediction_where_the_source_raises():
@@ -85,7 +85,7 @@ def test_gradient_boosting_gives_no_prediction_where_the_source_raises():
 )
 def test_even_odds_pick_the_sources_class(source):
     rows = pd.DataFrame({"x": [1.0, 1.0]})
-    assert_same(source.fit(rows, ["a", "b"]), rows, gaps=False)
+    assert_same(source.fit(rows, ["a", "b"]), rows, with_missing=False)
 
 
 def test_negative_codes_are_ordinary_categories_in_histograms():

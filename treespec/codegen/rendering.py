@@ -93,7 +93,7 @@ class _Options:
 
 
 def _query(model: Model, dialect: str | None, **options: Any) -> "Query":
-    from treespec.codegen.sql.query import Query  # Only SQL waits for the dialects to load.
+    from treespec.codegen.sql.query import Query  # Only SQL waits for its planner to load.
 
     return Query(model, dialect, **options)
 

@@ -78,7 +78,7 @@ def cut_before(steps: Sequence[Step], cut: float) -> float:
 
 
 def _rank(number: float) -> int:
-    """The float's place among all floats, counted from zero."""
+    """The float's rank among all floats, counted from zero."""
     rank: int = _BITS.unpack(_FLOAT.pack(abs(number)))[0]
     return rank if number >= 0 else -rank
 

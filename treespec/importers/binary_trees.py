@@ -53,7 +53,10 @@ class BinaryTreeReader:
         ]
         self._is_float32 = np.array([column.float32 for column in self._columns], bool)
         self._is_changed = np.array(
-            [isinstance(c, Numbers) and (bool(c.steps) or c.gap is not None) for c in self._columns]
+            [
+                isinstance(c, Numbers) and (bool(c.steps) or c.missing_cell is not None)
+                for c in self._columns
+            ]
         )
         _merge_chains.expect(_STEPS_FOR_A_NODE * n_nodes)
 
@@ -94,10 +97,10 @@ class BinaryTreeReader:
         for index in np.unique(columns[self._is_changed[columns]]).tolist():
             column, own = self._columns[index], columns == index
             assert isinstance(column, Numbers)
-            if column.gap is REFUSED:
+            if column.missing_cell is REFUSED:
                 sides[own] = _NEITHER
-            elif column.gap is not None:
-                sides[own] = np.where(column.gap <= cuts[own], LEFT, RIGHT)
+            elif column.missing_cell is not None:
+                sides[own] = np.where(column.missing_cell <= cuts[own], LEFT, RIGHT)
             if column.steps:
                 distinct, choices = np.unique(cuts[own], return_inverse=True)
                 raw = [cut_before(column.steps, cut) for cut in distinct.tolist()]

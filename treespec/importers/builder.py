@@ -119,7 +119,7 @@ class Builder:
         column = self.columns[index]
         if isinstance(column, Categories):
             return bool(_refused_mask(self.features[column.name], column))
-        return column.gap is REFUSED or any(hole.cell is REFUSED for hole in column.holes)
+        return column.missing_cell is REFUSED or any(hole.cell is REFUSED for hole in column.holes)
 
 
 def build_tree(
@@ -221,7 +221,7 @@ def _number_holes(column: Numbers) -> list[Hole]:
 def _span_like_missing(column: Numbers) -> tuple[float, float] | None:
     """The raw numbers that this column treats as missing values, if they are its one hole."""
     holes = _number_holes(column)
-    return holes[0][:2] if len(holes) == 1 and holes[0][2] == column.gap else None
+    return holes[0][:2] if len(holes) == 1 and holes[0][2] == column.missing_cell else None
 
 
 def _fitted_to(feature: Feature, column: Column) -> Column:
@@ -250,7 +250,7 @@ def _number_branches(
     side_of: Callable[[Cell], int],
     refused: int | None = None,
 ) -> Branches:
-    missing_side = refused if column.gap is REFUSED else side_of(column.gap)
+    missing_side = refused if column.missing_cell is REFUSED else side_of(column.missing_cell)
     if not column.holes and -INF <= cut < INF and missing_side in (LEFT, RIGHT, None):
         return [
             (Interval(feature, -INF, cut, missing_side == LEFT), LEFT),

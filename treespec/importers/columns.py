@@ -54,7 +54,7 @@ class _Column:
     def changed(self, change: Callable[[Cell], Cell]) -> Self:
         raise NotImplementedError
 
-    def with_gap(self, filling: Cell) -> Self:
+    def with_missing_as(self, filling: Cell) -> Self:
         """Missing cells become ``filling``."""
         return self.changed(lambda cell: filling if cell is None else cell)
 
@@ -68,13 +68,13 @@ class _Column:
         """The column in a sparse matrix, or in a dense one."""
         return self
 
-    def noting_gaps(self) -> Self:
+    def with_seen_missing(self) -> Self:
         return replace(self, seen_missing=True)
 
 
 @dataclass(frozen=True)
 class Numbers(_Column):
-    """Raw numbers go through ``steps``, except in ``holes``; a missing one becomes ``gap``.
+    """Raw numbers go through ``steps``, except in ``holes``. Missing ones become ``missing_cell``.
 
     Every raw column starts as this, until an encoder shows that it holds categories. In a sparse
     matrix, ``dense_steps`` counts the steps that came before its zeros were left out.
@@ -82,7 +82,7 @@ class Numbers(_Column):
 
     steps: tuple[Step, ...] = ()
     holes: tuple[Hole, ...] = ()
-    gap: Cell = None
+    missing_cell: Cell = None
     dense_steps: int | None = None
 
     @property
@@ -107,7 +107,7 @@ class Numbers(_Column):
     def changed(self, change: Callable[[Cell], Cell]) -> "Numbers":
         """Change the cells of the missing value and the holes."""
         holes = tuple(hole._replace(cell=_changed(hole.cell, change)) for hole in self.holes)
-        return replace(self, holes=holes, gap=_changed(self.gap, change))
+        return replace(self, holes=holes, missing_cell=_changed(self.missing_cell, change))
 
     def computed(self, *steps: Step) -> "Numbers":
         return replace(self.changed(_computing(steps)), steps=(*self.steps, *steps))
@@ -144,17 +144,17 @@ class Numbers(_Column):
         steps: tuple[Step, ...] = (("min", present), ("max", present))
         return replace(self.changed(change), steps=steps, dense_steps=None, none_risk=None)
 
-    def encoded(self, codes: Mapping[Any, Cell], gap: Cell, other: Cell) -> "Column":
-        """Cells become their ``codes``, or ``gap`` if missing, or else ``other``."""
+    def encoded(self, codes: Mapping[Any, Cell], missing_cell: Cell, other: Cell) -> "Column":
+        """Cells become their ``codes``, or ``missing_cell`` if missing, or else ``other``."""
         if self.is_constant and self.present in codes:
-            return self._constant(codes[self.present], _encoding(codes, gap, other))
+            return self._constant(codes[self.present], _encoding(codes, missing_cell, other))
         if self.steps:
             raise SourceError(
                 f"{brief(self.name)} is scaled and then taken as a category, which treespec "
                 "cannot reproduce. Encode the column as it is."
             )
         markers = [hole.first for hole in self.holes if hole.first not in codes]
-        return self.over([*codes, *markers]).encoded(codes, gap, other)
+        return self.over([*codes, *markers]).encoded(codes, missing_cell, other)
 
     def over(self, values: Iterable[Any]) -> "Categories":
         """The same column, for raw categories. It must have no steps, or be constant."""
@@ -162,7 +162,7 @@ class Numbers(_Column):
         special = {hole.first: hole.cell for hole in self.holes}
         cells = [self.present if self.steps else cell for cell in (*listed, _UNLISTED)]
         cells = [special.get(raw, cell) for raw, cell in zip((*listed, None), cells, strict=True)]
-        groups = _grouped((cell, 1 << bit) for bit, cell in enumerate([*cells, self.gap]))
+        groups = _grouped((cell, 1 << bit) for bit, cell in enumerate([*cells, self.missing_cell]))
         return Categories(
             self.name, self.float32, self.seen_missing, self.blank, values=listed, groups=groups
         )
@@ -189,7 +189,7 @@ class Categories(_Column):
         return sum(self.groups.values())
 
     @property
-    def gap(self) -> Cell:
+    def missing_cell(self) -> Cell:
         bit = len(self.values) + 1
         return next((cell for cell, mask in self.groups.items() if mask >> bit), REFUSED)
 
@@ -209,8 +209,8 @@ class Categories(_Column):
     def indicator(self) -> "Categories":
         return self.changed(_is_missing)
 
-    def encoded(self, codes: Mapping[Any, Cell], gap: Cell, other: Cell) -> "Categories":
-        return self.changed(_encoding(codes, gap, other))
+    def encoded(self, codes: Mapping[Any, Cell], missing_cell: Cell, other: Cell) -> "Categories":
+        return self.changed(_encoding(codes, missing_cell, other))
 
     def coded(self, codes: Iterable[int]) -> "Categories":
         return self
@@ -237,15 +237,19 @@ def from_pandas(column: Column, levels: Iterable[Any], dtype: str = "object") ->
     return replace(coded, levels_dtype=dtype) if isinstance(coded, Categories) else coded
 
 
-def noting_gaps(columns: Iterable[Column], seen: Container[int]) -> list[Column]:
+def with_seen_missing(columns: Iterable[Column], seen: Container[int]) -> list[Column]:
     """Mark the columns at which an estimator has ``seen`` missing values, if those were the user's
     own. Stop where they may have been None that slipped past an imputer."""
     noted = []
     for index, column in enumerate(columns):
-        is_likely = column.none_risk == "high" or index in seen or isinstance(column.gap, str)
-        if column.none_risk and is_likely and column.gap is not None:
+        is_likely = (
+            column.none_risk == "high" or index in seen or isinstance(column.missing_cell, str)
+        )
+        if column.none_risk and is_likely and column.missing_cell is not None:
             raise asking_about_none(column.name)
-        noted.append(column.noting_gaps() if index in seen and column.gap is None else column)
+        noted.append(
+            column.with_seen_missing() if index in seen and column.missing_cell is None else column
+        )
     return noted
 
 
@@ -282,8 +286,8 @@ def _changed(cell: Cell, change: Callable[[Cell], Cell]) -> Cell:
     return cell if cell is REFUSED else change(cell)
 
 
-def _encoding(codes: Mapping[Any, Cell], gap: Cell, other: Cell) -> Callable[[Cell], Cell]:
-    return lambda cell: gap if cell is None else codes.get(cell, other)
+def _encoding(codes: Mapping[Any, Cell], missing_cell: Cell, other: Cell) -> Callable[[Cell], Cell]:
+    return lambda cell: missing_cell if cell is None else codes.get(cell, other)
 
 
 def _computing(steps: tuple[Step, ...]) -> Callable[[Cell], Cell]:

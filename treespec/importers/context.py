@@ -96,16 +96,16 @@ class Context:
             ]
         )
 
-    def categories(self, name: str, has_gaps: bool = True) -> list[Any] | None:
+    def categories(self, name: str, has_missing: bool = True) -> list[Any] | None:
         """The levels that pandas gives this column of the training table, if that is at hand.
 
-        Unless it ``has_gaps``, a file's words for a missing value, such as NA, are levels too.
+        Unless it ``has_missing``, a file's words for a missing value, such as NA, are levels too.
         """
         if self.data is None:
             return None
         levels = self.data.column(name).astype("category").cat.categories.tolist()
-        gaps = self.data.missing_words if self.data.is_text and has_gaps else ()
-        levels = [level for level in levels if level not in gaps]
+        missing_words = self.data.missing_words if self.data.is_text and has_missing else ()
+        levels = [level for level in levels if level not in missing_words]
         if self.data.is_text and {str(level).lower() for level in levels} == {"false", "true"}:
             return [False, True]
         return list(levels)

@@ -58,7 +58,7 @@ def rebuilt_rows(table: "Table", model: Model, inputs: Inputs) -> pd.DataFrame:
 def _refused_cells(columns: dict[str, Any], model: Model, inputs: Inputs) -> dict[str, Any]:
     """For each column, a mask of the cells on which the source would raise."""
     uses = (*inputs.columns, *inputs.idle)
-    no_missing = {column.name for column in uses if column.gap is REFUSED}
+    no_missing = {column.name for column in uses if column.missing_cell is REFUSED}
     no_unlisted = {column.name for column in uses if column.refuses_unlisted}
     masks = {}
     for name, cells in columns.items():

@@ -7,6 +7,7 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
 from treespec.codegen import languages
+from treespec.codegen.sql.dialects import DIALECTS
 from treespec.errors import OptionError, brief
 from treespec.files import read_bytes
 
@@ -32,7 +33,7 @@ def command(
         ),
     ] = None,
     dialect: Annotated[
-        str | None, typer.Option(metavar="ENGINE", help="SQL: sqlite, duckdb, postgres or spark.")
+        str | None, typer.Option(metavar="ENGINE", help=f"SQL: one of {', '.join(DIALECTS)}.")
     ] = None,
     table: Annotated[
         str | None,

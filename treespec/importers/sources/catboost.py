@@ -147,7 +147,7 @@ def _inputs(document: Any, context: Context) -> tuple[Inputs, dict[int, int]]:
     for feature in described.get("float_features", ()):
         position = positions[feature["flat_feature_index"]]
         column = columns[position].rounded()
-        columns[position] = column.noting_gaps() if feature["has_nans"] else column
+        columns[position] = column.with_seen_missing() if feature["has_nans"] else column
     for feature in described.get("categorical_features", ()):
         position = positions[feature["flat_feature_index"]]
         tested = {value % _HASHES for value in feature.get("values", ())}
@@ -160,20 +160,20 @@ def _hashed(column: Column, tested: set[int], known: dict[str, int], context: Co
     levels = (
         list(column.groups)
         if isinstance(column, Categories)
-        else context.categories(column.name, has_gaps=False)
+        else context.categories(column.name, has_missing=False)
     )
     if levels is None:
         hashes = {name: known[name] for name in sorted(known) if known[name] in tested}
     else:
         # A pipeline's imputer may add a level that the table lacks.
-        cells = dict.fromkeys([*levels, column.gap])
+        cells = dict.fromkeys([*levels, column.missing_cell])
         levels = [cell for cell in cells if cell is not None and cell is not REFUSED]
         hashes = dict(zip(levels, _hashes([_word(level) for level in levels]), strict=True))
     if not tested <= set(hashes.values()):
         raise SourceError(
             f"CatBoost keeps only hashes of the categories of {brief(column.name)}. {PASS_DATA}"
         )
-    return column.encoded(hashes, REFUSED, -1) if hashes else column.with_gap(REFUSED)
+    return column.encoded(hashes, REFUSED, -1) if hashes else column.with_missing_as(REFUSED)
 
 
 def _word(cell: Any) -> str:

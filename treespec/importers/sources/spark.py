@@ -129,7 +129,9 @@ def _folded(stages: Sequence[Any]) -> tuple[dict[str, list[Column]], dict[str, t
         keeps = stage.getHandleInvalid() == "keep"
         if is_a(stage, "pyspark", "VectorAssembler"):
             columns = [column for name in stage.getInputCols() for column in columns_of(name)]
-            made[stage.getOutputCol()] = [c if keeps else c.with_gap(REFUSED) for c in columns]
+            made[stage.getOutputCol()] = [
+                c if keeps else c.with_missing_as(REFUSED) for c in columns
+            ]
             continue
         is_single = stage.isSet("inputCol")
         names = [stage.getInputCol()] if is_single else stage.getInputCols()

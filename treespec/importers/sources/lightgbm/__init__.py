@@ -9,7 +9,7 @@ from typing import Any
 from treespec.errors import brief
 from treespec.importers.asking import Ask, asking, booster_answers
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
-from treespec.importers.columns import Numbers, from_pandas, noting_gaps
+from treespec.importers.columns import Numbers, from_pandas, with_seen_missing
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted, unsupported
 from treespec.importers.overrides import refuse_overrides
@@ -142,7 +142,7 @@ def _inputs(saved: SavedModel, context: Context) -> tuple[Inputs, list[int]]:
         elif thresholds and _MISSING_ZERO in missing_types:
             raise unsupported("a model that was trained both with and without zero_as_missing")
     seen = {index for index, tests in tested.items() if tests.missing_types != {_MISSING_NONE}}
-    return inputs.with_columns(noting_gaps(columns, seen)), placement
+    return inputs.with_columns(with_seen_missing(columns, seen)), placement
 
 
 def _tested_columns(raw_trees: Sequence[Section]) -> dict[int, ColumnTests]:

@@ -90,7 +90,7 @@ def derive(source: Field, derived: Element, is_exact_in_float32: bool) -> Field:
         filling = typed(text, data_type)
         if isinstance(column, Numbers) and column.float32 and data_type != "float":
             column = replace(column.computed(ROUND), float32=False)  # The filling is not rounded.
-        column = column.noting_gaps().with_gap(filling)
+        column = column.with_seen_missing().with_missing_as(filling)
     keeps_order = (data_type, optype) == (field.data_type, field.optype)
     return Field(column, data_type, optype, field.order if keeps_order else ())
 

@@ -266,7 +266,7 @@ def _field(lineage: Lineage, values: list[Value] | None, tests: list[Element]) -
     column = source.numbers(treatments) if values is None else source.categories(values, treatments)
     is_filled = any(treatment.missing not in (None, REFUSED) for treatment in treatments)
     if is_filled or any(test.get("operator") in ("isMissing", "isNotMissing") for test in tests):
-        column = column.noting_gaps()
+        column = column.with_seen_missing()
     optype = treatments[-1].optype
     order = tuple(source.valid) if optype == "ordinal" else ()
     field = Field(column, source.data_type, optype, order)

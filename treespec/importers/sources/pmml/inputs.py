@@ -177,7 +177,9 @@ class DataField:
                     first = holes.pop().first
                 holes.append(Hole(first, last, cells[0]))
             first = above(last)
-        return Numbers(self.name, is_float32, holes=tuple(holes), gap=self.cell(None, treatments))
+        return Numbers(
+            self.name, is_float32, holes=tuple(holes), missing_cell=self.cell(None, treatments)
+        )
 
 
 def _bounds(interval: Element) -> tuple[float, float]:

@@ -21,7 +21,7 @@ from treespec.model.reshape import Expansion
 
 
 class _NoNode(Enum):
-    """The ends of a walk that reach no node. A Target's default stands in for NULL alone."""
+    """The results of a walk that reaches no node. A Target's default stands in for NULL alone."""
 
     NULL = "the tree has no result"
     FAILURE = "the row is an error"

@@ -73,11 +73,11 @@ def _codes(encoder: Any, position: int, levels: list[Any]) -> dict[Any, Cell]:
 def _encoded(column: Column, codes: dict[Any, Cell], other: Cell) -> Column:
     missing = [level for level in codes if cell_of(level) is None]
     if missing == [None] and isinstance(column, Numbers) and column.none_risk:
-        if column.gap is not None and column.gap in codes:
+        if column.missing_cell is not None and column.missing_cell in codes:
             raise asking_about_none(column.name)
         # The imputer's filling is no category, so training had None and never NaN.
-        column = replace(column, gap=None)
-    if len(missing) > 1 or (missing == [None] and column.gap is not None):
+        column = replace(column, missing_cell=None)
+    if len(missing) > 1 or (missing == [None] and column.missing_cell is not None):
         raise unsupported(
             f"a model that tells None from NaN in {brief(column.name)}",
             "Write every missing value as NaN before fitting.",

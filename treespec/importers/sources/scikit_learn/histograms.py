@@ -3,7 +3,7 @@
 from typing import Any
 
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
-from treespec.importers.columns import noting_gaps
+from treespec.importers.columns import with_seen_missing
 from treespec.importers.context import Context
 from treespec.importers.errors import check_fitted, unsupported
 from treespec.importers.source import Imported, is_a
@@ -43,7 +43,7 @@ def read(source: Any, context: Context) -> Imported:
         # The trees number their columns with the categories first.
         columns = [columns[i] for i in (~source.is_categorical_).argsort(kind="stable")]
     seen = set().union(*(_seen_missing(p.nodes) for row in source._predictors for p in row))
-    inputs = inputs.with_columns(noting_gaps(columns, seen))
+    inputs = inputs.with_columns(with_seen_missing(columns, seen))
     builder = Builder(inputs)
     outputs = classes if classes is not None and link == "softmax" else [None]
     trees = [

@@ -75,7 +75,9 @@ def _side_by_side(transformer: Any, inputs: Inputs) -> Inputs:
 
 
 def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
-    columns = [_marked(column, imputer.missing_values).noting_gaps() for column in inputs.columns]
+    columns = [
+        _marked(column, imputer.missing_values).with_seen_missing() for column in inputs.columns
+    ]
     dtype = scalers.fitted_dtype(imputer)
     if dtype == "float32" or (dtype != "object" and common_dtype(columns) == "float32"):
         columns = [column.given_as_float32() for column in columns]
@@ -93,15 +95,17 @@ def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
         column = columns[position]
         if passes_none and column.holds_none:
             filled.append(replace(column, blank=None))
-        elif passes_none and column.holds_none is None and column.gap is None:
+        elif passes_none and column.holds_none is None and column.missing_cell is None:
             # Numbers are objects beside text. By themselves, they are so mostly because of None.
-            filled.append(replace(column.with_gap(fill), none_risk="low" if has_text else "high"))
+            filled.append(
+                replace(column.with_missing_as(fill), none_risk="low" if has_text else "high")
+            )
         else:
-            filled.append(column.with_gap(fill))
+            filled.append(column.with_missing_as(fill))
     if imputer.add_indicator:
         for column in (columns[position] for position in imputer.indicator_.features_):
             is_overlooked = passes_none and column.holds_none
-            column = replace(column.with_gap(0.0), blank=None) if is_overlooked else column
+            column = replace(column.with_missing_as(0.0), blank=None) if is_overlooked else column
             filled.append(column.indicator())
     return inputs.with_columns(filled)
 
@@ -122,7 +126,7 @@ def _marked(column: Column, marker: Any) -> Column:
 def _selected(selector: Any, inputs: Inputs) -> Inputs:
     columns = _in_one_array(selector, inputs).columns
     if not selector.__sklearn_tags__().input_tags.allow_nan:
-        columns = [column.with_gap(REFUSED) for column in columns]
+        columns = [column.with_missing_as(REFUSED) for column in columns]
     is_kept = selector.get_support()
     idle = [*inputs.idle, *compress(columns, ~is_kept)]
     return replace(inputs, columns=list(compress(columns, is_kept)), idle=idle)

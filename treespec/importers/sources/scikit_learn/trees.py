@@ -7,7 +7,7 @@ import numpy as np
 
 from treespec.importers.binary_trees import BinaryTree, BinaryTreeReader
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
-from treespec.importers.columns import REFUSED, noting_gaps
+from treespec.importers.columns import REFUSED, with_seen_missing
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted, unsupported
 from treespec.importers.source import Imported, is_a
@@ -84,14 +84,14 @@ def _inputs(source: Any, raw_trees: Sequence[Any], context: Context) -> Inputs:
     if not takes_missing or not getattr(source, "estimators_", [source])[0]._support_missing_values(
         None
     ):
-        return inputs.with_columns([column.with_gap(REFUSED) for column in columns])
+        return inputs.with_columns([column.with_missing_as(REFUSED) for column in columns])
     seen: set[int] = set()
     for raw in raw_trees:
         # Where training had no missing values, they go to the child with more rows.
         is_larger = raw.n_node_samples[raw.children_left] > raw.n_node_samples[raw.children_right]
         is_chosen = (raw.missing_go_to_left != is_larger) | (raw.threshold == float("inf"))
         seen.update(raw.feature[is_chosen & (raw.children_left >= 0)].tolist())
-    return inputs.with_columns(noting_gaps(columns, seen))
+    return inputs.with_columns(with_seen_missing(columns, seen))
 
 
 def _boosting(source: Any) -> Combine:
@@ -112,8 +112,12 @@ def _leaves(
 ) -> Leaves:
     at = np.flatnonzero(raw.children_left < 0)
     values, rows, totals = raw.value[at, 0], raw.n_node_samples[at], raw.weighted_n_node_samples[at]
-    is_shares = classes is not None and not (combine and combine.method == "sum")
-    if not np.isfinite(values).all() or (totals < 0).any() or (is_shares and (values < 0).any()):
+    holds_probabilities = classes is not None and not (combine and combine.method == "sum")
+    if (
+        not np.isfinite(values).all()
+        or (totals < 0).any()
+        or (holds_probabilities and (values < 0).any())
+    ):
         raise unsupported("a leaf with an infinite value, or a negative weight")
     weights = np.where(totals == rows, np.nan, totals)
     if combine is not None and combine.method == "sum":
@@ -167,7 +171,7 @@ def _tree(raw: Any, in_order: Leaves, builder: Builder, output: Value | None) ->
 
 
 def _mixed(word: int) -> int:
-    """The "lowbias32" hash, by which extra trees deal categories to their children."""
+    """The "lowbias32" hash, by which extra trees assign categories to their children."""
     word = (word ^ word >> 16) * 0x7FEB352D & _WORD
     word = (word ^ word >> 15) * 0x846CA68B & _WORD
     return word ^ word >> 16

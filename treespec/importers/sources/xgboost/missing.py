@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from treespec.errors import OptionError, brief
-from treespec.importers.columns import Column, noting_gaps
+from treespec.importers.columns import Column, with_seen_missing
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError
 from treespec.importers.user_rows import is_sparse_matrix, source_table
@@ -55,7 +55,7 @@ def with_missing_values(
         )
         if goes_left and child >= 0
     }
-    columns = noting_gaps(inputs.columns, seen)
+    columns = with_seen_missing(inputs.columns, seen)
     markers = set() if math.isnan(marker) else {to_float32(marker)}
     if context.inputs is None and is_sparse_matrix(context.raw_data):
         if markers != {0} and not context.raw_data.tocsr().data.all():
@@ -122,7 +122,7 @@ def _columns_of_ones(splits: Sequence[_Split]) -> set[int]:
 
 
 def _mostly_missing_columns(splits: Sequence[_Split]) -> set[int]:
-    """Columns that had missing values, if nearly every split sends most rows their way."""
+    """Columns that had missing values, if nearly every split sends most rows down their branch."""
     # Where training had no missing values, all splits have the same default branch.
     if len(splits) < _FEWEST_SPLITS or len({split.default_left for split in splits}) == 1:
         return set()
