@@ -18,7 +18,7 @@ def reloaded(source, **options):
 def trial_rows(model, rows, with_missing=True, unseen=True):
     """Real rows, edge rows, a missing value in each column and an unseen value in each category.
 
-    ``with_missing`` may list the only columns that can have one.
+    ``with_missing`` may list the only columns that can have missing values.
     """
     edges = treespec.cases(model, limit=3000)[list(model.features)]
     plain = rows.astype({name: object for name in rows if rows[name].dtype.kind not in "fiu"})

@@ -2,7 +2,12 @@
 
 import numpy as np
 import pytest
-from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -10,7 +15,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 import treespec
 from tests.support.paths import library
-from treespec.importers.binary_trees import BinaryTreeReader
+from treespec.importers import binary_trees
+from treespec.importers.binary_trees import BinaryTree, BinaryTreeReader
+from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
+from treespec.importers.columns import Numbers
+from treespec.importers.context import Inputs
+from treespec.model import ValueLeaf
+from treespec.model.arrays import Leaves
+from treespec.model.columns import NUMBER
 
 FEW = {"n_estimators": 4, "random_state": 0}
 SOURCES = {
@@ -19,16 +31,29 @@ SOURCES = {
     "refuses missing": lambda: GradientBoostingClassifier(max_depth=5, **FEW),
     "pipeline": lambda: make_pipeline(SimpleImputer(), MinMaxScaler(), DecisionTreeClassifier()),
     "xgboost": lambda: library("xgboost").XGBRegressor(max_depth=7, n_jobs=1, **FEW),
+    "lightgbm": lambda: library("lightgbm").LGBMClassifier(
+        min_child_samples=2, n_jobs=1, verbose=-1, **FEW
+    ),
+    "histograms": lambda: HistGradientBoostingClassifier(max_iter=4, min_samples_leaf=2),
 }
+CASES = [(name, False) for name in SOURCES] + [
+    (name, True) for name in SOURCES if name != "refuses missing"
+]
 
 
-@pytest.mark.parametrize("name", SOURCES)
-def test_the_same_trees_either_way(name, kernel_mode, monkeypatch):
+@pytest.fixture(autouse=True)
+def small_models_may_compile(monkeypatch):
+    monkeypatch.setattr(binary_trees, "_NODES_WORTH_NUMBA", 0)
+
+
+@pytest.mark.parametrize(("name", "has_missing"), CASES)
+def test_the_same_trees_either_way(name, has_missing, kernel_mode, monkeypatch):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(300, 2))  # With so few columns, chains on one of them abound.
     target = (np.sin(4 * rows).sum(axis=1) + rng.normal(size=300) > 0).astype(int)
-    if name in ("pipeline", "xgboost"):
-        rows[::7, 0] = np.nan
+    rows[::11, 1] = 0.0  # LightGBM has its own rule for cuts at zero.
+    if has_missing:
+        rows[rng.random(rows.shape) < 0.15] = np.nan
     source, read, quick = SOURCES[name]().fit(rows, target), BinaryTreeReader.tree, []
 
     def recording(*arguments):
@@ -38,6 +63,39 @@ def test_the_same_trees_either_way(name, kernel_mode, monkeypatch):
     monkeypatch.setattr(BinaryTreeReader, "tree", recording)
     model = treespec.import_model(source, data=rows)
     monkeypatch.setattr(BinaryTreeReader, "tree", lambda *_: None)
-    assert any(quick) and treespec.dumps(
-        treespec.import_model(source, data=rows)
-    ) == treespec.dumps(model)
+    assert quick and all(quick)
+    slow = treespec.import_model(source, data=rows)
+    assert slow == model and treespec.dumps(slow) == treespec.dumps(model)
+
+
+def test_any_mixture_of_cuts_and_tests_for_missing_values(kernel_mode):
+    """Chains with a cut at infinity at any point, and branches that nothing reaches."""
+    rng, columns = np.random.default_rng(0), [Numbers("a"), Numbers("b", float32=True)]
+    builder, n_quick = Builder(Inputs(["a", "b"], columns, by_name=True)), 0
+    reader = BinaryTreeReader(builder, 0)
+    for _ in range(1500):
+        n_splits = rng.integers(1, 6)
+        left, right = np.full((2, 2 * n_splits + 1), -1)
+        for child in range(1, len(left), 2):
+            parent = rng.choice(np.flatnonzero(left[:child] < 0))
+            left[parent], right[parent] = child, child + 1
+        column = (rng.random(len(left)) < 0.25).astype(int)
+        threshold = rng.choice([-np.inf, 1, 2, 3, 4, 5, np.inf, np.inf], len(left))
+        goes_left = rng.random(len(left)) < 0.35
+        leaves = Leaves.of_kind(NUMBER, np.flatnonzero(left < 0))
+        source = BinaryTree(left, right, column, threshold, goes_left, True, leaves)
+        if tree := reader.tree(source, None):
+            assert tree == built(source, builder)
+            n_quick += np.isinf(threshold[left >= 0]).any()
+    assert n_quick > 100
+
+
+def built(source, builder):
+    def expand(node):
+        if source.left[node] < 0:
+            return ValueLeaf(float(node))
+        missing = LEFT if source.missing_goes_left[node] else RIGHT
+        branches = builder.cut(source.column[node], source.threshold[node], True, missing)
+        return [(test, (source.left, source.right)[side][node]) for test, side in branches]
+
+    return build_tree(0, expand, len(source.left))

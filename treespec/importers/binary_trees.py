@@ -1,9 +1,10 @@
 """A source's tree of cuts on numbers, given as arrays, straight to a ``Tree``.
 
-It gives just what ``builder.build_tree`` would, some fifty times as fast, for the trees that make
+It gives just what ``builder.build_tree`` would, many times as fast, for the trees that make
 up nearly every large model. Any other tree is left to that.
 """
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from treespec.model.float_arrays import above, cuts_at
 
 _NEITHER = -1
 _STEPS_FOR_A_NODE = 20
+# Loading numba takes as long as plain Python needs for about this many nodes.
+_NODES_WORTH_NUMBA = 300_000
 
 
 class BinaryTree(NamedTuple):
@@ -58,10 +61,12 @@ class BinaryTreeReader:
                 for c in self._columns
             ]
         )
-        _merge_chains.expect(_STEPS_FOR_A_NODE * n_nodes)
+        self._may_compile = n_nodes >= _NODES_WORTH_NUMBA or "numba" in sys.modules
+        if self._may_compile:
+            _merge_chains.expect(_STEPS_FOR_A_NODE * n_nodes)
 
     def tree(self, source: BinaryTree, output: Value | None) -> Tree | None:
-        """None for a tree that tests a category, or has a branch that no number can reach."""
+        """None for a tree that tests a category, or has a branch that no row can reach."""
         size, splits = len(source.left), np.flatnonzero(source.left >= 0)
         columns = source.column[splits]
         children = np.concatenate([source.left[splits], source.right[splits]])
@@ -74,7 +79,9 @@ class BinaryTreeReader:
         cut[splits], missing_side[splits] = self._in_users_units(source, splits)
         links = np.stack([source.left, source.right]).astype(np.int64)
         whole, bounds = np.zeros((5, size), np.int64), np.zeros((2, size))
-        merge = _merge_chains.sized(_STEPS_FOR_A_NODE * size)
+        merge = _merge_chains.plain
+        if self._may_compile:
+            merge = _merge_chains.sized(_STEPS_FOR_A_NODE * size)
         if (count := merge(links, feature, cut, missing_side, whole, bounds)) < 0:
             return None
         parent, depth, takes_missing, order, _ = whole
@@ -117,7 +124,9 @@ def _merge_chains(
 
     Such a chain's branches take the numbers between neighbouring cuts. Missing values go where the
     chain sends them. If none can arrive, they are put on the chain's first branch, as ``reshape``
-    does, while a split that stands alone keeps what its source says.
+    does, while a split that stands alone keeps what its source says. A cut beyond all the
+    numbers that arrive, as one at infinity is, parts them from missing values. In a chain, or at
+    infinity, the branch for missing values then takes no numbers, and is the last of its split.
 
     Args:
         links: Shape (2, nodes): the left and right children.
@@ -127,7 +136,7 @@ def _merge_chains(
         bounds: Shape (2, nodes), filled with the cuts below and above each node's branch.
 
     Returns:
-        The number of nodes listed, or -1 if some cut leaves one of its sides without numbers.
+        The number of nodes listed, or -1 if nothing can reach one side of some cut.
     """
     parent, depth, takes_missing, order, stack = whole[0], whole[1], whole[2], whole[3], whole[4]
     n_listed, n_waiting = 0, 1
@@ -152,19 +161,37 @@ def _merge_chains(
                     floor = max(floor, cut[ancestor])
                 missing_arrives = missing_arrives and missing_side[ancestor] == side
             below = ancestor
+        missing_alone = _NEITHER  # The side that only missing values reach.
         if not floor < cut[node] < ceiling:
-            return -1
+            missing_alone = LEFT if cut[node] <= floor else RIGHT
+            is_reached = missing_arrives and missing_side[node] == missing_alone
+            if not (is_reached and floor < ceiling and cut[node] > -np.inf):
+                return -1
         left, right = links[LEFT, node], links[RIGHT, node]
         taker = missing_side[node]
         is_chain = continues or feature[left] == tested or feature[right] == tested
         if is_chain and not missing_arrives and taker != _NEITHER:
             taker = LEFT if not continues or takes_missing[node] else _NEITHER
-        bounds[0, left], bounds[1, left] = bounds[0, node] if continues else -np.inf, cut[node]
-        bounds[0, right], bounds[1, right] = cut[node], bounds[1, node] if continues else np.inf
+        low = bounds[0, node] if continues else -np.inf
+        high = bounds[1, node] if continues else np.inf
+        bounds[0, left], bounds[1, left] = low, cut[node]
+        bounds[0, right], bounds[1, right] = cut[node], high
+        if not is_chain and cut[node] < np.inf:
+            missing_alone = _NEITHER
+        if missing_alone != _NEITHER:
+            empty, whole_range = (left, right) if missing_alone == LEFT else (right, left)
+            bounds[0, empty], bounds[1, empty] = np.inf, -np.inf
+            bounds[0, whole_range], bounds[1, whole_range] = low, high
         for side in (RIGHT, LEFT):
             child = links[side, node]
             parent[child], takes_missing[child] = node, taker == side
             depth[child] = depth[node] if continues else depth[node] + 1
-            stack[n_waiting] = child
+            slot = n_waiting
+            if side == missing_alone:
+                # It waits beneath the other branches of its chain, which are at its own depth.
+                while slot and depth[stack[slot - 1]] == depth[child]:
+                    stack[slot] = stack[slot - 1]
+                    slot -= 1
+            stack[slot] = child
             n_waiting += 1
     return n_listed

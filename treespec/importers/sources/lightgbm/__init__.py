@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -18,7 +18,9 @@ from treespec.importers.sources.lightgbm.levels import ColumnTests, pandas_level
 from treespec.importers.sources.lightgbm.text import SavedModel, Section, integers, parse
 from treespec.importers.sources.scikit_learn.estimators import bit_positions, classes_of
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value, ValueLeaf
+from treespec.model.bulk import suits_arrays
 from treespec.model.combine import Link
+from treespec.model.floats import below
 
 OPTIONS = ("category_codes",)
 
@@ -34,6 +36,8 @@ _ZERO = 1.0000000180025095e-35
 # A node's decision_type holds these flags, and above them its missing type.
 _IS_CATEGORY, _DEFAULT_LEFT = 1, 2
 _MISSING_NONE, _MISSING_ZERO = 0, 1
+# Below this, numpy's cost for each call outweighs what it saves on a tree.
+_FEWEST_LEAVES_FOR_ARRAYS = 16
 _FILE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*tree\r?\nversion=")
 
 
@@ -91,11 +95,11 @@ def _read(
     classes, combine = _outputs(header, labels)
     inputs, placement = _inputs(saved, context)
     builder, width = Builder(inputs), int(header["num_tree_per_iteration"])
-    trees = []
+    read_tree, trees = _tree_reader(builder, raw_trees, inputs.is_sparse), []
     for position, raw in enumerate(raw_trees):
         leaves = _leaves(raw, is_averaged_number=combine == Combine("mean"))
         output = classes[position % width] if classes and width > 1 else None
-        trees.append(_tree(raw, leaves, builder, output, inputs.is_sparse))
+        trees.append(read_tree(raw, leaves, output))
     return Imported(Model(trees, builder.features, classes, combine=combine), inputs), placement
 
 
@@ -179,6 +183,37 @@ def _leaves(raw: Section, is_averaged_number: bool) -> list[Leaf]:
     return list(map(ScoreLeaf, zip(values), rows))
 
 
+def _tree_reader(
+    builder: Builder, raw_trees: Sequence[Section], is_sparse: bool
+) -> Callable[[Section, Sequence[Leaf], Value | None], Tree]:
+    """``_tree`` for the trees of one model, by way of arrays where that is quicker."""
+    n_nodes = sum(2 * int(raw["num_leaves"]) - 1 for raw in raw_trees)
+    if not suits_arrays(n_nodes):
+        return lambda raw, leaves, output: _tree(raw, leaves, builder, output, is_sparse)
+    from treespec.importers.binary_trees import BinaryTreeReader
+    from treespec.importers.sources.lightgbm.arrays import binary_tree
+
+    reader = BinaryTreeReader(builder, n_nodes)
+
+    def read(raw: Section, leaves: Sequence[Leaf], output: Value | None) -> Tree:
+        (flags,), tree = integers(raw, "decision_type"), None
+        if len(leaves) >= _FEWEST_LEAVES_FOR_ARRAYS and not any(f & _IS_CATEGORY for f in flags):
+            cuts = [_cut(*split, is_sparse) for split in zip(_thresholds(raw), flags, strict=True)]
+            tree = reader.tree(binary_tree(raw, cuts, leaves), output)
+        return tree or _tree(raw, leaves, builder, output, is_sparse)
+
+    return read
+
+
+def _cut(threshold: float, flags: int, is_sparse: bool) -> tuple[float, bool]:
+    """The last number that goes left at a split, and whether a missing value does."""
+    # Where training had no missing values, one counts as zero.
+    missing_goes_left = bool(flags & _DEFAULT_LEFT) if flags >> 2 else threshold >= 0
+    if -_ZERO <= threshold < _ZERO and not is_sparse:
+        threshold = _ZERO if threshold >= 0 else below(-_ZERO)
+    return threshold, missing_goes_left
+
+
 def _tree(
     raw: Section, leaves: Sequence[Leaf], builder: Builder, output: Value | None, is_sparse: bool
 ) -> Tree:
@@ -189,17 +224,12 @@ def _tree(
     def expand(node: int) -> Leaf | list[tuple[Condition, int]]:
         if node < 0:
             return leaves[~node]
-        threshold, inclusive = thresholds[node], True
+        threshold = thresholds[node]
         if flags[node] & _IS_CATEGORY:
             branches = builder.among(columns[node], category_sets[int(threshold)], LEFT, RIGHT)
         else:
-            # Where training had no missing values, one counts as zero.
-            goes_left = flags[node] & _DEFAULT_LEFT if flags[node] >> 2 else threshold >= 0
-            if -_ZERO <= threshold < _ZERO and not is_sparse:
-                threshold, inclusive = (_ZERO, True) if threshold >= 0 else (-_ZERO, False)
-            branches = builder.cut(
-                columns[node], threshold, inclusive, LEFT if goes_left else RIGHT
-            )
+            cut, missing_goes_left = _cut(threshold, flags[node], is_sparse)
+            branches = builder.cut(columns[node], cut, True, LEFT if missing_goes_left else RIGHT)
         children = lefts[node], rights[node]
         return [(condition, children[side]) for condition, side in branches]
 

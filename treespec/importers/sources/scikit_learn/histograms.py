@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from treespec.importers.binary_trees import BinaryTree, BinaryTreeReader
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import with_seen_missing
 from treespec.importers.context import Context
@@ -15,6 +18,8 @@ from treespec.importers.sources.scikit_learn.estimators import (
     natively_encoded,
 )
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
+from treespec.model.arrays import Leaves
+from treespec.model.columns import SCORES
 from treespec.model.combine import Link
 
 _LINKS: dict[str, Link] = {
@@ -45,9 +50,10 @@ def read(source: Any, context: Context) -> Imported:
     seen = set().union(*(_seen_missing(p.nodes) for row in source._predictors for p in row))
     inputs = inputs.with_columns(with_seen_missing(columns, seen))
     builder = Builder(inputs)
+    reader = BinaryTreeReader(builder, sum(len(p.nodes) for row in source._predictors for p in row))
     outputs = classes if classes is not None and link == "softmax" else [None]
     trees = [
-        _tree(predictor, builder, output)
+        _quick_tree(predictor.nodes, reader, output) or _tree(predictor, builder, output)
         for predictors in source._predictors
         for predictor, output in zip(predictors, outputs, strict=True)
     ]
@@ -61,6 +67,22 @@ def _seen_missing(nodes: Any) -> set[int]:
     is_larger = nodes["count"][nodes["left"]] > nodes["count"][nodes["right"]]
     is_chosen = (nodes["missing_go_to_left"] != is_larger) | (nodes["num_threshold"] > 1e308)
     return set(nodes["feature_idx"][is_chosen & (nodes["is_leaf"] == 0)].tolist())
+
+
+def _quick_tree(nodes: Any, reader: BinaryTreeReader, output: Value | None) -> Tree | None:
+    if nodes["is_categorical"].any():
+        return None
+    is_leaf = nodes["is_leaf"] != 0
+    binary = BinaryTree(
+        left=np.where(is_leaf, -1, nodes["left"].astype(np.int64)),
+        right=nodes["right"].astype(np.int64),
+        column=nodes["feature_idx"],
+        threshold=nodes["num_threshold"],
+        missing_goes_left=nodes["missing_go_to_left"],
+        inclusive=True,
+        leaves=Leaves.of_kind(SCORES, nodes["value"][is_leaf], rows=nodes["count"][is_leaf]),
+    )
+    return reader.tree(binary, output)
 
 
 def _tree(predictor: Any, builder: Builder, output: Value | None) -> Tree:
