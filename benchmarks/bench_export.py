@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import m2cgen
@@ -18,6 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import treespec
 from benchmarks.timing import duration, print_table, race, ratio
+from treespec.codegen import languages
+from treespec.codegen.sql.dialects import DIALECTS
 from treespec.model.floats import shortest_threshold
 
 N_FEATURES, N_TRAINING, N_ROWS = 20, 1500, 5000
@@ -73,6 +76,16 @@ def export_times(source, language):
 
     theirs = getattr(m2cgen, f"export_to_{language}")
     return compare({"m2cgen": lambda: theirs(source), "treespec": ours}, rounds=3)
+
+
+def target_times(source):
+    """For each target, an export against the ``dumps`` of the same model."""
+    model = treespec.import_model(source)
+    targets = {language: {"to": language} for language in languages() if language != "sql"}
+    targets |= {dialect: {"to": "sql", "dialect": dialect} for dialect in DIALECTS}
+    for name, options in targets.items():
+        export = partial(treespec.export, model, **options)
+        yield name, *compare({"dumps": partial(treespec.dumps, model), "export": export}, rounds=2)
 
 
 def command_times(source, folder):
@@ -159,6 +172,8 @@ def main():
 
         table("Export to Python", "m2cgen", lambda source, _: export_times(source, "python"))
         table("Export to C", "m2cgen", lambda source, _: export_times(source, "c"))
+        rows = target_times(models["forest of 100 trees"][0])
+        print_table("Every target, on the forest", ["target", "dumps", "export", "ratio"], rows)
         table("The export command", "m2cgen", lambda source, _: command_times(source, folder()))
         table("Exported Python, per row", "m2cgen", python_times)
         table("Exported C, per row", "tl2cgen", lambda *model: c_times(*model, folder()))

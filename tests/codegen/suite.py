@@ -186,7 +186,7 @@ def tied():
     """Votes that ``ties: earliest`` settles, and some that cannot tie."""
     sizes = [(2, 2), (3, 2), (8, 3), (14, 4)]
     cases = [Case(f"tied {size}", *close_vote(*size)) for size in sizes]
-    deep = balanced(2**12).tree
+    deep = balanced(2**10).tree
     deep = deep.with_leaves(ClassLeaf("abc"[int(3 * leaf.predict)]) for _, leaf in deep.leaves())
     trees = [deep, Tree((ClassLeaf("a"),)), Tree((ClassLeaf("b"),))]
     model = Model(trees, classes="abc", combine=Combine("vote", ties="earliest"))

@@ -34,7 +34,7 @@ def test_a_select_agrees(dialect, tmp_path):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_bare_expression_agrees(dialect, tmp_path):
     if dialect == "spark":
-        cases = suite.randomised(1) + suite.calibrated()
+        cases = suite.randomised(1) + suite.calibrated() + suite.tied()[:3]
     else:
         cases = everyday_cases() + suite.large()[:2]
     answers = sql.run(cases, tmp_path, dialect, expression=True)

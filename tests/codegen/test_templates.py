@@ -5,7 +5,7 @@ import pytest
 
 import treespec
 from tests.codegen.harness import execute, write
-from tests.codegen.suite import APPROVAL, APPROVAL_PATH, calibrated
+from tests.codegen.suite import APPROVAL, APPROVAL_PATH, calibrated, tied
 from tests.support.paths import ROOT
 from treespec.codegen import languages
 
@@ -48,6 +48,13 @@ def test_a_template_that_would_leave_out_a_calibration_is_refused(tmp_path):
     write(tmp_path, "mine.j2", macros + "{{ program(Names()).fold(model.tree, end, fork) }}")
     with pytest.raises(treespec.TreespecError, match="calibrates=true"):
         treespec.export(calibrated()[0].model, template=tmp_path / "mine.j2")
+
+
+def test_a_template_that_would_break_ties_otherwise_is_refused(tmp_path):
+    macros = "{% macro end(it) %}{% endmacro %}{% macro fork(it, yes, no) %}{% endmacro %}"
+    write(tmp_path, "mine.j2", macros + "{{ program(Names()).fold(model.trees[0], end, fork) }}")
+    with pytest.raises(treespec.TreespecError, match=r"ties: earliest.*orders_votes=true"):
+        treespec.export(tied()[0].model, template=tmp_path / "mine.j2")
 
 
 def test_a_template_can_write_the_link_by_itself(tmp_path):
