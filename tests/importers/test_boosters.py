@@ -12,13 +12,21 @@ from scipy import sparse
 import treespec
 from tests.importers.comparing import assert_same, conditions, reloaded
 from tests.support.paths import library
-from tests.support.source_models import CATEGORIES, NUMBERS, applicants, as_categories
+from tests.support.source_models import (
+    CATEGORIES,
+    NUMBERS,
+    applicants,
+    as_categories,
+    xgboost_levels,
+    xgboost_version,
+)
 
 xgboost, lightgbm, catboost = map(library, ("xgboost", "lightgbm", "catboost"))
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 PLAIN, TARGETS = applicants()
 ROWS = as_categories(PLAIN)
+LEVELS = xgboost_levels(ROWS)
 FILLED = PLAIN.fillna(dict.fromkeys(CATEGORIES, "unknown"))
 CODES = {task: np.unique(target, return_inverse=True)[1] for task, target in TARGETS.items()}
 CODES["regression"] = WORTH = TARGETS["regression"]
@@ -67,13 +75,14 @@ def refused(source, message, **options):
 )
 def test_xgboost_settings(task, options):
     rows = ROWS if options.get("enable_categorical", True) else ROWS[NUMBERS]
-    assert_same(xgb(task, **options).fit(rows, CODES[task]), rows, tolerance=1e-5)
+    source = xgb(task, **options).fit(rows, CODES[task])
+    assert_same(source, rows, tolerance=1e-5, **xgboost_levels(rows))
 
 
 @pytest.mark.parametrize("objective", ["reg:logistic", "binary:logistic", "binary:logitraw"])
 def test_xgboost_regressor_on_shares(objective):
     source = xgb("regression", objective=objective).fit(ROWS, CODES["binary"])
-    assert_same(source, ROWS, tolerance=1e-5)
+    assert_same(source, ROWS, tolerance=1e-5, **LEVELS)
 
 
 def test_xgboost_rounds_input_to_float32():
@@ -90,18 +99,18 @@ def test_xgboost_rounds_input_to_float32():
 def test_xgboost_early_stopping_counts_for_the_wrapper_but_not_the_booster(task, tmp_path):
     source = xgb(task, n_estimators=20, early_stopping_rounds=3)
     source.fit(ROWS, CODES[task], eval_set=[(ROWS, CODES[task][::-1])], verbose=False)
-    model = assert_same(source, ROWS, tolerance=1e-5)
+    model = assert_same(source, ROWS, tolerance=1e-5, **LEVELS)
     booster = source.get_booster()
-    whole = reloaded(booster)
+    whole = reloaded(booster, **LEVELS)
     assert len(model.trees) < len(whole.trees) == len(booster.get_dump())
     for suffix in ("json", "ubj"):
         source.save_model(tmp_path / f"wrapper.{suffix}")
-        assert reloaded(tmp_path / f"wrapper.{suffix}") == model
+        assert reloaded(tmp_path / f"wrapper.{suffix}", **LEVELS) == model
     booster.save_model(tmp_path / "booster.json")
     refused(tmp_path / "booster.json", "--rounds best or --rounds all")
     for saved in (tmp_path / "booster.json", tmp_path / "wrapper.json", booster, source):
-        assert reloaded(saved, rounds="all") == whole
-        assert reloaded(saved, rounds="best") == model
+        assert reloaded(saved, rounds="all", **LEVELS) == whole
+        assert reloaded(saved, rounds="best", **LEVELS) == model
 
 
 def test_xgboost_is_told_the_marker_that_its_booster_and_files_forget(cli, tmp_path):
@@ -152,7 +161,7 @@ def test_xgboost_names_in_any_script_and_integer_levels():
     model = reloaded(source, data=rows)
     assert model.features["housing"].values == ("é", "自己的", "ü rent")
     np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-5)
-    if tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 4):
+    if (3, 1) <= xgboost_version() < (3, 4):
         refused(source, "garbles category names")
 
 
@@ -426,7 +435,7 @@ def test_refusals():
 
 
 def test_files_import_without_their_libraries(tmp_path):
-    xgb("binary").fit(ROWS, CODES["binary"]).save_model(tmp_path / "x.json")
+    xgb("binary").fit(ROWS[NUMBERS], CODES["binary"]).save_model(tmp_path / "x.json")
     lgb("binary").fit(ROWS, CODES["binary"]).booster_.save_model(tmp_path / "l.txt")
     script = (
         "import sys, treespec; [treespec.import_model(name) for name in ('x.json', 'l.txt')]; "

@@ -9,7 +9,7 @@ from sklearn import compose, ensemble, impute, pipeline, preprocessing, tree
 
 from tests.importers.comparing import assert_same
 from tests.support.paths import library, public
-from tests.support.source_models import as_categories
+from tests.support.source_models import as_categories, xgboost_levels
 
 TABLES = {"binary": "credit-g", "multiclass": "hypothyroid", "regression": "autompg"}
 SCIKIT_LEARN = {
@@ -71,7 +71,7 @@ def test_xgboost(task, with_missing, categories):
     rows, target = as_categories(rows), target if task == "regression" else pd.factorize(target)[0]
     source = getattr(library("xgboost"), "XGB" + role(task))
     source = source(n_estimators=4, max_depth=4, enable_categorical=True, n_jobs=1)
-    assert_same(source.fit(rows, target), rows, tolerance=1e-5)
+    assert_same(source.fit(rows, target), rows, tolerance=1e-5, **xgboost_levels(rows))
 
 
 @TASKS

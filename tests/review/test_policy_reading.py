@@ -74,3 +74,8 @@ def test_another_form_of_a_word_is_not_guessed(subject, target, classes):
     )
     with pytest.raises(treespec.TreespecError, match="neither the target nor a class"):
         treespec.check(model, [f"{subject} never falls as x rises"])
+
+
+def test_a_category_may_be_named_inf():
+    model = spec("{k is inf: a, else: b}", "k: {type: category, values: [inf, sup]}")
+    assert treespec.check(model, ["when k is inf, predict a"]).passed

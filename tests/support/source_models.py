@@ -42,6 +42,15 @@ def applicants(count=400, gaps=True, seed=0):
     return rows, targets
 
 
+def xgboost_version():
+    return tuple(map(int, library("xgboost").__version__.split(".")[:2]))
+
+
+def xgboost_levels(rows):
+    """The options that the installed XGBoost needs for categories: before 3.1 it keeps no names."""
+    return {"data": rows} if xgboost_version() < (3, 1) else {}
+
+
 def as_categories(rows):
     return rows.astype({name: "category" for name in rows if rows[name].dtype.kind not in "fiub"})
 
@@ -64,11 +73,11 @@ def imported(name):
         xgboost = library("xgboost")
         settings = {"n_estimators": 5, "max_depth": 3, "enable_categorical": True, "n_jobs": 1}
         if name == "xgboost":
-            return treespec.import_model(
-                xgboost.XGBClassifier(**settings).fit(rows, codes["binary"])
-            )
-        source = xgboost.XGBRegressor(objective="reg:gamma", missing=0, **settings)
-        return treespec.import_model(source.fit(rows, targets["regression"]))
+            source = xgboost.XGBClassifier(**settings).fit(rows, codes["binary"])
+        else:
+            source = xgboost.XGBRegressor(objective="reg:gamma", missing=0, **settings)
+            source.fit(rows, targets["regression"])
+        return treespec.import_model(source, **xgboost_levels(rows))
     source = library("lightgbm").LGBMClassifier(
         n_estimators=3, num_leaves=8, zero_as_missing="zero" in name, n_jobs=1, verbose=-1
     )

@@ -185,7 +185,7 @@ def test_a_wide_table(saved, monkeypatch):
 
 def test_an_unusual_encoding_is_named_and_can_be_overridden(saved, caplog):
     assert contents(saved("地区,好\n北京,是\n上海,否\n".encode("gbk")))["地区"] == ["北京", "上海"]
-    assert "as GB18030, which gives '地区'" in caplog.text
+    assert "as gb18030, which gives '地区'" in caplog.text.lower()
     caplog.clear()
     assert contents(saved("a\nŁ\n".encode("iso8859-2")), encoding="iso8859-2") == {"a": ["Ł"]}
     contents(saved(CLEAN))

@@ -88,12 +88,17 @@ def _number_of(word: str) -> int | float:
     return int(word) if is_integer else float(word)
 
 
+def _is_plain_number(word: str) -> bool:
+    """Whether the word is just how a finite number is spelled, as 7 is and 007 is not."""
+    return bool(_NUMBER.fullmatch(word)) and str(_number_of(word)) == word and "inf" not in word
+
+
 def _implied_feature(name: str, words: list[str]) -> Feature:
     if not words:
         return Feature(name)
     if all(word in BOOLEANS for word in words):
         return Feature(name, "category", (False, True))
-    if all(_NUMBER.fullmatch(word) and str(_number_of(word)) == word for word in words):
+    if all(map(_is_plain_number, words)):
         return Feature(name, "category", tuple(map(_number_of, words)))
     return Feature(name, "category", tuple(words))
 
