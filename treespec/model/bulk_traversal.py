@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from treespec.model import Interval, Region, Tree
-from treespec.model.arrays import Floats, Forest, Ints
+from treespec.model.arrays import Floats, Forest, Ints, Mask
+from treespec.model.traversal import splits_without_missing
 
 UNKNOWN = -1
 # Rows try a split's branches one after another.
@@ -25,7 +26,7 @@ class NumberBounds:
 
     Attributes:
         forest: The tree as arrays.
-        first, last: Shape (nodes,); the ends of the branch to each node, narrowed by its path.
+        first, last, takes_missing: Shape (nodes,); the branch to each node, narrowed by its path.
         is_plain: Shape (nodes,); whether the node is a plain split.
     """
 
@@ -38,12 +39,15 @@ class NumberBounds:
         most = np.array([c.last if isinstance(c, Interval) else 0.0 for c in allowed])
         self.first = np.maximum(branches.first, self._least[branches.feature])
         self.last = np.minimum(branches.last, most[branches.feature])
+        allows_missing = np.array([condition.missing for condition in allowed])
+        self.takes_missing = branches.takes_missing & allows_missing[branches.feature]
         previous = self._previous_on_feature()
         nodes = np.flatnonzero(previous > 0)
         above = previous[nodes]
         while len(nodes):
             self.first[nodes] = np.maximum(self.first[nodes], branches.first[above])
             self.last[nodes] = np.minimum(self.last[nodes], branches.last[above])
+            self.takes_missing[nodes] &= branches.takes_missing[above]
             above = previous[above]
             nodes, above = nodes[above > 0], above[above > 0]
         self._index_changes(previous)
@@ -81,6 +85,14 @@ class NumberBounds:
     def _key(self, feature: Ints, node: Ints) -> Ints:
         return np.asarray(feature.astype(np.int64) * (len(self._is_leaf) + 1) + node)
 
+    def at_or_below(self, is_marked: Mask) -> Mask:
+        """Shape (nodes,): whether each node, or one above it other than the root, is marked."""
+        marked = np.flatnonzero(is_marked[1:]) + 1
+        size = len(is_marked)
+        entered = np.bincount(marked, minlength=size)
+        left = np.bincount(self.forest.stop[marked], minlength=size + 1)[:size]
+        return np.asarray(np.cumsum(entered - left) > 0)
+
     def lowest(self, nodes: Ints, features: Ints) -> Floats:
         """The lowest number that ``features[i]`` can have at ``nodes[i]``."""
         bounding = self._bounding[self._keys.searchsorted(self._key(features, nodes), "right")]
@@ -106,3 +118,15 @@ class NumberBounds:
             nodes[rows] = child
             rows = rows[self.is_plain[child]]
         return np.where(self._is_leaf[nodes], nodes, UNKNOWN)
+
+
+def reachable_nodes(tree: Tree, region: Region) -> list[int] | None:
+    """The nodes that ``traversal.reachable`` gives; None unless every split is plain and has a
+    branch for missing values."""
+    if tree.n_nodes == 1 or splits_without_missing(tree):
+        return None
+    bounds = NumberBounds(tree, region)
+    if not np.all(bounds.is_plain | bounds.forest.is_leaf):
+        return None
+    is_empty = (bounds.first > bounds.last) & ~bounds.takes_missing
+    return [*np.flatnonzero(~bounds.at_or_below(is_empty)).tolist()]

@@ -30,8 +30,7 @@ def suspect_splits(tree: Tree, region: Region, effect_codes: Sequence[int]) -> l
     is_empty = (bounds.first > bounds.last) & (parent >= 0)
     empty_before = np.append(0, np.cumsum(is_empty))
     is_suspect |= empty_before[stop] > empty_before[1:]
-    empty_subtrees_left = np.cumsum(np.bincount(stop[is_empty], minlength=len(stop) + 1))
-    is_suspect |= empty_before[1:] > empty_subtrees_left[:-1]
+    is_suspect |= bounds.at_or_below(is_empty)
 
     low = np.flatnonzero((stop < stop[parent]) & ~is_suspect[parent] & (parent >= 0))
     high = stop[low]

@@ -2,12 +2,14 @@
 and from bounds, and counterexamples from a search. Where both fail, the verdict is open."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
 from treespec.model import Model, Region, Tree
+from treespec.model.bulk import suits_arrays
+from treespec.model.bulk_traversal import reachable_nodes
 from treespec.model.outcomes import Decision
 from treespec.model.traversal import Branch, Destination, LazyBranches, next_split, reachable
 from treespec.prediction.cases import Row, example_row
@@ -131,9 +133,15 @@ class _Bounds:
         undecided: list[Decision] = []
         spreads = []
         for tree, branches, effects in zip(model.trees, self.branches, self.effects, strict=True):
-            nodes = [node for node, _ in reachable(branches, region)]
+            nodes: Sequence[Destination] | None = None
+            # Later regions are small, and quicker to walk than a whole tree's arrays.
+            if region is self.statement.region and suits_arrays(tree.n_nodes):
+                nodes = reachable_nodes(tree, region)
+                effects.update(all_effects(model, tree))
+            if nodes is None:
+                nodes = [node for node, _ in reachable(branches, region)]
             self.visits += len(nodes) + 5
-            reached = [effects[node][1] for node in nodes if node not in branches]
+            reached = {effects[node][1] for node in nodes if node not in branches}
             scores = np.array([own for own in reached if own])
             if not len(scores):
                 return [None], []
