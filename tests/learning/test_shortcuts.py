@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import treespec
+from treespec.learning import growing
 from treespec.learning.grower import structures
 from treespec.learning.grower.bounds import gain_bound
 from treespec.learning.grower.encoding import sort_entries
@@ -70,6 +71,13 @@ def test_no_cut_in_a_block_beats_its_bound(n_classes, is_sorted):
         bound = gain_bound(entries[start:stop], sums, stats(0, start), total, block)
         assert gains[start:stop].max() <= bound * (1 + 1e-12)
         assert block.tolist() == stats(start, stop).tolist()
+
+
+def test_entries_in_mapped_memory_give_the_same_tree(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    expected = treespec.fit(X, X.sum(axis=1))
+    monkeypatch.setattr(growing, "_MAPPED_BYTES", 1)
+    assert treespec.fit(X, X.sum(axis=1)) == expected
 
 
 @pytest.mark.parametrize("n_values", [300, 100_000])

@@ -1,5 +1,6 @@
 """Growing one tree on a dataset, with subtrees spread over threads."""
 
+import mmap
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,7 @@ from treespec.learning.thresholds import between
 # not depend on the threads, so neither does the order of the nodes.
 _SHARED_NODE, _DEFERRED_NODE = 8, 64
 _MOST_HISTOGRAM_CELLS = 1 << 22
+_MAPPED_BYTES = 1 << 25
 
 _Piece = tuple[NDArray[Any], Ints, "list[Any]"]
 
@@ -159,7 +161,7 @@ def split_kind(column: Column, settings: Settings) -> int:
 def _sample(data: Dataset, rows: Ints | None, threads: int) -> Sample:
     order = np.arange(len(data)) if rows is None else np.array(rows, np.int64)
     unsorted = [column.cells for column in data.columns if column.codes is None]
-    entries, labels = np.empty((len(unsorted), len(order)), np.int64), data.labels
+    entries, labels = _empty_entries(len(unsorted), len(order)), data.labels
     in_parallel(
         lambda slot: sort_entries(entries[slot], unsorted[slot], order, labels),
         range(len(unsorted)),
@@ -169,6 +171,16 @@ def _sample(data: Dataset, rows: Ints | None, threads: int) -> Sample:
     return Sample(
         labels, targets, data.weighted_targets, data.whole_weights, data.codes, order, entries
     )
+
+
+def _empty_entries(n_columns: int, n_rows: int) -> Ints:
+    """For a large array numpy asks for huge pages, which a virtual machine can take longer to
+    supply than the sort takes. Entries are read in order, so ordinary pages serve as well."""
+    n_bytes = 8 * n_columns * n_rows
+    if n_bytes < _MAPPED_BYTES:
+        return np.empty((n_columns, n_rows), np.int64)
+    memory = mmap.mmap(-1, n_bytes, access=mmap.ACCESS_COPY)
+    return np.frombuffer(memory, np.int64).reshape(n_columns, n_rows)
 
 
 def _params(data: Dataset, settings: Settings, n_rows: int) -> Params:
