@@ -5,7 +5,9 @@ import random
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestRegressor
 
 import treespec
 from tests.review.material import MAKERS, decision, random_pair, rows_for
@@ -19,6 +21,7 @@ from treespec.model.floats import INF, above
 from treespec.model.overlay import overlay
 from treespec.model.traversal import branches_of, reachable
 from treespec.review import probing
+from treespec.review.bulk_rounding import with_moved_cuts
 from treespec.review.diff import trees
 from treespec.review.diff.alignment import Alignment
 from treespec.review.screening import suspect_splits
@@ -93,6 +96,18 @@ def ladder(feature, n_leaves, label_of):
         return [(sides[0], (low, middle)), (sides[1], (middle, high))]
 
     return Model(Tree.build((0, n_leaves), expand), [feature], "ab")
+
+
+def test_thresholds_are_rounded_alike_on_arrays(monkeypatch):
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(300, 4))
+    source = RandomForestRegressor(3, random_state=0).fit(columns, columns.sum(axis=1))
+    model = treespec.import_model(source)
+    assert with_moved_cuts(model.trees[0], {}) == model.trees[0]
+    in_bulk, plain = with_and_without_arrays(
+        monkeypatch, lambda: treespec.simplify(model, round=True)
+    )
+    assert in_bulk == plain != model
 
 
 def test_the_screen_clears_the_splits_that_matter():

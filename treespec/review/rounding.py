@@ -1,10 +1,11 @@
 """Shortening thresholds that float32 or a scaler has left with a long tail."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from treespec.model import Condition, Feature, Interval, Leaf, Model, Split, Tree
+from treespec.model.bulk import suits_arrays
 from treespec.model.conditions import interval
 from treespec.model.floats import INF, above, below, cut_at, shortest_threshold, written_threshold
 from treespec.model.reshape import reshape
@@ -33,24 +34,39 @@ class Rounding:
 
     def __init__(self, model: Model) -> None:
         self.moves: list[Move] = []
-        self._cuts: dict[tuple[str, float], float] = {}
-        for name, cuts in cuts_of(map(branches_of, model.trees)).items():
+        self._moved: dict[str, dict[float, float]] = {}
+        for name, cuts in _cuts_by_feature(model).items():
+            moved = self._moved[name] = {}
             feature, floor = model.features[name], -INF
             for cut in cuts:
                 # Thresholds may meet but never cross, or branches would overlap.
-                floor = self._cuts[feature.name, cut] = max(floor, _short_cut(feature, cut))
+                floor = moved[cut] = max(floor, _short_cut(feature, cut))
                 if floor != cut:
                     written = (shortest_threshold(c, feature.is_float32)[0] for c in (cut, floor))
                     self.moves.append(Move(feature.name, *written))
 
     def apply(self, tree: Tree) -> Tree:
+        if suits_arrays(tree.n_nodes):
+            from treespec.review.bulk_rounding import with_moved_cuts
+
+            if (rounded := with_moved_cuts(tree, self._moved)) is not None:
+                return rounded
+
         def expand(index: int) -> Leaf | list[tuple[Condition, int]]:
             node = tree.nodes[index]
             if not isinstance(node, Split):
                 return node
-            return moved_branches(node, lambda f, cut: self._cuts.get((f.name, cut), cut))
+            return moved_branches(node, lambda f, cut: self._moved.get(f.name, {}).get(cut, cut))
 
         return reshape(0, expand, tree.output, keep_null_leaves=True)
+
+
+def _cuts_by_feature(model: Model) -> dict[str, list[float]]:
+    if not suits_arrays(sum(tree.n_nodes for tree in model.trees)):
+        return cuts_of(map(branches_of, model.trees))
+    from treespec.review.bulk_rounding import distinct_cuts
+
+    return distinct_cuts(model)
 
 
 def moved_branches(
@@ -72,11 +88,12 @@ def _short_cut(feature: Feature, cut: float) -> float:
     written, _ = shortest_threshold(cut, feature.is_float32)
     if float(f"{written:.{SHORT_DIGITS}g}") == written:
         return cut
+    candidates: Iterable[float]
     if abs(written) < _NEARLY_ZERO:
         candidates = [0.0]
     else:
         rounded = (float(f"{written:.{digits}g}") for digits in range(1, 17))
-        candidates = [n for n in rounded if abs(n - written) <= FLOAT32_BLUR * abs(written)]
+        candidates = (n for n in rounded if abs(n - written) <= FLOAT32_BLUR * abs(written))
     for number in candidates:
         threshold = written_threshold(number, feature.is_float32)
         moved = cut_at(threshold, number <= cut, feature.is_float32)
