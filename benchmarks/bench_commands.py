@@ -56,7 +56,7 @@ def main():
     logging.getLogger("treespec").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Path("small.csv").write_bytes((ROOT / "examples" / "applicants.csv").read_bytes())
-        X, y = make_table("with gaps", LARGE_ROWS, seed=7)
+        X, y = make_table("with missing values", LARGE_ROWS, seed=7)
         categories = make_table("categorical", LARGE_ROWS, seed=8)[0]
         X.round(4).assign(**categories.iloc[:, 15:], y=y).to_csv("large.csv", index=False)
         small = list(measure("small.csv", "approved", max_leaves=8))

@@ -14,7 +14,7 @@ ROWS = 100_000
 GOALS = {"scikit-learn tree": 3, "scikit-learn forest": 3, "XGBoost": 2, "LightGBM": 5}
 MODELS = [
     *((name, "continuous") for name in GOALS),
-    ("XGBoost", "with gaps"),
+    ("XGBoost", "with missing values"),
     ("XGBoost", "categorical"),
     ("LightGBM", "categorical"),
 ]

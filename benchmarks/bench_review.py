@@ -16,8 +16,8 @@ from treespec.model.floats import INF, above
 from treespec.model.overlay import overlay
 from treespec.model.traversal import branches_of
 from treespec.prediction.metrics import headline
-from treespec.tables import as_table
 from treespec.tables.binding import read_truth
+from treespec.tables.sources import as_table
 
 TABLES = {
     "tables/high_diamond_ranked_10min.csv": "blueWins",

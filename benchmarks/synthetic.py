@@ -3,7 +3,14 @@
 import numpy as np
 import pandas as pd
 
-KINDS = ["continuous", "few-valued", "categorical", "with gaps", "multiclass", "regression"]
+KINDS = [
+    "continuous",
+    "few-valued",
+    "categorical",
+    "with missing values",
+    "multiclass",
+    "regression",
+]
 # Like measurements that were rounded: skewed columns of 100 to 1,000 values, and five classes.
 ROUNDED = "rounded"
 
@@ -28,7 +35,7 @@ def make_table(kind, n_rows, seed=1):
         else:
             effect = rng.normal(size=n_rows)
             cells = effect.copy()
-            if kind == "with gaps":
+            if kind == "with missing values":
                 cells[rng.random(n_rows) < 0.1] = np.nan
         if position % 2 == 0:
             signal += (effect + 0.5 * effect * previous) * 0.85 ** (position / 2)

@@ -12,7 +12,7 @@ _NAMES_BY_MODULE = {
     "errors": ["TreespecError"],
     "model": ["Combine", "Feature", "Model", "Tree"],
     "spec": ["dumps", "load", "loads", "save"],
-    "tables": ["read_table"],
+    "tables.sources": ["read_table"],
     "learning.fitting": ["fit"],
     "learning.split_gains": ["explain_fit"],
     "explanations.importances": ["importances"],
@@ -62,7 +62,7 @@ if TYPE_CHECKING:
     from treespec.spec import load as load
     from treespec.spec import loads as loads
     from treespec.spec import save as save
-    from treespec.tables import read_table as read_table
+    from treespec.tables.sources import read_table as read_table
 else:
 
     def __getattr__(name: str) -> Any:

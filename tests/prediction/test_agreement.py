@@ -1,6 +1,8 @@
 import multiprocessing
 import pickle
 import random
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -10,6 +12,7 @@ import pytest
 
 import treespec
 from tests.support.conditions import either_side
+from tests.support.paths import ROOT
 from tests.support.random_models import KINDS, random_model, random_rows, random_tree
 from tests.support.reference import decide, leaf_index
 from treespec.model import Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
@@ -137,3 +140,13 @@ def test_single_rows_agree_before_and_after_their_kernel_is_compiled(kind):
         if was_ready:
             break
         assert time.monotonic() < deadline
+
+
+def test_a_single_row_does_not_wait_for_pandas_or_numba():
+    row = {"income": None, "age": 30, "housing": "boat"}
+    code = (
+        f"import sys, treespec; print(treespec.load('examples/approval.yaml').predict({row}), "
+        "*{'pandas', 'numba'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "no\n" and "'boat'" in done.stderr

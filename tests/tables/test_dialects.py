@@ -15,8 +15,9 @@ import pytest
 import treespec
 from tests.support.paths import public
 from treespec.errors import DataError, OptionError, TreespecError
-from treespec.tables import decoding, read_table
+from treespec.tables import decoding
 from treespec.tables.inference import infer_column
+from treespec.tables.sources import read_table
 
 CLEAN = """name,income,city,ok
 "Smith, J",42000.5,Köln,yes

@@ -10,7 +10,7 @@ import pytest
 import treespec
 from tests.support.paths import ROOT, library
 from treespec.errors import TreespecError
-from treespec.tables import read_table
+from treespec.tables.sources import read_table
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
 FRAME = pd.DataFrame(

@@ -14,7 +14,9 @@ import treespec
 from tests.support.paths import library
 from treespec.errors import DataError
 from treespec.model import Feature
-from treespec.tables import as_table, cells, read_column
+from treespec.tables import cells
+from treespec.tables.columns import read_column
+from treespec.tables.sources import as_table
 
 STEPS = np.array([1, 2, 3] * 8)
 LABELS = list("aba" * 8)

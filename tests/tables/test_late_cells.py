@@ -5,8 +5,9 @@ import pytest
 import treespec
 from tests.support.paths import ROOT
 from treespec.errors import DataError
-from treespec.tables import decoding, read_table
+from treespec.tables import decoding
 from treespec.tables.inference import infer_column
+from treespec.tables.sources import read_table
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
 

@@ -10,7 +10,7 @@ import treespec
 from tests.support.paths import ROOT, library
 from treespec.errors import DataError
 from treespec.learning.updating.retraining import update_report
-from treespec.tables import as_table, read_table
+from treespec.tables.sources import as_table, read_table
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
 ROWS = "1000,30,own,yes,1\n,,,,\n\n50000,19,rent,no,2\n61000,50,free,yes,3\n2000,41,rent,no,4\n"

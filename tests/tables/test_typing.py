@@ -10,8 +10,9 @@ import treespec
 from tests.support.paths import library
 from treespec.errors import DataError
 from treespec.model import Feature
-from treespec.tables import as_table, read_column, read_table
+from treespec.tables.columns import read_column
 from treespec.tables.inference import infer_column
+from treespec.tables.sources import as_table, read_table
 
 NUMBERS = [str(number) for number in range(20, 50)]
 

@@ -13,8 +13,8 @@ from treespec.cli.common import remark
 from treespec.model import Model
 
 if TYPE_CHECKING:
-    from treespec.tables import Table
     from treespec.tables.options import ReadOptions
+    from treespec.tables.table import Table
 
 
 def _flag(kind: Any, metavar: str, text: str) -> Any:

@@ -15,7 +15,8 @@ from treespec.model.conditions import anything
 from treespec.model.traversal import region_of
 from treespec.prediction.routing import passing
 from treespec.prediction.scorer import end_nodes
-from treespec.tables import as_table, read_column
+from treespec.tables.columns import read_column
+from treespec.tables.sources import as_table
 from treespec.text.wording import Wording, conjunction
 
 # An ensemble's rows go in batches of about this many (row, feature) or (row, tree) pairs.

@@ -14,7 +14,7 @@ from treespec.importers.user_rows import (
 )
 
 if TYPE_CHECKING:
-    from treespec.tables import Table
+    from treespec.tables.table import Table
 
 
 @dataclass(frozen=True)

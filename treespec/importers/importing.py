@@ -57,7 +57,7 @@ def import_model(
         raise OptionError(f"missing is {brief(missing)}, but must be a number.")
     table = None
     if data is not None and not hasattr(data, "toarray"):
-        from treespec.tables import as_table
+        from treespec.tables.sources import as_table
 
         table = as_table(data)
     context = Context(

@@ -10,10 +10,10 @@ from treespec.importers.context import Inputs
 from treespec.model import Model
 from treespec.model.conditions import anything
 from treespec.prediction.cases import edge_rows, example_value, unlisted_value
-from treespec.tables import read_column
+from treespec.tables.columns import read_column
 
 if TYPE_CHECKING:
-    from treespec.tables import Table
+    from treespec.tables.table import Table
 
 # Each row visits every tree, so a fixed number of rows keeps the check linear in the model.
 _EDGE_ROWS = 2000

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from treespec.tables import Table
+    from treespec.tables.table import Table
 
 
 def is_sparse_matrix(rows: object) -> bool:

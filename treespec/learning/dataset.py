@@ -15,7 +15,7 @@ from treespec.learning.grower.encoding import bin_exactly
 from treespec.learning.grower.structures import MAX_CLASSES, MAX_CODES, MAX_ROWS, Floats, Ints
 from treespec.learning.thresholds import equal_width_edges
 from treespec.model import Feature, Value
-from treespec.tables import Table
+from treespec.tables.table import Table
 
 # Fewer cells than this are done sooner by one thread than threads can be started.
 PARALLEL_CELLS = 200_000

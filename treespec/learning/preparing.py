@@ -16,11 +16,13 @@ from treespec.learning.weights import read_weights
 from treespec.model import Feature, Model, Value
 from treespec.model.guards import admitted, is_guarded
 from treespec.prediction.routing import passing
-from treespec.tables import Table, as_table, read_column
 from treespec.tables.binding import Truth
+from treespec.tables.columns import read_column
 from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn, infer_column
 from treespec.tables.screening import screen
+from treespec.tables.sources import as_table
+from treespec.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from treespec.learning.settings import Settings
 from treespec.learning.weights import weights_as_trained
 from treespec.model import Model
 from treespec.model.traversal import region_of
+from treespec.prediction.routing import RowsByNode
 from treespec.prediction.scorer import end_nodes
 from treespec.spec import as_model
 from treespec.tables.binding import bind, read_truth, warn_of_values
@@ -70,11 +71,10 @@ def node_gains(model: Model, data: Dataset, settings: Settings) -> Iterator[Node
     """For each split that some row of ``data`` reaches, in pre-order: every feature's best split
     of those rows."""
     tree, wording = model.tree, Wording(model)
-    reached = end_nodes(model, data.table())[:, 0]
-    by_node = np.argsort(reached, kind="stable")
-    reached, squared_unit = reached[by_node], data.target_scale[1] ** 2
+    by_node = RowsByNode(end_nodes(model, data.table())[:, 0])
+    squared_unit = data.target_scale[1] ** 2
     for index, split in tree.splits():
-        rows = by_node[reached.searchsorted(index) : reached.searchsorted(tree.stops[index])]
+        rows = by_node.between(index, tree.stops[index])
         if not len(rows):
             continue
         node, best_splits = best_candidates(data, settings, rows)

@@ -10,9 +10,10 @@ from treespec.errors import DataError, brief, check_choice
 from treespec.learning.grower.encoding import bin_exactly
 from treespec.learning.settings import Settings
 from treespec.model import Feature
-from treespec.tables import Table, read_column
 from treespec.tables.cells import MISSING
+from treespec.tables.columns import read_column
 from treespec.tables.inference import TypedColumn, infer_column
+from treespec.tables.table import Table
 
 _MOST_NUMBERED_CLASSES = 20
 

@@ -10,11 +10,12 @@ from treespec.learning.grower.structures import Floats
 from treespec.learning.targets import rows_with_target
 from treespec.model import Feature, Model, Value
 from treespec.model.weighting import has_row_weights
-from treespec.tables import Table, read_column
 from treespec.tables.binding import Truth
 from treespec.tables.cells import MISSING, code_in
+from treespec.tables.columns import read_column
 from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn
+from treespec.tables.table import Table
 
 
 def read_weights(

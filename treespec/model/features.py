@@ -69,7 +69,7 @@ class Feature:
     """One input column.
 
     ``float32`` is a number that is rounded to float32 before it is compared. ``seen_missing``
-    says that training had gaps, or that the source routes them on purpose. Numbers within
+    says that training had missing values, or that the source routes them on purpose. Numbers within
     ``missing_range``, ends included, count as missing. An ``ordered`` category's values are in
     rising order.
 

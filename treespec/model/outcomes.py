@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import repeat
 from typing import TypeAlias
 
-from treespec.model import ClassLeaf, Model, ScoreLeaf, Tree, Value
+from treespec.model import ClassLeaf, Model, Tree, Value
 from treespec.model.columns import COUNTS, NO_PREDICTION, NONE
-from treespec.model.traversal import Destination
 
 # A class or a number; None is no prediction.
 Decision: TypeAlias = Value | None
@@ -57,12 +56,3 @@ def leaves_before(tree: Tree) -> list[int]:
     """For each node, and for the index after the last, how many leaves come before it. For a leaf
     that is its position among the leaves."""
     return [*tree.node_columns.leaf, tree.n_leaves]
-
-
-def effects(model: Model, tree: Tree) -> dict[Destination, Effect]:
-    """For each leaf, all that it does to a row: its decision, and the scores that it gives."""
-    found: dict[Destination, Effect] = {None: (None, ())}
-    for index, leaf in tree.leaves():
-        decision = None if model.combine or isinstance(leaf, ScoreLeaf) else leaf.predict
-        found[index] = (decision, model.outputs.scores(leaf))
-    return found

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from treespec.errors import ModelError, brief, suggest
@@ -81,6 +81,15 @@ def typed_value(word: str, feature: Feature) -> Value:
     if feature.kind == "boolean":
         return BOOLEANS.get(word.lower(), word)
     return _number_of(word) if feature.kind == "number" and _NUMBER.fullmatch(word) else word
+
+
+def class_named(classes: Sequence[Value], word: Value) -> Value:
+    """The class itself, given it or its text."""
+    target = Feature("class", "category", tuple(classes))
+    label = word if word in target.codes else typed_value(str(word), target)
+    if label not in target.codes:
+        raise ModelError(f"{brief(word)} is not one of the classes. {suggest(word, classes)}")
+    return classes[target.codes[label]]
 
 
 def _number_of(word: str) -> int | float:

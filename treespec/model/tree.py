@@ -243,18 +243,25 @@ class Tree:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tree):
             return NotImplemented
-        if self.output != other.output or self.stops != other.stops:
-            return False
-        # Equal trees may number their features, values and labels differently.
-        return self._stored() == other._stored() or all(map(eq, self.nodes, other.nodes))
+        return self.output == other.output and all(map(eq, self._content(), other._content()))
 
     def __hash__(self) -> int:
         return hash((self.node_columns.last.tobytes(), self.leaf_columns.values.tobytes()))
 
-    def _stored(self) -> list[Any]:
-        """The columns, as bytes so that NaN equals NaN."""
-        fields: tuple[Any, ...] = (*self.node_columns, *self.leaf_columns)
-        return [field.tobytes() if hasattr(field, "tobytes") else field for field in fields]
+    def _content(self) -> Iterator[Any]:
+        """All that the tree says, cheapest part first, however it numbers its features, values and
+        labels. Floats are given as bytes, so that NaN equals NaN."""
+        nodes, leaves = self.node_columns, self.leaf_columns
+        yield from (nodes.stop, nodes.flags, leaves.kind, leaves.notes)
+        for floats in (nodes.first, nodes.last, leaves.rows, leaves.weight, leaves.values):
+            yield floats.tobytes()
+        yield dict(self.features)
+        names = [feature.name for feature in nodes.features]
+        yield [*map(names.__getitem__, nodes.feature[1:])]
+        yield [*map((*leaves.labels, None).__getitem__, leaves.label)]
+        if any(feature.is_category for feature in self.features.values()):
+            branches = zip(nodes.feature[1:], nodes.mask[1:], strict=True)
+            yield [nodes.masks[mask] for at, mask in branches if nodes.features[at].is_category]
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a tree is immutable. Edit a copy of its graph, then Tree.from_graph.")

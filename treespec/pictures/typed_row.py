@@ -8,7 +8,9 @@ import pandas as pd
 
 from treespec.errors import DataError
 from treespec.model import Model, Value
-from treespec.tables import Table, as_table, read_column
+from treespec.tables.columns import read_column
+from treespec.tables.sources import as_table
+from treespec.tables.table import Table
 
 
 class TypedRow(dict[str, Value | None]):

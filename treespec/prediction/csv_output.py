@@ -13,10 +13,10 @@ import pandas as pd
 from treespec.errors import OptionError, brief
 from treespec.model import Model, Value
 from treespec.prediction.output_columns import output_columns
-from treespec.tables import Table
 from treespec.tables.cells import folded, read_number
 from treespec.tables.data_warnings import DataWarnings
 from treespec.tables.opening import OpenTable
+from treespec.tables.table import Table
 from treespec.text.escaping import spreadsheet_text
 
 _SIGNS = re.compile(r"[-+]+")

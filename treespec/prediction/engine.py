@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from treespec.prediction.row_walk import RowWalk
 from treespec.prediction.runs import Runs, runs_reader
 from treespec.prediction.sweeping import Sweep, plan_sweep
 from treespec.prediction.walking import Walk, is_worth_compiling, plan_walk
-from treespec.tables import Table
+
+if TYPE_CHECKING:
+    from treespec.tables.table import Table
 
 _SLICE_CELLS = 1 << 20
 _STEPS_FOR_A_THREAD = 400_000
@@ -55,7 +58,7 @@ class Engine:
         return plan, nodes[np.concatenate(ends)], np.cumsum([0, *map(len, ends)])
 
     def run(
-        self, table: Table, job: Job, deliver: Callable[[slice, Floats], None], threads: int
+        self, table: "Table", job: Job, deliver: Callable[[slice, Floats], None], threads: int
     ) -> None:
         """Call ``deliver`` with each slice of rows, and its totals as (outputs, rows)."""
         n_rows, base = len(table), job.values.base
@@ -79,7 +82,7 @@ class Engine:
 
         in_parallel(score, range(0, n_rows, size), threads)
 
-    def _reader(self, table: Table) -> tuple[Sweep | Walk, Callable[[slice], Runs]]:
+    def _reader(self, table: "Table") -> tuple[Sweep | Walk, Callable[[slice], Runs]]:
         matrix = table.matrix
         if matrix is not None and matrix.flags.c_contiguous and (plan := self._plan_for_matrix):
             return plan, lambda rows: Runs.of_matrix(matrix[rows].reshape(1, -1))

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.model import Model
-from treespec.tables import Table
 from treespec.tables.binding import Truth
+from treespec.tables.table import Table
 
 
 def headline(

@@ -61,6 +61,12 @@ class RowsByNode:
         """The rows that stop at the node, in the table's order."""
         return self.between(node, node + 1)
 
+    def counts(self, nodes: NDArray[np.integer[Any]]) -> Rows:
+        """How many rows stop at each of the nodes."""
+        return np.asarray(
+            self._nodes.searchsorted(nodes, "right") - self._nodes.searchsorted(nodes)
+        )
+
     def between(self, start: int, stop: int) -> Rows:
         """The rows of the nodes from ``start`` to before ``stop``, node by node. Those that reach
         a split are ``between(index, tree.stops[index])``."""

@@ -1,7 +1,7 @@
 """A slice of a table as the kernels read it, copied only where it has to change."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,16 +9,17 @@ from numpy.typing import NDArray
 from treespec.jit import read_only
 from treespec.model import Feature
 from treespec.model.arrays import Floats
-from treespec.tables import Table
 from treespec.tables.cells import MISSING
-from treespec.tables.columns import column_reader
+
+if TYPE_CHECKING:
+    from treespec.tables.table import Table
 
 # numba compiles anew for each length of tuple, so all are padded to this one.
 _TUPLE_LENGTH = 32
 
 
 class Runs(NamedTuple):
-    """``n_runs`` stretches of float64, with NaN for gaps: one for each column, or a single one
+    """``n_runs`` stretches of float64, with NaN for missing values: one for each column, or a single one
     that holds whole rows. ``cells[i]`` is the i-th, be it in a tuple or in a matrix."""
 
     cells: Any
@@ -34,7 +35,9 @@ class Runs(NamedTuple):
         return rows
 
 
-def runs_reader(table: Table, features: Sequence[Feature]) -> Callable[[slice], Runs]:
+def runs_reader(table: "Table", features: Sequence[Feature]) -> Callable[[slice], Runs]:
+    from treespec.tables.columns import column_reader  # A single row need not wait for pandas.
+
     readers = [column_reader(table, feature) for feature in features]
 
     def read(rows: slice) -> Runs:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,10 @@ from treespec.prediction.leaf_values import NO_CLASS
 from treespec.prediction.links import argmax, divided, linked
 from treespec.prediction.ordered_votes import earliest_argmax, marked_votes
 from treespec.prediction.single_row import RowReader, is_single_row
-from treespec.tables import Table, as_table
 from treespec.tables.data_warnings import DataWarnings
+
+if TYPE_CHECKING:
+    from treespec.tables.table import Table
 
 
 def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
@@ -115,9 +117,14 @@ class Scorer:
         has_null = (self._forest.leaves.kind == NO_PREDICTION).any()
         return bool(has_null or not self._forest.is_leaf[stops].all())
 
+    def _table(self, rows: Any) -> "Table":
+        from treespec.tables.sources import as_table  # A single row need not wait for pandas.
+
+        return as_table(rows, list(self._model.features))
+
     def _with_warnings(self, method: Callable[..., Any], rows: Any, threads: int | None) -> Any:
         warnings = DataWarnings()
-        table = as_table(rows, list(self._model.features))
+        table = self._table(rows)
         if any(feature.is_category for feature in self._model.used_features):
             table = replace(table, warnings=warnings)
         result = method(table, threads)
@@ -143,7 +150,7 @@ class Scorer:
     ) -> NDArray[Any]:
         """An array of (rows, *shape). ``finish`` turns a slice's totals, which have shape
         (outputs, rows), into that slice of each column."""
-        table: Table = as_table(rows, list(self._model.features))
+        table = self._table(rows)
         result = np.empty((len(table), *shape), dtype)
         columns = result.T if shape else [result]
 

@@ -1,8 +1,9 @@
 """The scorer for many small trees: every test is put to every row, 32 rows to an instruction.
 
-Each cell is first reduced to a byte, its rank among the cuts that the trees use. A row's place in
-a tree is a byte too. Passing a test moves it to a new place and failing leaves it where it is, so
-a tree with n leaves takes n - 1 passes over bytes, which compilers turn into vector code.
+Each cell is first reduced to a byte, its rank among the cuts that the trees use. A row's state in
+a tree, which stands for the node that it has come to, is a byte too. Passing a test moves it to a
+new state and failing leaves it as it is, so a tree with n leaves takes n - 1 passes over bytes,
+which compilers turn into vector code.
 """
 
 from bisect import bisect_left
@@ -19,7 +20,7 @@ from treespec.prediction.flat import END, FlatTrees
 from treespec.prediction.leaf_values import LeafValues, add_leaves
 from treespec.prediction.runs import Runs
 
-_PLACES, _MOST_CUTS, _GAP = 256, 254, 255
+_STATES, _MOST_CUTS, _MISSING_RANK = 256, 254, 255
 _BATCH = 1024
 # What one pass, one slot of ranks and one step of a walk cost for each row, in nanoseconds.
 _PASS_COST, _SLOT_COST, _STEP_COST = 0.033, 4.0, 1.5
@@ -49,8 +50,8 @@ class Sweep(NamedTuple):
 
 
 def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
-    """The sweep, and for each tree the step at which each place ends; None if walking is faster."""
-    if max(np.diff(flat.roots)) >= 2 * _PLACES:
+    """The sweep, and for each tree the step at which each state ends; None if walking is faster."""
+    if max(np.diff(flat.roots)) >= 2 * _STATES:
         return None
     passes: list[tuple[_Span, int, int]] = []
     first_passes, ends = [0], []
@@ -60,14 +61,14 @@ def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
     for root in flat.roots[:-1].tolist():
         tree_ends, pending = [0], [(root, 0)]
         while pending:
-            step, place = pending.pop()
+            step, state = pending.pop()
             column, low, high, code_set, fails = steps[step]
             if column == END:
-                tree_ends[place] = step
+                tree_ends[state] = step
                 continue
             spans = runs[code_set] or [(low, high)]
-            passes += [((column, *span), place, len(tree_ends)) for span in spans]
-            pending += [(fails, place), (fails + 1, len(tree_ends))]
+            passes += [((column, *span), state, len(tree_ends)) for span in spans]
+            pending += [(fails, state), (fails + 1, len(tree_ends))]
             tree_ends.append(0)
         first_passes.append(len(passes))
         ends.append(tree_ends)
@@ -81,7 +82,7 @@ def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
         cuts = slots[slot_of[span]][1]
         first, last = bisect_left(cuts, span[1]), bisect_left(cuts, span[2])
         table[position] = slot_of[span], at, to, first, last
-    padded = np.array([cuts + [INF] * (_PLACES - len(cuts)) for _, cuts in slots])
+    padded = np.array([cuts + [INF] * (_STATES - len(cuts)) for _, cuts in slots])
     slot_columns, sizes = np.array([(column, len(cuts)) for column, cuts in slots]).T.copy()
     return Sweep(table, np.array(first_passes), slot_columns, sizes, padded), ends
 
@@ -111,6 +112,16 @@ def _slots(spans: set[_Span]) -> tuple[list[tuple[int, list[float]]], dict[_Span
 def _sweep(
     sweep: Sweep, leaves: LeafValues, runs: Any, raw: Floats, ranks: NDArray[np.uint8]
 ) -> None:
+    """Add each tree's leaves to ``raw``, for a batch of rows at a time.
+
+    The batch's cells are ranked once, for all trees. Each tree then starts every row in state 0 and
+    makes its passes, parents' tests before their children's, after which the state names a leaf.
+
+    Args:
+        runs: The ``cells`` of ``Runs``.
+        raw: Shape (outputs, rows).
+        ranks: Working memory of shape (slots + 1, a batch's rows). Its last row holds the states.
+    """
     for start in range(0, raw.shape[1], ranks.shape[1]):
         size = min(ranks.shape[1], raw.shape[1] - start)
         for slot in range(len(sweep.cuts)):
@@ -119,16 +130,16 @@ def _sweep(
             column = runs[run][first + start * sweep.row_stride :]
             n_cuts = sweep.slot_sizes[slot]
             _rank(column, sweep.row_stride, sweep.cuts[slot], n_cuts, ranks[slot][:size])
-        places = ranks[len(sweep.cuts)][:size]
+        states = ranks[len(sweep.cuts)][:size]
         for tree in range(len(sweep.first_passes) - 1):
             for row in range(size):
-                places[row] = 0
+                states[row] = 0
             for position in range(sweep.first_passes[tree], sweep.first_passes[tree + 1]):
                 test = sweep.passes[position]
                 _put_test(
-                    ranks[test["slot"]], places, test["at"], test["to"], test["first"], test["last"]
+                    ranks[test["slot"]], states, test["at"], test["to"], test["first"], test["last"]
                 )
-            add_leaves(leaves, tree, places, raw, start)
+            add_leaves(leaves, tree, states, raw, start)
 
 
 @inlined
@@ -148,14 +159,14 @@ def _rank(
                 rank += half * int(cuts[(rank + half - 1) & 255] < cell)
         for half in (8, 4, 2, 1):
             rank += half * int(cuts[(rank + half - 1) & 255] < cell)
-        ranks[row] = rank if cell == cell else _GAP
+        ranks[row] = rank if cell == cell else _MISSING_RANK
 
 
 @inlined
 def _put_test(
-    ranks: NDArray[np.uint8], places: NDArray[np.uint8], at: Any, to: Any, first: Any, last: Any
+    ranks: NDArray[np.uint8], states: NDArray[np.uint8], at: Any, to: Any, first: Any, last: Any
 ) -> None:
     change = np.uint8(at ^ to)
-    for row in range(len(places)):
-        moves = (places[row] == at) & (first <= ranks[row]) & (ranks[row] <= last)
-        places[row] ^= change if moves else np.uint8(0)
+    for row in range(len(states)):
+        moves = (states[row] == at) & (first <= ranks[row]) & (ranks[row] <= last)
+        states[row] ^= change if moves else np.uint8(0)

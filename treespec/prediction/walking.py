@@ -87,8 +87,20 @@ def _walk(
     numbers: Floats,
     scratch: NDArray[np.uint32],
 ) -> None:
-    """``numbers`` is ``keys`` seen as floats: a category's key is still its position."""
-    rows, starts, places, ends = scratch[0], scratch[1], scratch[2], scratch[3]
+    """Add each tree's leaves to ``raw``, for a batch of rows at a time.
+
+    Each row has a cursor, which is its current step. All rows first take the number of steps that
+    is usual for the tree. Those that have not come to an end are then packed together and take a
+    few more, until none is left. No step branches, so a deep tree costs only its rows' own paths.
+
+    Args:
+        runs, n_runs: The fields of ``Runs``.
+        raw: Shape (outputs, rows).
+        keys: Working memory for one batch's keys.
+        numbers: ``keys`` seen as floats: a category's key is still its position.
+        scratch: Working memory of shape (4, a batch's rows and some spare).
+    """
+    rows, starts, cursors, ends = scratch[0], scratch[1], scratch[2], scratch[3]
     for start in range(0, raw.shape[1], _BATCH):
         size = min(_BATCH, raw.shape[1] - start)
         for run in range(n_runs):
@@ -99,25 +111,25 @@ def _walk(
         for tree in range(len(walk.roots) - 1):
             root = walk.roots[tree]
             for row in range(size):
-                rows[row], starts[row], places[row] = row, row * walk.row_stride, root
+                rows[row], starts[row], cursors[row] = row, row * walk.row_stride, root
             n_moving, stride = size, walk.usual_depths[tree]
             while n_moving:
                 for slot in range(n_moving, n_moving + _LANES):
-                    starts[slot], places[slot] = 0, root
+                    starts[slot], cursors[slot] = 0, root
                 if len(walk.codes):
-                    _advance(walk, keys, numbers, starts, places, n_moving, stride, True)
+                    _advance(walk, keys, numbers, starts, cursors, n_moving, stride, True)
                 else:
-                    _advance(walk, keys, numbers, starts, places, n_moving, stride, False)
+                    _advance(walk, keys, numbers, starts, cursors, n_moving, stride, False)
                 if stride == walk.full_depths[tree] and n_moving == size:
                     for row in range(size):
-                        ends[row] = places[row] - root
+                        ends[row] = cursors[row] - root
                     break
                 n_left = 0
                 for slot in range(n_moving):
-                    row, place = rows[slot], places[slot]
-                    ends[row] = place - root
-                    rows[n_left], starts[n_left], places[n_left] = row, starts[slot], place
-                    n_left += walk.steps[place]["span"] != 0
+                    row, cursor = rows[slot], cursors[slot]
+                    ends[row] = cursor - root
+                    rows[n_left], starts[n_left], cursors[n_left] = row, starts[slot], cursor
+                    n_left += walk.steps[cursor]["span"] != 0
                 n_moving, stride = n_left, _STRIDE
             add_leaves(leaves, tree, ends[:size], raw, start)
 
@@ -128,13 +140,13 @@ def _advance(
     keys: NDArray[np.int64],
     numbers: Floats,
     starts: NDArray[np.uint32],
-    places: NDArray[np.uint32],
+    cursors: NDArray[np.uint32],
     count: int,
     stride: int,
     has_sets: bool,
 ) -> None:
     for group in range((count + _LANES - 1) // _LANES):
-        at, to = starts[group * _LANES :], places[group * _LANES :]
+        at, to = starts[group * _LANES :], cursors[group * _LANES :]
         a, b, c, d, e, f, g, h = to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7]
         for _ in range(stride):
             a = _step(walk, keys, numbers, at[0], a, has_sets)
@@ -150,13 +162,13 @@ def _advance(
 
 @inlined
 def _step(
-    walk: Walk, keys: NDArray[np.int64], numbers: Floats, start: Any, place: Any, has_sets: bool
+    walk: Walk, keys: NDArray[np.int64], numbers: Floats, start: Any, cursor: Any, has_sets: bool
 ) -> Any:
-    step = walk.steps[place]
+    step = walk.steps[cursor]
     cell = np.uint32(start + step["offset"])
     passes = np.subtract(np.uint64(keys[cell]), np.uint64(step["low"])) < step["span"]
     if has_sets:
-        members, number = walk.codes[place], numbers[cell]
+        members, number = walk.codes[cursor], numbers[cell]
         code = int(min(number if number > 0 else 0.0, members["last"])) & 0xFFFFFFFF
         passes &= (walk.bits[members["start"] + (code >> 3)] >> (code & 7) & 1) != 0
     return np.uint32(step["next"] + np.uint32(passes))

@@ -11,8 +11,9 @@ from treespec.model.guards import GUARD
 from treespec.prediction.routing import Rows, RowsByNode, passing
 from treespec.prediction.scorer import end_nodes
 from treespec.rule_lists.rule import Rule, RuleList
-from treespec.tables import Table, read_column
 from treespec.tables.binding import bind, truth_if_present, warn_of_values
+from treespec.tables.columns import read_column
+from treespec.tables.table import Table
 
 
 def recounted(

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from treespec.errors import OptionError, brief, check_choice, suggest
+from treespec.errors import OptionError, check_choice
 from treespec.files import PathLike
 from treespec.model import ClassLeaf, Model, Value
 from treespec.model.outcomes import decides_classes
+from treespec.model.parsing import class_named
 from treespec.model.paths import splits_without_missing
 from treespec.rule_lists import lines
 from treespec.rule_lists.chapter import Chapter, chapter_of
@@ -20,7 +21,7 @@ from treespec.spec import as_model
 from treespec.text.environment import environment
 from treespec.text.escaping import csv_line, markdown_text
 from treespec.text.numbers import count_text
-from treespec.text.phrases import Phrases, label_text
+from treespec.text.phrases import Phrases
 from treespec.text.wording import Wording
 
 if TYPE_CHECKING:
@@ -211,8 +212,4 @@ def _class_named(model: Model, label: Value) -> Value:
         model.combine and model.combine.method != "vote"
     ):
         raise OptionError("this model's rules give numbers, not classes. Leave out the class.")
-    classes = model.classes or ()
-    for known in classes:
-        if label in (known, str(known), label_text(known)):
-            return known
-    raise OptionError(f"{brief(label)} is not one of the classes. {suggest(label, classes)}")
+    return class_named(model.classes or (), label)

@@ -12,7 +12,7 @@ from treespec.errors import OptionError, brief, suggest
 from treespec.model import Model
 
 if TYPE_CHECKING:
-    from treespec.tables import Table
+    from treespec.tables.table import Table
 
 
 @reads_table
@@ -84,7 +84,7 @@ def _row_of(table: "Table", number: int) -> "Table":
 def _typed(model: Model, assignments: list[str]) -> "Table":
     import pandas as pd
 
-    from treespec.tables import Table
+    from treespec.tables.table import Table
 
     cells = {}
     for text in assignments:

@@ -55,7 +55,7 @@ def behavioural_diff(words: Sequence[str]) -> bytes:
     report = treespec.diff(*models)
     text = header + report.format().encode()
     # With no region or tree to report, the text is all there is to review.
-    is_told = report.trees or not all(c.is_sliver for c in (*report.changes, *report.shifts))
+    is_told = report.trees or report.has_regions
     return text if is_told else text + _text_diff(old, new)
 
 

@@ -16,9 +16,10 @@ from treespec.model.features import kind_of
 from treespec.model.parsing import typed_value
 from treespec.model.traversal import Branch, Destination
 from treespec.prediction.routing import Columns, Rows, passing, routed
-from treespec.tables import Table, read_column
 from treespec.tables.binding import Truth
+from treespec.tables.columns import read_column
 from treespec.tables.inference import infer_column
+from treespec.tables.table import Table
 
 
 def widened_classes(model: Model, table: Table, target: str) -> tuple[Value, ...] | None:

@@ -14,7 +14,7 @@ from treespec.review.diff.trees import compare_trees
 
 if TYPE_CHECKING:
     from treespec.model.arrays import Floats
-    from treespec.tables import Table
+    from treespec.tables.table import Table
 
 
 def compare(

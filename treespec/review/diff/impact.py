@@ -12,13 +12,14 @@ from treespec.model.arrays import Floats, Ints
 from treespec.model.bulk_overlay import Pairs
 from treespec.model.traversal import Destination
 from treespec.prediction.metrics import headline
-from treespec.prediction.routing import Rows, passing, routed
+from treespec.prediction.routing import RowsByNode, passing, routed
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.listing import distance
 from treespec.review.diff.records import Impact, Metric, RowChange
 from treespec.review.probing import predictions
-from treespec.tables import Table, read_column
 from treespec.tables.binding import truth_if_present
+from treespec.tables.columns import read_column
+from treespec.tables.table import Table
 
 logger = logging.getLogger("treespec")
 
@@ -65,11 +66,7 @@ class RegionCounter:
             for node, rows in routed(branches, self._columns, np.arange(len(table))):
                 if node not in branches:
                     keys[rows] += step * _number(node)
-        order = np.argsort(keys)
-        self._keys = keys[order]
-        found, starts = np.unique(self._keys, return_index=True)
-        groups = np.split(order, starts[1:])
-        self._rows: dict[int, Rows] = dict(zip(found.tolist(), groups, strict=False))
+        self._by_pair = RowsByNode(keys)
 
     def count_pairs(
         self, old: Sequence[Destination], new: Sequence[Destination], pairs: Pairs
@@ -77,12 +74,12 @@ class RegionCounter:
         """For each pair, the rows that reach both ``old[pairs.left]`` and ``new[pairs.right]``."""
         old_numbers, new_numbers = (np.array([*map(_number, side)]) for side in (old, new))
         keys = old_numbers[pairs.left] * self._width + new_numbers[pairs.right]
-        return np.asarray(self._keys.searchsorted(keys, "right") - self._keys.searchsorted(keys))
+        return self._by_pair.counts(keys)
 
     def count(self, region: Region, leaves: Iterable[tuple[Destination, Destination]]) -> int:
         """The rows in a region, given the pairs of an old and a new leaf that they can reach."""
         keys = (_number(old) * self._width + _number(new) for old, new in leaves)
-        groups = [self._rows[key] for key in keys if key in self._rows]
+        groups = [rows for key in keys if len(rows := self._by_pair.at(key))]
         if not groups:
             return 0
         rows = np.concatenate(groups)

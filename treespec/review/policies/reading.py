@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from treespec.errors import ModelError, SpecError, brief, suggest
 from treespec.files import PathLike, read_bytes
 from treespec.model import Condition, Feature, Model, Region, Value
-from treespec.model.conditions import among
-from treespec.model.parsing import infer_features, parse_condition, typed_value
+from treespec.model.parsing import class_named, infer_features, parse_condition, typed_value
 from treespec.model.spelling import NUMBER_PATTERN, quoted, value_text
 from treespec.review.policies.claims import Claim, Ignores, Monotone, Predicts, Statement
 from treespec.review.policies.names import other_forms, resembled
@@ -251,4 +250,4 @@ class _Reader:
         return Feature(self.model.target or "class", "category", self.model.classes or ())
 
     def _label(self, word: str) -> Value:
-        return among(self._classes(), [typed_value(word, self._classes())]).values[0]
+        return class_named(self.model.classes or (), word)
