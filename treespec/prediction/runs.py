@@ -19,8 +19,8 @@ _TUPLE_LENGTH = 32
 
 
 class Runs(NamedTuple):
-    """``n_runs`` stretches of float64, with NaN for missing values: one for each column, or a single one
-    that holds whole rows. ``cells[i]`` is the i-th, be it in a tuple or in a matrix."""
+    """``n_runs`` stretches of float64, with NaN for missing values: one for each column, or a
+    single one that holds whole rows. ``cells[i]`` is the i-th, be it in a tuple or in a matrix."""
 
     cells: Any
     n_runs: int
