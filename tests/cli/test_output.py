@@ -34,7 +34,9 @@ def shell(tmp_path):
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("job", ["predict tree.yaml rows.csv", "export tree.yaml --to c"])
 def test_stdout_that_runs_out_of_room(shell, job, unbuffered):
-    done = shell(f"ulimit -f 1; PYTHONUNBUFFERED={unbuffered} treespec {job} > out.txt")
+    # The limit would also cut short any bytecode that Python cached meanwhile.
+    settings = f"PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED={unbuffered}"
+    done = shell(f"ulimit -f 1; {settings} treespec {job} > out.txt")
     assert done.returncode == 2 and "The output is incomplete" in done.stderr
 
 
