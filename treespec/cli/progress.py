@@ -1,4 +1,4 @@
-"""Showing, on a terminal, that a command is still at work. Quick commands show nothing."""
+"""Showing, on a terminal, that a command is still at work."""
 
 import sys
 import threading
@@ -17,10 +17,10 @@ class _Display:
         self._bar: Any = None
         self._timer: threading.Timer | None = None
 
-    def start_soon(self, task: str) -> None:
+    def start(self, task: str, delay: float) -> None:
         self._state = {"description": task, "completed": 0, "total": None}
         if sys.stderr.isatty():
-            self._timer = threading.Timer(_PATIENCE_SECONDS, self._show)
+            self._timer = threading.Timer(delay, self._show)
             self._timer.start()
 
     def update(self, **changes: Any) -> None:
@@ -61,7 +61,7 @@ _display = _Display()
 @contextmanager
 def shown(task: str) -> Iterator[None]:
     """Show the task if the block takes long."""
-    _display.start_soon(task)
+    _display.start(task, _PATIENCE_SECONDS)
     try:
         yield
     finally:
@@ -69,7 +69,9 @@ def shown(task: str) -> Iterator[None]:
 
 
 def describe(task: str) -> None:
-    _display.update(description=task)
+    """Show, without waiting, a task that is likely to take long."""
+    _display.stop()
+    _display.start(task, delay=0)
 
 
 def advance(done: int, total: int) -> None:

@@ -58,9 +58,10 @@ def command(
     protect(output, spec, data, suffixes=[".csv", ".tsv", ".gz"])
     model = treespec.load(spec)
     wanted = Wanted(proba, PathExplainer(model) if explain else None, raw_labels)
-    progress.describe("Predicting")
     if output is None and sys.stdout.isatty():
         progress.stop()  # It would garble the rows.
+    else:
+        progress.describe("Predicting")
     with (
         open_table(data, read.options(), list(model.features)) as opened,
         _destination(output) as stream,
