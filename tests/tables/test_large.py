@@ -27,7 +27,8 @@ ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
 
 
 def limited(limit, *words):
-    script = f'ulimit {limit}; exec "$@"'
+    # A limit on file size would also cut short any bytecode that Python cached meanwhile.
+    script = f'ulimit {limit}; PYTHONDONTWRITEBYTECODE=1 exec "$@"'
     command = ["bash", "-c", script, "bash", *words]
     return subprocess.run(command, capture_output=True, text=True, env=ONE_THREAD)
 

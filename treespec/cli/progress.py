@@ -19,9 +19,13 @@ class _Display:
 
     def start(self, task: str, delay: float) -> None:
         self._state = {"description": task, "completed": 0, "total": None}
-        if sys.stderr.isatty():
+        if not sys.stderr.isatty():
+            return
+        if delay:
             self._timer = threading.Timer(delay, self._show)
             self._timer.start()
+        else:
+            self._show()
 
     def update(self, **changes: Any) -> None:
         self._state |= changes
