@@ -20,7 +20,13 @@ from benchmarks.synthetic import make_table
 from benchmarks.timing import duration, print_table, race, ratio
 
 COMMANDS = [
-    *("show SPEC", "rules SPEC", "render SPEC", "export SPEC --to python", "export SPEC --to sql"),
+    *(
+        "show SPEC",
+        "rules SPEC",
+        "render SPEC",
+        "export SPEC --to python",
+        "export SPEC --to sql --dialect duckdb",
+    ),
     *("predict SPEC DATA", "evaluate SPEC DATA", "cases SPEC", "diff SPEC SPEC", "check SPEC"),
     "simplify SPEC",
 ]

@@ -27,6 +27,13 @@ def strings(texts: list[str]) -> NDArray[Any]:
     return np.fromiter(texts, object, len(texts))
 
 
+def number_texts(numbers: Floats) -> NDArray[Any]:
+    """``number_text`` for each, which differs from ``repr`` for whole numbers alone."""
+    texts, is_whole = strings([*map(repr, numbers.tolist())]), numbers == np.floor(numbers)
+    texts[is_whole] = strings([*map(number_text, numbers[is_whole].tolist())])
+    return texts
+
+
 def _bounded_texts(branches: Branches) -> NDArray[Any]:
     has_low, has_high = branches.first > -np.inf, branches.last < np.inf
     is_float32 = branches.is_float32
@@ -50,6 +57,6 @@ def _thresholds(cuts: Floats, is_float32: Mask) -> tuple[NDArray[Any], Mask]:
         own = np.flatnonzero(is_float32 == is_single)
         distinct, choices = np.unique(cuts[own], return_inverse=True)
         numbers, inclusive = shortest_thresholds(distinct, is_single)
-        texts[own] = strings([*map(number_text, numbers.tolist())])[choices]
+        texts[own] = number_texts(numbers)[choices]
         stays_low[own] = inclusive[choices]
     return texts, stays_low

@@ -1,6 +1,7 @@
 """One decision tree."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
@@ -208,6 +209,11 @@ class Tree:
 
     def split_indexes(self) -> Iterator[int]:
         return compress(range(self.n_nodes), map(ne, self.stops, range(1, self.n_nodes + 1)))
+
+    def nth_split(self, number: int) -> int:
+        """The index of a split, given how many splits come before it."""
+        leaves_before = self.node_columns.leaf
+        return bisect_right(range(self.n_nodes), number, key=lambda i: i - leaves_before[i]) - 1
 
     def leaves(self) -> Iterator[tuple[int, Leaf]]:
         return zip(self.leaf_indexes(), self.leaf_columns.leaves(), strict=True)

@@ -168,8 +168,7 @@ def _chosen_splits(model: Model, limit: int | None) -> list[list[int]]:
     chosen = []
     for tree, (first, stop) in zip(model.trees, itertools.pairwise(firsts), strict=True):
         own = sample[bisect_left(sample, first) : bisect_left(sample, stop)]
-        splits = list(tree.split_indexes()) if own else []
-        chosen.append([splits[number - first] for number in own])
+        chosen.append([tree.nth_split(number - first) for number in own])
     return chosen
 
 

@@ -6,9 +6,10 @@ arrays and checks them. Whatever else it meets, valid or not, raises ``NotCanoni
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby, pairwise, repeat
+from itertools import compress, groupby, pairwise, repeat
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -19,18 +20,15 @@ from treespec.model.arrays import BATCH_NODES, Branches, Forest, Ints, Leaves, M
 from treespec.model.float_arrays import above, cuts_at, written_thresholds
 from treespec.model.outputs import Outputs
 from treespec.model.parsing import parse_condition
-from treespec.model.spelling import name_text
+from treespec.model.spelling import OR_MISSING, name_text
 from treespec.model.splits import branch_order
 from treespec.spec.leaf_lines import LeafReader, NotCanonical
 from treespec.spec.scalars import is_long_key, is_plain_name, write_condition
 
 _NUMBER = r"-?[0-9][-+.e0-9]{0,30}+"
-# A line's indent and, if it is a root's or compares a number, the parts of
-# "low <= name < high or missing: rest". The name comes with the operator after it.
-_LINE = re.compile(
-    rf"\n( *+)(?:(?:(?:({_NUMBER}) (<=?) )?+([^<>\n:]++[<>]=?) ({_NUMBER})( or missing)?+)?+"
-    r":(.*+)|.*+)"
-)
+# A line's indent and, if it is a root's or compares a number, the parts of "low <= name < high":
+# the low bound with its operator, the name with its operator, the number, and the rest of the line.
+_LINE = re.compile(rf"\n( *+)(?:(?:({_NUMBER} <=?) )?+([^<>\n:]++[<>]=?) ({_NUMBER}))?+(.*+)")
 _OPERATORS = ("<", "<=", ">=", ">")
 _ROOT, _OTHER = -1, -2
 _CHARACTERS_IN_A_BATCH = 60 * BATCH_NODES
@@ -75,52 +73,44 @@ class CanonicalReader:
 
     def _forest(self, text: str, indent: int, output: Value | None) -> Forest:
         words = _LINE.split(text)
-        indents, lows, low_signs, names, numbers, missings, rests = (
-            words[i::8] for i in range(1, 8)
-        )
+        indents, lows, names, numbers, rests = (words[group::6] for group in range(1, 6))
         depth, odd = np.divmod(_array(map(len, indents), int, indents) - indent, 2)
         if odd.any() or depth.min() < 0 or np.diff(depth, prepend=-1).max() > 1:
             raise NotCanonical
         forms = _array(map(self._forms.get, names, repeat(_OTHER)), int, names)
         for root in np.flatnonzero(depth == 0).tolist():
-            if names[root] is not None or rests[root] is None:
+            if names[root] is not None or rests[root][:1] != ":":
                 raise NotCanonical
             forms[root] = _ROOT
-        branches = self._comparisons(forms, lows, low_signs, numbers, missings)
+        branches = self._comparisons(forms, lows, numbers)
         if len(others := np.flatnonzero(forms == _OTHER)):
             branches = self._with_others(branches, others, text.split("\n")[1:], rests)
         is_leaf = np.diff(depth, append=0) <= 0
         distinct, choices = _distinct(rests)
-        if not np.array_equal(is_leaf, _array(map(bool, distinct), bool, distinct)[choices]):
+        ends = [rest.removeprefix(OR_MISSING) for rest in distinct]
+        branches.takes_missing[np.array([*map(ne, distinct, ends)])[choices]] = True
+        has_leaf = np.array([end != ":" for end in ends])
+        if not np.array_equal(is_leaf, has_leaf[choices]):
             raise NotCanonical
-        known = [self._leaf(rest, output) for rest in distinct if rest]
-        # The one empty rest, which splits have, is not among those.
-        choices = choices[is_leaf]
-        choices -= choices > (distinct.index("") if "" in distinct else len(distinct))
+        known = [self._leaf(end, output) for end in ends if end != ":"]
+        choices = (np.cumsum(has_leaf) - 1)[choices[is_leaf]]
         forest = Forest.from_depths(depth, branches, Leaves.of(known).take(choices))
         _check_splits(forest, forms == _OTHER)
         return forest
 
-    def _comparisons(
-        self,
-        forms: Ints,
-        lows: list[Any],
-        low_signs: list[Any],
-        numbers: list[Any],
-        missings: list[Any],
-    ) -> Branches:
-        """The branches of the lines that compare a number. The other lines get none yet."""
+    def _comparisons(self, forms: Ints, lows: list[Any], numbers: list[Any]) -> Branches:
+        """The numbers taken by the lines that compare one. The other lines get no branch yet."""
         first, last = np.zeros((2, len(forms)))
         is_comparison = forms >= 0
-        takes_missing = _array(map(bool, missings), bool, missings) & is_comparison
+        takes_missing = np.zeros(len(forms), bool)
         feature = np.where(is_comparison, forms // 4, -1)
         features = list(self._features.values())
         branches = Branches.on_numbers(features, feature, first, last, takes_missing)
         is_float32, is_upper = branches.is_float32, forms % 4 < 2
 
-        def cuts(texts: list[Any], at: Ints, inclusive: Any) -> NDArray[np.float64]:
+        def cuts(texts: Iterable[str], at: Ints, inclusive: Any) -> NDArray[np.float64]:
             try:
-                written = _array(map(float, map(texts.__getitem__, at.tolist())), float, at)
+                written = _array(map(float, texts), float, at)
             except ValueError:
                 raise NotCanonical from None
             found = cuts_at(written_thresholds(written, is_float32[at]), inclusive, is_float32[at])
@@ -129,15 +119,16 @@ class CanonicalReader:
             return found
 
         at = np.flatnonzero(is_comparison)
-        cut = cuts(numbers, at, forms[at] % 2 == 1)
+        cut = cuts(compress(numbers, is_comparison.tolist()), at, forms[at] % 2 == 1)
         first[at] = np.where(is_upper[at], -np.inf, above(cut))
         last[at] = np.where(is_upper[at], cut, np.inf)
-        at = np.flatnonzero(_array(map(bool, lows), bool, lows) & is_comparison)
+        at = np.fromiter(compress(range(len(lows)), lows), int)
+        at = at[is_comparison[at]]
         if not is_upper[at].all():
             raise NotCanonical
-        first[at] = above(
-            cuts(lows, at, np.array([low_signs[i] == "<" for i in at.tolist()], bool))
-        )
+        bounds = [lows[position].split(" ") for position in at.tolist()]
+        is_open = np.array([operator == "<" for _, operator in bounds], bool)
+        first[at] = above(cuts((number for number, _ in bounds), at, is_open))
         return branches
 
     def _with_others(
@@ -150,7 +141,7 @@ class CanonicalReader:
             if not is_leaf and key[-1:] != ":":
                 raise NotCanonical
             keys.append(key if is_leaf else key[:-1])
-            rests[position] = is_leaf and " {" + leaf
+            rests[position] = is_leaf + leaf or ":"
         distinct, choices = _distinct(keys)
         return branches.with_conditions(others, [*map(self._condition, distinct)], choices)
 

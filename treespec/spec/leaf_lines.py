@@ -9,11 +9,11 @@ from treespec.spec.scalars import write_flow
 _NUMBER = r"-?[0-9]{1,30}(?:\.[0-9]+)?(?:e[-+][0-9]+)?"
 _NUMBERS = rf"{_NUMBER}(?:, {_NUMBER})*"
 _SIZE = rf"(?:, rows: ([0-9]{{1,15}}))?(?:, weight: ({_NUMBER}))?\}}"
-_NO_PREDICTION = re.compile(rf" \{{predict: null{_SIZE}")
-_VALUE_LEAF = re.compile(rf" \{{predict: ({_NUMBER}){_SIZE}")
-_SCORE_LEAF = re.compile(rf" \{{score: (?:({_NUMBER})|\[({_NUMBERS})\]){_SIZE}")
-_CLASS_LEAF = re.compile(rf" \{{(?:predict: (.+?), )?(counts|proba): \[({_NUMBERS})\]{_SIZE}")
-_LABEL_LEAF = re.compile(rf" \{{predict: (.+?){_SIZE}")
+_NO_PREDICTION = re.compile(rf": \{{predict: null{_SIZE}")
+_VALUE_LEAF = re.compile(rf": \{{predict: ({_NUMBER}){_SIZE}")
+_SCORE_LEAF = re.compile(rf": \{{score: (?:({_NUMBER})|\[({_NUMBERS})\]){_SIZE}")
+_CLASS_LEAF = re.compile(rf": \{{(?:predict: (.+?), )?(counts|proba): \[({_NUMBERS})\]{_SIZE}")
+_LABEL_LEAF = re.compile(rf": \{{predict: (.+?){_SIZE}")
 
 
 class NotCanonical(Exception):
@@ -34,7 +34,7 @@ class LeafReader:
         return self._labels[text]
 
     def leaf(self, text: str, output: Value | None) -> Leaf:
-        """``text`` is all that follows the colon of a branch in a tree that feeds ``output``."""
+        """``text`` runs from the colon of a branch to the end of its line. Its tree feeds ``output``."""
         return self._outputs.checked(self._unchecked(text), output)
 
     def _unchecked(self, text: str) -> Leaf:

@@ -91,11 +91,12 @@ def _tree_texts(model: Model, indent: str) -> Iterator[str]:
     """For each tree, all from the colon of its ``tree:`` on. ``indent`` is the first branches'."""
     is_large = suits_arrays(sum(tree.n_nodes for tree in model.trees))
     pieces = _pieces_in_bulk(model) if is_large else map(_pieces, model.trees)
+    may_have_long_keys = not all(map(_has_plain_keys, model.used_features))
     for tree, (keys, rests) in zip(model.trees, pieces, strict=True):
         margins = ["", *(f"\n{indent}{_STEP * depth}" for depth in range(tree.depth))]
         words = [""] * (3 * tree.n_nodes)
         words[0::3], words[1::3], words[2::3] = map(margins.__getitem__, tree.depths), keys, rests
-        if is_long_key(max(keys, key=len)):
+        if may_have_long_keys and is_long_key(max(keys, key=len)):
             words[1::3] = map(_key, keys, words[0::3])
         yield "".join(words)
 
@@ -116,7 +117,7 @@ def _pieces_in_bulk(model: Model) -> Iterator[_Pieces]:
     from treespec.model.branch_texts import branch_texts, strings
 
     features = model.used_features
-    is_plain = [not f.is_category and is_plain_name(name_text(f.name)) for f in features]
+    is_plain = map(_has_plain_keys, features)
     may_need_quotes = ~np.array([*is_plain, True])
     quoted, leaf_text = lru_cache(1 << 16)(write_condition), lru_cache(1 << 16)(_leaf_text)
     for trees in batches(model.trees):
@@ -132,6 +133,10 @@ def _pieces_in_bulk(model: Model) -> Iterator[_Pieces]:
         rests[forest.is_leaf] = strings([f": {leaf_text(leaf)}" for leaf in leaves])[choices]
         for start, end in pairwise(forest.roots.tolist()):
             yield keys[start:end].tolist(), rests[start:end].tolist()
+
+
+def _has_plain_keys(feature: Feature) -> bool:
+    return not feature.is_category and is_plain_name(name_text(feature.name))
 
 
 def _key(text: str, margin: str) -> str:
