@@ -81,7 +81,7 @@ def trained_by_ydf(source, rows):
     ydf.verbose(0)
     table, target = make_table("continuous", 10_000, seed=2)
     learner = ydf.GradientBoostedTreesLearner(
-        "y", num_trees=100, max_depth=7, validation_ratio=0, early_stopping="NONE", shrinkage=0.3
+        "y", num_trees=100, max_depth=7, validation_ratio=0.0, early_stopping="NONE", shrinkage=0.3
     )
     columns = {name: column.to_numpy(np.float32) for name, column in rows.items()}
     return partial(learner.train(table.assign(y=target)).predict, columns, num_threads=1)

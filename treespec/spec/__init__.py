@@ -4,10 +4,10 @@ import os
 from typing import IO, Any
 
 from treespec.errors import ModelError, OptionError, SpecError
-from treespec.files import PathLike, read_bytes, write_file
+from treespec.files import PathLike, check_suffix, read_bytes, replacing
 from treespec.model import Model
 from treespec.spec.reader import MAX_BYTES, MAX_YAML_BYTES, read_spec, too_large
-from treespec.spec.writer import write_spec
+from treespec.spec.writer import spec_pieces
 
 
 def load(path: "PathLike | IO[Any]") -> Model:
@@ -38,19 +38,27 @@ def as_model(model: "Model | PathLike") -> Model:
 
 def dumps(model: "Model | PathLike") -> str:
     """The model's canonical spec."""
-    text = write_spec(as_model(model))
-    # Whether a very large spec can be read depends on how it is laid out, so that is tried.
-    if len(text if text.isascii() else text.encode()) > MAX_YAML_BYTES:
-        try:
-            loads(text)
-        except SpecError:
-            raise ModelError(
-                f"the spec would have {len(text) >> 20:,} MiB, too large to load again. "
-                "Use fewer or shallower trees."
-            ) from None
-    return text
+    return "".join(_readable_pieces(as_model(model)))
 
 
 def save(model: "Model | PathLike", path: PathLike) -> None:
     """Write the model's canonical spec. The file is replaced whole or not at all."""
-    write_file(path, dumps(model))
+    pieces = _readable_pieces(as_model(model))
+    check_suffix(path)
+    with replacing(path) as stream:
+        stream.writelines(piece.encode() for piece in pieces)
+
+
+def _readable_pieces(model: Model) -> list[str]:
+    """Whether a very large spec can be read depends on how it is laid out, so that is tried."""
+    pieces = spec_pieces(model)
+    size = sum(len(piece if piece.isascii() else piece.encode()) for piece in pieces)
+    if size > MAX_YAML_BYTES:
+        try:
+            loads("".join(pieces))
+        except SpecError:
+            raise ModelError(
+                f"the spec would have {size >> 20:,} MiB, too large to load again. "
+                "Use fewer or shallower trees."
+            ) from None
+    return pieces

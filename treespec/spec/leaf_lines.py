@@ -34,7 +34,7 @@ class LeafReader:
         return self._labels[text]
 
     def leaf(self, text: str, output: Value | None) -> Leaf:
-        """``text`` runs from the colon of a branch to the end of its line. Its tree feeds ``output``."""
+        """``text`` is a branch's line from its colon on, in a tree that feeds ``output``."""
         return self._outputs.checked(self._unchecked(text), output)
 
     def _unchecked(self, text: str) -> Leaf:

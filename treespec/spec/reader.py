@@ -33,7 +33,7 @@ FORMAT = 2
 MAX_BYTES, MAX_YAML_BYTES = 4 * 2**30, 256 * 2**20
 
 _TREES_START = re.compile(r"^trees?:", re.MULTILINE)
-_ENSEMBLE_ITEM = re.compile(r"(?:output: (.+)\n    )?tree:")
+_ENSEMBLE_ITEM = re.compile(r"\n  - (?:output: (.+)\n    )?tree:")
 _Readers = dict[str, Callable[[Node, str], Any]]
 _FEATURE_KEYS: _Readers = {
     "type": text_of,
@@ -108,15 +108,15 @@ def _read_canonical(content: bytes) -> Model:
     if not (start := _TREES_START.search(text)):
         raise NotCanonical
     root = read_document(f"{text[: start.end()]} [tree: 0]".encode())
-    body = text[start.end() : len(text) - text.endswith("\n")]
-    del text
+    end = len(text) - text.endswith("\n")
     if start[0] == "tree:":
-        return _model_of(root, [(None, body)])
-    before, *items = body.split("\n  - ")
-    heads = [*map(_ENSEMBLE_ITEM.match, items)]
-    if before or not items or None in heads:
+        return _model_of(root, [(None, text[start.end() : end])])
+    heads = list(_ENSEMBLE_ITEM.finditer(text, start.end()))
+    if not heads or heads[0].start() != start.end():
         raise NotCanonical
-    return _model_of(root, [(head[1], head.string[head.end() :]) for head in heads if head])
+    ends = [*(head.start() for head in heads[1:]), end]
+    bodies = (text[head.end() : stop] for head, stop in zip(heads, ends, strict=True))
+    return _model_of(root, [(head[1], body) for head, body in zip(heads, bodies, strict=True)])
 
 
 def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = None) -> Model:

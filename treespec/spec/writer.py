@@ -33,8 +33,9 @@ _FORMAT_2_FEATURE_KEYS = ("ordered", "required", "listed_only", "range")
 _FORMAT_2_TRAINING_KEYS = ("cost", "policy", "metric", "group")
 
 
-def write_spec(model: Model) -> str:
-    return "\n".join(_spec_lines(model)) + "\n"
+def spec_pieces(model: Model) -> list[str]:
+    """The spec, in pieces. A large one is written sooner if they are never joined."""
+    return [piece for line in _spec_lines(model) for piece in (line, "\n")]
 
 
 def _lowest_format(model: Model) -> int:
