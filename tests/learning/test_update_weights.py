@@ -65,3 +65,12 @@ def test_bad_keywords(keywords, message):
     for function in (treespec.fit, treespec.tune):
         with pytest.raises(treespec.TreespecError, match=message):
             function(FRAME, target="y", **keywords)
+
+
+@pytest.mark.parametrize("class_weight", [None, {"bad": 3}, "balanced"])
+def test_a_new_class_beside_leaves_that_stay(class_weight):
+    model = treespec.fit(FRAME, target="y", class_weight=class_weight, **SMALL)
+    frame = FRAME.assign(y=FRAME["y"].mask(FRAME["score"] < -1.2, "fraud"))
+    updated = treespec.update(model, frame)
+    assert updated.classes == ("bad", "good", "fraud")
+    assert updated.predict({"score": -3, "grade": "A"}) == "fraud"

@@ -10,7 +10,16 @@ from treespec.learning.dataset import Dataset
 from treespec.learning.grower.structures import Floats
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
-from treespec.model import Condition, Feature, Leaf, Membership, Model, Split, Tree, Value
+from treespec.model import (
+    ClassLeaf,
+    Condition,
+    Feature,
+    Leaf,
+    Membership,
+    Model,
+    Split,
+    Tree,
+)
 from treespec.model.conditions import only_missing
 from treespec.model.features import kind_of
 from treespec.model.parsing import typed_value
@@ -22,11 +31,22 @@ from treespec.tables.inference import infer_column
 from treespec.tables.table import Table
 
 
-def widened_classes(model: Model, table: Table, target: str) -> tuple[Value, ...] | None:
-    """The model's classes, then those that only the table has."""
+def with_new_classes(model: Model, table: Table, target: str) -> Model:
+    """The model with the classes that only the table has, after its own and with no rows yet."""
     if model.classes is None:
-        return None
-    return widened(Feature(target, "category", model.classes), table).values
+        return model
+    classes = widened(Feature(target, "category", model.classes), table).values
+    if not (zeros := (0,) * (len(classes) - len(model.classes))):
+        return model
+
+    def padded(leaf: Leaf) -> Leaf:
+        if not isinstance(leaf, ClassLeaf):
+            return leaf
+        counts, proba = (own and own + zeros for own in (leaf.counts, leaf.proba))
+        return leaf._replace(counts=counts, proba=proba)
+
+    tree = model.tree.with_leaves(padded(leaf) for _, leaf in model.tree.leaves())
+    return replace(model, trees=(tree,), classes=classes)
 
 
 def widened(feature: Feature, table: Table, learned_from: Any = slice(None)) -> Feature:

@@ -9,7 +9,7 @@ from treespec.files import PathLike
 from treespec.jit import thread_count
 from treespec.learning.dataset import Dataset
 from treespec.learning.settings import Settings
-from treespec.learning.updating.adapting import dataset_for, restated, widened, widened_classes
+from treespec.learning.updating.adapting import dataset_for, restated, widened, with_new_classes
 from treespec.learning.updating.leaves import recounted
 from treespec.learning.updating.needless import without_needless
 from treespec.learning.updating.splits import Revision
@@ -56,7 +56,8 @@ def update(
     warn_of_values(table, model)
     if target in model.features:
         raise OptionError(f"the target {brief(target)} is a feature. Name another column.")
-    classes = widened_classes(model, table, target)
+    model = with_new_classes(model, table, target)
+    classes = model.classes
     features = {feature.name: feature for feature in model.used_features}
     if not counts_only:
         present = {*features, *table.names}

@@ -30,7 +30,8 @@ def compare_trees(
 ) -> TreeDiff:
     trees = TreePair(old, new, alignment, tolerance, counter)
     most = min(MOST_MERGED, MOST_OVERLAPS)
-    cells = list(islice(overlay(*trees.branches), most + 1))
+    is_same = old.classes == new.classes and old.tree == new.tree
+    cells = [] if is_same else list(islice(overlay(*trees.branches), most + 1))
     if len(cells) > most:
         from treespec.review.diff.large_trees import LargeTreePair
 
