@@ -153,11 +153,11 @@ def test_a_long_report_shows_the_largest_and_counts_the_rest():
     assert report.format(limit=0).count("e.g.") == 30
 
 
-def ladder(feature, steps, offset=0):
+def ladder(feature, steps, offset=0, note=None):
     def expand(span):
         low, high = span
         if high - low == 1:
-            return ValueLeaf(float(low))
+            return ValueLeaf(float(low), note=note)
         middle = (low + high) // 2
         sides = either_side(Feature(feature), middle + offset, missing="low")
         return [(sides[0], (low, middle)), (sides[1], (middle, high))]
@@ -173,7 +173,8 @@ def test_leaves_that_share_no_row_never_meet(monkeypatch):
 
 def test_past_the_limit_nothing_is_claimed_that_was_not_seen(monkeypatch):
     monkeypatch.setattr(trees, "MOST_OVERLAPS", 20)
-    assert treespec.diff(ladder("x", 30), ladder("x", 30)).equivalent is None
+    assert treespec.diff(ladder("x", 30), ladder("x", 30)).equivalent is True
+    assert treespec.diff(ladder("x", 30), ladder("x", 30, note="seen")).equivalent is None
     report = treespec.diff(ladder("x", 30), ladder("y", 30))
     assert report.equivalent is False and "at least" in str(report)
 
