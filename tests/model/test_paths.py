@@ -6,9 +6,9 @@ from tests.support.random_models import KINDS, random_format_2_model, random_mod
 from treespec.model import ClassLeaf, NoPrediction, bulk
 from treespec.model.condition_texts import condition_texts
 from treespec.model.outcomes import leaf_outcomes
-from treespec.model.paths import as_region, branch_inputs, paths_to, splits_without_missing
+from treespec.model.paths import as_region, branch_inputs, paths_to
 from treespec.model.statistics import leaf_statistics, node_rows, node_statistics
-from treespec.model.traversal import inputs_taken, leaf_regions
+from treespec.model.traversal import inputs_taken, leaf_regions, splits_without_missing
 from treespec.text.wording import Wording
 
 MAKERS = pytest.mark.parametrize("make", [random_model, random_format_2_model])

@@ -50,11 +50,6 @@ class ArrayLowering:
         self._features = [found.feature for found in inputs]
         self._is_float32 = np.array([feature.is_float32 for feature in self._features], bool)
 
-    def routes_missing_values(self, tree: Tree) -> bool:
-        """Whether every split has a branch for a missing value. None has two."""
-        takes_missing = Forest.of([tree], self._features).branches.takes_missing
-        return int(takes_missing[1:].sum()) == tree.n_nodes - tree.n_leaves
-
     def binary_tree(
         self, tree: Tree, nothing: Outcome, outcome_of: Callable[[Leaf], Outcome]
     ) -> BinaryTree | None:

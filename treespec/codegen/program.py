@@ -22,6 +22,7 @@ from treespec.model.bulk import suits_arrays
 from treespec.model.features import kind_of
 from treespec.model.floats import number_text, shortest_threshold
 from treespec.model.lowering import Among, Compare, lower
+from treespec.model.traversal import splits_without_missing
 
 if TYPE_CHECKING:
     from treespec.codegen.lowering_arrays import ArrayLowering
@@ -95,7 +96,7 @@ class Program:
         """Whether some row gets no prediction."""
         if self.has_no_prediction_leaves:
             return True
-        return not all(map(self._routes_missing_values, self.model.trees))
+        return any(map(splits_without_missing, self.model.trees))
 
     @cached_property
     def tested_values(self) -> dict[str, list[Value]]:
@@ -185,12 +186,6 @@ class Program:
 
     def _no_prediction(self, tree: Tree) -> Outcome:
         return Outcome(self.result_of(tree), self.model.outputs.first_output(tree.output))
-
-    def _routes_missing_values(self, tree: Tree) -> bool:
-        """Whether every split has a branch for a missing value."""
-        if arrays := self._arrays_for(tree):
-            return arrays.routes_missing_values(tree)
-        return all(any(c.missing for c in split.conditions) for _, split in tree.splits())
 
     def _arrays_for(self, tree: Tree) -> "ArrayLowering | None":
         return self._arrays if tree.n_nodes >= _FEWEST_NODES_FOR_ARRAYS else None

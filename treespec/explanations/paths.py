@@ -158,7 +158,7 @@ class PathExplainer:
 
     @cached_property
     def _is_plain_number(self) -> Mask:
-        return np.array([not (f.is_category or f.missing_range) for f in self._features], bool)
+        return np.array([f.is_plain_number for f in self._features], bool)
 
     @cached_property
     def _speaks_of_missing(self) -> Mask:

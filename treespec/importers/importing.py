@@ -12,6 +12,7 @@ from treespec.importers.errors import SourceError, damaged
 from treespec.importers.pickles import import_pickle, is_pickle
 from treespec.importers.renaming import renamed
 from treespec.importers.source import File, read_source
+from treespec.importers.user_rows import is_sparse_matrix
 from treespec.model import Model, Value
 
 MAX_BYTES = 1 << 30
@@ -56,7 +57,7 @@ def import_model(
     if missing is not None and not isinstance(missing, Real):
         raise OptionError(f"missing is {brief(missing)}, but must be a number.")
     table = None
-    if data is not None and not hasattr(data, "toarray"):
+    if data is not None and not is_sparse_matrix(data):
         from treespec.tables.sources import as_table
 
         table = as_table(data)

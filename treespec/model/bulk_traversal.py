@@ -52,7 +52,7 @@ class NumberBounds:
             nodes, above = nodes[above > 0], above[above > 0]
         self._index_changes(previous)
 
-        is_number = np.array([not (f.is_category or f.missing_range) for f in features])
+        is_number = np.array([f.is_plain_number for f in features])
         is_odd = ~is_number[branches.feature] | (branches.first > branches.last)
         n_branches = np.bincount(forest.parent[1:], minlength=tree.n_nodes)
         self.is_plain = (n_branches >= 2) & (n_branches <= _MOST_BRANCHES)

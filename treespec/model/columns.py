@@ -24,7 +24,7 @@ TAKES_MISSING, TAKES_UNLISTED = 1, 2
 COUNTS, PROBABILITIES, NUMBER, SCORES, LABEL_ALONE, NO_PREDICTION = range(6)
 NONE = -1
 
-_LARGEST_EXACT_WHOLE = 2**53
+LARGEST_EXACT_WHOLE = 2**53
 
 
 class NodeColumns(NamedTuple):
@@ -117,7 +117,7 @@ class LeafColumns(NamedTuple):
             return ScoreLeaf(tuple(values), *common)
         label = None if self.label[number] == NONE else self.labels[self.label[number]]
         if kind == COUNTS:
-            counts = [int(n) if n.is_integer() and n < _LARGEST_EXACT_WHOLE else n for n in values]
+            counts = [int(n) if n.is_integer() and n < LARGEST_EXACT_WHOLE else n for n in values]
             return ClassLeaf(label, tuple(counts), None, *common)
         return ClassLeaf(label, None, tuple(values) if kind == PROBABILITIES else None, *common)
 

@@ -30,7 +30,7 @@ def condition_texts(
         thresholds[True].prepare({c.last for c in conditions if c and c.feature.is_float32})
 
     def style_of(feature: Feature) -> tuple[str, str, _Thresholds | None]:
-        is_plain = not (feature.is_category or feature.missing_range)
+        is_plain = feature.is_plain_number
         or_missing = OR_MISSING if with_missing is None or feature.name in with_missing else ""
         return (
             name_text(feature.name),

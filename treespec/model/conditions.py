@@ -188,6 +188,10 @@ class Membership(NamedTuple):
 Condition: TypeAlias = Interval | Membership
 
 
+def takes_unlisted(condition: Condition) -> bool:
+    return isinstance(condition, Membership) and condition.unlisted
+
+
 def set_bits(mask: int) -> list[int]:
     """The positions of a number's 1 bits, rising."""
     digits, found = bin(mask)[:1:-1], []

@@ -125,6 +125,11 @@ class Feature:
         return self.type == "float32"
 
     @cached_property
+    def is_plain_number(self) -> bool:
+        """Whether it is a number, and none of its values counts as missing."""
+        return not (self.is_category or self.missing_range)
+
+    @cached_property
     def kind(self) -> ValueKind:
         """What a row holds in this column."""
         return kind_of(self.values[0]) if self.values else "number"

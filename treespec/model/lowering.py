@@ -5,7 +5,7 @@ The scorer and every exported language run this form, so none of them decides an
 
 from typing import NamedTuple, TypeAlias
 
-from treespec.model.conditions import Condition, Interval, Membership
+from treespec.model.conditions import Condition, Interval, Membership, takes_unlisted
 from treespec.model.features import Feature
 from treespec.model.floats import below, shortest_threshold
 from treespec.model.splits import Split
@@ -62,11 +62,7 @@ def lower(split: Split) -> Routing:
     for_missing = next(branch for branch in branches if branch.condition.missing)
     tests: list[tuple[Test, Branch]] = []
     if split.feature.is_category:
-        default = next(
-            branch
-            for branch in branches
-            if isinstance(branch.condition, Membership) and branch.condition.unlisted
-        )
+        default = next(branch for branch in branches if takes_unlisted(branch.condition))
     else:
         default = for_missing if for_missing.condition.takes_values else branches[-2]
     if for_missing is not default:

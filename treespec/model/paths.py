@@ -6,7 +6,6 @@
 from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from treespec.model.columns import TAKES_MISSING
 from treespec.model.conditions import Condition, Interval, Membership
 from treespec.model.floats import INF
 from treespec.model.regions import Region
@@ -40,16 +39,6 @@ def branch_inputs(tree: Tree) -> list[Any]:
     return conditions
 
 
-def splits_without_missing(tree: Tree) -> set[int]:
-    """The splits that have no branch for a missing value, and so give it no prediction."""
-    nodes = tree.node_columns
-    if nodes.flags.count(TAKES_MISSING) == tree.n_nodes - tree.n_leaves:
-        return set()
-    branches = zip(nodes.parent, nodes.flags, strict=True)
-    with_missing = {parent for parent, flags in branches if flags & TAKES_MISSING}
-    return set(tree.split_indexes()) - with_missing
-
-
 def paths_to(tree: Tree, last_nodes: Container[int]) -> Paths:
     """Walk down to ``last_nodes``, which must include every leaf that is not below one of them.
 
@@ -60,7 +49,7 @@ def paths_to(tree: Tree, last_nodes: Container[int]) -> Paths:
     if 0 in last_nodes:
         return Paths(conditions, [0], [()])
     columns = tree.node_columns
-    is_plain = [not (feature.is_category or feature.missing_range) for feature in columns.features]
+    is_plain = [feature.is_plain_number for feature in columns.features]
     # For each level of the current path: by feature, the lowest node so far that tests it.
     levels: dict[int, dict[int, int]] = {0: {}}
     nodes, paths, skip_until = [], [], 1

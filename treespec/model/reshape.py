@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-from treespec.model.conditions import Condition, Interval, Membership
+from treespec.model.conditions import Condition, Interval, Membership, takes_unlisted
 from treespec.model.features import Value
 from treespec.model.floats import INF, above
 from treespec.model.leaves import Leaf, NoPrediction
@@ -116,7 +116,7 @@ class _Reshaper(Generic[Handle]):
             pairs = zip(split.branches, kept, strict=True)
             return [(written, child) for (written, _), (_, child) in pairs]
         takes_missing = not refused and any(condition.missing for condition, _ in split.branches)
-        return covering(kept, takes_missing, any(map(_takes_unlisted, refused)))
+        return covering(kept, takes_missing, any(map(takes_unlisted, refused)))
 
 
 def _destinations(branches: list[tuple[Condition, Any]]) -> list[tuple[Condition, Any]]:
@@ -130,10 +130,6 @@ def _must_decide(condition: Condition) -> Condition | None:
     if isinstance(condition, Membership):
         return Membership(condition.feature, condition.mask) if condition.mask else None
     return condition.with_missing(False) if condition.takes_values else None
-
-
-def _takes_unlisted(condition: Condition) -> bool:
-    return isinstance(condition, Membership) and condition.unlisted
 
 
 def _continues(split: _ReachedSplit, name: str) -> bool:

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from treespec.model.features import Value
 from treespec.model.floats import number_text
@@ -45,28 +46,27 @@ def spell_presence(name: str, takes_values: bool, missing: bool) -> str:
 
 
 def spell_interval(
-    name: str, low: tuple[float, bool] | None, high: tuple[float, bool] | None, missing: bool
+    name: str,
+    low: tuple[Any, bool] | None,
+    high: tuple[Any, bool] | None,
+    missing: bool,
+    spell: Callable[[Any], str] = number_text,
 ) -> str:
+    """Each bound is ``(value, inclusive)``, and ``spell`` writes its value."""
     text = name_text(name)
     if high is not None:
-        text = f"{text} {'<=' if high[1] else '<'} {number_text(high[0])}"
+        text = f"{text} {'<=' if high[1] else '<'} {spell(high[0])}"
         if low is not None:
-            text = f"{number_text(low[0])} {'<=' if low[1] else '<'} {text}"
+            text = f"{spell(low[0])} {'<=' if low[1] else '<'} {text}"
     elif low is not None:
-        text = f"{text} {'>=' if low[1] else '>'} {number_text(low[0])}"
+        text = f"{text} {'>=' if low[1] else '>'} {spell(low[0])}"
     return text + OR_MISSING * missing
 
 
 def spell_ordered(name: str, low: Value | None, high: Value | None, missing: bool) -> str:
     """The values of an ordered category that are above ``low``, up to and with ``high``."""
-    text = name_text(name)
-    if high is not None:
-        text = f"{text} <= {_bound_text(high)}"
-        if low is not None:
-            text = f"{_bound_text(low)} < {text}"
-    elif low is not None:
-        text = f"{text} > {_bound_text(low)}"
-    return text + OR_MISSING * missing
+    above, up_to = None if low is None else (low, False), None if high is None else (high, True)
+    return spell_interval(name, above, up_to, missing, _bound_text)
 
 
 def spell_membership(name: str, values: Sequence[Value], negated: bool, missing: bool) -> str:

@@ -5,7 +5,14 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from treespec.errors import BranchError, brief
-from treespec.model.conditions import Condition, Interval, Membership, anything, only_missing
+from treespec.model.conditions import (
+    Condition,
+    Interval,
+    Membership,
+    anything,
+    only_missing,
+    takes_unlisted,
+)
 from treespec.model.features import Feature
 from treespec.model.floats import INF, above, below
 
@@ -33,7 +40,7 @@ class Split(NamedTuple):
         branches = list(zip(self.conditions, self.children, strict=True))
         if not any(condition.missing for condition in self.conditions):
             branches.append((only_missing(self.feature), None))
-        if self.feature.is_category and not any(map(_takes_unlisted, self.conditions)):
+        if self.feature.is_category and not any(map(takes_unlisted, self.conditions)):
             unlisted = Membership(self.feature, 0, unlisted=True)
             for position, (condition, child) in enumerate(branches):
                 if isinstance(condition, Membership) and condition.missing:
@@ -106,16 +113,12 @@ def _remainder(conditions: Sequence[Condition]) -> list[Condition]:
         mask = feature.all_values_mask
         for condition in conditions:
             mask &= ~condition.mask if isinstance(condition, Membership) else mask
-        rest = Membership(feature, mask, not any(map(_takes_unlisted, conditions)), missing)
+        rest = Membership(feature, mask, not any(map(takes_unlisted, conditions)), missing)
         return [] if rest.is_empty else [rest]
     holes: list[Condition] = list(_holes([c for c in conditions if isinstance(c, Interval)]))
     if not missing:
         return holes
     return [holes[0].with_missing(), *holes[1:]] if holes else [only_missing(feature)]
-
-
-def _takes_unlisted(condition: Condition) -> bool:
-    return isinstance(condition, Membership) and condition.unlisted
 
 
 def _rank(condition: Condition) -> tuple[float, float]:

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from treespec.model import ClassLeaf, Model, Tree
-from treespec.model.columns import COUNTS, LABEL_ALONE, NO_PREDICTION, PROBABILITIES
+from treespec.model.columns import (
+    COUNTS,
+    LABEL_ALONE,
+    LARGEST_EXACT_WHOLE,
+    NO_PREDICTION,
+    PROBABILITIES,
+)
 from treespec.model.outcomes import Outcome, decides_classes, leaf_values
 from treespec.model.weighting import row_counts
-
-_LARGEST_EXACT_WHOLE = 2.0**53
 
 
 class Statistics(NamedTuple):
@@ -60,7 +64,7 @@ def leaf_statistics(model: Model, tree: Tree) -> LeafStatistics:
         if kind == COUNTS:
             sums, weight = values, sum(values)
             if rows is None:
-                is_whole = weight < _LARGEST_EXACT_WHOLE and all(map(float.is_integer, values))
+                is_whole = weight < LARGEST_EXACT_WHOLE and all(map(float.is_integer, values))
                 rows = int(weight) if is_whole else weight
             if class_weights and (counted := row_counts(values, rows, class_weights)):
                 sums, weight = counted, rows

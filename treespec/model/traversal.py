@@ -177,6 +177,8 @@ def splits_on(tree: Tree, name: str) -> set[int]:
 def splits_without_missing(tree: Tree) -> set[int]:
     """The splits that have no branch for missing values, and so give some rows no prediction."""
     columns = tree.node_columns
+    if columns.flags.count(TAKES_MISSING) == tree.n_nodes - tree.n_leaves:  # As in most trees.
+        return set()
     takes_missing = map(TAKES_MISSING.__and__, columns.flags)
     return set(columns.parent[1:]).difference(compress(columns.parent, takes_missing))
 

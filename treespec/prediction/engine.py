@@ -91,7 +91,7 @@ class Engine:
     @cached_property
     def _plan_for_matrix(self) -> Sweep | Walk | None:
         """An array's rows can be read as they lie, if they need no change and are not too wide."""
-        is_plain = not any(f.is_category or f.missing_range for f in self.features)
+        is_plain = all(f.is_plain_number for f in self.features)
         if not is_plain or not 1 < len(self._names) <= 8 * len(self.features):
             return None
         position_of = {name: position for position, name in enumerate(self._names)}

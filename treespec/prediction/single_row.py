@@ -90,6 +90,6 @@ class RowReader:
 
 def _text_codes(feature: Feature) -> dict[Any, float] | None:
     """The cell of each listed piece of text; None for a feature whose floats are their own."""
-    if not (feature.is_category or feature.missing_range):
+    if feature.is_plain_number:
         return None
     return {value: float(code) for value, code in feature.codes.items() if type(value) is str}

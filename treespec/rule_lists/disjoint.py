@@ -3,8 +3,8 @@
 from treespec.model import Model, Region, Tree
 from treespec.model.merging import merge_paths
 from treespec.model.outcomes import Outcome
-from treespec.model.paths import paths_to, splits_without_missing
-from treespec.model.traversal import region_of
+from treespec.model.paths import paths_to
+from treespec.model.traversal import region_of, splits_without_missing
 from treespec.rule_lists.rule import LeafFacts, Rule, RuleList
 from treespec.text.wording import Wording
 

@@ -10,7 +10,7 @@ from treespec.files import PathLike
 from treespec.model import ClassLeaf, Model, Value
 from treespec.model.outcomes import decides_classes
 from treespec.model.parsing import class_named
-from treespec.model.paths import splits_without_missing
+from treespec.model.traversal import splits_without_missing
 from treespec.rule_lists import lines
 from treespec.rule_lists.chapter import Chapter, chapter_of
 from treespec.rule_lists.compact import compact_rules

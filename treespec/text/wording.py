@@ -61,7 +61,7 @@ class Wording:
         """
         feature = condition.feature
         is_bounded = condition.takes_values and not condition.takes_all_values
-        if is_bounded and not (feature.is_category or feature.missing_range):
+        if is_bounded and feature.is_plain_number:
             return (
                 condition if feature.name in self._with_missing else condition.with_missing(False)
             )

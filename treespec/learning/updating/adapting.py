@@ -20,10 +20,10 @@ from treespec.model import (
     Split,
     Tree,
 )
-from treespec.model.conditions import only_missing
+from treespec.model.conditions import only_missing, takes_unlisted
 from treespec.model.features import kind_of
 from treespec.model.parsing import typed_value
-from treespec.model.traversal import Branch, Destination
+from treespec.model.traversal import Branch, Destination, splits_without_missing
 from treespec.prediction.routing import Columns, Rows, passing, routed
 from treespec.tables.binding import Truth
 from treespec.tables.columns import read_column
@@ -102,9 +102,7 @@ def restated(tree: Tree, data: Dataset) -> Tree:
     features, columns = {c.feature.name: c.feature for c in data.columns}, columns_of(data)
     nodes = list(tree.nodes)
     no_missing_branch = {
-        node.feature.name
-        for node in nodes
-        if isinstance(node, Split) and not any(c.missing for c in node.conditions)
+        tree.condition(split + 1).feature.name for split in splits_without_missing(tree)
     }
     if all(features[name] == old for name, old in tree.features.items()) and not any(
         passing(only_missing(features[name]), columns[name]).any() for name in no_missing_branch
@@ -147,11 +145,9 @@ def _restated_split(split: Split, feature: Feature, cells: NDArray[Any]) -> Spli
     if strands_missing:
         conditions[largest] = conditions[largest].with_missing()
     if new_values:
-        takes_unlisted = next(
-            child
-            for condition, child in split.destinations()
-            if isinstance(condition, Membership) and condition.unlisted
+        for_unlisted = next(
+            child for condition, child in split.destinations() if takes_unlisted(condition)
         )
-        branch = largest if takes_unlisted is None else split.children.index(takes_unlisted)
+        branch = largest if for_unlisted is None else split.children.index(for_unlisted)
         conditions[branch] = Membership(feature, new_values).join(conditions[branch])
     return Split(tuple(conditions), split.children)

@@ -44,7 +44,7 @@ def find_witness(
             found = _differences(old, a, new, b, alignment)
         else:
             tree = old.trees[a - 1] if a else new.trees[(b or 0) - 1]
-            start = Region() if 1 in (a, b) else alignment.around(admitted_rows(old))
+            start = _rows_that_matter(old, a, b, alignment)
             found = (region for _, region in reachable(alignment.branches(tree), start))
         regions += list(islice(found, each))
     rows = probe_rows(regions or [Region()], alignment.features.values(), old.trees + new.trees)
@@ -75,11 +75,15 @@ def _is_alike(old: Model, a: int, new: Model, b: int, alignment: Alignment) -> b
     return next(_differences(old, a, new, b, alignment), None) is None
 
 
+def _rows_that_matter(old: Model, a: int | None, b: int | None, alignment: Alignment) -> Region:
+    """A first tree holds its model's guards, so the others matter only for the rows that pass."""
+    return Region() if 1 in (a, b) else alignment.around(admitted_rows(old))
+
+
 def _differences(old: Model, a: int, new: Model, b: int, alignment: Alignment) -> Iterator[Region]:
     """Where old tree number ``a`` and new tree number ``b`` give different scores."""
     one, other = old.trees[a - 1], new.trees[b - 1]
-    # A first tree holds its model's guards, so the others matter only for the rows that pass.
-    start = Region() if 1 in (a, b) else alignment.around(admitted_rows(old))
+    start = _rows_that_matter(old, a, b, alignment)
     before, after = LazyEffects(old, one), LazyEffects(new, other)
     cells = overlay(alignment.branches(one), alignment.branches(other), (start, 0, 0))
     return (region for region, was, now in cells if before[was][1] != after[now][1])

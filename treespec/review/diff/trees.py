@@ -28,10 +28,11 @@ class TreeDiff(NamedTuple):
 def compare_trees(
     old: Model, new: Model, alignment: Alignment, tolerance: float, counter: "RegionCounter | None"
 ) -> TreeDiff:
+    if old.classes == new.classes and old.tree == new.tree:
+        return TreeDiff([], [], is_complete=True)
     trees = TreePair(old, new, alignment, tolerance, counter)
     most = min(MOST_MERGED, MOST_OVERLAPS)
-    is_same = old.classes == new.classes and old.tree == new.tree
-    cells = [] if is_same else list(islice(overlay(*trees.branches), most + 1))
+    cells = list(islice(overlay(*trees.branches), most + 1))
     if len(cells) > most:
         from treespec.review.diff.large_trees import LargeTreePair
 

@@ -11,13 +11,13 @@ from treespec.errors import brief
 from treespec.importers.errors import SourceError
 from treespec.model import Value
 from treespec.model.floats import to_float32
+from treespec.model.spelling import BOOLEANS
 
 NUMBER_TYPES = ("integer", "float", "double")
 
 _START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff\x00)?[\s\x00]*<")
 # Python's \s takes in the no-break spaces and U+0085, which do not part an Array's values.
 _ARRAY_ITEM = re.compile(r'"((?:\\"|[^"])*+)"|((?:[^\s"]|[\x85\xa0\u2007\u202f])+)|(")')
-_BOOLEANS = {"true": True, "false": False}
 
 
 def is_pmml(content: bytes) -> bool:
@@ -71,7 +71,7 @@ def parsed(text: str, data_type: str) -> Value | None:
     if data_type == "string":
         return text
     try:
-        number = float(_BOOLEANS.get(text.lower(), text))
+        number = float(BOOLEANS.get(text.lower(), text))
     except ValueError:
         return None
     if data_type == "boolean":
