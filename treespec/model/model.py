@@ -126,6 +126,16 @@ class Model:
         """Each row's probabilities in class order, shape (rows, classes); NaN for no prediction."""
         return self.scorer.users_predict_proba(rows, threads)
 
+    def apply(self, rows: Any, *, threads: int | None = None) -> Any:
+        """Each row's leaf, numbered from 1 in pre-order, or 0 if it reaches none.
+
+        The shape is (rows,) for a single tree, and (rows, trees) for an ensemble. One row given
+        as a dict gets just its own entry.
+        """
+        from treespec.prediction.scorer import leaf_numbers
+
+        return leaf_numbers(self, rows, threads)
+
     @cached_property
     def scorer(self) -> "Scorer":
         from treespec.prediction.scorer import Scorer

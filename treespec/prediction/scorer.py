@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,6 +36,20 @@ def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np
     return nodes
 
 
+def leaf_numbers(model: Model, rows: Any, threads: int | None = None) -> Any:
+    """``Model.apply``."""
+    if is_single_row(rows):
+        own = leaf_numbers(model, [rows], threads)[0]
+        return own if model.combine else int(own)
+    numbers = model.scorer.with_warnings(partial(end_nodes, model), rows, threads)
+    for tree, column in zip(model.trees, numbers.T, strict=True):
+        # One entry more than there are nodes, for GUARD, which is -1.
+        number_of = np.zeros(tree.n_nodes + 1, np.int32)
+        number_of[list(tree.leaf_indexes())] = np.arange(1, tree.n_leaves + 1)
+        column[:] = number_of[column]
+    return numbers if model.combine else numbers[:, 0]
+
+
 class Scorer:
     """A model's arrays, each made on first use. Several threads may use one at a time.
 
@@ -51,7 +65,7 @@ class Scorer:
 
     def users_predict(self, rows: Any, threads: int | None) -> Any:
         if not is_single_row(rows):
-            return self._with_warnings(self.predict, rows, threads)
+            return self.with_warnings(self.predict, rows, threads)
         model, cells = self._model, self._row_reader.cells(rows)
         if model.classes is None:
             number = float(self._linked(self._scores.row_walk.totals_of_a_lone_row(cells))[0])
@@ -63,7 +77,7 @@ class Scorer:
         if self._model.classes is None:
             raise ModelError("a regression model has no probabilities. Use predict.")
         if not is_single_row(rows):
-            return self._with_warnings(self.predict_proba, rows, threads)
+            return self.with_warnings(self.predict_proba, rows, threads)
         totals = self._scores.row_walk.totals_of_a_lone_row(self._row_reader.cells(rows))
         return np.array(self._linked(totals))
 
@@ -122,7 +136,7 @@ class Scorer:
 
         return as_table(rows, list(self._model.features))
 
-    def _with_warnings(self, method: Callable[..., Any], rows: Any, threads: int | None) -> Any:
+    def with_warnings(self, method: Callable[..., Any], rows: Any, threads: int | None) -> Any:
         warnings = DataWarnings()
         table = self._table(rows)
         if any(feature.is_category for feature in self._model.used_features):
