@@ -99,8 +99,12 @@ def random_format_2_model(seed, kind="tree", **options):
         )
         link = rng.choice([combine.link, "identity"]) if combine.method == "sum" else combine.link
         combine = replace(combine, link=link, calibration=calibration, threshold=0.4)
+    elif kind in ("forest", "vote") and is_two_class and rng.random() < 0.6:
+        combine = replace(combine, threshold=0.25)
     elif kind == "vote" and rng.random() < 0.7:
         combine = replace(combine, ties="earliest")
+    elif kind == "boosted regression" and combine.link == "exp":
+        combine = replace(combine, link="expm1")
     return Model(trees, features, model.classes, model.target, combine, note=model.note)
 
 

@@ -100,6 +100,7 @@ def _link(name, raw):
         "identity": float,
         "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
         "exp": math.exp,
+        "expm1": math.expm1,
         "signed_square": lambda x: x * abs(x),
         "step": lambda x: float(x > 0),
     }[name]
@@ -133,6 +134,8 @@ def decide(model, row):
     if combine.calibration:
         second = _calibrated(combine.calibration, result[-1])
         raw, result = [combine.threshold, second], [1 - second, second]
+    elif combine.threshold != 0.5 and len(raw) == 2:
+        raw = [combine.threshold, result[1]]
     elif len(raw) < len(classes):
         raw = [math.log(combine.threshold / (1 - combine.threshold)) / combine.scale, raw[0]]
         result = [1 - result[0], result[0]]

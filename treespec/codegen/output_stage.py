@@ -90,14 +90,14 @@ class OutputStage:
     def __init__(self, model: Model) -> None:
         combine = model.combine or Combine("sum")
         self.link, self.scale, self.ties = combine.link, combine.scale, combine.ties
-        self.calibration = combine.calibration
+        self.calibration = model.outputs.calibration
         self.divisors = {slot: count for slot, count in enumerate(model.divisors) if count > 1}
         self.bonuses, self._n_trees = _bonuses(model), len(model.trees)
         if self.bonuses:
             self.divisors = {}  # The division waits for ``linked``, which drops the bonus first.
         self.beats = ">=" if combine.ties == "last" else ">"
         self.cutoff = combine.threshold if self.calibration else combine.cutoff
-        self.links: set[str] = {self.link}
+        self.links: set[str] = {"exp" if self.link == "expm1" else self.link}
         if isinstance(self.calibration, SigmoidCalibration):
             self.links.add("sigmoid")
 
@@ -137,6 +137,8 @@ class OutputStage:
         if self.link == "step":
             return arithmetic.apply("step", score)  # A scale is positive, so it keeps the sign.
         scaled = self.scaled(score, arithmetic)
+        if self.link == "expm1":
+            return arithmetic.plus(arithmetic.apply("exp", scaled), -1.0)
         return scaled if self.link == "identity" else arithmetic.apply(self.link, scaled)
 
     def softmax_exponent(self, score: str, top: str, arithmetic: Arithmetic) -> str:

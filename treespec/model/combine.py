@@ -9,7 +9,7 @@ from treespec.errors import ModelError, brief, suggest
 from treespec.model.calibration import Calibration
 
 Method: TypeAlias = Literal["sum", "mean", "vote"]
-Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "signed_square", "step"]
+Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "expm1", "signed_square", "step"]
 Ties: TypeAlias = Literal["first", "last", "earliest"]
 
 
@@ -25,7 +25,7 @@ class Combine:
     ``earliest`` picks the one that got its first vote from the earliest tree.
 
     With two classes, ``calibration`` maps what the link gives the second to its probability,
-    which is then compared with ``threshold``.
+    which is then compared with ``threshold``. So is a two-class forest's, unless that is 0.5.
     """
 
     method: Method

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from treespec.errors import ModelError, brief, suggest
+from treespec.model.calibration import Calibration, PiecewiseCalibration
 from treespec.model.combine import Combine
 from treespec.model.features import Value, plain_value
 from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf, check_size
 
 _PROBA_SLACK = 0.01
-_REGRESSION_LINKS = ("identity", "sigmoid", "exp", "signed_square")
+_REGRESSION_LINKS = ("identity", "sigmoid", "exp", "expm1", "signed_square")
 _CLASS_LINKS = ("sigmoid", "softmax", "step")
+_UNCHANGED = PiecewiseCalibration(scores=(0, 1), probabilities=(0, 1))
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,23 @@ class Outputs:
         if combine.base and len(combine.base) != self.width:
             raise ModelError(f"base has {len(combine.base)} numbers, but needs {self.width}.")
         is_sigmoid = self.is_binary_score and combine.link == "sigmoid"
-        if combine.threshold != 0.5 and not (is_sigmoid or combine.calibration):
+        if combine.threshold != 0.5 and not (is_sigmoid or self.calibration):
             raise ModelError(
-                "threshold needs two classes, and link: sigmoid or a calibration. Remove it."
+                "threshold needs two classes, and a forest without ties: earliest, link: sigmoid "
+                "or a calibration. Remove it."
             )
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """The map to the probability that is compared with ``threshold``, if that is how the class
+        is decided. A forest that only has a threshold gets a map that changes nothing."""
+        combine = self.combine
+        if combine is None:
+            return None
+        is_forest = self.leaf_type is ClassLeaf and not self.has_ordered_votes
+        if is_forest and len(self.classes or ()) == 2 and combine.threshold != 0.5:
+            return combine.calibration or _UNCHANGED
+        return combine.calibration
 
     @cached_property
     def leaf_type(self) -> type[Leaf]:

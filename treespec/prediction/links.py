@@ -54,6 +54,7 @@ _LINKS: dict[Link, Callable[[Outputs], Outputs]] = {
     "sigmoid": lambda raw: [*map(_sigmoid, raw)],
     "softmax": _softmax,
     "exp": lambda raw: [*map(_exp, raw)],
+    "expm1": lambda raw: [_exp(score) - 1 for score in raw],
     "signed_square": lambda raw: [*map(_signed_square, raw)],
     "step": lambda raw: [np.heaviside(score, 0.0) for score in raw],
 }
@@ -72,9 +73,9 @@ def linked(model: Model, raw: Outputs) -> Outputs:
         return raw
     scaled = raw if combine.scale == 1 else [score * combine.scale for score in raw]
     result = _LINKS[combine.link](scaled)
-    if combine.calibration is not None:
-        result = [_calibrated(combine.calibration, result[-1])]
-    if model.outputs.is_binary_score or combine.calibration is not None:
+    if (calibration := model.outputs.calibration) is not None:
+        result = [_calibrated(calibration, result[-1])]
+    if model.outputs.is_binary_score or calibration is not None:
         return [1 - result[0], result[0]]
     if model.outputs.has_class_trees and combine.link != "softmax":
         is_undecided = _is_undecided(raw)  # One tree's refusal is the whole row's.
@@ -94,7 +95,7 @@ def argmax(model: Model, raw: Outputs, may_abstain: bool = True) -> Any:
             "the counts of votes alone cannot settle a tie under ties: earliest. Use first or last."
         )
     beats = operator.ge if combine.ties == "last" else operator.gt
-    if combine.calibration is not None:
+    if model.outputs.calibration is not None:
         best = 1 * beats(linked(model, raw)[1], combine.threshold)
     elif model.outputs.is_binary_score:
         best = 1 * beats(raw[0], combine.cutoff)
