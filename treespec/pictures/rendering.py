@@ -14,6 +14,7 @@ from treespec.pictures.graph_languages import dot_of, dot_source, mermaid_of
 from treespec.pictures.svg import svg_of
 from treespec.rule_lists.outline import check_depth, tree_numbers
 from treespec.spec import as_model
+from treespec.text import display
 
 if TYPE_CHECKING:
     import pydot
@@ -24,6 +25,7 @@ _FORMAT_OF_SUFFIX = {
     **{".svg": "svg", ".png": "png", ".html": "html", ".htm": "html"},
     **{".dot": "dot", ".gv": "dot", ".mmd": "mermaid", ".md": "markdown"},
 }
+_DISPLAYED_AS = {"svg": display.Svg, "html": display.Page, "markdown": display.Markdown}
 _MOST_SIDE_BY_SIDE = 16
 _MOST_SHOWN_WHOLE, _MOST_SHOWN_OF_MORE = 50, 20
 
@@ -38,7 +40,8 @@ def render(
     tree: int = 1,
     row: Any = None,
 ) -> str | bytes | None:
-    """Draw the model into the file at ``path``. With no path, give back the text, or PNG's bytes.
+    """Draw the model into the file at ``path``. With no path, give back the text, or PNG's bytes,
+    which a notebook displays as the picture.
 
     ``format`` is "svg", "png", "html", "dot", "mermaid" or "markdown", and follows the path's
     suffix by default. ``direction`` is "down" or "right"; by default, a tree too broad to read
@@ -58,10 +61,12 @@ def render(
         content = page_of(model, tree, whole, depth, _typed(model, row))
     else:
         content = _drawn(_picture(model, max_depth, direction, tree, row), format)
-    if path is None:
-        return content
-    write_file(path, content)
-    return None
+    if path is not None:
+        write_file(path, content)
+        return None
+    if isinstance(content, bytes):
+        return display.Png(content)
+    return _DISPLAYED_AS.get(format, display.Lines)(content)
 
 
 def to_dot(

@@ -10,6 +10,7 @@ from treespec.model.paths import branch_inputs
 from treespec.model.statistics import accuracies, leaf_statistics, node_rows
 from treespec.rule_lists.outline import check_depth, shown_nodes, tree_numbers
 from treespec.spec import as_model
+from treespec.text.display import Lines
 from treespec.text.numbers import count_text
 from treespec.text.phrases import Phrases, label_text, spell_each, support_text
 from treespec.text.wording import Wording
@@ -27,7 +28,7 @@ def show(
     ``order`` is "pre" for each parent before its children, or "post" for after them. ``tree``
     picks one tree of an ensemble, counting from 1.
     """
-    return "".join(show_in_pieces(as_model(model), order, tree=tree, max_depth=max_depth))
+    return Lines("".join(show_in_pieces(as_model(model), order, tree=tree, max_depth=max_depth)))
 
 
 def show_in_pieces(
