@@ -49,11 +49,15 @@ class FlatTrees(NamedTuple):
         return int(self.usual_depths.sum()) // 4 + 2
 
     def packed_sets(self) -> tuple[NDArray[np.uint8], Ints]:
-        """The sets' bits end to end, and each set's first byte. The one for no set, at 0, is all
-        that a test without a set reads, and lets code 0 pass."""
-        packed = [mask.to_bytes(mask.bit_length() // 8 + 1, "little") for mask in self.code_sets]
-        starts = np.cumsum([0, *map(len, packed)])[:-1]
-        return np.frombuffer(b"".join([b"\x01", *packed[1:]]), np.uint8), starts
+        return pack_sets(self.code_sets)
+
+
+def pack_sets(code_sets: list[int]) -> tuple[NDArray[np.uint8], Ints]:
+    """The sets' bits end to end, and each set's first byte. The one for no set, at 0, is all that
+    a test without a set reads, and lets code 0 pass."""
+    packed = [mask.to_bytes(mask.bit_length() // 8 + 1, "little") for mask in code_sets]
+    starts = np.cumsum([0, *map(len, packed)])[:-1]
+    return np.frombuffer(b"".join([b"\x01", *packed[1:]]), np.uint8), starts
 
 
 def flatten(forest: Forest) -> FlatTrees:
@@ -93,7 +97,7 @@ def flatten(forest: Forest) -> FlatTrees:
     full_depths = np.maximum.reduceat(depths, forest.roots[:-1]).astype(np.int64)
 
     branches = forest.branches.take(tested)
-    low, high, code_set, code_sets = _tests(branches)
+    low, high, code_set, code_sets = range_tests(branches)
     test = np.minimum(held, len(tested))
     onward = np.where(test < len(tested), np.append(fails, 0)[test], held - len(tested))
     with_end = zip((branches.feature, low, high, code_set), (END, np.inf, -np.inf, 0), strict=True)
@@ -101,7 +105,7 @@ def flatten(forest: Forest) -> FlatTrees:
     return FlatTrees(column, low, high, code_set, onward, code_sets, roots, full_depths)
 
 
-def _tests(branches: Branches) -> tuple[Floats, Floats, Ints, list[int]]:
+def range_tests(branches: Branches) -> tuple[Floats, Floats, Ints, list[int]]:
     """``low``, ``high`` and ``code_set`` for each branch, and the sets. A run needs no set."""
     low, high, code_set = branches.first, branches.last, np.zeros(len(branches.first), np.int64)
     categories = np.flatnonzero(branches.is_category)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from treespec.model import Value
+from treespec.model import Model, Value
 
 PREDICTION = "prediction"
 
@@ -20,6 +20,18 @@ class OutputColumns(NamedTuple):
 
 def proba_column(label: Value) -> str:
     return f"proba_{label}"
+
+
+def leaf_column_names(model: Model) -> list[str]:
+    """One for a single tree, and one for each tree of an ensemble."""
+    if model.combine is None:
+        return ["leaf"]
+    return [f"leaf_{number}" for number in range(1, len(model.trees) + 1)]
+
+
+def reason_columns(n_reasons: int) -> list[str]:
+    ranks = range(1, n_reasons + 1)
+    return [name for rank in ranks for name in (f"reason_{rank}", f"contribution_{rank}")]
 
 
 def output_columns(

@@ -41,13 +41,19 @@ def leaf_numbers(model: Model, rows: Any, threads: int | None = None) -> Any:
     if is_single_row(rows):
         own = leaf_numbers(model, [rows], threads)[0]
         return own if model.combine else int(own)
-    numbers = model.scorer.with_warnings(partial(end_nodes, model), rows, threads)
+    numbers = model.scorer.with_warnings(partial(leaves_by_tree, model), rows, threads)
+    return numbers if model.combine else numbers[:, 0]
+
+
+def leaves_by_tree(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
+    """(rows, trees): the numbers of ``Model.apply``, without its warnings."""
+    numbers = end_nodes(model, rows, threads)
     for tree, column in zip(model.trees, numbers.T, strict=True):
         # One entry more than there are nodes, for GUARD, which is -1.
         number_of = np.zeros(tree.n_nodes + 1, np.int32)
         number_of[list(tree.leaf_indexes())] = np.arange(1, tree.n_leaves + 1)
         column[:] = number_of[column]
-    return numbers if model.combine else numbers[:, 0]
+    return numbers
 
 
 class Scorer:
