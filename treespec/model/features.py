@@ -4,9 +4,9 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from treespec.errors import ModelError, brief, suggest
 from treespec.model.floats import INF, above, cut_at, written_threshold
@@ -62,6 +62,18 @@ def plain_values(values: Iterable[object], what: str) -> tuple[Value, ...]:
         repeated = Counter(plain).most_common(1)[0][0]
         raise ModelError(f"{what} list {brief(repeated)} twice. Remove one.")
     return plain
+
+
+def stated_fields(record: Any, always: str) -> dict[str, Any]:
+    """A dataclass's field ``always``, and those that differ from their defaults, with any note
+    last. These are the keys that a spec gives a feature or ``combine``."""
+    ordered = sorted(fields(record), key=lambda field: field.name == "note")
+    values = {field: getattr(record, field.name) for field in ordered}
+    return {
+        field.name: value
+        for field, value in values.items()
+        if field.name == always or field.default not in (value, MISSING)
+    }
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from treespec.model.combine import Combine
 from treespec.model.features import Feature, Value, check_text, plain_values
 from treespec.model.guards import guarded_tree, is_guarded
 from treespec.model.outputs import Outputs
-from treespec.model.tree import Tree
+from treespec.model.tree import Header, Tree
 from treespec.model.weighting import class_weights_of
 
 if TYPE_CHECKING:
@@ -66,7 +66,9 @@ class Model:
             note=note,
         )
         if check:
-            vars(self)["trees"] = tuple(map(self._checked, all_trees))
+            all_trees = tuple(map(self._checked, all_trees))
+        header = Header(self.features, self.classes, target, self.training, note)
+        vars(self)["trees"] = tuple(tree.with_header(header) for tree in all_trees)
 
     @property
     def tree(self) -> Tree:

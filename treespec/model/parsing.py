@@ -68,11 +68,15 @@ def parse_condition(text: str, features: Mapping[str, Feature]) -> Condition:
     return named.with_missing(clause.or_missing)
 
 
-def infer_features(texts: Iterable[str]) -> dict[str, Feature]:
-    """The features that some conditions imply, in order of first mention."""
+def infer_features(
+    texts: Iterable[str], known: Mapping[str, Feature] | None = None
+) -> dict[str, Feature]:
+    """The features beyond those ``known`` that some conditions imply, by first mention."""
+    known = known or {}
     mentioned: dict[str, dict[str, None]] = {}
-    for clause in map(_read_clause, texts):
-        mentioned.setdefault(clause.name, {}).update(dict.fromkeys(clause.values or ()))
+    for clause in (_read_clause(text) for text in texts if _ordered_run(text, known) is None):
+        if clause.name not in known:
+            mentioned.setdefault(clause.name, {}).update(dict.fromkeys(clause.values or ()))
     return {name: _implied_feature(name, list(words)) for name, words in mentioned.items()}
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import compress
 from operator import eq, ne
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar, overload
 
 from treespec.errors import ModelError
 from treespec.model.columns import (
@@ -32,6 +32,16 @@ MAX_DEPTH = 500
 Handle = TypeVar("Handle")
 
 
+class Header(NamedTuple):
+    """What a model says beside its trees. A tree's graph carries it, to stand for the model."""
+
+    features: Mapping[str, Feature]
+    classes: tuple[Value, ...] | None = None
+    target: str | None = None
+    training: Mapping[str, Any] = MappingProxyType({})
+    note: str | None = None
+
+
 class Tree:
     """An immutable tree. Make one with ``Tree.build`` or ``Tree.from_graph``, which check it.
 
@@ -41,12 +51,14 @@ class Tree:
     Attributes:
         output: The class that a boosted tree feeds, if it feeds one.
         ids: The nodes' ids in the graph that the tree came from, if it did.
+        header: That of the model or graph that the tree is from. It is no part of the tree's value.
     """
 
     node_columns: NodeColumns
     leaf_columns: LeafColumns
     output: Value | None
     ids: tuple[Hashable, ...] | None
+    header: Header | None = None
 
     def __init__(
         self,
@@ -105,9 +117,9 @@ class Tree:
     ) -> "Tree":
         """Make a tree from a directed graph, keeping its node ids.
 
-        Each edge has a ``condition``: text in the spec's grammar, or another tree's. Each leaf
-        has the attributes of a spec's leaf, such as ``predict`` and ``counts``. Without
-        ``features``, they are those of the graph's own tree, or what the conditions imply.
+        Each edge has a ``condition``: text in the spec's grammar. Each leaf has the attributes of
+        a spec's leaf, such as ``predict`` and ``counts``. Without ``features``, they are those
+        that the graph declares, and any more that the conditions imply.
         """
         from treespec.model.graphs import tree_of
 
@@ -115,7 +127,7 @@ class Tree:
 
     @cached_property
     def graph(self) -> "nx.DiGraph[Any]":
-        """The tree as a frozen networkx graph. Change a ``.copy()``, then call ``from_graph``."""
+        """The tree as a frozen networkx graph. To change the tree, edit a ``.copy()``."""
         from treespec.model.graphs import graph_of
 
         return graph_of(self)
@@ -236,6 +248,12 @@ class Tree:
 
     def with_ids(self, ids: Iterable[Hashable]) -> "Tree":
         return Tree.from_columns(self.node_columns, self.leaf_columns, self.output, tuple(ids))
+
+    def with_header(self, header: Header) -> "Tree":
+        tree = Tree.__new__(Tree)
+        vars(tree).update(vars(self), header=header)
+        vars(tree).pop("graph", None)
+        return tree
 
     def renamed(self, features: Mapping[str, Feature], labels: Mapping[Value, Value]) -> "Tree":
         """The tree with each feature, by its old name, and each class replaced."""

@@ -1,13 +1,19 @@
 """The YAML spec: what people commit and review."""
 
 import os
-from typing import IO, Any
+import sys
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from treespec.errors import ModelError, OptionError, SpecError
 from treespec.files import PathLike, check_suffix, read_bytes, replacing
 from treespec.model import Model
 from treespec.spec.reader import MAX_BYTES, MAX_YAML_BYTES, read_spec, too_large
 from treespec.spec.writer import spec_pieces
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+ModelLike: TypeAlias = "Model | PathLike | nx.DiGraph[Any]"
 
 
 def load(path: "PathLike | IO[Any]") -> Model:
@@ -24,24 +30,29 @@ def loads(text: str | bytes, source: str = "<spec>") -> Model:
     return read_spec(text.encode(errors="surrogatepass") if isinstance(text, str) else text, source)
 
 
-def as_model(model: "Model | PathLike") -> Model:
-    """A model, given it or its spec's path."""
+def as_model(model: ModelLike) -> Model:
+    """A model, given it, its spec's path or a tree's graph."""
     if isinstance(model, str | os.PathLike):
         return load(model)
+    # Whoever has a graph has imported networkx, which is slow to import.
+    if "networkx" in sys.modules and isinstance(model, sys.modules["networkx"].Graph):
+        from treespec.model.graphs import model_of
+
+        return model_of(model)
     if not isinstance(model, Model):
         raise OptionError(
-            f"expected a Model or a spec's path, not {type(model).__name__}. "
+            f"expected a Model, a spec's path or a tree's graph, not {type(model).__name__}. "
             "Make a Model with load, fit or import_model."
         )
     return model
 
 
-def dumps(model: "Model | PathLike") -> str:
+def dumps(model: ModelLike) -> str:
     """The model's canonical spec."""
     return "".join(_readable_pieces(as_model(model)))
 
 
-def save(model: "Model | PathLike", path: PathLike) -> None:
+def save(model: ModelLike, path: PathLike) -> None:
     """Write the model's canonical spec. The file is replaced whole or not at all."""
     pieces = _readable_pieces(as_model(model))
     check_suffix(path)

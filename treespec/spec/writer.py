@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 from treespec.model import (
-    Combine,
     Feature,
     Leaf,
     Model,
@@ -16,6 +15,7 @@ from treespec.model import (
     Tree,
 )
 from treespec.model.bulk import suits_arrays
+from treespec.model.features import stated_fields
 from treespec.model.spelling import name_text
 from treespec.spec.scalars import (
     is_long_key,
@@ -59,14 +59,14 @@ def _spec_lines(model: Model) -> Iterator[str]:
     yield "features:" if model.features else "features: {}"
     for name, feature in model.features.items():
         key = _key(write_text(name), "\n" + _STEP)
-        yield f"{_STEP}{key}: {write_flow(_stated(feature, 'type'))}"
+        yield f"{_STEP}{key}: {write_flow(stated_fields(feature, 'type'))}"
     if model.training:
         yield f"training: {write_flow(model.training)}"
     bodies = _tree_texts(model, _STEP * (3 if model.combine else 1))
     if model.combine is None:
         yield "tree" + next(bodies)
         return
-    combine = {"method": None, "trees": len(model.trees)} | _stated(model.combine, "method")
+    combine = {"method": None, "trees": len(model.trees)} | stated_fields(model.combine, "method")
     if model.combine.calibration is not None:
         combine["calibration"] = dataclasses.asdict(model.combine.calibration)
     yield f"combine: {write_flow(combine)}"
@@ -75,17 +75,6 @@ def _spec_lines(model: Model) -> Iterator[str]:
         if tree.output is not None:
             yield f"  - output: {write_flow(tree.output)}"
         yield ("  - tree" if tree.output is None else "    tree") + body
-
-
-def _stated(record: Feature | Combine, always: str) -> dict[str, Any]:
-    """The fields that differ from their defaults, with any note last."""
-    fields = sorted(dataclasses.fields(record), key=lambda field: field.name == "note")
-    values = {field: getattr(record, field.name) for field in fields}
-    return {
-        field.name: value
-        for field, value in values.items()
-        if field.name == always or field.default not in (value, dataclasses.MISSING)
-    }
 
 
 def _tree_texts(model: Model, indent: str) -> Iterator[str]:
