@@ -26,7 +26,7 @@ _NAMES_BY_MODULE = {
     "review.simplify": ["simplify"],
     "codegen": ["export"],
     "review": ["check", "diff"],
-    "rule_lists": ["rules", "show"],
+    "rule_lists": ["rules", "segments", "show"],
     "pictures": ["render", "to_dot"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from treespec.review import diff as diff
     from treespec.review.simplify import simplify as simplify
     from treespec.rule_lists import rules as rules
+    from treespec.rule_lists import segments as segments
     from treespec.rule_lists import show as show
     from treespec.spec import dumps as dumps
     from treespec.spec import load as load

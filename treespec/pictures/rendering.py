@@ -25,7 +25,11 @@ _FORMAT_OF_SUFFIX = {
     **{".svg": "svg", ".png": "png", ".html": "html", ".htm": "html"},
     **{".dot": "dot", ".gv": "dot", ".mmd": "mermaid", ".md": "markdown"},
 }
-_DISPLAYED_AS = {"svg": display.Svg, "html": display.Page, "markdown": display.Markdown}
+_DISPLAYED_AS: dict[str, type[str]] = {
+    "svg": display.Svg,
+    "html": display.Page,
+    "markdown": display.Markdown,
+}
 _MOST_SIDE_BY_SIDE = 16
 _MOST_SHOWN_WHOLE, _MOST_SHOWN_OF_MORE = 50, 20
 

@@ -13,6 +13,7 @@ from treespec.jit import thread_count
 from treespec.model import Model
 from treespec.model.arrays import Floats, Forest
 from treespec.model.columns import NO_PREDICTION
+from treespec.model.guards import GUARD
 from treespec.prediction import leaf_values
 from treespec.prediction.engine import Engine, Job
 from treespec.prediction.flat import END, flatten
@@ -28,11 +29,12 @@ if TYPE_CHECKING:
 
 def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
     """(rows, trees): the index in ``tree.nodes`` at which each row stops. That is its leaf or, if
-    it gets no prediction, the split that has no branch for it. In the first tree it is GUARD where
+    it gets no prediction, the split that has no branch for it. It is GUARD, in every tree, where
     a feature's ``required``, ``listed_only`` or ``range`` turns the row away."""
     nodes = model.scorer.end_nodes(rows, threads)
     if model.guarded is not model:
         nodes[:, 0] = np.array(model.guarded.trees[0].ids)[nodes[:, 0]]
+        nodes[nodes[:, 0] == GUARD] = GUARD
     return nodes
 
 

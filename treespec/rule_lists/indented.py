@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from treespec.errors import check_choice
-from treespec.files import PathLike
 from treespec.model import Model, Tree
 from treespec.model.outcomes import leaf_notes, leaf_outcomes, leaves_before
 from treespec.model.paths import branch_inputs
 from treespec.model.statistics import accuracies, leaf_statistics, node_rows
 from treespec.rule_lists.outline import check_depth, shown_nodes, tree_numbers
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.text.display import Lines
 from treespec.text.numbers import count_text
 from treespec.text.phrases import Phrases, label_text, spell_each, support_text
@@ -17,7 +16,7 @@ from treespec.text.wording import Wording
 
 
 def show(
-    model: "Model | PathLike",
+    model: ModelLike,
     order: str = "pre",
     *,
     tree: int | None = None,

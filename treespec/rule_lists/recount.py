@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.model import Model, Region, ScoreLeaf
+from treespec.model.conditions import only_missing
 from treespec.model.guards import GUARD
 from treespec.prediction.routing import Rows, RowsByNode, passing
 from treespec.prediction.scorer import end_nodes
@@ -14,6 +15,7 @@ from treespec.rule_lists.rule import Rule, RuleList
 from treespec.tables.binding import bind, truth_if_present, warn_of_values
 from treespec.tables.columns import read_column
 from treespec.tables.table import Table
+from treespec.text.wording import Wording
 
 
 def recounted(
@@ -25,8 +27,6 @@ def recounted(
     warn_of_values(table, model)
     truth = _truth(model, table)
     reached = end_nodes(model, table)
-    # Rows that a feature's own keys turn away are in no rule of any tree.
-    reached[reached[:, 0] == GUARD] = GUARD
     tested = model.used_features if overlapping else ()
     columns = {feature.name: read_column(table, feature) for feature in tested}
     result = {}
@@ -47,6 +47,17 @@ def recounted(
             otherwise = _counted(model, otherwise or Rule(Region(), None), left, truth)
         result[number] = RuleList.of(counted, otherwise)
     return result
+
+
+def spell_out_special_values(wording: Wording, model: Model, table: Table) -> None:
+    """Make the wording true of a bound table's missing and unlisted values."""
+    for feature in model.used_features:
+        column = read_column(table, feature)
+        wording.spell_out(
+            feature,
+            missing=bool(passing(only_missing(feature), column).any()),
+            unlisted=feature.is_category and bool((column == len(feature.values)).any()),
+        )
 
 
 def _truth(model: Model, table: Table) -> NDArray[np.float64] | None:

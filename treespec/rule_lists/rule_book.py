@@ -6,18 +6,18 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from treespec.errors import OptionError, check_choice
-from treespec.files import PathLike
 from treespec.model import ClassLeaf, Model, Value
 from treespec.model.outcomes import decides_classes
 from treespec.model.parsing import class_named
 from treespec.model.traversal import splits_without_missing
 from treespec.rule_lists import lines
+from treespec.rule_lists.advice import advice_on
 from treespec.rule_lists.chapter import Chapter, chapter_of
 from treespec.rule_lists.compact import compact_rules
 from treespec.rule_lists.disjoint import disjoint_rules, stops_expected_rows
 from treespec.rule_lists.outline import tree_numbers
 from treespec.rule_lists.rule import Rule, RuleList
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.text.environment import environment
 from treespec.text.escaping import csv_line, markdown_text
 from treespec.text.numbers import count_text
@@ -58,6 +58,11 @@ class RuleBook:
     def assumption(self) -> str:
         return self.wording.assumption
 
+    @cached_property
+    def advice(self) -> str:
+        """A line that names a command that shows more than these rules do; usually empty."""
+        return advice_on(self.model, self.chapters)
+
     def format(self, name: str = "text") -> str:
         """The rules as "text", "markdown", "csv" or "json"."""
         return "".join(self.in_pieces(name))
@@ -84,6 +89,8 @@ class RuleBook:
             if self.model.combine:
                 yield f"\n{self.summary(chapter, say)}\n"
             yield lines.text_lines(chapter, self.wording, say)
+        if self.advice:
+            yield f"\n{self.advice}\n"
 
     def _csv(self, say: Phrases) -> Iterator[str]:
         yield csv_line(self.columns) + "\n"
@@ -168,7 +175,7 @@ class RuleBook:
 
 
 def rules(
-    model: "Model | PathLike",
+    model: ModelLike,
     compact: bool = False,
     *,
     data: Any = None,

@@ -42,6 +42,14 @@ class Wording:
         self._required: set[str] = set.intersection(*required) if models else set()
         self._with_missing -= self._required
 
+    def spell_out(self, feature: Feature, *, missing: bool, unlisted: bool) -> None:
+        """Also say where these values of a feature go, as when a table that is counted has some."""
+        if missing and feature.name not in self._required:
+            self._with_missing.add(feature.name)
+        if unlisted:
+            self._with_unlisted.add(feature.name)
+        self._phrases.clear()
+
     def expected(self, feature: Feature) -> Condition:
         """The inputs that the wording speaks of: listed values, and the rest where it is known."""
         has_missing = feature.name in self._with_missing

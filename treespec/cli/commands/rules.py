@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 import treespec
-from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
-from treespec.cli.review_options import format_for
+from treespec.cli.common import OutputOption, SpecArgument, protect
+from treespec.cli.listing import ListingFormatOption, emit_listing, listing_suffixes
 from treespec.cli.table_options import TableReader, reads_table
 
 
@@ -15,10 +15,7 @@ def command(
     compact: Annotated[
         bool, typer.Option("--compact", help="The shortest exact list, whose rules may overlap.")
     ] = False,
-    format: Annotated[
-        str | None,
-        typer.Option(metavar="text|markdown|csv|json", show_default="by -o's suffix, or text"),
-    ] = None,
+    format: ListingFormatOption = None,
     label: Annotated[
         str | None, typer.Option("--class", metavar="CLASS", help="Only the rules for this class.")
     ] = None,
@@ -39,11 +36,8 @@ def command(
 
     Example: treespec rules tree.yaml --compact --format markdown
     """
-    protect(output, spec, data, suffixes=None if format else [".txt", ".md", ".csv", ".json"])
+    protect(output, spec, data, suffixes=listing_suffixes(format))
     model = treespec.load(spec)
     table = read(data, model)
     book = treespec.rules(model, compact, data=table, label=label, min_rows=min_rows, tree=tree)
-    format = format_for(format, output)
-    emit(book.format(format), output)
-    if format == "csv" and book.assumption:
-        remark(book.assumption)
+    emit_listing(book, format, output)

@@ -1,0 +1,163 @@
+"""A tree's segments, in each format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from treespec.errors import check_choice
+from treespec.model import Model, Value
+from treespec.rule_lists.lines import json_text
+from treespec.text.escaping import csv_line, markdown_text
+from treespec.text.grids import markdown_grid, text_grid
+from treespec.text.numbers import amount_text, count_text, percent_text
+from treespec.text.phrases import Phrases, label_text, spell_each
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMATS = ("text", "markdown", "csv", "json")
+
+
+def _percent(fraction: float) -> str:
+    return percent_text(fraction, keep_zeros=True)
+
+
+def _rounded_amount(amount: float) -> str:
+    return amount_text(round(amount, 2))
+
+
+# The columns of figures that people read, in order: each one's title, and how it is spelled.
+_FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "segment": ("Segment", str),
+    "rows": ("Rows", amount_text),
+    "share": ("Share", _percent),
+    "with_target": ("With target", amount_text),
+    "weight": ("Weight", _rounded_amount),
+    "positives": ("Positives", _rounded_amount),
+    "rate": ("Rate", _percent),
+    "interval": ("95% interval", lambda ends: " to ".join(map(_percent, ends))),
+    "lift": ("Lift", "{:.2f}".format),
+    "capture": ("Capture", _percent),
+    "mean": ("Mean", "{:,.6g}".format),
+    "training_share": ("Training share", _percent),
+    "training_rate": ("Training rate", _percent),
+    "training_mean": ("Training mean", "{:,.6g}".format),
+    "psi": ("PSI", "{:.3f}".format),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class SegmentTable:
+    """What ``segments`` gives. It prints as text.
+
+    Attributes:
+        positive: The class whose rate is given; None for a regression.
+        columns: The figures, by the names that ``to_frame`` gives them. None is unknown.
+        exact_conditions: For each segment, its conditions with nothing assumed; None for the rows
+            that reach no leaf.
+    """
+
+    model: Model
+    positive: Value | None
+    columns: dict[str, list[Any]]
+    exact_conditions: list[list[str] | None]
+    assumption: str
+    is_recounted: bool
+    has_weighted_training: bool
+
+    @property
+    def psi(self) -> float | None:
+        """The population stability index of the given table against training, if both are known."""
+        return sum(self.columns["psi"]) if "psi" in self.columns else None
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each segment, with the columns of the CSV format."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns)
+
+    def format(self, name: str = "text") -> str:
+        """The table as "text", "markdown", "csv" or "json"."""
+        check_choice("format", name, _FORMATS)
+        if name == "csv":
+            records = [self.columns, *zip(*self.columns.values(), strict=True)]
+            return "".join([f"{csv_line(record)}\n" for record in records])
+        if name == "json":
+            return self._json()
+        remarks, (rows, text_columns) = self.remarks(), self._cells()
+        if name == "text":
+            return "\n".join([*remarks, "", text_grid(rows, text_columns)])
+        return "\n".join([*map(markdown_text, remarks), "", markdown_grid(rows, text_columns)])
+
+    def remarks(self) -> list[str]:
+        """The lines above the table, which say how to read it."""
+        remarks = [self._heading()]
+        if self.psi is not None:
+            remarks.append(f"The population stability index (PSI) is {self.psi:.3f}.")
+        if self.has_weighted_training:
+            figures = "means" if self.positive is None else "positives and rates"
+            remarks.append(f"In training, the {figures} are weighted.")
+        return [*remarks, self.assumption] if self.assumption else remarks
+
+    def _heading(self) -> str:
+        columns, subject = self.columns, Phrases(self.model).target
+        measure = "mean" if self.positive is None else "rate"
+        if self.positive is not None:
+            subject += f" = {label_text(self.positive)}"
+        heading = f"{count_text(len(columns['segment']), 'segment')} for {subject}"
+        if f"training_{measure}" in columns:
+            heading += f", highest training {measure} first"
+        elif measure in columns:
+            heading += f", highest {measure} first"
+        rows = count_text(sum(columns["rows"]), "row")
+        heading += f". {'The given table' if self.is_recounted else 'Training'} has {rows}"
+        if "positives" in columns:
+            known = columns.get("with_target") or columns.get("weight") or columns["rows"]
+            if total := sum(known):
+                heading += f", with a rate of {percent_text(sum(columns['positives']) / total)}"
+        elif self.is_recounted and measure not in columns:
+            heading += ", and no target"
+        return heading + "."
+
+    def _cells(self) -> tuple[list[tuple[str, ...]], range]:
+        """The header and rows that people read, and the positions of the columns of text."""
+        columns = dict(self.columns)
+        if "rate_low" in columns:
+            pairs = zip(columns["rate_low"], columns["rate_high"], strict=True)
+            columns["interval"] = [None if None in pair else pair for pair in pairs]
+        figures = [
+            [title, *("" if cell is None else spell(cell) for cell in columns[name])]
+            for name, (title, spell) in _FIGURES.items()
+            if name in columns
+        ]
+        texts = [["If", *columns["if"]]]
+        if self.positive is not None:
+            texts.insert(0, ["Then", *spell_each(Phrases(self.model).value, columns["then"])])
+        if "note" in columns:
+            texts.append(["Note", *(note and label_text(note) for note in columns["note"])])
+        cells = [*figures, *texts]
+        return list(zip(*cells, strict=True)), range(len(figures), len(cells))
+
+    def _json(self) -> str:
+        columns = self.columns | {"if": self.exact_conditions}
+        records = (
+            dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)
+        )
+        head = {
+            "target": self.model.target,
+            "positive": self.positive,
+            "psi": self.psi,
+            "weighted_training": self.has_weighted_training,
+        }
+        lines = [f"  {json_text(key)}: {json_text(value)},\n" for key, value in head.items()]
+        listed = ",\n".join([f"    {json_text(record)}" for record in records])
+        return "".join(["{\n", *lines, '  "segments": [\n', listed, "\n  ]\n}\n"])
+
+    def __len__(self) -> int:
+        return len(self.columns["segment"])
+
+    def __repr__(self) -> str:
+        return self.format().removesuffix("\n")
+
+    def _repr_markdown_(self) -> str:
+        return self.format("markdown")
