@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping
+from itertools import product
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
-from treespec.model import Feature, Model, Region, Value
+from treespec.model import Condition, Feature, Model, Region, Value
+from treespec.model.conditions import anything
 from treespec.model.outcomes import Decision, Effect
 from treespec.prediction.cases import Row
 
 Key = TypeVar("Key")
+Measure: TypeAlias = Literal["number", "class", "probability"]
 
 
 class Predicts(NamedTuple):
@@ -23,6 +26,22 @@ class Predicts(NamedTuple):
             return outcome in self.labels
         return outcome is not None and self.least <= float(outcome) <= self.most
 
+    def is_kept_by(self, model: Model, effect: Effect) -> bool:
+        return self.allows(effect[0])
+
+
+class ProbabilityBound(NamedTuple):
+    """There is a prediction, and the probability of ``label`` is from ``least`` to ``most``."""
+
+    label: Value
+    least: float = 0.0
+    most: float = 1.0
+
+    def is_kept_by(self, model: Model, effect: Effect) -> bool:
+        decision, probabilities = effect
+        code = model.outputs.class_codes[self.label]
+        return decision is not None and self.least <= probabilities[code] <= self.most
+
 
 class Monotone(NamedTuple):
     """As ``feature`` rises and all else stays, the measure times ``sign`` never falls.
@@ -32,7 +51,7 @@ class Monotone(NamedTuple):
 
     feature: Feature
     sign: int
-    measure: Literal["number", "class", "probability"]
+    measure: Measure
     label: Value | None = None
 
     def ranks(self, model: Model, effects: Mapping[Key, Effect]) -> dict[Key, float]:
@@ -49,34 +68,66 @@ class Monotone(NamedTuple):
 
 
 class Ignores(NamedTuple):
-    """Rows that differ in ``feature`` alone get the same decision and the same probabilities."""
+    """Rows that differ in ``feature`` alone get the same decision and, unless ``decision_only``,
+    the same probabilities."""
 
     feature: Feature
+    decision_only: bool = False
 
     def ranks(self, model: Model, effects: Mapping[Key, Effect]) -> dict[Key, float]:
         """Effects that differ get different ranks, so that in one order or the other they fall."""
-        numbers = {effect: number for number, effect in enumerate(effects.values())}
-        return {key: numbers[effect] for key, effect in effects.items()}
+        seen = {key: effect[0] if self.decision_only else effect for key, effect in effects.items()}
+        numbers = {what: number for number, what in enumerate(seen.values())}
+        return {key: numbers[what] for key, what in seen.items()}
 
 
-Claim: TypeAlias = Predicts | Monotone | Ignores
+Claim: TypeAlias = Predicts | ProbabilityBound | Monotone | Ignores
 
 
 class Statement(NamedTuple):
-    """A claim on the rows of ``region``. ``strangers`` are features that the model lacks.
-    A statement that lists several features makes ``more_claims``, one for each after the first."""
+    """A claim on the rows that are in any of ``regions``, which ``or`` makes several and which may
+    overlap. A claim that compares two rows speaks of the pairs in which both are such rows.
+
+    ``strangers`` are features that the model lacks. A statement that lists several features makes
+    ``more_claims``, one for each after the first.
+    """
 
     text: str
     line: int
-    region: Region
+    regions: tuple[Region, ...]
     claim: Claim
     strangers: tuple[Feature, ...]
     more_claims: tuple[Claim, ...] = ()
 
     def features(self, model: Model) -> list[Feature]:
         """The columns of a counterexample: what the model reads and what the statement names."""
-        named = [condition.feature for condition in self.region]
+        named = [condition.feature for region in self.regions for condition in region]
         return list(dict.fromkeys([*model.used_features, *named]))
+
+    def pair_scopes(self, feature: Feature) -> list["PairScope"]:
+        """Between them, these hold every pair of the rows that differ in ``feature`` alone."""
+        free = anything(feature)
+        scopes = (
+            PairScope(shared, one.on(feature), other.on(feature))
+            for one, other in product(self.regions, repeat=2)
+            if (shared := one.replace(free).intersect(other.replace(free))) is not None
+            # Where one region has all the other's values of the feature, it holds the pair itself.
+            if one is other or not _are_nested(one.on(feature), other.on(feature))
+        )
+        return list(dict.fromkeys(scopes))
+
+
+class PairScope(NamedTuple):
+    """Pairs of rows in ``shared``, which leaves one feature free. On that feature, one row of a
+    pair meets ``first`` and the other ``second``."""
+
+    shared: Region
+    first: Condition
+    second: Condition
+
+
+def _are_nested(one: Condition, other: Condition) -> bool:
+    return one.intersect(other) in (one, other)
 
 
 class Trial(NamedTuple):

@@ -16,7 +16,15 @@ from treespec.prediction.cases import Row, example_row
 from treespec.prediction.links import argmax, linked
 from treespec.review.admitted import admitted_rows
 from treespec.review.leaf_effects import LazyEffects, all_effects
-from treespec.review.policies.claims import Ignores, Monotone, Predicts, Statement, Trial, Verdict
+from treespec.review.policies.claims import (
+    Ignores,
+    Monotone,
+    Predicts,
+    ProbabilityBound,
+    Statement,
+    Trial,
+    Verdict,
+)
 from treespec.review.policies.pairs import PairSearch
 from treespec.review.probing import MOST_PROBES, predictions, probe_rows
 
@@ -24,6 +32,8 @@ _MOST_VISITS = 200_000
 
 
 def ensemble_verdict(model: Model, statement: Statement) -> Verdict:
+    if len(statement.regions) > 1 or isinstance(statement.claim, ProbabilityBound):
+        return Verdict(statement, None)
     if isinstance(statement.claim, Predicts):
         return _Bounds(model, statement, statement.claim).verdict()
     return _pair_verdict(model, statement, statement.claim)
@@ -42,11 +52,11 @@ def _pair_verdict(model: Model, statement: Statement, claim: Monotone | Ignores)
     features = statement.features(model)
     search = PairSearch(claim.feature, (f.name for f in features), isinstance(claim, Monotone))
     # The first tree holds the guards, so the others matter only for the rows that pass them.
-    admitted = statement.region.intersect(admitted_rows(model))
+    admitted = statement.regions[0].intersect(admitted_rows(model))
     trees = [
         (tree, region)
         for position, tree in enumerate(model.trees)
-        if (region := admitted if position else statement.region)
+        if (region := admitted if position else statement.regions[0])
         and claim.feature.name in tree.features
     ]
     each = max(1, MOST_PROBES // max(1, len(trees)))
@@ -54,7 +64,12 @@ def _pair_verdict(model: Model, statement: Statement, claim: Monotone | Ignores)
         cell[0]
         for tree, region in trees
         for ranks in _tree_ranks(model, tree, claim)
-        for cell in islice(search.falls(tree, region, ranks), each)
+        for cell in islice(
+            search.falls(
+                tree, statement._replace(regions=(region,)).pair_scopes(claim.feature)[0], ranks
+            ),
+            each,
+        )
     ]
     if not suspects:
         return Verdict(statement, True)
@@ -99,7 +114,7 @@ class _Bounds:
         self.visits = 0
 
     def verdict(self) -> Verdict:
-        model, whole = self.model, self.statement.region
+        model, whole = self.model, self.statement.regions[0]
         features = self.statement.features(model)
         each = max(1, MOST_PROBES // len(self.branches))
         probes = [
@@ -135,7 +150,7 @@ class _Bounds:
         for tree, branches, effects in zip(model.trees, self.branches, self.effects, strict=True):
             nodes: Sequence[Destination] | None = None
             # Later regions are small, and quicker to walk than a whole tree's arrays.
-            if region is self.statement.region and suits_arrays(tree.n_nodes):
+            if region is self.statement.regions[0] and suits_arrays(tree.n_nodes):
                 nodes = reachable_nodes(tree, region)
                 effects.update(all_effects(model, tree))
             if nodes is None:

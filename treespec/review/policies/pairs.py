@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate
 
-from treespec.model import Condition, Feature, Membership, Region, Tree
+from treespec.model import Condition, Feature, Membership, Tree
 from treespec.model.overlay import Cell, overlay
 from treespec.model.traversal import (
     Branch,
@@ -18,6 +18,7 @@ from treespec.model.traversal import (
     with_ancestors,
 )
 from treespec.prediction.cases import Row
+from treespec.review.policies.claims import PairScope
 
 
 class _RankBounds:
@@ -54,16 +55,21 @@ class PairSearch:
         self.twin = replace(feature, name=max([feature.name, *others], key=len) + "'")
 
     def falls(
-        self, tree: Tree, region: Region, ranks: Mapping[Destination, float]
+        self, tree: Tree, scope: PairScope, ranks: Mapping[Destination, float]
     ) -> Iterator[Cell]:
         """Where the second row's leaf ranks below the first's. A leaf with no rank is ignored."""
         branches, twin_branches = LazyBranches(tree), LazyBranches(tree, self._as_read_by_twin)
         bounds, splits = _RankBounds(tree, ranks), splits_on(tree, self.feature.name)
+        either = scope.first.join(scope.second)
+        region = scope.shared if either is None else scope.shared.replace(either)
         for node, rows in reachable(branches, region, within=with_ancestors(tree, splits)):
             if node not in splits:
                 continue
             taken = open_branches(branches[node], rows)
             for (one, first), (other, second) in self._pairs(taken, bounds):
+                one, other = one.intersect(scope.first), other.intersect(scope.second)
+                if one.is_empty or other.is_empty:
+                    continue
                 both = rows.replace(one).replace(other._replace(feature=self.twin))
                 cells = overlay(branches, twin_branches, (both, first, second), bounds.cannot_fall)
                 if self.is_ordered and self.feature.is_category:

@@ -5,7 +5,14 @@ from treespec.model.outcomes import Effect
 from treespec.model.traversal import branches_of, reachable
 from treespec.prediction.cases import example_row
 from treespec.review.leaf_effects import all_effects
-from treespec.review.policies.claims import Monotone, Predicts, Statement, Trial, Verdict
+from treespec.review.policies.claims import (
+    Monotone,
+    Predicts,
+    ProbabilityBound,
+    Statement,
+    Trial,
+    Verdict,
+)
 from treespec.review.policies.pairs import PairSearch
 
 
@@ -29,16 +36,18 @@ def _verdict(model: Model, statement: Statement) -> Verdict:
     def shown(effect: Effect) -> Effect:
         return effect if model.classes else (effect[0], ())
 
-    if isinstance(claim, Predicts):
-        for node, region in reachable(branches_of(model.tree), statement.region):
-            if node in effects and not claim.allows(effects[node][0]):
+    if isinstance(claim, Predicts | ProbabilityBound):
+        branches = branches_of(model.tree)
+        for node, region in (visit for r in statement.regions for visit in reachable(branches, r)):
+            if node in effects and not claim.is_kept_by(model, effects[node]):
                 trial = Trial(example_row(region, features), *shown(effects[node]))
                 return Verdict(statement, False, (trial,))
         return Verdict(statement, True)
     search = PairSearch(claim.feature, (f.name for f in features), isinstance(claim, Monotone))
     ranks = claim.ranks(model, effects)
-    for region, *leaves in search.falls(model.tree, statement.region, ranks):
-        rows = search.rows(example_row(region, [*features, search.twin]))
-        trials = (Trial(row, *shown(effects[node])) for row, node in zip(rows, leaves, strict=True))
-        return Verdict(statement, False, tuple(trials))
+    for scope in statement.pair_scopes(claim.feature):
+        for region, *leaves in search.falls(model.tree, scope, ranks):
+            rows = search.rows(example_row(region, [*features, search.twin]))
+            pairs = zip(rows, leaves, strict=True)
+            return Verdict(statement, False, tuple(Trial(r, *shown(effects[n])) for r, n in pairs))
     return Verdict(statement, True)

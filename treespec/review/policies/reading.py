@@ -2,15 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator
+from decimal import Decimal
 
 from treespec.errors import ModelError, SpecError, brief, suggest
 from treespec.files import PathLike, read_bytes
 from treespec.model import Condition, Feature, Model, Region, Value
+from treespec.model.floats import above, below
 from treespec.model.parsing import class_named, infer_features, parse_condition, typed_value
 from treespec.model.spelling import NUMBER_PATTERN, quoted, value_text
-from treespec.review.policies.claims import Claim, Ignores, Monotone, Predicts, Statement
+from treespec.review.policies.claims import (
+    Claim,
+    Ignores,
+    Measure,
+    Monotone,
+    Predicts,
+    ProbabilityBound,
+    Statement,
+)
 from treespec.review.policies.names import other_forms, resembled
+from treespec.review.policies.scopes import ScopeReader
 
 MAX_BYTES = 2**20
 _MOST_WORDS, _MOST_CHARACTERS = 200, 20_000
@@ -19,10 +29,19 @@ _ENCLOSED = re.compile(r'"(?:[^"\\]|\\.)*+"|\[(?:"(?:[^"\\]|\\.)*+"|[^\["\]])*+\
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _LIST_SEPARATOR = re.compile(r" *, *(?:(?:and|n?or) +)?| +(?:and|n?or) +", re.I)
 _WHEN = re.compile(
-    r"(?:when|if) (.+?)(?:,? then|,) +(?=(?:always |never )?predict|never use|[^,]+ never )", re.I
+    r"(?:when|if) (.+?)(?:,? then|,) +"
+    r"(?=(?:always |never )?predict|never use|(?:the )?probability of |[^,]+ never )",
+    re.I,
 )
 _PREDICTS = re.compile(r"(?:always |(never) )?predicts? (?:(at least|at most|one of) )?(.+)", re.I)
-_IGNORES = re.compile(r"never uses? (.+)", re.I)
+_IGNORES = re.compile(r"((?:the )?decision )?never uses? (.+)", re.I)
+_PROBABILITY = rf"((?:{NUMBER_PATTERN}) ?%?)"
+_BOUNDED = re.compile(
+    r"(?:the )?probability of (.+?) (?:is )?(?:always )?"
+    rf"(?:(at least|at most|above|below|[<>]=?) ?|between {_PROBABILITY} and ){_PROBABILITY}",
+    re.I,
+)
+_OR = re.compile(r" or (?!missing *$)", re.I)
 _MONOTONE = re.compile(
     rf"(?:the )?(probability of )?(.+?) never (?:({_FALLS})|{_RISES}) "
     rf"as (.+) (?:({_RISES})|{_FALLS})",
@@ -66,6 +85,17 @@ def _unquoted(word: str) -> str:
         raise ModelError(f"the quotes in {brief(word)} do not pair up.") from None
 
 
+def _probability(word: str) -> float:
+    """A fraction, or a percentage with its sign."""
+    digits = word.removesuffix("%").strip()
+    number = float(digits)
+    if word.endswith("%") and 0 < number <= 100:
+        number = float(Decimal(digits) / 100)  # 7% must be the very float that 0.07 is.
+    if not 0 <= number <= 1:
+        raise ModelError(f"{brief(word)} is not a probability. Write one like 0.2, or like 20%.")
+    return number
+
+
 def _blanked(text: str) -> str:
     """The text at the same length, with what stands in quotes or brackets hidden."""
     return _ENCLOSED.sub(lambda found: "_" * len(found[0]), text)
@@ -96,36 +126,22 @@ class _Reader:
         self.strangers: dict[str, Feature] = {}
 
     def statement(self, line: int) -> Statement:
-        region: Region | None = Region()
+        regions = [Region()]
         if when := _WHEN.match(self.blanked):
-            for condition in self._conditions(*when.span(1)):
-                region = region and region.restrict(condition)
-        if region is None:
-            raise ModelError("no row meets all these conditions. Correct one of them.")
+            text = self.text[slice(*when.span(1))].rstrip()
+            blanked = when[1][: len(text)]
+            regions = ScopeReader(text, blanked, self.model.features, self._condition).regions()
         claim, *more = self._claims(when.end() if when else 0)
         strangers = tuple(self.strangers.values())
-        return Statement(self.text, line, region, claim, strangers, tuple(more))
-
-    def _conditions(self, start: int, stop: int) -> Iterator[Condition]:
-        """A name or value may hold the word and, so a piece that makes no sense grows."""
-        joints = [
-            found.start() for found in re.compile(" and ").finditer(self.blanked, start, stop)
-        ]
-        failure = None
-        for joint in [*joints, stop]:
-            try:
-                yield self._condition(self.text[start:joint])
-                start, failure = joint + len(" and "), None
-            except ModelError as error:
-                failure = failure or error
-        if failure:
-            raise failure
+        return Statement(self.text, line, tuple(regions), claim, strangers, tuple(more))
 
     def _condition(self, text: str) -> Condition:
         try:
             return parse_condition(text, self.model.features)
         except ModelError as error:
-            # It may still be a condition on a feature that the model lacks.
+            # It may still be one condition on a feature that the model lacks.
+            if _OR.search(_blanked(text)):
+                raise
             try:
                 (implied,) = infer_features([text]).values()
             except ModelError:
@@ -150,12 +166,16 @@ class _Reader:
         if found := _MONOTONE.fullmatch(self.blanked, start, stop):
             return [self._monotone(found)]
         if found := _IGNORES.fullmatch(self.blanked, start, stop):
-            return [Ignores(feature) for feature in self._listed_features(*found.span(1))]
+            features = self._listed_features(*found.span(2))
+            return [Ignores(feature, decision_only=bool(found[1])) for feature in features]
+        if found := _BOUNDED.fullmatch(self.blanked, start, stop):
+            return [self._probability_bound(found)]
         if found := _PREDICTS.fullmatch(self.blanked, start, stop):
             return [self._predicts(found)]
         raise ModelError(
             f"{brief(self.text)} is not a statement. Write it like 'when age < 18, predict no', "
-            "'yes never falls as income rises' or 'never uses gender'."
+            "'probability of yes is at most 20%', 'yes never falls as income rises' or "
+            "'never uses gender'."
         )
 
     def _listed_features(self, start: int, stop: int) -> list[Feature]:
@@ -223,28 +243,53 @@ class _Reader:
                 "If its values are in order, declare it with ordered: true."
             )
         sign = 1 if bool(found[3]) == bool(found[5]) else -1
-        subject, classes = self._word(found, 2), self.model.classes
+        measure, label = self._subject(self._word(found, 2), is_probability=bool(found[1]))
+        return Monotone(feature, sign, measure, label)
+
+    def _probability_bound(self, found: re.Match[str]) -> ProbabilityBound:
+        _, label = self._subject(self._word(found, 1), is_probability=True)
+        assert label is not None
+        form, bound = (found[2] or "between").lower(), _probability(found[4])
+        least, most = 0.0, 1.0
+        if form == "between":
+            least, most = _probability(found[3]), bound
+        elif form in ("at least", ">=", "above", ">"):
+            least = above(bound) if form in ("above", ">") else bound
+        else:
+            most = below(bound) if form in ("below", "<") else bound
+        if least > most:
+            raise ModelError("no probability is within this bound. Correct it.")
+        return ProbabilityBound(label, least, most)
+
+    def _subject(self, subject: str, is_probability: bool) -> tuple[Measure, Value | None]:
+        """What a word for the target or a class stands for, and the class if there is one."""
+        classes = self.model.classes
+        if is_probability and classes is None:
+            raise ModelError(
+                "this model predicts numbers, and has no probabilities. Write: predict at most 3, "
+                "or prediction never falls as x rises."
+            )
         targets = [name for name in (self.model.target, "prediction") if name is not None]
         labels = [label for label in classes or () if isinstance(label, str)]
         if subject not in (*labels, *targets, *self.model.features):
             forms = other_forms(subject, [*labels, *targets, *self.model.features])
             subject = forms[0] if len(forms) == 1 else subject
-        if found[1] and classes is not None and (subject in labels or subject not in targets):
-            return Monotone(feature, sign, "probability", self._label(subject))
+        if is_probability and classes is not None and (subject in labels or subject not in targets):
+            return "probability", self._label(subject)
         if classes is not None and typed_value(subject, self._classes()) in classes:
-            return Monotone(feature, sign, "class", self._label(subject))
-        if subject not in targets or (found[1] and len(classes or ()) != 2):
+            return "class", self._label(subject)
+        if subject not in targets or (is_probability and len(classes or ()) != 2):
             hint = suggest(subject, [*targets, *(classes or ())])
             raise ModelError(f"{brief(subject)} is neither the target nor a class. {hint}")
         if classes is None or (len(classes) != 2 and self._classes().kind == "number"):
-            return Monotone(feature, sign, "number")
+            return "number", None
         if self._classes().kind == "text" and {str(c).lower() for c in classes} not in _YES_OR_NO:
             raise ModelError(
                 f"the classes have no order, so name the one you mean in place of {brief(subject)}"
                 f", such as {value_text(classes[-1])}."
             )
         highest = max(classes, key=lambda c: c.lower() if isinstance(c, str) else c)
-        return Monotone(feature, sign, "probability" if found[1] else "class", highest)
+        return "probability" if is_probability else "class", highest
 
     def _classes(self) -> Feature:
         return Feature(self.model.target or "class", "category", self.model.classes or ())
