@@ -1,6 +1,8 @@
 """The flags that ``fit`` and ``tune`` share."""
 
-from typing import Annotated
+import csv
+from contextlib import suppress
+from typing import Annotated, Any
 
 import typer
 
@@ -29,6 +31,28 @@ Categorical = Annotated[
     list[str] | None,
     typer.Option(metavar="COL", help="Take as a category although it holds numbers; repeatable."),
 ]
+Ordered = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COL=LOW,...,HIGH",
+        help="A category's values in order, or COL=sorted; repeatable.",
+    ),
+]
+Metric = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="What held-out rows judge by: brier, log_loss, auc, accuracy; rmse, mae.",
+        show_default="brier, or rmse",
+    ),
+]
+Cost = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CLASS=COST",
+        help="The cost of missing a class, where others cost 1. It picks labels; repeatable.",
+    ),
+]
 Weights = Annotated[str | None, typer.Option(metavar="COL", help="The column of row weights.")]
 ClassWeight = Annotated[
     list[str] | None,
@@ -40,14 +64,50 @@ Seed = Annotated[int, typer.Option(metavar="N", help="Decides the cross-validati
 def class_weights(words: list[str] | None) -> dict[str, float] | str | None:
     if not words or words == ["balanced"]:
         return words[0] if words else None
-    weights = {}
+    return _by_class(words, "--class-weight", "balanced, or one CLASS=WEIGHT")
+
+
+def costs(words: list[str] | None) -> dict[str, float] | None:
+    return _by_class(words, "--cost", "one CLASS=COST") if words else None
+
+
+def _by_class(words: list[str], flag: str, form: str) -> dict[str, float]:
+    numbers = {}
     for word in words:
-        label, _, weight = word.rpartition("=")
+        label, equals, number = word.rpartition("=")
+        if label in numbers:
+            raise OptionError(f"{flag} names {brief(label)} twice. Give it once.")
         try:
-            weights[label] = float(weight)
+            numbers[label] = float(number if equals else "")
         except ValueError:
             raise OptionError(
-                f"--class-weight {brief(word)} is not understood. Write balanced, or one "
-                "CLASS=WEIGHT for each flag, such as --class-weight yes=5."
+                f"{flag} {brief(word)} is not understood. Write {form} for each flag, such as "
+                f"{flag} yes=5."
             ) from None
-    return weights
+    return numbers
+
+
+def orders(words: list[str] | None) -> dict[str, list[str] | str]:
+    """A value that holds a comma stands in double quotes, as in a CSV file."""
+    found: dict[str, list[str] | str] = {}
+    for word in words or ():
+        name, _, listed = word.partition("=")
+        if not listed:
+            raise OptionError(
+                f"--ordered {brief(word)} gives no order. List the values from the lowest up, as "
+                "in --ordered size=low,medium,high, or write --ordered grade=sorted."
+            )
+        if name in found:
+            raise OptionError(f"--ordered names {brief(name)} twice. Give it once.")
+        rows = csv.reader(listed.splitlines(), skipinitialspace=True)
+        values = [value.strip() for row in rows for value in row]
+        found[name] = listed if listed == "sorted" else values
+    return found
+
+
+def rows_or_fraction(word: str) -> Any:
+    """20, 0.02 or 2%. ``Settings`` reads a percentage, and refuses any other word."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(word)
+    return word

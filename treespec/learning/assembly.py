@@ -12,6 +12,7 @@ from treespec.model import Condition, Interval, Membership, Tree, float_arrays
 from treespec.model.arrays import Branches, Forest, Leaves
 from treespec.model.columns import COUNTS, NUMBER
 from treespec.model.conditions import anything, only_missing
+from treespec.model.costs import best_class, class_costs
 from treespec.model.floats import INF, above
 
 # A split's conditions in canonical order, and each one's branch, or None for an empty one.
@@ -26,6 +27,8 @@ def assemble(tree: GrownTree, splits: Mask) -> Tree:
     """
     nodes = tree.nodes
     by_threshold = splits & (nodes["kind"] <= structures.ORDERED)
+    is_number = np.array([not column.feature.is_category for column in tree.data.columns])
+    by_threshold[by_threshold] = is_number[nodes["column"][by_threshold]]
     firsts, counts = nodes["first_child"].astype(np.int64), np.where(splits, 2, 0)
     others = np.flatnonzero(splits & ~by_threshold)
     conditions, children, parents_of_empty = _other_splits(tree, others)
@@ -73,12 +76,11 @@ def _other_splits(
     for index, (kind, column, missing_branch, low, high, first) in zip(
         ids, fields.tolist(), strict=True
     ):
-        listed = members[low:high] if kind != structures.PRESENCE else []
+        listed = members[low:high] if kind in (structures.SUBSET, structures.MULTIWAY) else []
+        if kind == structures.ORDERED:
+            listed = [int(tree.cuts[index])]
         if (key := (kind, column, missing_branch, *listed)) not in known:
-            branch_of = {
-                member >> structures.CODE_BITS: member & structures.MAX_CODES for member in listed
-            }
-            known[key] = _SPLITTERS[kind](tree.data.columns[column], branch_of, missing_branch)
+            known[key] = _SPLITTERS[kind](tree.data.columns[column], listed, missing_branch)
         conditions.append(known[key][0])
         for branch in known[key][1]:
             if branch is None:
@@ -88,14 +90,28 @@ def _other_splits(
     return conditions, children, parents_of_empty
 
 
-def _by_presence(column: Column, branch_of: dict[int, int], missing_branch: int) -> _Branches:
+def _branch_of(members: list[int]) -> dict[int, int]:
+    """Each code's branch, from a split's part of ``GrownTree.members``."""
+    return {member >> structures.CODE_BITS: member & structures.MAX_CODES for member in members}
+
+
+def _by_order(column: Column, last_codes: list[int], missing_branch: int) -> _Branches:
+    """An ordered category's values up to the one code in ``last_codes``, and the rest."""
+    feature, low = column.feature, (2 << last_codes[0]) - 1
+    return (
+        Membership(feature, low, missing=missing_branch == 0),
+        Membership(feature, feature.all_values_mask ^ low, missing=missing_branch == 1),
+    ), (0, 1)
+
+
+def _by_presence(column: Column, members: list[int], missing_branch: int) -> _Branches:
     return (anything(column.feature).with_missing(False), only_missing(column.feature)), (0, 1)
 
 
-def _by_subset(column: Column, branch_of: dict[int, int], missing_branch: int) -> _Branches:
+def _by_subset(column: Column, members: list[int], missing_branch: int) -> _Branches:
     """Values that the node never saw go with the missing ones. That branch is written with ``not
     in`` where that is shorter."""
-    feature = column.feature
+    feature, branch_of = column.feature, _branch_of(members)
     named = Membership(
         feature, sum(1 << code for code, side in branch_of.items() if side != missing_branch)
     )
@@ -106,8 +122,8 @@ def _by_subset(column: Column, branch_of: dict[int, int], missing_branch: int) -
     return (rest, named), (missing_branch, 1 - missing_branch)
 
 
-def _by_each_value(column: Column, branch_of: dict[int, int], missing_branch: int) -> _Branches:
-    branches = tuple(map(branch_of.get, range(column.n_codes)))
+def _by_each_value(column: Column, members: list[int], missing_branch: int) -> _Branches:
+    branches = tuple(map(_branch_of(members).get, range(column.n_codes)))
     conditions: list[Condition]
     if column.edges is None:
         conditions = [Membership(column.feature, 1 << code) for code in range(column.n_codes)]
@@ -122,6 +138,7 @@ def _by_each_value(column: Column, branch_of: dict[int, int], missing_branch: in
 
 
 _SPLITTERS = {
+    structures.ORDERED: _by_order,
     structures.PRESENCE: _by_presence,
     structures.SUBSET: _by_subset,
     structures.MULTIWAY: _by_each_value,
@@ -145,4 +162,6 @@ def _leaves(tree: GrownTree, ids: Ints, parents_of_empty: list[int]) -> Leaves:
     if data.weights is not None:
         rows[filled] = sizes
     label = np.concatenate([nodes["value"], nodes["value"][parents_of_empty]])[ids].astype(int)
+    if costs := class_costs(tree.settings.cost, data.classes):
+        label[filled] = [best_class(counts, costs) for counts in values[filled].tolist()]
     return Leaves.of_kind(COUNTS, values, rows=rows, label=label, labels=data.classes)

@@ -64,6 +64,15 @@ class Column:
             return cls(feature, cells)
         return cls(feature, cells, codes=exact[0], n_codes=len(exact[1]), levels=exact[1])
 
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether every number in the column is whole."""
+        numbers = self.cells if self.levels is None else self.levels
+        if numbers.dtype.kind != "f":
+            return True
+        # The first rows nearly always show a fraction, if there is one.
+        return not any((np.floor(part) < part).any() for part in (numbers[:64], numbers))
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -30,16 +30,19 @@ def fit(
     algorithm: str = "cart",
     criterion: str | None = None,
     task: str | None = None,
+    metric: str | None = None,
+    cost: Mapping[Any, float] | None = None,
     max_depth: int | None = None,
     max_leaves: int | None = None,
     min_samples_split: int | None = None,
-    min_samples_leaf: int | None = None,
+    min_samples_leaf: float | None = None,
     min_gain: float | None = None,
     prune: str = "auto",
     bins: int | None = None,
     drop: Iterable[str] | str | None = None,
     keep: Iterable[str] | str | None = None,
     categorical: Iterable[str] | str | None = None,
+    ordered: Mapping[str, Iterable[Any] | str] | None = None,
     weights: Any = None,
     class_weight: Mapping[Any, float] | str | None = None,
     seed: int = 0,
@@ -56,12 +59,19 @@ def fit(
         algorithm: "cart" (two-way splits), "id3" or "c4.5" (a branch for each category).
         criterion: "gini" (CART's default) or "entropy" (ID3's).
         task: "classification" or "regression"; by default it follows from the target.
+        metric: What pruning judges a tree by: "brier", "log_loss", "auc" or "accuracy"; in
+            regression, "rmse" or "mae".
+        cost: The cost of missing a class, such as ``{"bad": 10}``; any other costs 1. It picks
+            the leaves' labels, and leaves their counts and probabilities true.
         max_depth, max_leaves, min_samples_split, min_samples_leaf: Limits on the tree's size.
+            ``min_samples_leaf`` may be a fraction of the rows, such as 0.02.
         min_gain: A node stays a leaf if its best split lowers its impurity by less.
         prune: "auto" prunes CART by cross-validation and C4.5 by expected errors; or "none".
         bins: Cut numbers with more distinct values than this into that many equal intervals.
         drop, keep, categorical: Columns to leave out, to use although they look like
             identifiers, and to take as categories although they hold numbers.
+        ordered: For each ordered category, its values from the lowest up, or "sorted". A column
+            of pandas' ordered dtype needs no mention.
         weights: A column's name, or one weight for each row.
         class_weight: "balanced", or a weight for each class.
         seed: Decides the folds of the cross-validation.
@@ -79,10 +89,15 @@ def fit(
         prune,
         bins,
         seed,
+        metric,
+        cost,
     )
-    roles = Roles(one_target(y, target), task, drop, keep, categorical, weights, class_weight)
+    roles = Roles(
+        one_target(y, target), task, drop, keep, categorical, weights, class_weight, ordered
+    )
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)
+    settings = settings.for_target(prepared.data.classes, prepared.target)
     for remark in prepared.remarks:
         logger.warning(remark)
     tree, _ = learn(prepared.data, settings, n_threads)
@@ -97,6 +112,7 @@ def fit_with_report(
 
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)
+    settings = settings.for_target(prepared.data.classes, prepared.target)
     tree, validation = learn(prepared.data, settings, n_threads, wants_score=True)
     return FitReport(model_of(tree, prepared, settings), prepared, settings, validation)
 

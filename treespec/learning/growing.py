@@ -39,6 +39,7 @@ class GrownTree:
     """
 
     data: Dataset
+    settings: Settings
     nodes: NDArray[Any]
     members: Ints
     order: Ints
@@ -49,7 +50,8 @@ class GrownTree:
 
     @cached_property
     def cuts(self) -> Floats:
-        """Shape (nodes,); the threshold of each split on a number, and otherwise 0."""
+        """Shape (nodes,); the threshold of each split on a number, the last code on the left of
+        each on an ordered category, and otherwise 0."""
         nodes, cuts = self.nodes, np.zeros(len(self.nodes))
         splits = np.flatnonzero(self.all_splits & (nodes["kind"] <= structures.ORDERED))
         columns, low, high = (nodes[field][splits] for field in ("column", "low", "high"))
@@ -58,16 +60,20 @@ class GrownTree:
         by_column, sizes = np.argsort(small_columns, kind="stable"), np.bincount(columns)
         stops = sizes.cumsum()
         below, above = np.zeros((2, len(splits)))
+        is_whole = np.zeros(len(splits), bool)
         for position in np.flatnonzero(sizes):
             column = self.data.columns[position]
             own = by_column[stops[position] - sizes[position] : stops[position]]
             if column.edges is not None:
                 cuts[splits[own]] = column.edges[(low[own] + high[own] - 1) // 2]
+            elif column.feature.is_category:
+                cuts[splits[own]] = (low[own] + high[own] - 1) // 2
             else:
+                is_whole[own] = column.is_whole
                 values = column.cells if column.levels is None else column.levels
                 below[own], above[own] = values[low[own]], values[high[own]]
         free = np.flatnonzero(below < above)
-        cuts[splits[free]] = between(below[free], above[free])
+        cuts[splits[free]] = between(below[free], above[free], is_whole[free])
         return cuts
 
     @property
@@ -127,7 +133,7 @@ def grow(
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
-    return GrownTree(data, *_joined(pieces), sample.order)
+    return GrownTree(data, settings, *_joined(pieces), sample.order)
 
 
 def best_candidates(data: Dataset, settings: Settings, rows: Ints) -> tuple[Any, NDArray[Any]]:
@@ -155,7 +161,8 @@ def split_kind(column: Column, settings: Settings) -> int:
         return structures.ORDERED
     if settings.algorithm != "cart":
         return structures.MULTIWAY
-    return structures.SUBSET if column.feature.is_category else structures.ORDERED
+    is_unordered = column.feature.is_category and not column.feature.ordered
+    return structures.SUBSET if is_unordered else structures.ORDERED
 
 
 def _sample(data: Dataset, rows: Ints | None, threads: int) -> Sample:
@@ -197,8 +204,8 @@ def _params(data: Dataset, settings: Settings, n_rows: int) -> Params:
         structures.ENTROPY if uses_entropy else structures.VARIANCE,
         settings.algorithm == "c4.5",
         settings.depth_limit,
-        settings.split_rows,
-        settings.leaf_rows,
+        settings.split_rows(len(data)),
+        settings.leaf_rows(len(data)),
         (settings.min_gain or 0.0) / data.target_scale[1] / data.target_scale[1],
         counts * np.log2(np.maximum(counts, 1)),
     )

@@ -10,6 +10,7 @@ from treespec.errors import DataError, OptionError
 from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Dataset
 from treespec.learning.grower.structures import Floats
+from treespec.learning.ordering import ordered_column, read_orders
 from treespec.learning.settings import Settings
 from treespec.learning.targets import read_target, rows_with_target
 from treespec.learning.weights import read_weights
@@ -36,6 +37,7 @@ class Roles:
     categorical: Iterable[str] | str | None = None
     weights: Any = None
     class_weight: Mapping[Any, float] | str | None = None
+    ordered: Mapping[str, Iterable[Any] | str] | None = None
 
 
 @dataclass
@@ -69,12 +71,15 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
 
     unused = {*drop, _own_name(table, roles.target), _own_name(table, roles.weights)}
     names = [name for name in table.names if name not in unused]
-    columns = in_parallel(
-        lambda name: infer_column(table, name, name in categorical),
-        names,
-        threads if len(table) * len(names) >= PARALLEL_CELLS else 1,
-    )
-    columns, left_out, notes = screen(table, columns, target, [*keep, *categorical])
+    orders = read_orders(table, roles.ordered)
+
+    def typed(name: str) -> TypedColumn:
+        if name in orders:
+            return ordered_column(table, name, orders[name])
+        return infer_column(table, name, name in categorical)
+
+    columns = in_parallel(typed, names, threads if len(table) * len(names) >= PARALLEL_CELLS else 1)
+    columns, left_out, notes = screen(table, columns, target, [*keep, *categorical, *orders])
     drop += left_out
     remarks += notes
     if not columns:

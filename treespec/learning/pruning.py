@@ -23,7 +23,7 @@ def within_limits(tree: GrownTree, settings: Settings) -> Mask:
     """
     nodes, splits = tree.nodes, tree.all_splits
     splits &= nodes["depth"] < settings.depth_limit
-    splits &= nodes["stop"] - nodes["start"] >= settings.split_rows
+    splits &= nodes["stop"] - nodes["start"] >= settings.split_rows(len(tree.data))
     if settings.min_gain:
         unit = tree.data.target_scale[1]
         gains = tree.saved("impurity") / nodes["weight"] * unit * unit

@@ -1,16 +1,22 @@
 """How a tree is to be grown and pruned."""
 
 import dataclasses
+import math
 import numbers
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from treespec.errors import OptionError, brief, check_choice
+from treespec.model import Value
+from treespec.model.costs import read_cost
 from treespec.model.criteria import uses_entropy
 from treespec.model.tree import MAX_DEPTH
 
 MAX_BINS = 1000
+PROBABILITY_METRICS = ("brier", "log_loss", "auc")
+CLASS_METRICS = (*PROBABILITY_METRICS, "accuracy")
+REGRESSION_METRICS = ("rmse", "mae")
 _LEAST = {"max_depth": 0, "max_leaves": 1, "min_samples_split": 2, "min_samples_leaf": 1}
 _OURS_FOR_SCIKIT_LEARNS = {
     "max_leaf_nodes": "max_leaves",
@@ -32,18 +38,27 @@ def check_keywords(given: Iterable[str], known: Collection[str], what: str = "ke
 
 @dataclass(frozen=True)
 class Settings:
-    """``fit``'s keywords that shape the tree. None is the algorithm's own default, or no limit."""
+    """``fit``'s keywords that shape the tree. None is the algorithm's own default, or no limit.
+
+    Attributes:
+        min_samples_leaf: Rows, or a fraction of all the training rows.
+        metric: What held-out rows judge a tree by. None, which is what a spec with no ``metric``
+            in its ``training`` means, is accuracy or RMSE.
+        cost: The cost of missing each class, as in ``model.costs``.
+    """
 
     algorithm: str = "cart"
     criterion: str | None = None
     max_depth: int | None = None
     max_leaves: int | None = None
     min_samples_split: int | None = None
-    min_samples_leaf: int | None = None
+    min_samples_leaf: float | None = None
     min_gain: float | None = None
     prune: str = "auto"
     bins: int | None = None
     seed: int = 0
+    metric: str | None = None
+    cost: Mapping[Any, float] | None = None
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ("cart", "id3", "c4.5"))
@@ -52,12 +67,21 @@ class Settings:
             check_choice("criterion", self.criterion, ("gini", "entropy"))
         if self.algorithm == "c4.5" and self.criterion == "gini":
             raise OptionError("C4.5 always uses the gain ratio of entropy. Leave criterion out.")
+        if self.metric is not None:
+            check_choice("metric", self.metric, CLASS_METRICS + REGRESSION_METRICS)
+        fraction = _fraction(self.min_samples_leaf)
+        if fraction is not None:
+            object.__setattr__(self, "min_samples_leaf", fraction)
         for name, least in (_LEAST | {"bins": 2, "seed": 0}).items():
             if (value := getattr(self, name)) is None and name != "seed":
+                continue
+            if name == "min_samples_leaf" and fraction is not None:
                 continue
             most = MAX_BINS if name == "bins" else 2**61
             if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
                 allowed = f"from {least} " + (f"to {most}" if name == "bins" else "up")
+                if name == "min_samples_leaf":
+                    allowed += ", or a fraction of the rows such as 0.02 or 2%"
                 raise OptionError(
                     f"{name} is {brief(value)}, but must be a whole number {allowed}."
                 )
@@ -75,6 +99,26 @@ class Settings:
         names = [field.name for field in dataclasses.fields(cls)]
         return cls(**{name: training[name] for name in names if name in training})
 
+    def for_target(self, classes: Sequence[Value] | None, name: str | None) -> "Settings":
+        """The settings as a spec records them, once they are known to suit the target."""
+        suitable = REGRESSION_METRICS if classes is None else CLASS_METRICS
+        if self.metric not in (None, *suitable):
+            kind = "a number to predict" if classes is None else "taken as classes"
+            raise OptionError(
+                f"the metric {self.metric} does not suit the target {brief(name or 'y')}, which "
+                f"is {kind}. Choose from {', '.join(suitable)}, or set task."
+            )
+        if classes is None:
+            self.check_suits_regression(name or "y")
+        metric = None if self.metric in ("accuracy", "rmse") else self.metric
+        cost = None if self.cost is None else read_cost(self.cost, classes) or None
+        return dataclasses.replace(self, metric=metric, cost=cost)
+
+    @property
+    def wants_probabilities(self) -> bool:
+        """Whether a split is worth keeping for its probabilities, even if it changes no label."""
+        return self.metric in PROBABILITY_METRICS
+
     @property
     def uses_entropy(self) -> bool:
         return uses_entropy(self.algorithm, self.criterion)
@@ -84,13 +128,14 @@ class Settings:
         depth = MAX_DEPTH if self.max_depth is None else min(self.max_depth, MAX_DEPTH)
         return depth if self.max_leaves is None else min(depth, self.max_leaves - 1)
 
-    @property
-    def leaf_rows(self) -> int:
-        return self.min_samples_leaf or (2 if self.algorithm == "c4.5" else 1)
+    def leaf_rows(self, n_rows: int) -> int:
+        """The fewest rows in a leaf, where the whole table has ``n_rows``."""
+        least = self.min_samples_leaf or (2 if self.algorithm == "c4.5" else 1)
+        # In floating point, 7% of 100 rows is a little over 7.
+        return int(least) if least >= 1 else max(1, math.ceil(round(least * n_rows, 6)))
 
-    @property
-    def split_rows(self) -> int:
-        return max(self.min_samples_split or 2, 2 * self.leaf_rows)
+    def split_rows(self, n_rows: int) -> int:
+        return max(self.min_samples_split or 2, 2 * self.leaf_rows(n_rows))
 
     @property
     def prunes_by_folds(self) -> bool:
@@ -115,3 +160,17 @@ class Settings:
             for field in dataclasses.fields(self)
             if (value := getattr(self, field.name)) != field.default or field.name == "algorithm"
         }
+
+
+def _fraction(given: Any) -> float | None:
+    """A number between 0 and 1, or a percentage such as "2%"; None for anything else."""
+    if isinstance(given, str) and given.endswith("%"):
+        try:
+            given = float(given[:-1].strip() + "e-2")
+        except ValueError:
+            return None
+    return (
+        float(given)
+        if isinstance(given, float | numbers.Real) and not given <= 0 and given < 1
+        else None
+    )

@@ -1,6 +1,7 @@
 """Thresholds that people can read."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treespec.learning.grower.structures import Floats
 
@@ -9,10 +10,11 @@ _POWERS = np.array([float(f"1e{exponent}") for exponent in range(_EXACT_POWERS +
 _LARGEST = np.finfo(np.float64).max
 
 
-def between(low: Floats, high: Floats) -> Floats:
+def between(low: Floats, high: Floats, is_whole: NDArray[np.bool_] | bool = False) -> Floats:
     """For each ``low < high``, the shortest decimal in the middle half of the interval.
 
     Of several as short, it is the nearest to the middle. Always ``low <= threshold < high``.
+    Where the column ``is_whole``, so is the threshold: between 2 and 3 it is 2.
     """
     with np.errstate(all="ignore"):
         # An infinite neighbour leaves no middle, so stay near the finite one.
@@ -24,6 +26,7 @@ def between(low: Floats, high: Floats) -> Floats:
         exponent = np.nan_to_num(np.floor(np.log10(2 * reach)), posinf=0, neginf=0).astype(int)
         coarse = _rounded(middle, exponent + 1)
         chosen = np.where(abs(coarse - middle) <= reach, coarse, _rounded(middle, exponent))
+        chosen = np.where(is_whole, np.floor(chosen), chosen)
         return np.where((low <= chosen) & (chosen < high), chosen, low) + 0.0
 
 
@@ -35,7 +38,7 @@ def equal_width_edges(lowest: float, highest: float, bins: int) -> Floats:
     return np.unique(_rounded(edges, exponent) + 0.0)
 
 
-def _rounded(numbers: Floats, exponents: "np.typing.NDArray[np.int64]") -> Floats:
+def _rounded(numbers: Floats, exponents: NDArray[np.int64]) -> Floats:
     """Each number as the nearest multiple of ten to its exponent."""
     power = _POWERS[np.minimum(abs(exponents), _EXACT_POWERS)]
     rounded: Floats = np.where(

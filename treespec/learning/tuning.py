@@ -83,10 +83,9 @@ def tune(
     choices = [
         dict(zip(searched, row, strict=True)) for row in itertools.product(*searched.values())
     ]
-    variants = [Settings(**fixed | choice) for choice in choices]
-    if whole.classes is None:
-        for variant in variants:
-            variant.check_suits_regression(prepared.target or "target")
+    variants = [
+        Settings(**fixed | choice).for_target(whole.classes, prepared.target) for choice in choices
+    ]
     training, test = train_test_split(whole, test_size, first.seed)
     if not isinstance(folds, int) or folds < 2:
         raise OptionError(f"folds is {brief(folds)}, but must be a whole number from 2 up.")
@@ -143,7 +142,7 @@ def _search(
     """
     families: dict[tuple[Any, ...], list[int]] = {}
     for position, variant in enumerate(variants):
-        key = variant.algorithm, variant.uses_entropy, variant.leaf_rows, variant.bins
+        key = variant.algorithm, variant.uses_entropy, variant.min_samples_leaf, variant.bins
         families.setdefault(key, []).append(position)
     data = by_bins[variants[0].bins]
     expect_folds(data, len(families) * n_folds)

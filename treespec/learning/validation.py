@@ -104,7 +104,7 @@ def score_fold(
         variants[0],
         max_depth=max(variant.depth_limit for variant in variants),
         max_leaves=None,
-        min_samples_split=min(variant.split_rows for variant in variants),
+        min_samples_split=min(variant.split_rows(len(data)) for variant in variants),
         min_gain=min(variant.min_gain or 0 for variant in variants),
     )
     tree = grow(data, loosest, training, threads)
@@ -182,7 +182,8 @@ def _cells(data: Dataset, settings: Settings, rows: Ints) -> Floats:
     """Shape (rows, columns), as ``follow_rows`` takes them."""
     cells = np.empty((len(rows), len(data.columns)))
     for position, column in enumerate(data.columns):
-        if column.codes is None or split_kind(column, settings) == structures.ORDERED:
+        has_threshold = split_kind(column, settings) <= structures.ORDERED
+        if column.codes is None or (has_threshold and not column.feature.is_category):
             cells[:, position] = column.cells[rows]
         else:
             codes = column.codes[rows]

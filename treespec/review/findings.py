@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from treespec.model import ClassLeaf, Condition, Model, Tree, Value
+from treespec.model.costs import best_class, stored_costs
 from treespec.model.traversal import (
     LazyBranches,
     reachable,
@@ -34,6 +35,7 @@ class Finding(NamedTuple):
     label: Value | None = None
     majority: Value | None = None
     example: Row | None = None
+    has_cost: bool = False  # Whether the spec's cost had a say in ``majority``.
 
 
 def findings(model: Model) -> list[Finding]:
@@ -96,14 +98,15 @@ def _needless_splits(
 def _odd_labels(model: Model, tree: Tree, blank: Finding) -> Iterator[tuple[int, Finding]]:
     if model.outputs.leaf_type is not ClassLeaf:
         return
-    classes, odd = model.classes or (), {}
+    classes, costs, odd = model.classes or (), stored_costs(model), {}
     leaves, choices = distinct_leaves(tree)
     for choice, leaf in enumerate(leaves):
         if isinstance(leaf, ClassLeaf) and leaf.predict is not None:
-            probabilities = leaf.probabilities(classes)
-            if probabilities[model.outputs.class_codes[leaf.predict]] < max(probabilities):
-                majority = classes[probabilities.index(max(probabilities))]
-                odd[choice] = blank._replace(kind="label", label=leaf.predict, majority=majority)
+            own = model.outputs.class_codes[leaf.predict]
+            if (best := best_class(leaf.probabilities(classes), costs, own)) != own:
+                odd[choice] = blank._replace(
+                    kind="label", label=leaf.predict, majority=classes[best], has_cost=bool(costs)
+                )
     if odd:
         for node, choice in zip(tree.leaf_indexes(), choices, strict=True):
             if choice in odd:

@@ -32,16 +32,21 @@ def command(
         typer.Option(metavar="gini|entropy", help="By default gini for CART, else entropy."),
     ] = None,
     task: flags.Task = None,
+    metric: flags.Metric = None,
+    cost: flags.Cost = None,
     max_depth: Annotated[int | None, _limit("Most levels.")] = None,
     max_leaves: Annotated[int | None, _limit("Most leaves; the best splits come first.")] = None,
     min_samples_split: Annotated[int | None, _limit("Fewest rows in a node that splits.")] = None,
-    min_samples_leaf: Annotated[int | None, _limit("Fewest rows in a leaf.")] = None,
+    min_samples_leaf: Annotated[
+        str | None, _limit("Fewest rows in a leaf, such as 20 or 2%.")
+    ] = None,
     min_gain: Annotated[float | None, _limit("Least fall in impurity worth a split.")] = None,
     prune: flags.Prune = "auto",
     bins: Annotated[int | None, _limit("Cut numbers into N intervals of equal width.")] = None,
     drop: flags.Drop = None,
     keep: flags.Keep = None,
     categorical: flags.Categorical = None,
+    ordered: flags.Ordered = None,
     weights: flags.Weights = None,
     class_weight: flags.ClassWeight = None,
     seed: flags.Seed = 0,
@@ -61,9 +66,11 @@ def command(
     from treespec.learning.settings import Settings
 
     protect(output, data, suffixes=SPEC_SUFFIXES)
-    limits = max_depth, max_leaves, min_samples_split, min_samples_leaf, min_gain
-    settings = Settings(algorithm, criterion, *limits, prune, bins, seed)
-    roles = Roles(target, task, drop, keep, categorical, weights, flags.class_weights(class_weight))
+    leaf_size = None if min_samples_leaf is None else flags.rows_or_fraction(min_samples_leaf)
+    limits = max_depth, max_leaves, min_samples_split, leaf_size, min_gain
+    settings = Settings(algorithm, criterion, *limits, prune, bins, seed, metric, flags.costs(cost))
+    by_class, orders = flags.class_weights(class_weight), flags.orders(ordered)
+    roles = Roles(target, task, drop, keep, categorical, weights, by_class, orders)
     progress.describe(flags.GROWING)
     report = fit_with_report(read(data), roles, settings, threads)
     remark(str(report))
