@@ -1,10 +1,14 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import treespec
-from tests.support.paths import LOANS, library
+from tests.support.paths import LOANS, ROOT, library
 from tests.support.random_tables import mixed_table
+
+EXAMPLE = ROOT / "examples" / "approval.yaml", ROOT / "examples" / "applicants.csv"
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -18,7 +22,17 @@ def test_class_metrics_equal_scikit_learns(n_classes):
         model.predict_proba(X),
     )
     auc = metrics.roc_auc_score(y, shares[:, 1] if n_classes == 2 else shares, multi_class="ovr")
-    assert result.metrics == pytest.approx({"accuracy": np.mean(predicted == y), "auc": auc})
+    expected = {"accuracy": np.mean(predicted == y), "auc": auc}
+    expected["log_loss"] = metrics.log_loss(y, shares)
+    errors = (shares - (np.asarray(y)[:, None] == np.array(model.classes))) ** 2
+    expected["brier"] = errors.sum(axis=1).mean()
+    if n_classes == 2:
+        is_second = np.asarray(y) == model.classes[1]
+        expected["brier"] = metrics.brier_score_loss(is_second, shares[:, 1])
+        samples = shares[is_second, 1], shares[~is_second, 1]
+        expected["ks"] = library("scipy.stats").ks_2samp(*samples).statistic
+    assert result.metrics == pytest.approx(expected)
+    assert result.baseline == pd.Series(y).value_counts(normalize=True).max()
     assert np.array_equal(result.confusion, metrics.confusion_matrix(y, predicted))
     precision, recall, _, rows = metrics.precision_recall_fscore_support(y, predicted)
     assert result.per_class.to_numpy() == pytest.approx(np.array([precision, recall, rows]).T)
@@ -66,3 +80,45 @@ def test_the_command(cli, tmp_path):
         ["否", "6", "0"],
         ["是", "3", "6"],
     ]
+
+
+def test_the_cost_is_the_models_own_unless_another_is_given():
+    frame = pd.read_csv(EXAMPLE[1])
+    model = treespec.fit(frame, target="approved", cost={"no": 4}, max_depth=2)
+    missed = frame.approved[model.predict(frame) != frame.approved]
+    for given, costs in ((None, {"no": 4, "yes": 1}), ({"yes": 3}, {"no": 1, "yes": 3})):
+        found = treespec.evaluate(model, frame, cost=given).metrics["cost"]
+        assert found == pytest.approx(missed.map(costs).sum() / len(frame))
+
+
+def test_bounds_decide_the_exit_code(cli):
+    metrics = treespec.evaluate(*EXAMPLE).metrics
+    met = "--min", f"auc={metrics['auc']}", "--max", f"brier={metrics['brier']}"
+    assert cli("evaluate", *EXAMPLE, *met).code == 0
+    failed = cli("evaluate", *EXAMPLE, *met, "--min", "ks=0.99", "--format", "json")
+    document = json.loads(failed.out)
+    assert (failed.code, document["passed"], document["metrics"]) == (1, False, metrics)
+    assert [limit["metric"] for limit in document["limits"] if not limit["holds"]] == ["ks"]
+    assert "Failed: ks is" in cli("evaluate", *EXAMPLE, "--min", "ks=0.99").out
+
+
+def test_a_metric_that_the_rows_cannot_give_fails():
+    one_class = pd.read_csv(EXAMPLE[1]).query("approved == 'yes'")
+    result = treespec.evaluate(EXAMPLE[0], one_class, min={"auc": 0})
+    assert not result.passed and json.loads(result.format("json"))["metrics"]["auc"] is None
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--min", "brier=0.1"], "Use --max"),
+        (["--max", "auc=0.7"], "Use --min"),
+        (["--min", "AUC=0.7"], "Did you mean 'auc'"),
+        (["--max", "rmse=1"], "no metric 'rmse'"),
+        (["--min", "auc"], "such as --min auc=0.7"),
+        (["--min", "auc=nan"], "finite"),
+    ],
+)
+def test_a_bound_that_makes_no_sense_is_refused(cli, words, message):
+    result = cli("evaluate", *EXAMPLE, *words)
+    assert result.code == 2 and message in result.err

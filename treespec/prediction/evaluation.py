@@ -1,30 +1,42 @@
 """``evaluate``: a model's scores on labelled rows."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treespec.files import PathLike
-from treespec.model import Model
+from treespec.errors import check_choice
+from treespec.model import Value
+from treespec.model.costs import Costs, class_costs, stored_costs
+from treespec.model.features import plain_value
 from treespec.model.spelling import value_text
-from treespec.prediction.metrics import area_under_curve
-from treespec.spec import as_model
+from treespec.prediction.limits import Limit, checked_limits
+from treespec.prediction.metrics import probability_metrics
+from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, read_truth, warn_of_values
 from treespec.text.environment import columns, fill
+from treespec.text.json_document import json_document
 
 _OTHER, _NONE = "(other)", "(none)"
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """``metrics`` has accuracy and auc, or rmse, mae and r2; a metric that the rows cannot give
-    is NaN. For classes, ``confusion`` counts rows by true class (down) and predicted (across),
-    and ``per_class`` has precision, recall and rows.
+    """What ``evaluate`` gives. It prints as text.
 
-    A row that gets no prediction counts as wrong among classes, and is left out of the others.
+    A row that gets no prediction counts as wrong in accuracy and cost, and is left out of the rest.
+
+    Attributes:
+        metrics: For classes accuracy, auc, log_loss and brier, with ks if there are two and cost
+            if there are costs; or else rmse, mae and r2. One that the rows cannot give is NaN.
+        baseline: The accuracy of always predicting the table's commonest class.
+        confusion: Rows by true class (down) and predicted (across).
+        per_class: Each class's precision, recall and rows.
+        limits: The bounds that were asked of the metrics, and whether each holds.
     """
 
     rows: int
@@ -33,35 +45,77 @@ class Evaluation:
     metrics: dict[str, float]
     per_class: pd.DataFrame | None = None
     confusion: pd.DataFrame | None = None
+    baseline: float | None = None
+    limits: tuple[Limit, ...] = ()
 
-    def __str__(self) -> str:
+    @property
+    def passed(self) -> bool:
+        return all(limit.holds for limit in self.limits)
+
+    def format(self, format: str = "text") -> str:
+        """The report as "text" or "json"."""
+        check_choice("format", format, ("text", "json"))
+        if format == "json":
+            return json_document(self.to_dict())
         context = dict(vars(self))
         if self.confusion is not None:
-            names = [
-                *map(_label_text, self.confusion.columns),
-                *map(_label_text, self.confusion.index),
-            ]
+            names = map(_label_text, [*self.confusion.columns, *self.confusion.index])
             context |= {"label_text": _label_text, "width": max(9, *map(columns, names))}
-        return fill("learning/evaluation.txt.j2", **context).rstrip()
+        return fill("learning/evaluation.txt.j2", **context)
 
-    __repr__ = __str__
+    def to_dict(self) -> dict[str, Any]:
+        """What the JSON format holds."""
+        document: dict[str, Any] = {
+            "rows": self.rows,
+            "without_target": self.without_target,
+            "without_prediction": self.without_prediction,
+            "metrics": {name: _finite(value) for name, value in self.metrics.items()},
+        }
+        if self.per_class is not None and self.confusion is not None:
+            document["baseline"] = self.baseline
+            document["per_class"] = [
+                {"class": plain_value(label), "precision": _finite(precision)}
+                | {"recall": _finite(recall), "rows": rows}
+                for label, precision, recall, rows in self.per_class.itertuples()
+            ]
+            document["confusion"] = self.confusion.to_numpy().tolist()
+        limits = [limit._asdict() | {"value": _finite(limit.value)} for limit in self.limits]
+        return document | {"limits": limits, "passed": self.passed}
+
+    def __repr__(self) -> str:
+        return self.format().rstrip()
 
 
 def evaluate(
-    model: "Model | PathLike", data: Any, y: Any = None, *, target: str | None = None
+    model: ModelLike,
+    data: Any,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    cost: Mapping[Any, float] | None = None,
+    min: Mapping[str, float] | None = None,
+    max: Mapping[str, float] | None = None,
 ) -> Evaluation:
-    """Score a model on a table. The truth is ``y``, or else the column ``target``, which is by
-    default the model's own."""
+    """Score a model on a table.
+
+    Args:
+        y, target: The true values, or the name of their column; by default the model's target.
+        cost: The cost of missing each class, by default the one that the model was fitted with.
+        min, max: Bounds on metrics, such as ``{"auc": 0.7}``. ``.passed`` says if all hold.
+    """
     model = as_model(model)
+    costs = stored_costs(model) if cost is None else class_costs(cost, model.classes)
     table = bind(model, data, target)
     _, truth, is_known = read_truth(model, table, target if y is None else y)
     warn_of_values(table, model)
     truth, n_unknown = truth[is_known], len(table) - int(is_known.sum())
     if model.classes is None:
-        return _of_numbers(truth, model.scorer.predict(table)[is_known], n_unknown)
-    codes = model.scorer.class_codes(table)[is_known]
-    shares = model.scorer.predict_proba(table)[is_known]
-    return _of_classes(list(model.classes), truth, codes, shares, n_unknown)
+        found = _of_numbers(truth, model.scorer.predict(table)[is_known], n_unknown)
+    else:
+        codes = model.scorer.class_codes(table)[is_known]
+        probabilities = model.scorer.predict_proba(table)[is_known]
+        found = _of_classes(list(model.classes), truth, codes, probabilities, costs, n_unknown)
+    return replace(found, limits=checked_limits(found.metrics, min or {}, max or {}))
 
 
 def _of_numbers(truth: NDArray[Any], predicted: NDArray[Any], n_unknown: int) -> Evaluation:
@@ -76,12 +130,14 @@ def _of_numbers(truth: NDArray[Any], predicted: NDArray[Any], n_unknown: int) ->
 
 
 def _of_classes(
-    classes: list[Any],
+    classes: list[Value],
     truth: NDArray[Any],
     codes: NDArray[Any],
-    shares: NDArray[Any],
+    probabilities: NDArray[Any],
+    costs: Costs,
     n_unknown: int,
 ) -> Evaluation:
+    """The last code stands for a true class that the model lacks, and for no prediction."""
     size = len(classes) + 1
     cells = truth.astype(np.int64) * size + codes.astype(np.int64) % size
     counts = np.bincount(cells, minlength=size * size).reshape(size, size)
@@ -93,17 +149,24 @@ def _of_classes(
         counts[:n_down, :n_across], [*classes, _OTHER][:n_down], [*classes, _NONE][:n_across]
     )
     decided = codes >= 0
-    areas = np.array(
-        [
-            area_under_curve(shares[decided, code], truth[decided] == code)
-            for code in range(len(classes) == 2, len(classes))
-        ]
+    metrics = {"accuracy": float(right.sum() / len(truth))}
+    metrics |= probability_metrics(probabilities[decided], truth[decided])
+    if costs is not None:
+        metrics["cost"] = float(((actual - right) @ costs + counts[-1].sum()) / len(truth))
+    return Evaluation(
+        len(truth),
+        n_unknown,
+        int((~decided).sum()),
+        metrics,
+        per_class=pd.DataFrame(figures, classes),
+        confusion=confusion,
+        baseline=float(actual.max() / len(truth)),
     )
-    auc = np.nan if np.isnan(areas).all() else float(np.nanmean(areas))
-    metrics = {"accuracy": float(right.sum() / len(truth)), "auc": auc}
-    per_class = pd.DataFrame(figures, classes)
-    return Evaluation(len(truth), n_unknown, int((~decided).sum()), metrics, per_class, confusion)
+
+
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
 
 
 def _label_text(label: Any) -> str:
-    return value_text(label.item() if isinstance(label, np.generic) else label)
+    return value_text(plain_value(label))

@@ -1,6 +1,5 @@
 """What the reports share: three formats, and how values are put into them."""
 
-import json
 import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -10,6 +9,7 @@ from treespec.model import Value
 from treespec.prediction.cases import Row
 from treespec.text.environment import fill
 from treespec.text.escaping import markdown_text
+from treespec.text.json_document import json_document
 
 LIMIT = 10
 _SUFFIXES = {"text": "txt", "markdown": "md"}
@@ -27,7 +27,7 @@ class Report(ABC):
         if limit < 0:
             raise OptionError(f"limit is {limit}, but must be 0, for all, or more.")
         if format == "json":
-            return _json_text(self.to_dict())
+            return json_document(self.to_dict())
         return fill(
             f"review/{self._template}.{_SUFFIXES[format]}.j2",
             report=self,
@@ -58,16 +58,3 @@ def json_value(value: Value | None) -> Value | None:
 
 def json_row(row: Row) -> Row:
     return {name: json_value(value) for name, value in row.items()}
-
-
-def _json_text(document: dict[str, Any]) -> str:
-    """One line for each item of a list, which is easy to read and quick to write."""
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-    entries = []
-    for key, value in document.items():
-        if isinstance(value, list) and value:
-            items = ",\n    ".join(map(encode, value))
-            entries.append(f'  "{key}": [\n    {items}\n  ]')
-        else:
-            entries.append(f'  "{key}": {encode(value)}')
-    return "{\n" + ",\n".join(entries) + "\n}\n"

@@ -3,8 +3,14 @@ from typing import Annotated
 import typer
 
 import treespec
-from treespec.cli.common import DataArgument, OutputOption, SpecArgument, emit, protect
+from treespec.cli.common import DataArgument, OutputOption, SpecArgument, emit, protect, remark
+from treespec.cli.named_numbers import named_numbers
+from treespec.cli.review_options import format_for
 from treespec.cli.table_options import TableReader, reads_table
+
+
+def _bound(flag: str, text: str) -> object:
+    return typer.Option(flag, metavar="METRIC=BOUND", help=f"Exit with 1 if {text}; repeatable.")
 
 
 @reads_table
@@ -15,14 +21,39 @@ def command(
         str | None,
         typer.Option(metavar="COL", help="The true values; by default the spec's target."),
     ] = None,
+    cost: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLASS=COST",
+            help="The cost of missing a class, where others cost 1; repeatable.",
+            show_default="the spec's",
+        ),
+    ] = None,
+    least: Annotated[list[str] | None, _bound("--min", "the metric is lower")] = None,
+    most: Annotated[list[str] | None, _bound("--max", "the metric is higher")] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="text|json", show_default="by -o's suffix, or text")
+    ] = None,
     output: OutputOption = None,
     *,
     read: TableReader,
 ) -> None:
     """Score a model on a table that has the true values.
 
-    Example: treespec evaluate tree.yaml last-month.csv
+    Example: treespec evaluate tree.yaml last-month.csv --min auc=0.7
     """
-    protect(output, spec, data, suffixes=[".txt"])
+    protect(output, spec, data, suffixes=None if format else [".txt", ".json"])
+    costs = named_numbers(cost, "--cost", "one CLASS=COST", "yes=5")
+    lowest = named_numbers(least, "--min", "one METRIC=BOUND", "auc=0.7")
+    highest = named_numbers(most, "--max", "one METRIC=BOUND", "brier=0.1")
     model = treespec.load(spec)
-    emit(f"{treespec.evaluate(model, read(data, model), target=target)}\n", output)
+    report = treespec.evaluate(
+        model, read(data, model), target=target, cost=costs, min=lowest, max=highest
+    )
+    emit(
+        report.format(format or ("json" if format_for(None, output) == "json" else "text")), output
+    )
+    if not report.passed:
+        failed = ", ".join(limit.metric for limit in report.limits if not limit.holds)
+        remark(f"Out of bounds: {failed}.")
+        raise typer.Exit(1)
