@@ -75,7 +75,7 @@ def test_what_would_be_destroyed_is_kept(shell, tmp_path, line, message):
 @pytest.mark.parametrize(
     "words",
     [
-        *("rules -o r.xlsx", "rules -o r.html", "rules --format csv -o r.csv.gz", "show -o t.json"),
+        *("rules -o r.docx", "rules -o r.html", "rules --format csv -o r.csv.gz", "show -o t.json"),
         *("cases -o c.parquet", "simplify -o t.json", "render --format svg -o t.png"),
         *("export --to sql -o t.db", "predict DATA -o p.json", "predict DATA -o p.tsv"),
     ],

@@ -184,3 +184,16 @@ def test_rules_point_to_segments_where_they_hide_different_rates(
     book = treespec.rules(model, compact)
     for format in ("text", "markdown"):
         assert ("treespec segments" in book.format(format)) == is_pointed_to
+
+
+@pytest.mark.parametrize("command", ["rules", "segments"])
+def test_a_workbook_holds_the_frame(cli, tmp_path, command):
+    library("openpyxl")
+    spec, path = tmp_path / "m.yaml", tmp_path / "list.xlsx"
+    spec.write_text(APPROVAL.read_text().replace("income", "+x"))
+    assert cli(command, spec, "-o", path).code == 0
+    frame = getattr(treespec, command)(spec).to_frame()
+    pd.testing.assert_frame_equal(pd.read_excel(path, nrows=len(frame)), frame)
+    assert "Assumes" in pd.read_excel(path).iloc[-1, 0]
+    assert "ends in .xlsx" in cli(command, spec, "--format", "xlsx").err
+    assert cli(command, spec, "--format", "xlsx", "-o", tmp_path / "list.csv").code == 2

@@ -1,35 +1,35 @@
-"""The formats that ``rules`` and ``segments`` share."""
+"""The output of ``rules`` and ``segments``."""
 
 from pathlib import Path
-from typing import Annotated, Protocol
+from typing import Annotated
 
 import typer
 
 from treespec.cli.common import emit, remark
 from treespec.cli.review_options import format_for
+from treespec.rule_lists.listing import FORMAT_OF_SUFFIX, Listing
 
 ListingFormatOption = Annotated[
     str | None,
     typer.Option(
-        "--format", metavar="text|markdown|csv|json", show_default="by -o's suffix, or text"
+        "--format", metavar="text|markdown|csv|json|xlsx", show_default="by -o's suffix, or text"
     ),
 ]
 
 
-class Listing(Protocol):
-    @property
-    def assumption(self) -> str: ...
-
-    def format(self, name: str = ...) -> str: ...
-
-
 def listing_suffixes(format: str | None) -> list[str] | None:
     """What the output's name may end in; see ``protect``."""
-    return None if format else [".txt", ".md", ".csv", ".json"]
+    if format is None:
+        return list(FORMAT_OF_SUFFIX)
+    return [".xlsx"] if format == "xlsx" else None
 
 
 def emit_listing(listing: Listing, format: str | None, output: Path | None) -> None:
-    format = format_for(format, output)
-    emit(listing.format(format), output)
-    if format == "csv" and listing.assumption:
-        remark(listing.assumption)
+    if output is None:
+        emit(listing.format(format or "text"))
+    else:
+        listing.save(output, format)
+        remark(f"Wrote {output}")
+    if format_for(format, output) == "csv":  # It has no room for them.
+        for line in listing.remarks()[1:]:
+            remark(line)

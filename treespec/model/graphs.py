@@ -9,6 +9,7 @@ import networkx as nx
 
 from treespec.errors import ModelError, brief
 from treespec.model.conditions import Condition
+from treespec.model.costs import Costs, best_class, class_costs
 from treespec.model.features import Feature, Value, plain_value, plain_values, stated_fields
 from treespec.model.graph_attributes import FrozenAttributes, TreeGraph, compound
 from treespec.model.leaves import ClassLeaf, Leaf, NoPrediction, ScoreLeaf, ValueLeaf, check_size
@@ -84,16 +85,19 @@ def model_of(graph: "nx.DiGraph[Any]") -> Model:
         labels: set[Any] = {leaf.predict for leaf in labelled}
         classes = tuple(sorted(labels, key=str))
     if classes:
-        tree = tree.with_leaves(_with_class(leaf, classes) for leaf in leaves)
+        costs = class_costs(training.get("cost"), classes)
+        tree = tree.with_leaves(_with_class(leaf, classes, costs) for leaf in leaves)
     return Model(tree, features, classes, target, training=training, note=note)
 
 
-def _with_class(leaf: Leaf, classes: tuple[Value, ...]) -> Leaf:
+def _with_class(leaf: Leaf, classes: tuple[Value, ...], costs: Costs) -> Leaf:
     """A leaf that was a split, or comes from a forest, has no class of its own yet."""
     if not isinstance(leaf, ClassLeaf) or leaf.predict is not None:
         return leaf
-    probabilities = leaf.probabilities(classes)[: len(classes)]
-    return leaf._replace(predict=classes[probabilities.index(max(probabilities))])
+    probabilities = leaf.probabilities(classes)
+    if len(probabilities) != len(classes):
+        return leaf  # The model refuses it, and says why.
+    return leaf._replace(predict=classes[best_class(probabilities, costs)])
 
 
 def tree_of(graph: "nx.DiGraph[Any]", features: Iterable[Feature] | None) -> Tree:

@@ -1,11 +1,11 @@
 """A model's rules, chosen and numbered, in each format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from treespec.errors import OptionError, check_choice
+from treespec.errors import OptionError
 from treespec.model import ClassLeaf, Model, Value
 from treespec.model.outcomes import decides_classes
 from treespec.model.parsing import class_named
@@ -15,6 +15,7 @@ from treespec.rule_lists.advice import advice_on
 from treespec.rule_lists.chapter import Chapter, chapter_of
 from treespec.rule_lists.compact import compact_rules
 from treespec.rule_lists.disjoint import disjoint_rules, stops_expected_rows
+from treespec.rule_lists.listing import Listing
 from treespec.rule_lists.outline import tree_numbers
 from treespec.rule_lists.rule import Rule, RuleList
 from treespec.spec import ModelLike, as_model
@@ -24,10 +25,6 @@ from treespec.text.numbers import count_text
 from treespec.text.phrases import Phrases
 from treespec.text.wording import Wording
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_FORMATS = ("text", "markdown", "csv", "json")
 # The rules of a larger ensemble are not kept, but made again for each reading.
 _MOST_NODES_KEPT = 100_000
 
@@ -45,8 +42,10 @@ class _ChaptersOnDemand:
 
 
 @dataclass(frozen=True, repr=False)
-class RuleBook:
+class RuleBook(Listing):
     """What ``rules`` gives. It prints as text, and iterates over its rules."""
+
+    _sheet_name = "Rules"
 
     model: Model
     chapters: list[Chapter] | _ChaptersOnDemand
@@ -63,19 +62,19 @@ class RuleBook:
         """A line that names a command that shows more than these rules do; usually empty."""
         return advice_on(self.model, self.chapters)
 
-    def format(self, name: str = "text") -> str:
-        """The rules as "text", "markdown", "csv" or "json"."""
-        return "".join(self.in_pieces(name))
-
-    def in_pieces(self, name: str = "text") -> Iterable[str]:
-        """The text of ``format``, made one tree at a time."""
-        check_choice("format", name, _FORMATS)
+    def remarks(self) -> list[str]:
         say = Phrases(self.model)
-        if name == "text":
+        heading = f"{self.heading(say)} {self.reading(say)}"
+        return [heading, *filter(None, [self.assumption, self.advice])]
+
+    def _pieces(self, format: str) -> Iterable[str]:
+        """The text, made one tree at a time."""
+        say = Phrases(self.model)
+        if format == "text":
             return self._text(say)
-        if name == "csv":
+        if format == "csv":
             return self._csv(say)
-        path = "rules/rules.md.j2" if name == "markdown" else "rules/rules.json.j2"
+        path = "rules/rules.md.j2" if format == "markdown" else "rules/rules.json.j2"
         template = environment().get_template(path)
         return template.generate(
             book=self, model=self.model, say=say, lines=lines, markdown=markdown_text
@@ -129,12 +128,6 @@ class RuleBook:
             for tree in self.model.trees
         )
 
-    def to_frame(self) -> "pd.DataFrame":
-        """One row for each rule, with the columns of the CSV format."""
-        import pandas as pd
-
-        return pd.DataFrame(self.records(), columns=self.columns)
-
     @cached_property
     def columns(self) -> list[str]:
         model, chapters = self.model, self.chapters
@@ -153,25 +146,21 @@ class RuleBook:
         }
         return [name for name, used in is_used.items() if used]
 
-    def records(self) -> list[dict[str, Any]]:
-        """The rules that people read, and then each tree's "otherwise", by column."""
-        return [
-            dict(zip(self.columns, cells, strict=True))
-            for chapter in self.chapters
-            for cells in lines.records(chapter.number, chapter.table(self.wording), self.columns)
-        ]
+    def cells(self) -> Iterator[Sequence[Any]]:
+        """The rules that people read, and then each tree's "otherwise"."""
+        for chapter in self.chapters:
+            yield from lines.records(chapter.number, chapter.table(self.wording), self.columns)
+
+    def _sheet_cells(self) -> Iterator[Sequence[Any]]:
+        say = Phrases(self.model)
+        for cells in self.cells():
+            yield [say.value(cell) if isinstance(cell, tuple) else cell for cell in cells]
 
     def __iter__(self) -> Iterator[Rule]:
         return (rule for chapter in self.chapters for rule in chapter.listed.rules())
 
     def __len__(self) -> int:
         return sum(len(chapter.numbers) for chapter in self.chapters)
-
-    def __repr__(self) -> str:
-        return self.format().removesuffix("\n")
-
-    def _repr_markdown_(self) -> str:
-        return self.format("markdown")
 
 
 def rules(

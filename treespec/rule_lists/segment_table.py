@@ -1,21 +1,16 @@
 """A tree's segments, in each format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from treespec.errors import check_choice
 from treespec.model import Model, Value
-from treespec.rule_lists.lines import json_text
+from treespec.rule_lists.listing import Listing
 from treespec.text.escaping import csv_line, markdown_text
 from treespec.text.grids import markdown_grid, text_grid
+from treespec.text.json_document import json_document
 from treespec.text.numbers import amount_text, count_text, percent_text
 from treespec.text.phrases import Phrases, label_text, spell_each
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_FORMATS = ("text", "markdown", "csv", "json")
 
 
 def _percent(fraction: float) -> str:
@@ -47,19 +42,21 @@ _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
 
 
 @dataclass(frozen=True, repr=False)
-class SegmentTable:
+class SegmentTable(Listing):
     """What ``segments`` gives. It prints as text.
 
     Attributes:
         positive: The class whose rate is given; None for a regression.
-        columns: The figures, by the names that ``to_frame`` gives them. None is unknown.
+        by_column: The cells, by the names of their columns. None is unknown.
         exact_conditions: For each segment, its conditions with nothing assumed; None for the rows
             that reach no leaf.
     """
 
+    _sheet_name = "Segments"
+
     model: Model
     positive: Value | None
-    columns: dict[str, list[Any]]
+    by_column: dict[str, list[Any]]
     exact_conditions: list[list[str] | None]
     assumption: str
     is_recounted: bool
@@ -68,29 +65,27 @@ class SegmentTable:
     @property
     def psi(self) -> float | None:
         """The population stability index of the given table against training, if both are known."""
-        return sum(self.columns["psi"]) if "psi" in self.columns else None
+        return sum(self.by_column["psi"]) if "psi" in self.by_column else None
 
-    def to_frame(self) -> "pd.DataFrame":
-        """One row for each segment, with the columns of the CSV format."""
-        import pandas as pd
+    @property
+    def columns(self) -> list[str]:
+        return list(self.by_column)
 
-        return pd.DataFrame(self.columns)
+    def cells(self) -> Iterable[Sequence[Any]]:
+        return zip(*self.by_column.values(), strict=True)
 
-    def format(self, name: str = "text") -> str:
-        """The table as "text", "markdown", "csv" or "json"."""
-        check_choice("format", name, _FORMATS)
-        if name == "csv":
-            records = [self.columns, *zip(*self.columns.values(), strict=True)]
-            return "".join([f"{csv_line(record)}\n" for record in records])
-        if name == "json":
-            return self._json()
-        remarks, (rows, text_columns) = self.remarks(), self._cells()
-        if name == "text":
-            return "\n".join([*remarks, "", text_grid(rows, text_columns)])
-        return "\n".join([*map(markdown_text, remarks), "", markdown_grid(rows, text_columns)])
+    def _pieces(self, format: str) -> Iterable[str]:
+        if format == "csv":
+            return [f"{csv_line(record)}\n" for record in (self.columns, *self.cells())]
+        if format == "json":
+            return [self._json()]
+        rows, text_columns = self._grid()
+        if format == "text":
+            return [f"{line}\n" for line in self.remarks()] + ["\n", text_grid(rows, text_columns)]
+        remarks = [f"{markdown_text(line)}\n" for line in self.remarks()]
+        return [*remarks, "\n", markdown_grid(rows, text_columns)]
 
     def remarks(self) -> list[str]:
-        """The lines above the table, which say how to read it."""
         remarks = [self._heading()]
         if self.psi is not None:
             remarks.append(f"The population stability index (PSI) is {self.psi:.3f}.")
@@ -100,7 +95,7 @@ class SegmentTable:
         return [*remarks, self.assumption] if self.assumption else remarks
 
     def _heading(self) -> str:
-        columns, subject = self.columns, Phrases(self.model).target
+        columns, subject = self.by_column, Phrases(self.model).target
         measure = "mean" if self.positive is None else "rate"
         if self.positive is not None:
             subject += f" = {label_text(self.positive)}"
@@ -119,9 +114,9 @@ class SegmentTable:
             heading += ", and no target"
         return heading + "."
 
-    def _cells(self) -> tuple[list[tuple[str, ...]], range]:
+    def _grid(self) -> tuple[list[tuple[str, ...]], range]:
         """The header and rows that people read, and the positions of the columns of text."""
-        columns = dict(self.columns)
+        columns = dict(self.by_column)
         if "rate_low" in columns:
             pairs = zip(columns["rate_low"], columns["rate_high"], strict=True)
             columns["interval"] = [None if None in pair else pair for pair in pairs]
@@ -139,25 +134,19 @@ class SegmentTable:
         return list(zip(*cells, strict=True)), range(len(figures), len(cells))
 
     def _json(self) -> str:
-        columns = self.columns | {"if": self.exact_conditions}
-        records = (
-            dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)
+        records = [
+            dict(zip(self.columns, cells, strict=True)) | {"if": conditions}
+            for cells, conditions in zip(self.cells(), self.exact_conditions, strict=True)
+        ]
+        return json_document(
+            {
+                "target": self.model.target,
+                "positive": self.positive,
+                "psi": self.psi,
+                "weighted_training": self.has_weighted_training,
+                "segments": records,
+            }
         )
-        head = {
-            "target": self.model.target,
-            "positive": self.positive,
-            "psi": self.psi,
-            "weighted_training": self.has_weighted_training,
-        }
-        lines = [f"  {json_text(key)}: {json_text(value)},\n" for key, value in head.items()]
-        listed = ",\n".join([f"    {json_text(record)}" for record in records])
-        return "".join(["{\n", *lines, '  "segments": [\n', listed, "\n  ]\n}\n"])
 
     def __len__(self) -> int:
-        return len(self.columns["segment"])
-
-    def __repr__(self) -> str:
-        return self.format().removesuffix("\n")
-
-    def _repr_markdown_(self) -> str:
-        return self.format("markdown")
+        return len(self.by_column["segment"])
