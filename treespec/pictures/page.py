@@ -14,7 +14,7 @@ from treespec.text.environment import fill
 from treespec.text.phrases import Phrases, label_text
 
 if TYPE_CHECKING:
-    from treespec.pictures.typed_row import TypedRow
+    from treespec.tables.typed_row import TypedRow
 
 
 def page_of(model: Model, number: int, picture: Picture, depth: int, row: "TypedRow | None") -> str:

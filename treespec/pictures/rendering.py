@@ -19,7 +19,7 @@ from treespec.text import display
 if TYPE_CHECKING:
     import pydot
 
-    from treespec.pictures.typed_row import TypedRow
+    from treespec.tables.typed_row import TypedRow
 
 _FORMAT_OF_SUFFIX = {
     **{".svg": "svg", ".png": "png", ".html": "html", ".htm": "html"},
@@ -125,7 +125,7 @@ def _picture(
 def _typed(model: Model, row: Any) -> "TypedRow | None":
     if row is None:
         return None
-    from treespec.pictures.typed_row import TypedRow
+    from treespec.tables.typed_row import TypedRow
 
     return TypedRow(model, row)
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from treespec.errors import DataError, brief, suggest
+from treespec.errors import DataError, OptionError, brief, suggest
 from treespec.tables.data_warnings import DataWarnings
 from treespec.tables.layout import Row
 from treespec.tables.names import matched_names, name_key
@@ -81,6 +81,12 @@ class Table:
             lines=None if self.lines is None else self.lines[start:stop],
             spell=spell and (lambda position: spell(position)[start:stop]),
         )
+
+    def row(self, number: int) -> "Table":
+        """One row alone, counted from 1 as in messages and in ``--row``."""
+        if not 1 <= number <= len(self):
+            raise OptionError(f"{self.source} has no row {number}. Choose from 1 to {len(self)}.")
+        return self.rows(number - 1, number)
 
     def named_like(self, wanted: Sequence[str]) -> "Table":
         """With the columns under a model's names, where it is plain which is meant."""

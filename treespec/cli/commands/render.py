@@ -62,7 +62,7 @@ def command(
     model = treespec.load(spec)
     lit = _typed(model, highlight) if highlight else None
     if data is not None and row is not None:
-        lit = _row_of(read(data, model), row)
+        lit = read(data, model).row(row)
     content = treespec.render(
         model, output, format=format, max_depth=max_depth, direction=direction, tree=tree, row=lit
     )
@@ -73,12 +73,6 @@ def command(
     else:
         progress.stop()
         sys.stdout.buffer.write(content)
-
-
-def _row_of(table: "Table", number: int) -> "Table":
-    if not 1 <= number <= len(table):
-        raise OptionError(f"{table.source} has no row {number}. Choose from 1 to {len(table)}.")
-    return table.rows(number - 1, number)
 
 
 def _typed(model: Model, assignments: list[str]) -> "Table":

@@ -1,4 +1,4 @@
-"""The row whose path a picture highlights."""
+"""One row's cells, as the values that a model sees."""
 
 import math
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ class TypedRow(dict[str, Value | None]):
             row = Table(pd.DataFrame([dict(row)], dtype=object), "the row")
         self._table = as_table(row, list(model.features))
         if len(self._table) != 1:
-            raise DataError(f"a path is drawn for one row, not {len(self._table)}. Pick one.")
+            raise DataError(f"expected one row, not {len(self._table)}. Pick one.")
 
     def given(self) -> dict[str, Value | None]:
         """Every feature that the row has a cell for."""
