@@ -15,6 +15,8 @@ _NAMES_BY_MODULE = {
     "tables.sources": ["read_table"],
     "learning.fitting": ["fit"],
     "learning.split_gains": ["explain_fit"],
+    "explanations.contributions": ["explain"],
+    "explanations.paths": ["explain_paths"],
     "explanations.importances": ["importances"],
     "learning.tuning": ["tune"],
     "learning.updating": ["update"],
@@ -36,7 +38,9 @@ __all__ = sorted(name for name, module in _MODULE_OF.items() if module != "learn
 if TYPE_CHECKING:
     from treespec.codegen import export as export
     from treespec.errors import TreespecError as TreespecError
+    from treespec.explanations.contributions import explain as explain
     from treespec.explanations.importances import importances as importances
+    from treespec.explanations.paths import explain_paths as explain_paths
     from treespec.importers.importing import import_model as import_model
     from treespec.importers.nested_dict import to_dict as to_dict
     from treespec.learning.estimators import TreeClassifier as TreeClassifier

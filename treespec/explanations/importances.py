@@ -1,49 +1,85 @@
 """``importances``: how much impurity each feature's splits remove."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from treespec.errors import ModelError
+from treespec.explanations.weights import (
+    check_spread,
+    count_weights,
+    subtree_sums,
+    training_weights,
+)
 from treespec.files import PathLike
-from treespec.model import Model
-from treespec.model.arrays import Floats, Forest, Leaves, batches
-from treespec.model.columns import COUNTS, NO_PREDICTION, NUMBER
+from treespec.model import Model, ScoreLeaf
+from treespec.model.arrays import Floats, Forest, batches
+from treespec.model.columns import COUNTS
 from treespec.model.criteria import uses_entropy
+from treespec.prediction import leaf_values
 from treespec.spec import as_model
+from treespec.tables.binding import bind, warn_of_values
 
 
-def importances(model: "Model | PathLike") -> "pd.Series[float]":
+def importances(model: "Model | PathLike", data: Any = None) -> "pd.Series[float]":
     """Each feature's fraction of all the impurity that the splits remove, largest first.
 
-    It is worked out from the leaves' counts, so it needs no data. A forest's trees count alike.
+    A forest's trees count alike. In a boosted model the impurity is the variance of the leaves'
+    scores, and a tree counts for as much as it removes. The leaves have their weights in training
+    or, with ``data``, the number of its rows that reach them.
     """
     model = as_model(model)
     features, training = list(model.features.values()), model.training
-    is_entropy = model.classes is not None and uses_entropy(
+    is_boosted = model.outputs.leaf_type is ScoreLeaf
+    has_probabilities = model.classes is not None and not is_boosted
+    is_entropy = has_probabilities and uses_entropy(
         training.get("algorithm"), training.get("criterion")
     )
-    totals = np.zeros(len(features))
+    counted = None if data is None else _counted_weights(model, data)
+    totals, n_leaves = np.zeros(len(features)), 0
     for trees in batches(model.trees):
         forest = Forest.of(trees, features)
-        gains = _split_gains(forest, is_entropy)
+        leaves = slice(n_leaves, n_leaves + len(forest.leaves.kind))
+        n_leaves = leaves.stop
+        weights = _known_weights(forest) if counted is None else counted[leaves]
+        gains = _split_gains(forest, _leaf_statistics(model, forest, weights), is_entropy)
         for root, stop in pairwise(forest.roots.tolist()):
             splits = root + np.flatnonzero(gains[root:stop])
             if len(splits):
                 tested = forest.branches.feature[splits + 1]  # A split's first child follows it.
-                totals += np.bincount(tested, gains[splits], len(features)) / gains[splits].sum()
+                own = np.bincount(tested, gains[splits], len(features))
+                totals += own if is_boosted else own / gains[splits].sum()
     result = pd.Series(totals, index=list(model.features), name="importance")
     return (result / (result.sum() or 1)).sort_values(ascending=False, kind="stable")
 
 
-def _split_gains(forest: Forest, is_entropy: bool) -> Floats:
+def _counted_weights(model: Model, data: Any) -> Floats:
+    table = bind(model, data)
+    warn_of_values(table, model)
+    counted = count_weights(model, [table], table.source)
+    check_spread(model, counted, "Give a table of typical rows, such as the training rows.")
+    return counted.of_leaves
+
+
+def _known_weights(forest: Forest) -> Floats:
+    weights = training_weights(forest)
+    if np.isnan(weights).any():
+        raise ModelError(
+            "importances need counts, rows or a weight in every leaf. Give a table to count with "
+            "--data (in Python, data=). For a single tree, treespec update --counts-only adds them."
+        )
+    return weights
+
+
+def _split_gains(forest: Forest, leaf_statistics: Floats, is_entropy: bool) -> Floats:
     """Shape (nodes,); each split's fall in impurity times its weight, and 0 at leaves.
 
     That fall is the sum, over the split's children, of how far each one's means lie from its own:
     in squared distance for Gini and variance, and in relative entropy for entropy.
     """
-    statistics = _node_statistics(forest)
+    statistics = subtree_sums(forest, leaf_statistics)
     weights, sums = statistics[0], statistics[1:]
     children = np.flatnonzero((forest.depth > 0) & (weights > 0))
     parents = forest.parent[children]
@@ -59,29 +95,13 @@ def _split_gains(forest: Forest, is_entropy: bool) -> Floats:
     return np.maximum(np.bincount(parents, terms, len(weights)), 0.0)
 
 
-def _node_statistics(forest: Forest) -> Floats:
-    """``_leaf_statistics`` for every node, summed a level at a time from the deepest."""
-    of_leaves = _leaf_statistics(forest.leaves)
-    statistics = np.zeros((len(of_leaves), len(forest.depth)))
-    statistics[:, forest.is_leaf] = of_leaves
-    by_depth = np.argsort(forest.depth.astype(np.int16), kind="stable")
-    levels = np.split(by_depth, np.bincount(forest.depth).cumsum()[:-1])
-    for level in reversed(levels[1:]):
-        parents = forest.parent[level]
-        first_children = np.flatnonzero(level == parents + 1)
-        families = np.add.reduceat(statistics[:, level], first_children, axis=1)
-        statistics[:, parents[first_children]] = families
-    return statistics
-
-
-def _leaf_statistics(leaves: Leaves) -> Floats:
-    """Shape (1 + outputs, leaves); the weight, then each class's weight or the targets' sum."""
-    weights = np.where(np.isnan(leaves.weight), leaves.rows, leaves.weight)
-    has_counts, has_mean = leaves.kind == COUNTS, (leaves.kind == NUMBER) & ~np.isnan(weights)
-    if not (has_counts | has_mean | (leaves.kind == NO_PREDICTION)).all():
-        raise ModelError(
-            "importances need counts or rows in every leaf, of a tree or a forest. "
-            "For a single tree, treespec update --counts-only adds them."
-        )
-    sums = leaves.values.T * np.where(has_mean, weights, has_counts)
-    return np.vstack([np.where(has_mean, weights, sums.sum(axis=0)), sums])
+def _leaf_statistics(model: Model, forest: Forest, weights: Floats) -> Floats:
+    """Shape (1 + outputs, leaves); the weight, then each class's weight or the scores' sum."""
+    leaves = forest.leaves
+    sums = np.nan_to_num(leaf_values.scores(model, forest).table[:-1].T) * weights
+    # Counts are taken as they are, also in a tree that only votes.
+    totals = leaves.values.sum(axis=1)
+    counted = np.flatnonzero((leaves.kind == COUNTS) & (totals > 0))
+    if len(counted):
+        sums[:, counted] = leaves.values[counted].T * (weights[counted] / totals[counted])
+    return np.vstack([weights, sums])

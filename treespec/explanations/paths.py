@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treespec.explanations.rows import bind_rows
+from treespec.files import PathLike
 from treespec.model import Condition, Model, Region
 from treespec.model.arrays import Branches, Forest, Ints, Mask, distinct_rows
 from treespec.model.branch_texts import branch_texts, strings
@@ -15,12 +17,25 @@ from treespec.model.conditions import anything
 from treespec.model.traversal import region_of
 from treespec.prediction.routing import passing
 from treespec.prediction.scorer import end_nodes
+from treespec.prediction.single_row import is_single_row
+from treespec.spec import as_model
+from treespec.tables.binding import warn_of_values
 from treespec.tables.columns import read_column
 from treespec.tables.sources import as_table
 from treespec.text.wording import Wording, conjunction
 
 # An ensemble's rows go in batches of about this many (row, feature) or (row, tree) pairs.
 _BATCH_CELLS = 200_000
+
+
+def explain_paths(model: "Model | PathLike", table: Any, *, threads: int | None = None) -> Any:
+    """For each row, as a list of texts, the conditions that decided its prediction. One row given
+    as a dict gets just its own text."""
+    model = as_model(model)
+    rows = bind_rows(model, table)
+    warn_of_values(rows, model)
+    texts = PathExplainer(model)(rows, threads)
+    return texts[0] if is_single_row(table) else texts
 
 
 class PathExplainer:

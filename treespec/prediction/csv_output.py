@@ -12,7 +12,8 @@ import pandas as pd
 
 from treespec.errors import OptionError, brief
 from treespec.model import Model, Value
-from treespec.prediction.output_columns import output_columns
+from treespec.prediction.output_columns import leaf_column_names, output_columns, reason_columns
+from treespec.prediction.scorer import leaves_by_tree
 from treespec.tables.cells import folded, read_number
 from treespec.tables.data_warnings import DataWarnings
 from treespec.tables.opening import OpenTable
@@ -24,11 +25,17 @@ _SIGNS = re.compile(r"[-+]+")
 
 @dataclass(frozen=True)
 class Wanted:
-    """What to add besides the prediction. ``raw_labels`` forgoes the guard against formulas."""
+    """What to add besides the prediction. ``raw_labels`` forgoes the guard against formulas.
+
+    ``reasons`` gives a frame with the columns of ``reason_columns(n_reasons)``.
+    """
 
     proba: bool = False
     explain: Callable[[Table, int | None], list[str]] | None = None
     raw_labels: bool = False
+    leaf: bool = False
+    reasons: Callable[[Table], pd.DataFrame] | None = None
+    n_reasons: int = 0
 
 
 def predicted_csv(
@@ -66,6 +73,10 @@ def predicted_csv(
         n_rows, n_undecided = n_rows + len(table), n_undecided + int(is_undecided.sum())
         if wanted.proba:
             added += map(cells.numbers, model.scorer.predict_proba(table, threads).T)
+        if wanted.leaf:
+            added += map(cells.leaves, leaves_by_tree(model, table, threads).T)
+        if wanted.reasons:
+            added += (cells.reasons(column) for _, column in wanted.reasons(table).items())
         if wanted.explain:
             added.append(list(map(cells.text, wanted.explain(table, threads))))
         if not opened.is_csv:
@@ -87,9 +98,13 @@ def predicted_csv(
 def _new_names(
     model: Model, wanted: Wanted, taken: Sequence[str], tell: Callable[[str], None]
 ) -> list[str]:
+    extra = leaf_column_names(model) if wanted.leaf else []
+    extra += reason_columns(wanted.n_reasons)
+    if wanted.explain:
+        extra.append("explanation")
     names, clash, suffix = output_columns(
         (model.classes or ()) if wanted.proba else (),
-        extra=["explanation"] if wanted.explain else [],
+        extra=extra,
         taken=taken,
         key=folded,
     )
@@ -133,6 +148,18 @@ class _Cells:
         indexes, distinct = pd.factorize(numbers)
         spelled = map(repr if self._decimal == "." else self._number, distinct.tolist())
         return list(np.array([*spelled, ""], object)[indexes].tolist())
+
+    def leaves(self, numbers: Any) -> list[str]:
+        """Leaves are numbered from 1, and 0 is none."""
+        indexes, distinct = pd.factorize(numbers)
+        spelled = [str(number or "") for number in distinct.tolist()]
+        return list(np.array(spelled, object)[indexes].tolist())
+
+    def reasons(self, column: "pd.Series[Any]") -> list[str]:
+        """Features' names, or their contributions."""
+        if column.dtype == object:
+            return ["" if name is None else self.text(name) for name in column.tolist()]
+        return self.numbers(column.to_numpy())
 
     def _number(self, number: float) -> str:
         return self._quoted(str(number).replace(".", self._decimal))

@@ -1,0 +1,62 @@
+from typing import Annotated
+
+import typer
+
+import treespec
+from treespec.cli.common import (
+    DataArgument,
+    OutputOption,
+    SpecArgument,
+    ThreadsOption,
+    emit,
+    protect,
+)
+from treespec.cli.explain_options import BackgroundOption, check_one_stdin
+from treespec.cli.review_options import LimitOption, format_for
+from treespec.cli.table_options import TableReader, reads_table
+from treespec.errors import check_choice
+
+
+@reads_table
+def command(
+    spec: SpecArgument,
+    data: DataArgument,
+    row: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Row N of DATA, from 1.", show_default="all rows"),
+    ] = None,
+    label: Annotated[
+        str | None,
+        typer.Option(
+            "--class",
+            metavar="CLASS",
+            help="The class whose score is explained.",
+            show_default="the second of two, or the predicted one",
+        ),
+    ] = None,
+    background: BackgroundOption = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="text|csv|svg", show_default="by -o's suffix, or text")
+    ] = None,
+    limit: LimitOption = 15,
+    output: OutputOption = None,
+    threads: ThreadsOption = None,
+    *,
+    read: TableReader,
+) -> None:
+    """Say what each feature adds to a row's score.
+
+    Example: treespec explain model.yaml applicants.csv --row 3
+    """
+    from treespec.explanations.contributions import FORMATS, explain_row
+
+    suffixes = None if format else [".txt", ".csv", ".svg"]
+    protect(output, spec, data, background, suffixes=suffixes)
+    check_one_stdin(data, background)
+    is_svg = output is not None and output.suffix.lower() == ".svg"
+    format = format_for(format or ("svg" if is_svg else None), output)
+    check_choice("format", format, FORMATS)
+    model = treespec.load(spec)
+    table, others = read(data, model), read(background, model)
+    explanation = explain_row(model, table, row, label, others, threads)
+    emit(explanation.format(format, limit), output)

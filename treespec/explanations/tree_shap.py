@@ -1,0 +1,248 @@
+"""Path-dependent TreeSHAP (Lundberg, Erion and Lee), by Gauss-Legendre quadrature.
+
+A tree's score is the sum of the ``values`` of the nodes that a row reaches. If only some features
+are known, the row goes down every branch that tests another, by that branch's ``fraction``. So a
+node is reached by a product with one factor for each feature on its path: ``passed``, 0 or 1, if
+the feature is known, and ``share``, the product of its branches' fractions, if not. The Shapley
+value of feature i in such a product is
+
+    the integral, over t from 0 to 1, of  reach(t) * (passed_i - share_i) / factor_i(t),
+
+where ``factor(t) = share * (1 - t) + passed * t``, and ``reach`` is the product of the factors.
+That is a polynomial of lower degree than the path has features, so half as many points integrate
+it exactly. One walk gives every node's ``reach`` on the way down, and sums them on the way up.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.jit import Kernel, in_parallel, inlined
+from treespec.model.arrays import Floats, Forest, Ints, Mask
+from treespec.prediction.flat import pack_sets, range_tests
+
+# The kernel takes this many rows at once, as vector code, if its working memory allows.
+_BLOCK_ROWS, _MOST_WORKING_CELLS = 128, 1 << 21
+_CELLS_FOR_A_THREAD = 500_000
+_STEPS_FOR_A_NODE, _STEPS_FOR_A_POINT = 6, 4
+_CACHE_LINE = 64
+# How a row stands with the feature of a branch, after all of the path's tests of that feature.
+_FAILED_ABOVE, _FAILS_HERE, _PASSES = 0.0, 1.0, 2.0
+
+
+class Nodes(NamedTuple):
+    """The nodes of a ``Forest``, each with the branch that leads to it. All have shape (nodes,).
+
+    Attributes:
+        depth: With one more entry, 0, at the end.
+        earlier: The depth of the last branch above that tests the same feature, or 0.
+        low, high, set_start: The branch's test, as in ``FlatTrees``, with its set in ``bits``.
+        fraction: The branch's share of its split's weight.
+    """
+
+    depth: Ints
+    feature: Ints
+    earlier: Ints
+    low: Floats
+    high: Floats
+    takes_missing: Mask
+    set_start: Ints
+    fraction: Floats
+    bits: NDArray[np.uint8]
+
+
+class TreeShap:
+    """The contributions of a forest's trees.
+
+    Args:
+        fractions: Shape (nodes,); each branch's share of its split's weight.
+        values: Shape (columns, nodes); how far each node's mean score lies above its parent's.
+    """
+
+    def __init__(self, forest: Forest, fractions: Floats, values: Floats) -> None:
+        branches = forest.destinations().take(np.arange(len(forest.depth)))
+        low, high, code_set, code_sets = range_tests(branches)
+        bits, set_starts = pack_sets(code_sets)
+        earlier = _earlier_tests(forest)
+        self._nodes = Nodes(
+            depth=np.append(forest.depth, 0).astype(np.int64),
+            feature=branches.feature.astype(np.int64),
+            earlier=earlier,
+            low=low,
+            high=high,
+            takes_missing=branches.takes_missing,
+            set_start=set_starts[code_set],
+            fraction=fractions,
+            bits=bits,
+        )
+        self._values, self._roots = values, forest.roots
+        self._n_points = (_most_features_on_a_path(forest, earlier) + 1) // 2
+        self._n_levels = int(forest.depth.max()) + 1
+        most = int(self._n_points.max())
+        self._rules = np.zeros((most + 1, 2, most))
+        for n_points in set(self._n_points.tolist()) - {0}:
+            self._rules[n_points, :, :n_points] = _quadrature_rule(n_points)
+
+    def __call__(self, cells: Floats, trees: Ints, columns: Ints, threads: int) -> Floats:
+        """The contributions of some trees together, in the shape of ``cells``.
+
+        Args:
+            cells: Shape (features, rows), as for ``FlatTrees``.
+            trees: The trees' positions.
+            columns: For each of them, the column of ``values`` to explain.
+        """
+        n_features, n_rows = cells.shape
+        starts, stops, n_points = self._roots[trees], self._roots[trees + 1], self._n_points[trees]
+        jobs = np.column_stack([starts, stops, n_points, columns]).astype(np.int64)[n_points > 0]
+        result = np.zeros(cells.shape)
+        if not (n_rows and len(jobs)):
+            return result
+        n_nodes, n_cells = int((stops - starts).sum()), int((stops - starts) @ n_points)
+        walk = _walk.sized(n_rows * (_STEPS_FOR_A_NODE * n_nodes + _STEPS_FOR_A_POINT * n_cells))
+        levels, points = self._n_levels, int(n_points.max())
+        size = min(n_rows, _BLOCK_ROWS, max(8, _MOST_WORKING_CELLS // (levels * points)))
+        n_blocks = -(-n_rows // size)
+        threads = max(1, min(threads, n_blocks, n_rows * n_cells // _CELLS_FOR_A_THREAD))
+
+        def explain_blocks(first_block: int) -> None:
+            block, found = _aligned(2, n_features, size)
+            reach, below = _aligned(2, levels, points, size)
+            states, path, shares = _aligned(levels, size), np.zeros(levels, int), np.ones(levels)
+            work = (reach, below, states, path, shares)
+            for start in range(first_block * size, n_rows, threads * size):
+                count = min(size, n_rows - start)
+                block[:, :count] = cells[:, start : start + count]
+                walk(self._nodes, self._values, jobs, self._rules, block, found, *work)
+                result[:, start : start + count] = found[:, :count]
+
+        in_parallel(explain_blocks, range(threads), threads)
+        return result
+
+
+def _earlier_tests(forest: Forest) -> Ints:
+    """``Nodes.earlier``. All nodes climb at once, until they meet their feature or the root."""
+    feature, earlier = forest.branches.feature, np.zeros(len(forest.depth), np.int64)
+    nodes = np.flatnonzero(forest.depth > 1)
+    ancestors = forest.parent[nodes]
+    while len(nodes):
+        is_met, depths = feature[ancestors] == feature[nodes], forest.depth[ancestors]
+        earlier[nodes[is_met]] = depths[is_met]
+        climbs_on = ~is_met & (depths > 1)
+        nodes, ancestors = nodes[climbs_on], forest.parent[ancestors[climbs_on]]
+    return earlier
+
+
+def _most_features_on_a_path(forest: Forest, earlier: Ints) -> Ints:
+    """Shape (trees,). A feature's first test counts for every node of that branch's subtree."""
+    is_first = (forest.depth > 0) & (earlier == 0)
+    ended = np.bincount(forest.stop[is_first], minlength=len(is_first) + 1)[:-1]
+    return np.maximum.reduceat(np.cumsum(is_first - ended), forest.roots[:-1])
+
+
+@cache
+def _quadrature_rule(n_points: int) -> Floats:
+    """Shape (2, points): the points between 0 and 1, and their weights."""
+    points, weights = np.polynomial.legendre.leggauss(n_points)
+    return np.array([(points + 1) / 2, weights / 2])
+
+
+def _aligned(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector is split between two."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + _CACHE_LINE // 8)
+    start = -memory.ctypes.data % _CACHE_LINE // 8
+    return memory[start : start + size].reshape(shape)
+
+
+@Kernel
+def _walk(
+    nodes: Nodes,
+    values: Floats,
+    jobs: Ints,
+    rules: Floats,
+    cells: Floats,
+    found: Floats,
+    reach: Floats,
+    below: Floats,
+    states: Floats,
+    path: Ints,
+    shares: Floats,
+) -> None:
+    """Walk some trees in pre-order with a block of rows.
+
+    Args:
+        jobs: For each tree: its root, the node after its last, its number of points, and its
+            column of ``values``.
+        rules: For each number of points, ``_quadrature_rule``.
+        cells: Shape (features, rows).
+        found: The same shape; filled with the contributions.
+        reach, below: Shape (levels, points, rows). These and the rest are working memory, with an
+            entry for each node of the current path. ``below`` sums ``reach`` times value over the
+            node's subtree.
+        states: Shape (levels, rows).
+        path, shares: Shape (levels,); the node, and the ``share`` of its branch's feature.
+    """
+    found[:] = 0.0
+    reach[0] = 1.0
+    states[0] = _PASSES
+    for job in range(len(jobs)):
+        n_points, own_values = jobs[job, 2], values[jobs[job, 3]]
+        points, weights = rules[n_points, 0], rules[n_points, 1]
+        for node in range(jobs[job, 0] + 1, jobs[job, 1]):
+            level, earlier = nodes.depth[node], nodes.earlier[node]
+            path[level], shares[level] = node, shares[earlier] * nodes.fraction[node]
+            _test(nodes, node, cells[nodes.feature[node]], states[earlier], states[level])
+            for point in range(n_points):
+                # The feature's new factor takes the place of its earlier one.
+                t, share, before = points[point], shares[level], shares[earlier]
+                undo = 1 / (before * (1 - t) + t)
+                if_fails, if_passes = share * (1 - t) * undo, (share * (1 - t) + t) * undo
+                if_failed, value = nodes.fraction[node], own_values[node]
+                for row in range(cells.shape[1]):
+                    factor = _by_state(states[level, row], if_failed, if_fails, if_passes)
+                    reached = reach[level - 1, point, row] * factor
+                    reach[level, point, row] = reached
+                    below[level, point, row] = reached * value
+            # Leave each node whose subtree ends here.
+            while level >= max(1, nodes.depth[node + 1]):
+                feature = nodes.feature[path[level]]
+                share, before = shares[level], shares[nodes.earlier[path[level]]]
+                for point in range(n_points):
+                    # The earlier test of the feature will credit it for this subtree too.
+                    t, weight = points[point], weights[point]
+                    credited = (1 - before) / (before * (1 - t) + t)
+                    if_fails = weight * (-1 / (1 - t) - credited)
+                    if_passes = weight * ((1 - share) / (share * (1 - t) + t) - credited)
+                    for row in range(cells.shape[1]):
+                        total = below[level, point, row]
+                        credit = _by_state(states[level, row], 0.0, if_fails, if_passes)
+                        found[feature, row] += total * credit
+                        below[level - 1, point, row] += total
+                level -= 1
+
+
+@inlined
+def _test(nodes: Nodes, node: int, cells: Floats, earlier: Floats, states: Floats) -> None:
+    """Fill in the ``states`` of the rows at a branch."""
+    low, high, takes_missing = nodes.low[node], nodes.high[node], nodes.takes_missing[node]
+    for row in range(len(cells)):
+        cell = cells[row]
+        passes = ((low <= cell) & (cell <= high)) | (takes_missing & (cell != cell))
+        state = _PASSES if passes else _FAILS_HERE
+        states[row] = state if earlier[row] == _PASSES else _FAILED_ABOVE
+    start = nodes.set_start[node]
+    if start > 0:
+        for row in range(len(cells)):
+            cell = cells[row]
+            is_asked = (states[row] == _PASSES) & (cell == cell)
+            code = int(cell if is_asked else low)
+            is_member = nodes.bits[start + (code >> 3)] >> (code & 7) & 1
+            states[row] = _FAILS_HERE if is_asked & (is_member == 0) else states[row]
+
+
+@inlined
+def _by_state(state: float, if_failed: float, if_fails: float, if_passes: float) -> float:
+    otherwise = if_fails if state == _FAILS_HERE else if_failed
+    return if_passes if state == _PASSES else otherwise
