@@ -90,6 +90,8 @@ class LeafColumns(NamedTuple):
         rows, weight: NaN where unknown.
         values: A matrix of (leaves, ``width``), row after row.
         notes: By the leaf's number.
+        observed: By the leaf's number, where ``values`` are not those of its training rows: their
+            counts, or their mean. Like notes these are rare, and arrays do not carry them.
     """
 
     kind: "array[int]"
@@ -100,6 +102,7 @@ class LeafColumns(NamedTuple):
     width: int
     labels: tuple[Value, ...]
     notes: Mapping[int, str]
+    observed: Mapping[int, tuple[float, ...]] = {}
 
     def leaf(self, number: int) -> Leaf:
         kind, rows, weight = self.kind[number], self.rows[number], self.weight[number]
@@ -108,8 +111,9 @@ class LeafColumns(NamedTuple):
             weight if weight == weight else None,
             self.notes.get(number),
         )
+        observed = self.observed.get(number)
         if kind == NUMBER:
-            return ValueLeaf(self.values[number], *common)
+            return ValueLeaf(self.values[number], *common, observed[0] if observed else None)
         if kind == NO_PREDICTION:
             return NoPrediction(*common)
         values = self.values[number * self.width : (number + 1) * self.width]
@@ -117,12 +121,16 @@ class LeafColumns(NamedTuple):
             return ScoreLeaf(tuple(values), *common)
         label = None if self.label[number] == NONE else self.labels[self.label[number]]
         if kind == COUNTS:
-            counts = [int(n) if n.is_integer() and n < LARGEST_EXACT_WHOLE else n for n in values]
-            return ClassLeaf(label, tuple(counts), None, *common)
-        return ClassLeaf(label, None, tuple(values) if kind == PROBABILITIES else None, *common)
+            return ClassLeaf(label, _as_counts(values), None, *common)
+        proba = tuple(values) if kind == PROBABILITIES else None
+        return ClassLeaf(label, _as_counts(observed) if observed else None, proba, *common)
 
     def leaves(self) -> Iterator[Leaf]:
         return map(self.leaf, range(len(self.kind)))
+
+
+def _as_counts(values: Iterable[float]) -> tuple[float, ...]:
+    return tuple([int(n) if n.is_integer() and n < LARGEST_EXACT_WHOLE else n for n in values])
 
 
 def pack_nodes(nodes: Sequence[Node]) -> NodeColumns:
@@ -173,7 +181,7 @@ def pack_leaves(leaves: Iterable[Leaf]) -> LeafColumns:
     kinds, codes, rows, weights, all_values = [], [], [], [], []
     # 1 and True are equal, but are different labels until a model has checked them.
     labels: dict[tuple[type, Value], int] = {}
-    notes = {}
+    notes, observed = {}, {}
     for number, leaf in enumerate(leaves):
         kind, values = _kind_and_values(leaf)
         label = leaf.predict if isinstance(leaf, ClassLeaf) else None
@@ -186,6 +194,10 @@ def pack_leaves(leaves: Iterable[Leaf]) -> LeafColumns:
         weights.append(math.nan if leaf.weight is None else leaf.weight)
         if leaf.note is not None:
             notes[number] = leaf.note
+        if kind == PROBABILITIES and isinstance(leaf, ClassLeaf) and leaf.counts is not None:
+            observed[number] = tuple(map(float, leaf.counts))
+        elif isinstance(leaf, ValueLeaf) and leaf.mean is not None:
+            observed[number] = (float(leaf.mean),)
     widths = set(map(len, all_values)) - {0}
     if len(widths) > 1:
         raise ModelError(
@@ -203,6 +215,7 @@ def pack_leaves(leaves: Iterable[Leaf]) -> LeafColumns:
         width=len(blank),
         labels=tuple(label for _, label in labels),
         notes=notes,
+        observed=observed,
     )
 
 
@@ -213,8 +226,6 @@ def _kind_and_values(leaf: Leaf) -> tuple[int, Sequence[float]]:
         return NUMBER, (leaf.predict,)
     if isinstance(leaf, NoPrediction):
         return NO_PREDICTION, ()
-    if leaf.counts is None:
-        return (LABEL_ALONE, ()) if leaf.proba is None else (PROBABILITIES, leaf.proba)
     if leaf.proba is not None:
-        raise ModelError("a leaf has counts or proba, not both. Remove proba.")
-    return COUNTS, leaf.counts
+        return PROBABILITIES, leaf.proba
+    return (LABEL_ALONE, ()) if leaf.counts is None else (COUNTS, leaf.counts)

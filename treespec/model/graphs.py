@@ -194,7 +194,8 @@ def _leaf_of(attributes: Mapping[str, Any], is_regression: bool) -> Leaf:
         raise ModelError("this leaf says nothing. Give it a 'predict' attribute.")
     label = None if predict is None else plain_value(predict)
     if is_regression and isinstance(label, int | float):
-        return ValueLeaf(float(label), rows, weight, note)
+        other_mean = mean[0] if mean and mean[0] != label else None
+        return ValueLeaf(float(label), rows, weight, note, other_mean)
     return ClassLeaf(label, counts, proba, rows, weight, note)
 
 

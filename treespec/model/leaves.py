@@ -14,8 +14,8 @@ class ClassLeaf(NamedTuple):
     """Decides the class ``predict``; in a forest that averages, ``predict`` is None.
 
     ``counts``, in class order, give the probabilities, and have ``rows`` beside them where they
-    are weighted. ``proba`` stands in where counts are unknown. With neither, or with no rows
-    counted, the leaf is certain.
+    are weighted. ``proba`` stands in where counts are unknown, or overrides them, as a policy may
+    demand. With neither, or with no rows counted, the leaf is certain.
     """
 
     predict: Value | None = None
@@ -39,12 +39,16 @@ class ClassLeaf(NamedTuple):
 
 
 class ValueLeaf(NamedTuple):
-    """Predicts a number, in a regression tree or forest."""
+    """Predicts a number, in a regression tree or forest.
+
+    ``mean`` is that of its training rows, where it predicts another number, as a policy may demand.
+    """
 
     predict: float
     rows: int | None = None
     weight: float | None = None
     note: str | None = None
+    mean: float | None = None
 
     @property
     def n_rows(self) -> float | None:

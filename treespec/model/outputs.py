@@ -143,18 +143,22 @@ class Outputs:
             )
         if not all(map(math.isfinite, scores)):
             raise ModelError("a leaf's number must be finite.")
+        mean = leaf.mean if isinstance(leaf, ValueLeaf) else None
+        if mean is not None and (self.combine or not math.isfinite(mean)):
+            raise ModelError("mean must be a finite number, in a single tree. Remove it.")
         return leaf
 
     def _checked_class_leaf(self, leaf: ClassLeaf) -> ClassLeaf:
-        if leaf.counts is not None and leaf.proba is not None:
-            raise ModelError("a leaf has counts or proba, not both. Remove proba.")
-        shares = leaf.counts if leaf.proba is None else leaf.proba
-        if shares is not None:
-            key = "counts" if leaf.proba is None else "proba"
-            if len(shares) != self.width or not (min(shares) >= 0 and sum(shares) < math.inf):
+        if self.combine and leaf.counts is not None and leaf.proba is not None:
+            raise ModelError("a leaf of an ensemble has counts or proba, not both. Remove proba.")
+        for key, given in (("counts", leaf.counts), ("proba", leaf.proba)):
+            if given is None:
+                continue
+            if len(given) != self.width or not (min(given) >= 0 and sum(given) < math.inf):
                 raise ModelError(f"{key} needs {self.width} numbers from 0 up, one for each class.")
-            if key == "proba" and abs(sum(shares) - 1) > _PROBA_SLACK:
-                raise ModelError(f"proba adds up to {sum(shares):g}, but must add up to 1.")
+            if key == "proba" and abs(sum(given) - 1) > _PROBA_SLACK:
+                raise ModelError(f"proba adds up to {sum(given):g}, but must add up to 1.")
+        shares = leaf.counts if leaf.proba is None else leaf.proba
         if self.combine and self.combine.method == "mean" and shares and any(shares):
             return leaf if leaf.predict is None else leaf._replace(predict=None)
         if leaf.predict is None:

@@ -57,8 +57,13 @@ def leaf_statistics(model: Model, tree: Tree) -> LeafStatistics:
     rows: Any
     weight: Any
     sums: Any
+    kinds, all_values = list(leaves.kind), list(leaf_values(tree))
+    for number, observed in leaves.observed.items():
+        all_values[number] = observed
+        if kinds[number] == PROBABILITIES:
+            kinds[number] = COUNTS
     for kind, rows, weight, values in zip(
-        leaves.kind, leaves.rows, leaves.weight, leaf_values(tree), strict=True
+        kinds, leaves.rows, leaves.weight, all_values, strict=True
     ):
         rows = int(rows) if rows == rows else None  # An unknown number is stored as NaN.
         if kind == COUNTS:

@@ -190,6 +190,11 @@ class Tree:
         return bool(self.leaf_columns.notes)
 
     @property
+    def has_overrides(self) -> bool:
+        """Whether some leaf has ``proba`` beside its counts, or a ``mean`` beside its number."""
+        return bool(self.leaf_columns.observed)
+
+    @property
     def has_weights(self) -> bool:
         """Whether some leaf has a ``weight``."""
         return not all(map(math.isnan, self.leaf_columns.weight))
@@ -276,7 +281,7 @@ class Tree:
         """All that the tree says, cheapest part first, however it numbers its features, values and
         labels. Floats are given as bytes, so that NaN equals NaN."""
         nodes, leaves = self.node_columns, self.leaf_columns
-        yield from (nodes.stop, nodes.flags, leaves.kind, leaves.notes)
+        yield from (nodes.stop, nodes.flags, leaves.kind, leaves.notes, leaves.observed)
         for floats in (nodes.first, nodes.last, leaves.rows, leaves.weight, leaves.values):
             yield floats.tobytes()
         yield dict(self.features)

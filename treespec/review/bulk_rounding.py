@@ -39,4 +39,6 @@ def with_moved_cuts(tree: Tree, moved: Mapping[str, Mapping[float, float]]) -> T
     (result,) = forest.trees([tree.output])
     if len(reachable_nodes(result, Region()) or ()) < tree.n_nodes:
         return None
-    return result.with_leaves(leaf for _, leaf in tree.leaves()) if tree.has_notes else result
+    if tree.has_notes or tree.has_overrides:  # Arrays carry neither.
+        return result.with_leaves(leaf for _, leaf in tree.leaves())
+    return result

@@ -130,7 +130,8 @@ class TreeReader:
             return ScoreLeaf(score, rows, weight, note)
         if leaf_type is ValueLeaf:
             what = "with no classes listed, predict"
-            return ValueLeaf(float(number_of(fields["predict"], what)), rows, weight, note)
+            mean = float(number_of(fields["mean"], "mean")) if "mean" in fields else None
+            return ValueLeaf(float(number_of(fields["predict"], what)), rows, weight, note, mean)
         return ClassLeaf(
             self._label_of(fields["predict"], "predict") if "predict" in fields else None,
             numbers_of(fields["counts"], "counts") if "counts" in fields else None,

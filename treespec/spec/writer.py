@@ -47,6 +47,7 @@ def _lowest_format(model: Model) -> int:
         or any(getattr(f, key) for f in model.features.values() for key in _FORMAT_2_FEATURE_KEYS)
         or model.tree.has_weights
         or model.tree.has_null_leaves
+        or model.tree.has_overrides
     )
     return 2 if needs_format_2 else 1
 
@@ -111,8 +112,9 @@ def _pieces_in_bulk(model: Model) -> Iterator[_Pieces]:
     may_need_quotes = ~np.array([*is_plain, True])
     quoted, leaf_text = lru_cache(1 << 16)(write_condition), lru_cache(1 << 16)(_leaf_text)
     for trees in batches(model.trees):
-        # Arrays hold no notes, and give all leaves as many scores as the widest has.
-        if any(tree.has_notes for tree in trees) or len({t.output is None for t in trees}) > 1:
+        # Arrays hold no notes or overrides, and give all leaves as many scores as the widest has.
+        has_extras = any(tree.has_notes or tree.has_overrides for tree in trees)
+        if has_extras or len({t.output is None for t in trees}) > 1:
             yield from map(_pieces, trees)
             continue
         forest = Forest.of(trees, features)
@@ -138,8 +140,9 @@ def _leaf_text(leaf: Leaf) -> str:
     values: tuple[Any, ...] = leaf
     if isinstance(leaf, ScoreLeaf) and len(leaf.score) == 1:
         values = (leaf.score[0], *leaf[1:])
-    entries = zip(leaf._fields, values, strict=True)
-    stated = [f"{key}: {write_flow(value)}" for key, value in entries if value is not None]
+    entries = dict(zip(leaf._fields, values, strict=True))
+    entries["note"] = entries.pop("note")  # It is the longest, so it goes last.
+    stated = [f"{key}: {write_flow(value)}" for key, value in entries.items() if value is not None]
     if isinstance(leaf, NoPrediction):
         stated.insert(0, "predict: null")
     return f"{{{', '.join(stated)}}}"
