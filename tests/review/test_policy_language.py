@@ -30,6 +30,8 @@ def verdict(model, statement):
         ("pay is cash or cheque or x < 1", ['pay is "cash or cheque"', "x < 1"]),
         ("(kg) net < 1 or x < 1", ["(kg) net < 1", "x < 1"]),
         ("gender is f or x < 1", ["gender is f", "x < 1"]),
+        ("gender is f or gender is m", ["gender is f", "gender is m"]),
+        ("gender is not f and gender is m", ["gender is m"]),
     ],
 )
 def test_conditions(conditions, regions):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from decimal import Decimal
 
 from treespec.errors import ModelError, SpecError, brief, suggest
@@ -126,14 +127,27 @@ class _Reader:
         self.strangers: dict[str, Feature] = {}
 
     def statement(self, line: int) -> Statement:
-        regions = [Region()]
-        if when := _WHEN.match(self.blanked):
-            text = self.text[slice(*when.span(1))].rstrip()
-            blanked = when[1][: len(text)]
-            regions = ScopeReader(text, blanked, self.model.features, self._condition).regions()
+        when = _WHEN.match(self.blanked)
+        regions = self._regions(*when.span(1)) if when else [Region()]
         claim, *more = self._claims(when.end() if when else 0)
         strangers = tuple(self.strangers.values())
         return Statement(self.text, line, tuple(regions), claim, strangers, tuple(more))
+
+    def _regions(self, start: int, stop: int) -> list[Region]:
+        """A category that the model lacks gains its values as they are met, so the conditions are
+        read again until all speak of the same values."""
+        text = self.text[start:stop].rstrip()
+        blanked = self.blanked[start : start + len(text)]
+        while True:
+            known = dict(self.strangers)
+            try:
+                regions = ScopeReader(text, blanked, self.model.features, self._condition).regions()
+            except ModelError:
+                if self.strangers == known:
+                    raise
+            else:
+                if self.strangers == known:
+                    return regions
 
     def _condition(self, text: str) -> Condition:
         try:
@@ -159,7 +173,11 @@ class _Reader:
                 f"{brief(name)} is not one of the features. Did you mean {brief(near)}? "
                 "Put the name in double quotes if it is meant as it is."
             )
-        return self.strangers.setdefault(name, implied)
+        known = self.strangers.setdefault(name, implied)
+        if known.is_category and known.kind == implied.kind:
+            values = tuple(dict.fromkeys([*known.values, *implied.values]))
+            self.strangers[name] = replace(known, values=values)
+        return self.strangers[name]
 
     def _claims(self, start: int) -> list[Claim]:
         stop = len(self.text.rstrip(".")) if self._ends_in_full_stop() else len(self.text)
