@@ -208,11 +208,12 @@ def _leaf(values: list[float], weight: float | None, scale: float) -> ScoreLeaf:
 
 
 def _symmetric_tree(raw: Any, branches_of: Any, scale: float, width: int) -> Tree:
-    """Each level has one test, and the test at level d sets bit d of the leaf's number.
+    """Each level has one test, and the file's test number d sets bit d of the leaf's number.
 
+    The last test is the root, as in CatBoost's own contributions, which depend on that order.
     Each leaf has ``width`` scores.
     """
-    levels = [branches_of(split) for split in raw["splits"] or ()]
+    levels = [branches_of(split) for split in reversed(raw["splits"] or ())]
     values, n_leaves = raw["leaf_values"], 1 << len(levels)
     if len(values) != width * n_leaves:
         raise damaged(f"a tree of {n_leaves} leaves has {len(values)} scores")
@@ -224,7 +225,7 @@ def _symmetric_tree(raw: Any, branches_of: Any, scale: float, width: int) -> Tre
         level, leaf = node
         if level == len(levels):
             return _leaf(values[leaf * width : (leaf + 1) * width], weights[leaf], scale)
-        return [(condition, (level + 1, leaf | side << level)) for condition, side in levels[level]]
+        return [(condition, (level + 1, 2 * leaf + side)) for condition, side in levels[level]]
 
     return build_tree((0, 0), expand, 2 * n_leaves)
 

@@ -177,7 +177,8 @@ def _category_sets(raw: Section) -> list[set[int]]:
 def _leaves(raw: Section, is_averaged_number: bool) -> list[Leaf]:
     values = list(map(float, raw["leaf_value"].split()))
     # Some releases give a tree that is one leaf a count of 0, or none.
-    rows = [count or None for count in integers(raw, "leaf_count")[0] or [0] * len(values)]
+    counts = integers(raw, "leaf_count")[0]
+    rows = counts if any(counts) else [None] * len(values)
     if is_averaged_number:
         return list(map(ValueLeaf, values, rows))
     return list(map(ScoreLeaf, zip(values), rows))
