@@ -18,6 +18,7 @@ _NAMES_BY_MODULE = {
     "explanations.contributions": ["explain"],
     "explanations.paths": ["explain_paths"],
     "explanations.importances": ["importances"],
+    "learning.pruning_paths": ["pruning_path"],
     "learning.tuning": ["tune"],
     "learning.updating": ["update"],
     "learning.estimators": ["TreeClassifier", "TreeRegressor"],
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from treespec.learning.estimators import TreeClassifier as TreeClassifier
     from treespec.learning.estimators import TreeRegressor as TreeRegressor
     from treespec.learning.fitting import fit as fit
+    from treespec.learning.pruning_paths import pruning_path as pruning_path
     from treespec.learning.split_gains import explain_fit as explain_fit
     from treespec.learning.tuning import tune as tune
     from treespec.learning.updating import update as update

@@ -29,7 +29,9 @@ def dataset(X, y):
 )
 def test_scores_equal_those_of_fitting_every_combination_afresh(n_classes, more):
     X, y = mixed_table(4, 240, n_classes)
-    tuning = treespec.tune(X, y, grid=GRID | more, folds=3)
+    tuning = treespec.tune(
+        X, y, grid=GRID | more, folds=3, metric="accuracy" if n_classes else None
+    )
     rows = shuffled(dataset(X, y), 0)
     for choice, verdict in tuning.ranked:
         losses = []

@@ -2,10 +2,12 @@
 
 import csv
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from treespec.cli.common import SPEC_SUFFIXES, check_distinct, protect
 from treespec.errors import OptionError, brief
 
 GROWING = "Growing (the first large job also compiles, once)"
@@ -19,7 +21,9 @@ Task = Annotated[
 Prune = Annotated[
     str,
     typer.Option(
-        metavar="auto|none", help="auto prunes CART by cross-validation, C4.5 by expected errors."
+        metavar="auto|none|cv|ALPHA",
+        help="auto prunes CART by cross-validation, C4.5 by expected errors, and ID3 not at all. "
+        "cv prunes any by cross-validation, and a number is the penalty for each leaf.",
     ),
 ]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave out; repeatable.")]
@@ -58,7 +62,24 @@ ClassWeight = Annotated[
     list[str] | None,
     typer.Option(metavar="balanced|CLASS=WEIGHT", help="Weigh the classes; repeatable."),
 ]
+Group = Annotated[
+    str | None,
+    typer.Option(metavar="COL", help="Rows that agree in this column are held out together."),
+]
 Seed = Annotated[int, typer.Option(metavar="N", help="Decides the cross-validation's folds.")]
+
+
+def protect_outputs(data: Path, spec: Path | None, results: Path | None, plot: Path | None) -> None:
+    """Refuse, before any work, files that would overwrite the table or each other."""
+    from treespec.learning.plots import check_plot_path
+
+    check_distinct({"-o": spec, "--results": results, "--plot": plot})
+    protect(spec, data, suffixes=SPEC_SUFFIXES)
+    if results is not None:
+        protect(results, data, suffixes=[".csv"])
+    if plot is not None:
+        protect(plot, data, suffixes=[plot.suffix.lower()])
+        check_plot_path(plot)
 
 
 def class_weights(words: list[str] | None) -> dict[str, float] | str | None:
@@ -105,8 +126,8 @@ def orders(words: list[str] | None) -> dict[str, list[str] | str]:
     return found
 
 
-def rows_or_fraction(word: str) -> Any:
-    """20, 0.02 or 2%. ``Settings`` reads a percentage, and refuses any other word."""
+def number_or_word(word: str) -> Any:
+    """Such as 20, 0.02, 2% or auto. ``Settings`` says which words it takes."""
     for kind in (int, float):
         with suppress(ValueError):
             return kind(word)

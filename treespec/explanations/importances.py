@@ -35,7 +35,7 @@ def importances(model: "Model | PathLike", data: Any = None) -> "pd.Series[float
     is_boosted = model.outputs.leaf_type is ScoreLeaf
     has_probabilities = model.classes is not None and not is_boosted
     is_entropy = has_probabilities and uses_entropy(
-        training.get("algorithm"), training.get("criterion")
+        training.get("algorithm"), training.get("criterion"), training.get("metric")
     )
     counted = None if data is None else _counted_weights(model, data)
     totals, n_leaves = np.zeros(len(features)), 0

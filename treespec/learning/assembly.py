@@ -6,13 +6,13 @@ from treespec.learning.dataset import Column
 from treespec.learning.grower import structures
 from treespec.learning.grower.structures import Ints
 from treespec.learning.grower.walks import Mask, list_in_preorder
-from treespec.learning.growing import GrownTree
+from treespec.learning.grown_tree import GrownTree
 from treespec.learning.leaf_statistics import class_counts, means, total_weights
 from treespec.model import Condition, Interval, Membership, Tree, float_arrays
 from treespec.model.arrays import Branches, Forest, Leaves
 from treespec.model.columns import COUNTS, NUMBER
 from treespec.model.conditions import anything, only_missing
-from treespec.model.costs import best_class, class_costs
+from treespec.model.costs import best_class
 from treespec.model.floats import INF, above
 
 # A split's conditions in canonical order, and each one's branch, or None for an empty one.
@@ -161,7 +161,7 @@ def _leaves(tree: GrownTree, ids: Ints, parents_of_empty: list[int]) -> Leaves:
     values[filled] = class_counts(data, tree.order, sizes)
     if data.weights is not None:
         rows[filled] = sizes
-    label = np.concatenate([nodes["value"], nodes["value"][parents_of_empty]])[ids].astype(int)
-    if costs := class_costs(tree.settings.cost, data.classes):
+    label = np.concatenate([tree.predictions, tree.predictions[parents_of_empty]])[ids].astype(int)
+    if costs := tree.costs:  # A near tie must fall as it does for the counts that the spec shows.
         label[filled] = [best_class(counts, costs) for counts in values[filled].tolist()]
     return Leaves.of_kind(COUNTS, values, rows=rows, label=label, labels=data.classes)

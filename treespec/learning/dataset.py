@@ -13,6 +13,7 @@ from treespec.errors import DataError, brief
 from treespec.jit import in_parallel, read_only
 from treespec.learning.grower.encoding import bin_exactly
 from treespec.learning.grower.structures import MAX_CLASSES, MAX_CODES, MAX_ROWS, Floats, Ints
+from treespec.learning.repeats import Copies, find_copies
 from treespec.learning.thresholds import equal_width_edges
 from treespec.model import Feature, Value
 from treespec.tables.table import Table
@@ -81,12 +82,14 @@ class Dataset:
     Attributes:
         targets: Shape (rows,); positions in ``classes``, or numbers where ``classes`` is None.
         weights: Shape (rows,), all above zero; or None where all rows count alike.
+        groups: Shape (rows,); numbers from 0 up, for rows that the user wants kept together.
     """
 
     columns: tuple[Column, ...]
     targets: NDArray[Any]
     classes: tuple[Value, ...] | None
     weights: Floats | None = None
+    groups: Ints | None = None
 
     @classmethod
     def of(
@@ -97,6 +100,7 @@ class Dataset:
         weights: Floats | None = None,
         bins: int | None = None,
         threads: int = 1,
+        groups: Ints | None = None,
     ) -> "Dataset":
         """``cells`` has each feature with its column, as ``tables.read_column`` gives it."""
         if len(targets) > MAX_ROWS:
@@ -109,7 +113,8 @@ class Dataset:
         threads = threads if len(targets) * len(cells) >= PARALLEL_CELLS else 1
         columns = in_parallel(lambda pair: Column.of(*pair, bins), cells, threads)
         kept = np.array(targets, dtype=np.float64 if classes is None else np.int16)
-        return cls(tuple(columns), kept, classes, weights)
+        numbered = None if groups is None else pd.factorize(groups)[0]
+        return cls(tuple(columns), kept, classes, weights, numbered)
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -118,7 +123,28 @@ class Dataset:
         """These rows alone, so that not even the edges of their bins depend on any others."""
         cells = [(column.feature, column.cells[rows]) for column in self.columns]
         weights = None if self.weights is None else self.weights[rows]
-        return Dataset.of(cells, self.targets[rows], self.classes, weights, bins)
+        groups = None if self.groups is None else self.groups[rows]
+        return Dataset.of(cells, self.targets[rows], self.classes, weights, bins, groups=groups)
+
+    @cached_property
+    def copies(self) -> Copies | None:
+        return find_copies(self)
+
+    @property
+    def fold_groups(self) -> Ints | None:
+        """Shape (rows,); rows with the same number share a fold. None if each goes alone."""
+        if self.groups is not None:
+            return self.groups
+        return None if self.copies is None else self.copies.groups
+
+    @property
+    def n_cases(self) -> int:
+        """The rows, with each set of copies counted once."""
+        return len(self) if self.copies is None else int(self.copies.groups.max()) + 1
+
+    @property
+    def n_groups(self) -> int:
+        return len(self) if self.fold_groups is None else int(self.fold_groups.max()) + 1
 
     def table(self, rows: Ints | slice = slice(None)) -> Table:
         """The features of these rows, for a model to score."""

@@ -1,23 +1,21 @@
 """``fit``: a table becomes a model."""
 
+import dataclasses
 import inspect
 import logging
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Never
+from typing import Any, NamedTuple, Never
 
 from treespec.errors import OptionError
 from treespec.jit import thread_count
+from treespec.learning.advice import advice
 from treespec.learning.assembly import assemble
-from treespec.learning.dataset import Dataset
 from treespec.learning.growing import grow
 from treespec.learning.preparing import Prepared, Roles, prepare
 from treespec.learning.pruning import prune_at_alpha, within_limits
 from treespec.learning.settings import Settings, check_keywords
-from treespec.learning.validation import CrossValidation, cross_validate
+from treespec.learning.validation import CrossValidation, cross_validate, given_alpha
 from treespec.model import Model, Tree
-
-if TYPE_CHECKING:
-    from treespec.learning.report import FitReport
 
 logger = logging.getLogger("treespec")
 
@@ -37,12 +35,13 @@ def fit(
     min_samples_split: int | None = None,
     min_samples_leaf: float | None = None,
     min_gain: float | None = None,
-    prune: str = "auto",
+    prune: str | float = "auto",
     bins: int | None = None,
     drop: Iterable[str] | str | None = None,
     keep: Iterable[str] | str | None = None,
     categorical: Iterable[str] | str | None = None,
     ordered: Mapping[str, Iterable[Any] | str] | None = None,
+    group: Any = None,
     weights: Any = None,
     class_weight: Mapping[Any, float] | str | None = None,
     seed: int = 0,
@@ -57,27 +56,32 @@ def fit(
         data: A DataFrame, the path of a table, or an array of rows.
         y: The target's values, one for each row, where ``target`` does not name its column.
         algorithm: "cart" (two-way splits), "id3" or "c4.5" (a branch for each category).
-        criterion: "gini" (CART's default) or "entropy" (ID3's).
+        criterion: "gini" or "entropy", as in the textbooks. By default, CART lowers entropy if
+            it is pruned for probabilities and otherwise Gini.
         task: "classification" or "regression"; by default it follows from the target.
-        metric: What pruning judges a tree by: "brier", "log_loss", "auc" or "accuracy"; in
-            regression, "rmse" or "mae".
+        metric: What pruning judges a tree by: "brier" (the default), "log_loss", "auc" or
+            "accuracy"; in regression, "rmse" (the default) or "mae".
         cost: The cost of missing a class, such as ``{"bad": 10}``; any other costs 1. It picks
             the leaves' labels, and leaves their counts and probabilities true.
         max_depth, max_leaves, min_samples_split, min_samples_leaf: Limits on the tree's size.
             ``min_samples_leaf`` may be a fraction of the rows, such as 0.02.
         min_gain: A node stays a leaf if its best split lowers its impurity by less.
-        prune: "auto" prunes CART by cross-validation and C4.5 by expected errors; or "none".
+        prune: "auto" prunes CART by cross-validation and C4.5 by expected errors, and "none"
+            nothing. "cv" prunes any algorithm as CART is. A number is the penalty for each leaf.
         bins: Cut numbers with more distinct values than this into that many equal intervals.
         drop, keep, categorical: Columns to leave out, to use although they look like
             identifiers, and to take as categories although they hold numbers.
         ordered: For each ordered category, its values from the lowest up, or "sorted". A column
             of pandas' ordered dtype needs no mention.
+        group: A column's name, or one value for each row. Rows that agree in it, such as one
+            customer's, are held out together.
         weights: A column's name, or one weight for each row.
         class_weight: "balanced", or a weight for each class.
         seed: Decides the folds of the cross-validation.
         threads: By default, every core.
     """
-    check_keywords(unknown, list(inspect.signature(fit).parameters)[:-1])
+    if unknown:
+        check_keywords(unknown, list(inspect.signature(fit).parameters)[:-1])
     settings = Settings(
         algorithm,
         criterion,
@@ -93,57 +97,81 @@ def fit(
         cost,
     )
     roles = Roles(
-        one_target(y, target), task, drop, keep, categorical, weights, class_weight, ordered
+        one_target(y, target), task, drop, keep, categorical, weights, class_weight, ordered, group
     )
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)
-    settings = settings.for_target(prepared.data.classes, prepared.target)
     for remark in prepared.remarks:
         logger.warning(remark)
-    tree, _ = learn(prepared.data, settings, n_threads)
-    return model_of(tree, prepared, settings)
+    fitted = fit_prepared(prepared, settings, n_threads)
+    for remark in fitted.advice:
+        logger.warning(remark)
+    return fitted.model
 
 
-def fit_with_report(
-    data: Any, roles: Roles, settings: Settings, threads: int | None = None
-) -> "FitReport":
-    """As ``fit``, with what was decided and a cross-validated score."""
-    from treespec.learning.report import FitReport
+class Fitted(NamedTuple):
+    """A model, and how it came about.
 
-    n_threads = thread_count(threads)
-    prepared = prepare(data, roles, settings, n_threads)
-    settings = settings.for_target(prepared.data.classes, prepared.target)
-    tree, validation = learn(prepared.data, settings, n_threads, wants_score=True)
-    return FitReport(model_of(tree, prepared, settings), prepared, settings, validation)
+    Attributes:
+        settings: With the defaults that depend on the data filled in.
+        ccp_alpha: What it was pruned with, as ``prune_at_alpha`` takes it.
+        advice: Remarks for the user.
+    """
 
-
-def one_target(y: Any, target: Any) -> Any:
-    if y is not None and target is not None:
-        raise OptionError("the target is given twice. Pass either its values or target=.")
-    return target if y is None else y
+    model: Model
+    settings: Settings
+    ccp_alpha: float | None
+    validation: CrossValidation | None
+    advice: list[str]
 
 
-def learn(
-    data: Dataset, settings: Settings, threads: int = 1, wants_score: bool = False
-) -> tuple[Tree, CrossValidation | None]:
-    """Grow and prune. It cross-validates if pruning needs that, or if the score is wanted."""
-    validation = None
-    if (settings.prunes_by_folds or wants_score) and len(data) > 1:
-        validation = cross_validate(data, settings, threads)
-    ccp_alpha = validation.ccp_alpha if validation else None
-    return pruned_tree(data, settings, ccp_alpha, threads), validation
+def fit_prepared(
+    prepared: Prepared, settings: Settings, threads: int, wants_scores: bool = False
+) -> Fitted:
+    """Grow and prune. It cross-validates if pruning needs that, or if scores are wanted."""
+    data, validation = prepared.data, None
+    settings = settings.for_data(data, prepared.target)
+    if (settings.prunes_by_folds or wants_scores) and data.n_groups > 1:
+        also = []
+        if wants_scores and data.classes is not None:
+            also = ["auc", "accuracy", *(["cost"] if settings.cost else [])]
+        validation = cross_validate(data, settings, threads, also)
+    return finished(prepared, settings, validation, threads)
 
 
-def pruned_tree(data: Dataset, settings: Settings, ccp_alpha: float | None, threads: int) -> Tree:
-    """Grow on all the rows, and prune with ``ccp_alpha`` unless it is None."""
+def finished(
+    prepared: Prepared, settings: Settings, validation: CrossValidation | None, threads: int
+) -> Fitted:
+    """Grow on all the rows, and prune as the settings say or as ``validation`` has chosen."""
+    data = prepared.data
+    ccp_alpha = validation.ccp_alpha if validation else given_alpha(data, settings)
     grown = grow(data, settings, threads=threads)
-    splits = within_limits(grown, settings)
+    splits = unpruned = within_limits(grown, settings)
     if ccp_alpha is not None:
         splits = prune_at_alpha(grown, splits, ccp_alpha)
-    return assemble(grown, splits)
+    elif settings.prunes_by_errors:
+        unpruned = within_limits(grown, dataclasses.replace(settings, prune="none"))
+    model = model_of(assemble(grown, splits), prepared, settings)
+    was_pruned = bool((splits != unpruned).any())
+    return Fitted(model, settings, ccp_alpha, validation, advice(model, settings, was_pruned))
 
 
 def model_of(tree: Tree, prepared: Prepared, settings: Settings) -> Model:
     data, training = prepared.data, settings.stated() | prepared.training
     features = [column.feature for column in data.columns]
     return Model(tree, features, data.classes, prepared.target, training=training, check=False)
+
+
+def roles_and_settings(y: Any, target: Any, keywords: Mapping[str, Any]) -> tuple[Roles, Settings]:
+    """For a function that takes any of ``fit``'s keywords."""
+    role_names = [field.name for field in dataclasses.fields(Roles) if field.name != "target"]
+    setting_names = [field.name for field in dataclasses.fields(Settings)]
+    check_keywords(keywords, [*setting_names, *role_names])
+    roles = {name: keywords[name] for name in role_names if name in keywords}
+    return Roles(one_target(y, target), **roles), Settings.from_training(keywords)
+
+
+def one_target(y: Any, target: Any) -> Any:
+    if y is not None and target is not None:
+        raise OptionError("the target is given twice. Pass either its values or target=.")
+    return target if y is None else y

@@ -1,76 +1,66 @@
-"""Seeded, stratified folds that do not depend on the order of the rows."""
-
-from typing import Any
+"""Seeded, stratified folds that keep groups together, whatever the order of the rows."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treespec.errors import OptionError, brief
 from treespec.learning.dataset import Dataset
 from treespec.learning.grower.structures import Ints
-
-_Hashes = NDArray[np.uint64]
+from treespec.learning.hashing import hashed_with, mixed, random_order
 
 
 def shuffled(data: Dataset, seed: int) -> Ints:
     """The rows in an order drawn from their contents and the seed, class by class.
 
-    Any regular pick from it, such as every tenth row, is a stratified random sample.
+    Any regular pick from it, such as every tenth row, is a stratified random sample. Where the data
+    has ``fold_groups``, each is one run of rows, and the same holds for a pick of groups.
     """
-    hashes = _hashes(data, slice(None), seed)
-    # Copies of a row are numbered, or they would sit together and be spread evenly over the folds.
-    order = np.argsort(hashes)
-    hashes, positions = hashes[order], np.arange(len(data))
-    is_new = np.concatenate([[True], hashes[1:] != hashes[:-1]])
-    copy_numbers = positions - np.maximum.accumulate(np.where(is_new, positions, 0))
-    order = order[np.argsort(_mixed(hashes + copy_numbers.astype(np.uint64)))]
-    if data.classes is not None:
-        order = order[np.argsort(data.targets[order], kind="stable")]
-    return order
+    hashes = np.full(len(data), seed, np.uint64)
+    for cells in (*(column.cells for column in data.columns), data.targets, data.weights):
+        hashes = hashes if cells is None else hashed_with(hashes, cells)
+    if (groups := data.fold_groups) is None:
+        return _stratified(random_order(hashes), None if data.classes is None else data.targets)
+    sizes = np.bincount(groups)
+    group_hashes = np.zeros(len(sizes), np.uint64)
+    np.add.at(group_hashes, groups, hashes)
+    strata = None if data.classes is None else np.bincount(groups, data.targets) / sizes
+    ranks = np.empty(len(sizes), np.int64)
+    ranks[_stratified(random_order(mixed(group_hashes)), strata)] = np.arange(len(sizes))
+    return np.lexsort((hashes, ranks[groups]))
 
 
-def k_fold_split(rows: Ints, n_folds: int, fold: int) -> tuple[Ints, Ints]:
-    """The training rows and the held-out rows of one fold, from ``shuffled`` rows."""
-    return np.sort(np.delete(rows, slice(fold, None, n_folds))), rows[fold::n_folds]
+def k_fold_split(
+    rows: Ints, n_folds: int, fold: int, groups: Ints | None = None
+) -> tuple[Ints, Ints]:
+    """The training rows and the held-out rows of one fold.
+
+    Args:
+        rows: What ``shuffled`` gives, or some of that in the same order.
+        groups: The dataset's ``fold_groups``.
+    """
+    if groups is None:
+        return np.sort(np.delete(rows, slice(fold, None, n_folds))), rows[fold::n_folds]
+    is_held_out = _group_numbers(rows, groups) % n_folds == fold
+    return np.sort(rows[~is_held_out]), rows[is_held_out]
 
 
 def train_test_split(data: Dataset, fraction: float | None, seed: int) -> tuple[Ints, Ints]:
-    """The rows to train on, and a stratified ``fraction`` of them all to test on."""
+    """The rows to train on, and a stratified ``fraction`` of the rows, or groups, to test on."""
     if fraction is None:
         return np.arange(len(data)), np.arange(0)
     if not isinstance(fraction, float) or not 0 < fraction < 1:
         raise OptionError(f"test_size is {brief(fraction)}, but must be a share such as 0.2.")
     rows = shuffled(data, seed + 1)
-    is_test = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0
+    is_test = np.diff(np.floor(np.arange(data.n_groups + 1) * fraction + 0.5)) > 0
+    if data.fold_groups is not None:
+        is_test = is_test[_group_numbers(rows, data.fold_groups)]
     return np.sort(rows[~is_test]), rows[is_test]
 
 
-def has_distinct_rows(data: Dataset, count: int) -> bool:
-    """Whether there are that many different rows; the first few nearly always show it."""
-    first_rows, all_rows = slice(4 * count), slice(None)
-    return any(len(np.unique(_hashes(data, rows, 0))) >= count for rows in (first_rows, all_rows))
+def _stratified(order: Ints, strata: "np.typing.NDArray[np.generic] | None") -> Ints:
+    return order if strata is None else order[np.argsort(strata[order], kind="stable")]
 
 
-def _hashes(data: Dataset, rows: slice, seed: int) -> _Hashes:
-    hashes = np.full(len(data.targets[rows]), seed, np.uint64)
-    parts = [column.cells for column in data.columns] + [data.targets]
-    if data.weights is not None:
-        parts.append(data.weights)
-    for cells in parts:
-        hashes = _mixed(hashes ^ _bits(cells[rows]))
-    return hashes
-
-
-def _bits(cells: NDArray[Any]) -> _Hashes:
-    numbers = cells.astype(np.float64) + 0.0
-    numbers[np.isnan(numbers)] = np.nan  # NaN has many bit patterns.
-    return numbers.view(np.uint64)
-
-
-def _mixed(hashes: _Hashes) -> _Hashes:
-    """Spread each bit over the whole word, with the constants of SplitMix64."""
-    hashes = hashes + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        hashes ^= hashes >> np.uint64(shift)
-        hashes *= np.uint64(factor)
-    return hashes ^ hashes >> np.uint64(31)
+def _group_numbers(rows: Ints, groups: Ints) -> Ints:
+    """Shape (len(rows),); how many other groups come before each row's."""
+    own = groups[rows]
+    return np.cumsum(np.diff(own, prepend=own[:1]) != 0)

@@ -2,8 +2,6 @@
 
 import mmap
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,85 +11,23 @@ from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Column, Dataset
 from treespec.learning.grower import structures
 from treespec.learning.grower.bounds import SMALL_NODE
+from treespec.learning.grower.chance import chance_gain_of_rows
 from treespec.learning.grower.encoding import sort_entries
 from treespec.learning.grower.nodes import grow_subtree
 from treespec.learning.grower.structures import Floats, Ints, Params, Sample, Scratch
+from treespec.learning.grown_tree import GrownTree as GrownTree
+from treespec.learning.grown_tree import thresholds_at
 from treespec.learning.settings import Settings
-from treespec.learning.thresholds import between
 
 # A node with over 1/8 of the rows defers those of its children that have over 1/64. This does
 # not depend on the threads, so neither does the order of the nodes.
 _SHARED_NODE, _DEFERRED_NODE = 8, 64
+# A category with more values than this is always charged for them.
+_MANY_VALUES = 32
 _MOST_HISTOGRAM_CELLS = 1 << 22
 _MAPPED_BYTES = 1 << 25
 
 _Piece = tuple[NDArray[Any], Ints, "list[Any]"]
-
-
-@dataclass(frozen=True, eq=False)
-class GrownTree:
-    """An unpruned tree. A pruning of it is a mask of shape (nodes,), true for the splits kept.
-
-    Attributes:
-        nodes: Of ``structures.NODE``. Parents come before their children.
-        members: The codes and branches of the splits by values, which ``nodes`` point into.
-        order: The training rows, with each node's in one run.
-    """
-
-    data: Dataset
-    settings: Settings
-    nodes: NDArray[Any]
-    members: Ints
-    order: Ints
-
-    @property
-    def all_splits(self) -> NDArray[np.bool_]:
-        return np.asarray(self.nodes["n_children"] > 0)
-
-    @cached_property
-    def cuts(self) -> Floats:
-        """Shape (nodes,); the threshold of each split on a number, the last code on the left of
-        each on an ordered category, and otherwise 0."""
-        nodes, cuts = self.nodes, np.zeros(len(self.nodes))
-        splits = np.flatnonzero(self.all_splits & (nodes["kind"] <= structures.ORDERED))
-        columns, low, high = (nodes[field][splits] for field in ("column", "low", "high"))
-        # The smallest type that holds the columns is the quickest to sort.
-        small_columns = columns.astype(np.min_scalar_type(len(self.data.columns)))
-        by_column, sizes = np.argsort(small_columns, kind="stable"), np.bincount(columns)
-        stops = sizes.cumsum()
-        below, above = np.zeros((2, len(splits)))
-        is_whole = np.zeros(len(splits), bool)
-        for position in np.flatnonzero(sizes):
-            column = self.data.columns[position]
-            own = by_column[stops[position] - sizes[position] : stops[position]]
-            if column.edges is not None:
-                cuts[splits[own]] = column.edges[(low[own] + high[own] - 1) // 2]
-            elif column.feature.is_category:
-                cuts[splits[own]] = (low[own] + high[own] - 1) // 2
-            else:
-                is_whole[own] = column.is_whole
-                values = column.cells if column.levels is None else column.levels
-                below[own], above[own] = values[low[own]], values[high[own]]
-        free = np.flatnonzero(below < above)
-        cuts[splits[free]] = between(below[free], above[free], is_whole[free])
-        return cuts
-
-    @property
-    def n_branches(self) -> Ints:
-        """For each split: its children, and the empty branches of values that no row brought."""
-        n_codes = np.array([column.n_codes for column in self.data.columns] or [0])
-        is_multiway = self.all_splits & (self.nodes["kind"] == structures.MULTIWAY)
-        return np.where(is_multiway, n_codes[self.nodes["column"] * is_multiway], 2)
-
-    def saved(self, field: str) -> Floats:
-        """How much each split lowers ``impurity`` or ``loss``; 0 at leaves."""
-        splits = np.flatnonzero(self.all_splits)
-        splits = splits[np.argsort(self.nodes["first_child"][splits], kind="stable")]
-        values, saved = self.nodes[field], np.zeros(len(self.nodes))
-        if len(splits):
-            children = np.add.reduceat(values, self.nodes["first_child"][splits])
-            saved[splits] = values[splits] - children
-        return saved
 
 
 def grow(
@@ -106,7 +42,8 @@ def grow(
     is_large = n_rows * len(data.columns) >= PARALLEL_CELLS
     threads = threads if is_large else 1
     kernel = grow_subtree.sized(steps_to_grow(data, n_rows))
-    sample, params = _sample(data, rows, threads), _params(data, settings, n_rows)
+    params = _params(data, settings, n_rows)
+    sample = _sample(data, params, rows, threads)
 
     def grow_piece(start: int, stop: int, depth: int) -> _Piece:
         size = stop - start
@@ -136,9 +73,11 @@ def grow(
     return GrownTree(data, settings, *_joined(pieces), sample.order)
 
 
-def best_candidates(data: Dataset, settings: Settings, rows: Ints) -> tuple[Any, NDArray[Any]]:
-    """The node that holds ``rows``, and each column's best split of it, as a NODE and an array
-    of CANDIDATE."""
+def best_candidates(
+    data: Dataset, settings: Settings, rows: Ints
+) -> tuple[Any, NDArray[Any], Floats]:
+    """The node that holds ``rows``, as a NODE; each column's best split of it, as a CANDIDATE; and
+    each of those splits' threshold as in ``thresholds_at``, or NaN if it has none."""
     params = _params(data, settings, len(rows))._replace(max_depth=1)
     scratch = _scratch(data, params, len(rows))
     scratch.candidates["gain"] = structures.NO_SPLIT
@@ -146,8 +85,21 @@ def best_candidates(data: Dataset, settings: Settings, rows: Ints) -> tuple[Any,
     nodes[0]["stop"] = len(rows)
     members = np.empty(len(scratch.branch_of), np.int64)
     kernel = grow_subtree.sized(len(rows) * len(data.columns))
-    kernel(nodes, members, _sample(data, rows, 1), params, scratch, 0, True)
-    return nodes[0], scratch.candidates
+    sample = _sample(data, params, rows, 1)
+    entries = sample.entries.copy()  # The split that wins rearranges them.
+    kernel(nodes, members, sample, params, scratch, 0, True)
+    thresholds = np.full(len(data.columns), np.nan)
+    for position, (column, found) in enumerate(zip(data.columns, scratch.candidates, strict=True)):
+        kind, slot, cut = params.kinds[position], params.slots[position], found["cut"]
+        if found["gain"] == structures.NO_SPLIT or kind > structures.ORDERED:
+            continue
+        if cut < found["n_present"]:
+            if kind == structures.SORTED:
+                low, high = entries[slot][cut - 1 : cut + 1] & structures.ROW_MASK
+            else:
+                low, high = scratch.members[params.offsets[slot] :][cut - 1 : cut + 1]
+            thresholds[position] = thresholds_at([column], *np.array([[0], [low], [high]]))[0]
+    return nodes[0], scratch.candidates, thresholds
 
 
 def steps_to_grow(data: Dataset, n_rows: int) -> int:
@@ -165,7 +117,26 @@ def split_kind(column: Column, settings: Settings) -> int:
     return structures.SUBSET if is_unordered else structures.ORDERED
 
 
-def _sample(data: Dataset, rows: Ints | None, threads: int) -> Sample:
+def value_charge(column: Column, settings: Settings) -> float:
+    """What a split on the column pays for each of its values, in ``chance_gain``s.
+
+    Once takes off what the split gains by chance. Twice, as in Akaike's criterion, also takes off
+    what that noise then loses on new rows, which matters where values have few rows each.
+    """
+    if split_kind(column, settings) != structures.SUBSET or column.n_codes <= 2:
+        return 0.0
+    return 2.0 if column.n_codes > _MANY_VALUES else float(settings.has_default_criterion)
+
+
+def root_chance_gain(data: Dataset, settings: Settings) -> tuple[float, float]:
+    """``chance_gain`` for all the rows, and their weight."""
+    sample, params = _unsorted_sample(data, np.arange(len(data))), _params(data, settings, 0)
+    total = np.empty(structures.SUMS + max(params.n_classes, 1), np.int64)
+    gain = chance_gain_of_rows.sized(len(data))(sample, params, total)
+    return gain, float(total[structures.WEIGHT])
+
+
+def _sample(data: Dataset, params: Params, rows: Ints | None, threads: int) -> Sample:
     order = np.arange(len(data)) if rows is None else np.array(rows, np.int64)
     unsorted = [column.cells for column in data.columns if column.codes is None]
     entries, labels = _empty_entries(len(unsorted), len(order)), data.labels
@@ -174,9 +145,21 @@ def _sample(data: Dataset, rows: Ints | None, threads: int) -> Sample:
         range(len(unsorted)),
         threads,
     )
-    targets = data.scaled_targets if data.classes is None else np.empty(0)
+    sample = _unsorted_sample(data, order, with_copies=bool(params.charges.any()))
+    return sample._replace(entries=entries)
+
+
+def _unsorted_sample(data: Dataset, order: Ints, with_copies: bool = True) -> Sample:
+    copies = data.copies if with_copies else None
     return Sample(
-        labels, targets, data.weighted_targets, data.whole_weights, data.codes, order, entries
+        data.labels,
+        data.scaled_targets if data.classes is None else np.empty(0),
+        data.weighted_targets,
+        data.whole_weights,
+        np.empty(0, np.int64) if copies is None else copies.counts,
+        data.codes,
+        order,
+        entries=np.empty((0, 0), np.int64),
     )
 
 
@@ -198,6 +181,7 @@ def _params(data: Dataset, settings: Settings, n_rows: int) -> Params:
     counts = np.arange(n_rows + 1.0 if uses_entropy and data.weights is None else 0)
     return Params(
         kinds,
+        np.array([value_charge(column, settings) for column in data.columns]),
         np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
         np.cumsum([0, *sizes], dtype=np.uint32),
         len(data.classes or ()),

@@ -9,7 +9,8 @@ import pandas as pd
 from treespec.errors import DataError, OptionError
 from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Dataset
-from treespec.learning.grower.structures import Floats
+from treespec.learning.groups import read_groups
+from treespec.learning.grower.structures import Floats, Ints
 from treespec.learning.ordering import ordered_column, read_orders
 from treespec.learning.settings import Settings
 from treespec.learning.targets import read_target, rows_with_target
@@ -38,6 +39,7 @@ class Roles:
     weights: Any = None
     class_weight: Mapping[Any, float] | str | None = None
     ordered: Mapping[str, Iterable[Any] | str] | None = None
+    group: Any = None
 
 
 @dataclass
@@ -63,13 +65,14 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
     target_table, target_name = column_of(table, roles.target, "target")
     target = read_target(target_table, target_name, roles.task, settings, categorical)
     weights, training = read_weights(table, roles.weights, roles.class_weight, target)
+    groups, stated_group = read_groups(table, roles.group)
     remarks: list[str] = []
     classes = target.feature.values or None
     has_target = rows_with_target(target)
     if target.n_missing:
         remarks.append(f"Left out {target.n_missing:,} of {len(table):,} rows that have no target.")
 
-    unused = {*drop, _own_name(table, roles.target), _own_name(table, roles.weights)}
+    unused = {*drop, *(_own_name(table, own) for own in (roles.target, roles.weights, roles.group))}
     names = [name for name in table.names if name not in unused]
     orders = read_orders(table, roles.ordered)
 
@@ -88,9 +91,16 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
             + (" ".join(notes) or "Check its separator, and what was dropped.")
         )
     cells = [(column.feature, column.cells) for column in columns]
-    data = _dataset(table, cells, target.cells, classes, weights, has_target, settings, threads)
+    data = _dataset(
+        table, cells, target.cells, classes, weights, has_target, settings, threads, groups
+    )
+    if groups is not None and data.n_groups < 2 <= len(data):
+        raise DataError(
+            f"{table.source}: every row is in the same group, so none can be held out. Check "
+            "--group (in Python, group=)."
+        )
     dropped = [name for name in table.names if name in drop]
-    training = ({"drop": dropped} if dropped else {}) | training
+    training = ({"drop": dropped} if dropped else {}) | training | stated_group
     is_named = target_table is table or getattr(roles.target, "name", None) is not None
     return Prepared(data, target_name if is_named else None, columns, training, remarks)
 
@@ -99,7 +109,8 @@ def prepare_for(
     model: Model, table: Table, truth: Truth, weights: Floats | None, settings: Settings
 ) -> Dataset:
     """A bound table's rows as an existing model reads them. Those with a class that it does not
-    know are left out, and so are those that a feature's own keys deny a prediction."""
+    know are left out, and so are those that a feature's own keys deny a prediction. The
+    rows are grouped by the model's ``group`` column, if the table has it."""
     usable = truth.is_known
     if model.classes is not None:
         usable = usable & (truth.values < len(model.classes))
@@ -107,7 +118,9 @@ def prepare_for(
     for feature, column in cells:
         if is_guarded(feature):
             usable = usable & passing(admitted(feature), column)
-    return _dataset(table, cells, truth.values, model.classes, weights, usable, settings)
+    group = model.training.get("group")
+    groups, _ = read_groups(table, group if group in table.names else None)
+    return _dataset(table, cells, truth.values, model.classes, weights, usable, settings, 1, groups)
 
 
 def _dataset(
@@ -119,6 +132,7 @@ def _dataset(
     has_target: Any,
     settings: Settings,
     threads: int = 1,
+    groups: Ints | None = None,
 ) -> Dataset:
     usable = has_target if weights is None else has_target & (weights > 0)
     if not usable.any():
@@ -126,7 +140,10 @@ def _dataset(
     rows = slice(None) if usable.all() else usable
     kept = [(feature, column[rows]) for feature, column in cells]
     kept_weights = None if weights is None else weights[rows]
-    return Dataset.of(kept, targets[rows], classes, kept_weights, settings.bins, threads)
+    kept_groups = None if groups is None else groups[rows]
+    return Dataset.of(
+        kept, targets[rows], classes, kept_weights, settings.bins, threads, kept_groups
+    )
 
 
 def _own_name(table: Table, given: Any) -> str | None:

@@ -8,9 +8,15 @@ import numpy as np
 from treespec.learning.grower.criteria import TIE
 from treespec.learning.grower.structures import Floats
 from treespec.learning.grower.walks import Mask, clear_below_leaves, prune_by_cost
-from treespec.learning.growing import GrownTree
+from treespec.learning.grower.weakest_links import find_alphas
+from treespec.learning.grown_tree import GrownTree
 from treespec.learning.settings import Settings
 
+# A split that lowers a node's loss by less than this fraction of it has saved nothing.
+_ROUNDING = 1e-13
+# The default criterion adds this for each row outside its leaf's majority. Entropy alone would
+# drop small splits that change a label, and keep slightly larger ones that change none.
+_BITS_FOR_A_MISS = 0.5
 _CONFIDENCE = 0.25
 _Z = NormalDist().inv_cdf(1 - _CONFIDENCE)
 
@@ -26,12 +32,12 @@ def within_limits(tree: GrownTree, settings: Settings) -> Mask:
     splits &= nodes["stop"] - nodes["start"] >= settings.split_rows(len(tree.data))
     if settings.min_gain:
         unit = tree.data.target_scale[1]
-        gains = tree.saved("impurity") / nodes["weight"] * unit * unit
+        gains = tree.credited(nodes["impurity"]) / nodes["weight"] * unit * unit
         splits &= gains >= settings.min_gain * (1 - 1e-9)
     clear_below_leaves.sized(len(nodes))(nodes, splits)
     if settings.max_leaves is not None:
         splits = _best_first(tree, splits, settings.max_leaves)
-    if settings.algorithm == "c4.5" and settings.prune == "auto":
+    if settings.prunes_by_errors:
         splits = _by_expected_errors(tree, splits)
     return splits
 
@@ -39,25 +45,42 @@ def within_limits(tree: GrownTree, settings: Settings) -> Mask:
 def prune_at_alpha(tree: GrownTree, splits: Mask, ccp_alpha: float) -> Mask:
     """Cost-complexity pruning of ``splits``, a mask of shape (nodes,).
 
-    Each leaf must lower the mean training loss by ``ccp_alpha``. That loss is the fraction of the
-    weight misclassified, or the mean squared error of the scaled targets.
+    Each leaf must lower the mean of ``training_losses`` by more than ``ccp_alpha``.
     """
-    weight = float(tree.nodes[0]["weight"])
-    return _pruned_by_cost(tree, splits, tree.nodes["loss"].copy(), ccp_alpha * weight, 0.0)
+    return np.asarray(split_alphas(tree, splits) > ccp_alpha)
 
 
-def _pruned_by_cost(
-    tree: GrownTree, splits: Mask, costs: Floats, ccp_alpha: float, slack: float
-) -> Mask:
+def training_losses(tree: GrownTree) -> Floats:
+    """Shape (nodes,); what pruning charges each node as a leaf, times its weight.
+
+    Where the settings want probabilities, that is its impurity: entropy in bits, or Gini. Otherwise
+    it is the weight misclassified, or the squared error of the scaled targets.
+    """
+    if tree.settings.has_default_criterion:
+        return np.asarray(tree.nodes["impurity"] + _BITS_FOR_A_MISS * tree.nodes["loss"])
+    return tree.nodes["impurity"] if tree.settings.wants_probabilities else tree.losses
+
+
+def split_alphas(tree: GrownTree, splits: Mask) -> Floats:
+    """Shape (nodes,); the least ``ccp_alpha`` that prunes each of ``splits``, and 0 elsewhere."""
+    nodes, losses = tree.nodes, training_losses(tree)
+    saved, alphas = tree.credited(losses), np.zeros(len(nodes))
+    saved[saved <= _ROUNDING * abs(losses)] = 0
+    added, links = (tree.n_branches - 1).astype(np.float64), np.empty((len(nodes), 2), np.int64)
+    find_alphas.sized(5 * len(nodes))(nodes, splits, saved, added, alphas, links)
+    return np.asarray(alphas / nodes[0]["weight"])
+
+
+def _pruned_by_cost(tree: GrownTree, splits: Mask, costs: Floats, slack: float) -> Mask:
     kept = splits.copy()
-    prune_by_cost.sized(len(kept))(tree.nodes, costs, ccp_alpha, slack, kept, np.empty(len(kept)))
+    prune_by_cost.sized(len(kept))(tree.nodes, costs, slack, kept, np.empty(len(kept)))
     return kept
 
 
 def _best_first(tree: GrownTree, splits: Mask, max_leaves: int) -> Mask:
     """Take ``splits`` from the root down, largest gain first, for as long as the leaves number
     at most ``max_leaves``."""
-    nodes, gains, kept = tree.nodes, tree.saved("impurity"), np.zeros_like(splits)
+    nodes, gains, kept = tree.nodes, tree.credited(tree.nodes["impurity"]), np.zeros_like(splits)
     n_branches = tree.n_branches
     waiting, n_leaves = [(0.0, 0)] if splits[0] else [], 1
     while waiting and n_leaves < max_leaves:
@@ -86,5 +109,5 @@ def _by_expected_errors(tree: GrownTree, splits: Mask) -> Mask:
     # The normal approximation fails below one error, where the exact limit for none takes over.
     flawless = size * (1 - _CONFIDENCE ** (1 / size))
     few = flawless + errors * (upper_limit(np.ones(len(size))) - flawless)
-    useful = _pruned_by_cost(tree, splits, errors, 0.0, TIE * len(tree.order))
-    return _pruned_by_cost(tree, useful, np.where(errors < 1, few, upper_limit(errors)), 0.0, 0.1)
+    useful = _pruned_by_cost(tree, splits, errors, TIE * len(tree.order))
+    return _pruned_by_cost(tree, useful, np.where(errors < 1, few, upper_limit(errors)), 0.1)

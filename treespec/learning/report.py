@@ -2,31 +2,55 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from treespec.explanations.importances import importances
+from treespec.learning.fitting import Fitted
+from treespec.learning.plots import METRIC_NAMES
 from treespec.learning.preparing import Prepared
-from treespec.learning.settings import Settings
 from treespec.learning.split_gains import node_gains
-from treespec.learning.validation import CrossValidation
-from treespec.model import Model
+from treespec.model.costs import best_class, stored_costs
 from treespec.text.environment import fill
 
 
 @dataclass(frozen=True)
 class FitReport:
-    """Prints as how each column was typed, the task, and the tree's size and score."""
+    """Prints as how each column was typed, the task, and the tree's size and scores."""
 
-    model: Model
+    fitted: Fitted
     prepared: Prepared
-    settings: Settings
-    validation: CrossValidation | None
 
     def __str__(self) -> str:
-        return fill("learning/fit.txt.j2", **vars(self)).rstrip()
+        data = self.prepared.data
+        return fill(
+            "learning/fit.txt.j2",
+            **self.fitted._asdict(),
+            prepared=self.prepared,
+            names=METRIC_NAMES,
+            baselines=self._baselines(),
+            n_copies=0 if data.groups is not None else len(data) - data.n_cases,
+        ).rstrip()
+
+    def _baselines(self) -> dict[str, tuple[object, float]]:
+        """For accuracy and cost: the best class to predict for every row, and its score."""
+        data = self.prepared.data
+        if data.classes is None:
+            return {}
+        shares = np.bincount(data.targets, data.weights, len(data.classes)).astype(float)
+        shares /= shares.sum()
+        found: dict[str, tuple[object, float]] = {
+            "accuracy": (data.classes[shares.argmax()], float(shares.max()))
+        }
+        if costs := stored_costs(self.fitted.model):
+            best, at_stake = best_class(shares.tolist(), costs), shares * costs
+            found["cost"] = data.classes[best], float(at_stake.sum() - at_stake[best])
+        return found
 
     def explanation(self) -> str:
+        model, settings = self.fitted.model, self.fitted.settings
         return fill(
             "learning/split_gains.txt.j2",
-            nodes=node_gains(self.model, self.prepared.data, self.settings),
-            importances=importances(self.model).items(),
-            measure=self.settings.measure(self.model.classes is None),
+            nodes=node_gains(model, self.prepared.data, settings),
+            importances=importances(model).items(),
+            measure=settings.measure(model.classes is None),
         )

@@ -3,18 +3,21 @@
 import dataclasses
 import math
 import numbers
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from treespec.errors import OptionError, brief, check_choice
-from treespec.model import Value
 from treespec.model.costs import read_cost
-from treespec.model.criteria import uses_entropy
+from treespec.model.criteria import PROBABILITY_METRICS, uses_entropy
 from treespec.model.tree import MAX_DEPTH
 
+if TYPE_CHECKING:
+    from treespec.learning.dataset import Dataset
+
 MAX_BINS = 1000
-PROBABILITY_METRICS = ("brier", "log_loss", "auc")
+# With fewer separate cases, folds are mere noise: only splits that change nothing are pruned.
+FEWEST_CASES_TO_PRUNE = 20
 CLASS_METRICS = (*PROBABILITY_METRICS, "accuracy")
 REGRESSION_METRICS = ("rmse", "mae")
 _LEAST = {"max_depth": 0, "max_leaves": 1, "min_samples_split": 2, "min_samples_leaf": 1}
@@ -42,6 +45,7 @@ class Settings:
 
     Attributes:
         min_samples_leaf: Rows, or a fraction of all the training rows.
+        prune: "auto", "none", "cv", or the penalty for a leaf in the user's units.
         metric: What held-out rows judge a tree by. None, which is what a spec with no ``metric``
             in its ``training`` means, is accuracy or RMSE.
         cost: The cost of missing each class, as in ``model.costs``.
@@ -54,7 +58,7 @@ class Settings:
     min_samples_split: int | None = None
     min_samples_leaf: float | None = None
     min_gain: float | None = None
-    prune: str = "auto"
+    prune: str | float = "auto"
     bins: int | None = None
     seed: int = 0
     metric: str | None = None
@@ -62,7 +66,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ("cart", "id3", "c4.5"))
-        check_choice("prune", self.prune, ("auto", "none"))
+        object.__setattr__(self, "prune", _checked_prune(self.prune, self.algorithm))
         if self.criterion is not None:
             check_choice("criterion", self.criterion, ("gini", "entropy"))
         if self.algorithm == "c4.5" and self.criterion == "gini":
@@ -99,8 +103,15 @@ class Settings:
         names = [field.name for field in dataclasses.fields(cls)]
         return cls(**{name: training[name] for name in names if name in training})
 
-    def for_target(self, classes: Sequence[Value] | None, name: str | None) -> "Settings":
-        """The settings as a spec records them, once they are known to suit the target."""
+    def for_data(self, data: "Dataset", name: str | None, is_searched: bool = False) -> "Settings":
+        """A user's settings, checked against the target ``name``, as a spec is to record them.
+
+        Held-out rows judge classes by the Brier score unless the user says otherwise.
+
+        Args:
+            is_searched: Whether they judge the tree even if it is not pruned, as in ``tune``.
+        """
+        classes = data.classes
         suitable = REGRESSION_METRICS if classes is None else CLASS_METRICS
         if self.metric not in (None, *suitable):
             kind = "a number to predict" if classes is None else "taken as classes"
@@ -111,8 +122,18 @@ class Settings:
         if classes is None:
             self.check_suits_regression(name or "y")
         metric = None if self.metric in ("accuracy", "rmse") else self.metric
+        if self.metric is None and classes is not None:
+            # A search with a cost has been told what matters.
+            is_judged = not self.cost if is_searched else self.prunes_by_cost
+            metric = "brier" if is_judged else None
         cost = None if self.cost is None else read_cost(self.cost, classes) or None
-        return dataclasses.replace(self, metric=metric, cost=cost)
+        settings = dataclasses.replace(self, metric=metric, cost=cost)
+        # The default criterion is made for pruning. With none to do, CART is as in the textbooks.
+        if settings.has_default_criterion and (
+            not self.prunes_by_cost or data.n_cases < FEWEST_CASES_TO_PRUNE
+        ):
+            return dataclasses.replace(settings, criterion="gini")
+        return settings
 
     @property
     def wants_probabilities(self) -> bool:
@@ -121,7 +142,13 @@ class Settings:
 
     @property
     def uses_entropy(self) -> bool:
-        return uses_entropy(self.algorithm, self.criterion)
+        return uses_entropy(self.algorithm, self.criterion, self.metric)
+
+    @property
+    def has_default_criterion(self) -> bool:
+        """Whether this is CART for probabilities with no criterion named. It lowers entropy,
+        charges every category for its values, and prunes with an eye on accuracy too."""
+        return self.algorithm == "cart" and self.criterion is None and self.wants_probabilities
 
     @property
     def depth_limit(self) -> int:
@@ -139,7 +166,16 @@ class Settings:
 
     @property
     def prunes_by_folds(self) -> bool:
-        return self.algorithm == "cart" and self.prune == "auto"
+        return self.prune == "cv" or (self.algorithm == "cart" and self.prune == "auto")
+
+    @property
+    def prunes_by_cost(self) -> bool:
+        """Whether it prunes by cost-complexity, with a penalty that is given or cross-validated."""
+        return self.prunes_by_folds or not isinstance(self.prune, str)
+
+    @property
+    def prunes_by_errors(self) -> bool:
+        return self.algorithm == "c4.5" and self.prune == "auto"
 
     def check_suits_regression(self, target: str) -> None:
         choice = self.criterion if self.algorithm == "cart" else self.algorithm
@@ -160,6 +196,18 @@ class Settings:
             for field in dataclasses.fields(self)
             if (value := getattr(self, field.name)) != field.default or field.name == "algorithm"
         }
+
+
+def _checked_prune(given: Any, algorithm: str) -> str | float:
+    if isinstance(given, str) and given in ("auto", "none", "cv"):
+        return "auto" if given == "cv" and algorithm == "cart" else given
+    is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
+    if not is_number or not 0 <= given <= 1e308:
+        raise OptionError(
+            f"prune is {brief(given)}, but must be auto, none, cv, or the penalty for a leaf: "
+            "a number from 0 up."
+        )
+    return float(given)
 
 
 def _fraction(given: Any) -> float | None:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from treespec.files import PathLike
-from treespec.learning.dataset import Dataset
+from treespec.learning.dataset import Column, Dataset
 from treespec.learning.grower.structures import NO_SPLIT
 from treespec.learning.growing import best_candidates
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.learning.weights import weights_as_trained
-from treespec.model import Model
+from treespec.model import Model, Value
 from treespec.model.traversal import region_of
 from treespec.prediction.routing import RowsByNode
 from treespec.prediction.scorer import end_nodes
@@ -24,13 +24,20 @@ from treespec.text.wording import Wording, conjunction
 
 class Candidate(NamedTuple):
     """One feature's best split of a node. ``after`` is the impurity that it leaves, which for
-    entropy is the conditional entropy; only C4.5 has a ``gain_ratio``."""
+    entropy is the conditional entropy; only C4.5 has a ``gain_ratio``.
+
+    Attributes:
+        threshold: The highest number, or ordered value, that goes left; None if there is none.
+        chance: What is taken off the gain of a category, for its values, before features compete.
+    """
 
     feature: str
     after: float
     gain: float
     gain_ratio: float | None
     chosen: bool
+    threshold: Value | None
+    chance: float
 
 
 class NodeGains(NamedTuple):
@@ -45,7 +52,8 @@ def explain_fit(
     model: "Model | PathLike", data: Any, y: Any = None, *, weights: Any = None
 ) -> pd.DataFrame:
     """For each split of the tree and each feature that could split it: the node's entropy, Gini
-    impurity or variance, what the feature's best split leaves of it, and the gain.
+    impurity or variance, what the feature's best split leaves of it, the gain, the split's
+    threshold, and how much of the gain of a category is put down to chance.
 
     ``weights`` are as in ``update``.
     """
@@ -63,7 +71,7 @@ def explain_fit(
         for candidate in node.candidates
     ]
     columns = ["node", "path", "rows", measure, "feature", f"conditional_{measure}", "gain"]
-    frame = pd.DataFrame(records, columns=[*columns, "gain_ratio", "chosen"])
+    frame = pd.DataFrame(records, columns=[*columns, "gain_ratio", "chosen", "threshold", "chance"])
     return frame if settings.algorithm == "c4.5" else frame.drop(columns="gain_ratio")
 
 
@@ -77,25 +85,33 @@ def node_gains(model: Model, data: Dataset, settings: Settings) -> Iterator[Node
         rows = by_node.between(index, tree.stops[index])
         if not len(rows):
             continue
-        node, best_splits = best_candidates(data, settings, rows)
+        node, best_splits, thresholds = best_candidates(data, settings, rows)
         weight = float(node["weight"])
         impurity = float(node["impurity"]) / weight
         if data.classes is None:
             weights = None if data.weights is None else data.weights[rows]
             deviations = data.scaled_targets[rows] - node["value"]
             impurity = float(np.average(deviations**2, weights=weights))
-        candidates = [
-            Candidate(
+        candidates = []
+        for column, best, threshold in zip(data.columns, best_splits, thresholds, strict=True):
+            if best["gain"] == NO_SPLIT:
+                continue
+            gain = float(best["gain"] + best["chance"])
+            candidate = Candidate(
                 column.feature.name,
                 max(0.0, impurity - gain / weight) * squared_unit,
                 max(0.0, gain / weight) * squared_unit,
-                gain / split_entropy if settings.algorithm == "c4.5" else None,
+                gain / float(best["split_entropy"]) if settings.algorithm == "c4.5" else None,
                 column.feature.name == split.feature.name,
+                _as_value(column, float(threshold)),
+                float(best["chance"]) / weight * squared_unit,
             )
-            for column, (gain, split_entropy, *_) in zip(
-                data.columns, best_splits.tolist(), strict=True
-            )
-            if gain != NO_SPLIT
-        ]
+            candidates.append(candidate)
         path = conjunction(wording.phrases(region_of(tree, index) or ())) or "every row"
         yield NodeGains(index, path, len(rows), impurity * squared_unit, candidates)
+
+
+def _as_value(column: Column, threshold: float) -> Value | None:
+    if np.isnan(threshold):
+        return None
+    return column.feature.values[int(threshold)] if column.feature.is_category else threshold

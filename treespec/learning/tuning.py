@@ -12,17 +12,19 @@ import numpy as np
 from treespec.errors import DataError, OptionError, brief
 from treespec.jit import thread_count
 from treespec.learning.dataset import Dataset
-from treespec.learning.fitting import logger, model_of, one_target, pruned_tree
+from treespec.learning.fitting import finished, logger, roles_and_settings
 from treespec.learning.folds import k_fold_split, shuffled, train_test_split
-from treespec.learning.preparing import Roles, prepare
+from treespec.learning.preparing import prepare
 from treespec.learning.settings import Settings, check_keywords
 from treespec.learning.tuning_result import Tuning
 from treespec.learning.validation import (
     CrossValidation,
-    alpha_grid,
+    Trial,
+    alphas_to_try,
     expect_folds,
-    score_fold,
+    score_variants,
     select_alpha,
+    with_accuracy,
 )
 from treespec.prediction.evaluation import evaluate
 
@@ -33,7 +35,7 @@ DEFAULT_GRID: Mapping[str, Sequence[Any]] = {
 }
 MAX_COMBINATIONS = 100_000
 _SETTINGS = [field.name for field in dataclasses.fields(Settings)]
-_ROLES = [field.name for field in dataclasses.fields(Roles) if field.name != "target"]
+_SEARCHABLE = [name for name in _SETTINGS if name not in ("seed", "metric", "cost")]
 
 
 def tune(
@@ -56,16 +58,15 @@ def tune(
         test_size: The fraction of rows to set aside. They guide neither the choice nor the final
             tree, and the result reports its score on them.
         progress: Called with the trees grown so far, and their total.
-        keywords: Any other keyword of ``fit``. Here ``prune`` is "none" unless it is given.
+        keywords: Any other keyword of ``fit``. Here ``prune`` is "none" unless it is given, and
+            ``metric`` ranks the combinations: by default the Brier score, the mean cost if there
+            is a ``cost``, or the RMSE.
 
     The folds run through joblib, so ``joblib.parallel_config`` can send them to a cluster.
     """
-    check_keywords(keywords, [*_SETTINGS, *_ROLES])
+    roles, _ = roles_and_settings(y, target, keywords)
     fixed: dict[str, Any] = {"prune": "none"}
     fixed |= {key: keywords[key] for key in _SETTINGS if key in keywords}
-    roles = Roles(
-        one_target(y, target), **{key: keywords[key] for key in _ROLES if key in keywords}
-    )
     n_threads = thread_count(threads)
     searched = None if grid is None else _checked(grid, keywords)
     first = Settings(**fixed | {name: values[0] for name, values in (searched or {}).items()})
@@ -84,13 +85,16 @@ def tune(
         dict(zip(searched, row, strict=True)) for row in itertools.product(*searched.values())
     ]
     variants = [
-        Settings(**fixed | choice).for_target(whole.classes, prepared.target) for choice in choices
+        Settings(**fixed | choice).for_data(whole, prepared.target, is_searched=True)
+        for choice in choices
     ]
     training, test = train_test_split(whole, test_size, first.seed)
     if not isinstance(folds, int) or folds < 2:
         raise OptionError(f"folds is {brief(folds)}, but must be a whole number from 2 up.")
-    if len(training) < folds:
-        raise DataError(f"{len(training)} rows are too few for {folds} folds. Use fewer folds.")
+    groups = whole.fold_groups
+    if (count := len(training if groups is None else np.unique(groups[training]))) < folds:
+        units = "rows" if groups is None else "different rows" if whole.groups is None else "groups"
+        raise DataError(f"{count} {units} are too few for {folds} folds. Use fewer folds.")
     by_bins = {
         bins: whole if test_size is None and bins == first.bins else whole.take(training, bins)
         for bins in {variant.bins for variant in variants}
@@ -101,8 +105,11 @@ def tune(
         key=lambda i: (float(f"{validations[i].loss:.10g}"), validations[i].leaves),
     )
     best = variants[ranking[0]]
-    tree = pruned_tree(by_bins[best.bins], best, validations[ranking[0]].ccp_alpha, n_threads)
-    model = model_of(tree, prepared, best)
+    trained_on = dataclasses.replace(prepared, data=by_bins[best.bins])
+    fitted = finished(trained_on, best, validations[ranking[0]], n_threads)
+    for remark in fitted.advice:
+        logger.warning(remark)
+    model = fitted.model
     on_test = None
     if len(test):
         truth = whole.targets[test]
@@ -115,7 +122,7 @@ def _checked(
     grid: Mapping[str, Iterable[Any]], keywords: Mapping[str, Any]
 ) -> dict[str, list[Any]]:
     searched = {}
-    check_keywords(grid, [key for key in _SETTINGS if key != "seed"], "setting in the grid")
+    check_keywords(grid, _SEARCHABLE, "setting in the grid")
     for name, values in grid.items():
         if name in keywords:
             raise OptionError(f"{name} is both fixed and in the grid. Give it once.")
@@ -142,23 +149,24 @@ def _search(
     """
     families: dict[tuple[Any, ...], list[int]] = {}
     for position, variant in enumerate(variants):
-        key = variant.algorithm, variant.uses_entropy, variant.min_samples_leaf, variant.bins
+        key = variant.algorithm, variant.criterion, variant.min_samples_leaf, variant.bins
         families.setdefault(key, []).append(position)
     data = by_bins[variants[0].bins]
     expect_folds(data, len(families) * n_folds)
     rows = shuffled(data, variants[0].seed)
-    alphas = alpha_grid(data, rows)
+    alphas = [alphas_to_try(data, variant, rows) for variant in variants]
+    metrics = with_accuracy(data, variants[0])
     jobs = (
-        joblib.delayed(score_fold)(
+        joblib.delayed(score_variants)(
             by_bins[key[-1]],
-            [variants[i] for i in family],
-            alphas,
-            *k_fold_split(rows, n_folds, fold),
+            [(variants[i], alphas[i]) for i in family],
+            metrics,
+            *k_fold_split(rows, n_folds, fold, data.fold_groups),
         )
         for key, family in families.items()
         for fold in range(n_folds)
     )
-    trials: list[list[Any]] = [[] for _ in variants]
+    trials: list[list[Trial]] = [[] for _ in variants]
     owners = [family for family in families.values() for _ in range(n_folds)]
     results = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
     for done, outcomes in enumerate(results, 1):
@@ -166,4 +174,4 @@ def _search(
             trials[position].append(outcome)
         if progress:
             progress(done, len(owners))
-    return [select_alpha(data, v, alphas, trial) for v, trial in zip(variants, trials, strict=True)]
+    return [select_alpha(data, *own) for own in zip(variants, alphas, trials, strict=True)]

@@ -1,30 +1,50 @@
 """Cross-validation: what each pruning of a tree loses on rows that it has not seen."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from treespec.errors import DataError
 from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Dataset
-from treespec.learning.folds import has_distinct_rows, k_fold_split, shuffled
-from treespec.learning.grower import structures
+from treespec.learning.folds import k_fold_split, shuffled
 from treespec.learning.grower.nodes import grow_subtree
 from treespec.learning.grower.structures import Floats, Ints
-from treespec.learning.grower.walks import Mask, follow_rows, predict_rows
-from treespec.learning.growing import GrownTree, grow, split_kind, steps_to_grow
-from treespec.learning.pruning import prune_at_alpha, within_limits
-from treespec.learning.settings import Settings
+from treespec.learning.grower.walks import Mask
+from treespec.learning.growing import grow, steps_to_grow
+from treespec.learning.grown_tree import GrownTree
+from treespec.learning.held_out import HeldOut, pruned_leaves
+from treespec.learning.pruning import split_alphas, within_limits
+from treespec.learning.selection import expected_alpha, nearest_good, smallest_good, standard_errors
+from treespec.learning.settings import FEWEST_CASES_TO_PRUNE, Settings
 
-# The smallest tree wins among those within this many standard errors of the best.
-STANDARD_ERRORS = 1.5
 _ALPHA_STEP = 2**0.25
 _SMALLEST_ALPHA = 0.4  # In rows of average loss.
-# With fewer different rows, folds are mere noise: only splits that change nothing are pruned.
-_FEWEST_ROWS_TO_PRUNE = 20
 # Up to this size the folds run side by side; beyond it, memory matters more.
 _CELLS_FOR_PARALLEL_FOLDS = 10 * PARALLEL_CELLS
+
+_Result = TypeVar("_Result")
+
+
+class Score(NamedTuple):
+    """A metric as users know it, and its standard error over the folds."""
+
+    value: float
+    error: float
+
+
+class Trial(NamedTuple):
+    """How some prunings of one fold's tree scored. Each array has shape (prunings,).
+
+    Attributes:
+        losses: For each metric, as ``HeldOut.losses`` gives them.
+    """
+
+    leaves: Floats
+    losses: Mapping[str, tuple[Floats, float]]
 
 
 @dataclass(frozen=True)
@@ -32,160 +52,207 @@ class CrossValidation:
     """The outcome of cross-validating one choice of settings.
 
     Attributes:
-        loss: The fraction misclassified, or the mean squared error.
-        error: The standard error of ``loss`` over the folds.
-        ccp_alpha: For ``prune_at_alpha``, where the settings prune by folds.
+        loss: By the settings' metric, as ``HeldOut`` has it. Less is better.
+        scores: That metric's score, and then those of any others that were asked for.
+        ccp_alpha: For ``prune_at_alpha``, where the settings prune by cost-complexity.
         leaves: The mean over the folds.
     """
 
     loss: float
-    error: float
+    scores: Mapping[str, Score]
     ccp_alpha: float | None
     leaves: float
     n_folds: int
 
 
-def default_folds(n_rows: int) -> int:
+def default_folds(data: Dataset) -> int:
     """Large tables need fewer folds for the same precision."""
-    return min(n_rows, 10 if n_rows <= 10_000 else 5 if n_rows <= 100_000 else 3)
+    return min(data.n_groups, 10 if len(data) <= 10_000 else 5 if len(data) <= 100_000 else 3)
 
 
-def cross_validate(data: Dataset, settings: Settings, threads: int = 1) -> CrossValidation:
-    n_folds = default_folds(len(data))
+def cross_validate(
+    data: Dataset, settings: Settings, threads: int = 1, also: Sequence[str] = ()
+) -> CrossValidation:
+    """Score the settings, and choose their ``ccp_alpha``. The data needs two ``n_groups``.
+
+    Args:
+        also: More metrics, by which to score the chosen pruning.
+    """
+    rows, metric = shuffled(data, settings.seed), metric_of(data, settings)
+    alphas = alphas_to_try(data, settings, rows)
+
+    def try_fold(fold: HeldOut) -> tuple[Trial, HeldOut | None]:
+        return score_prunings(fold, settings, alphas, [metric]), fold if also else None
+
+    results = over_folds(data, settings, rows, try_fold, threads)
+    found = select_alpha(data, settings, alphas, [trial for trial, _ in results])
+    chosen = None if found.ccp_alpha is None else np.array([found.ccp_alpha])
+    trials = [score_prunings(fold, settings, chosen, also) for _, fold in results if fold]
+    more = {name: scores(data, trials, name)[0] for name in also}
+    return dataclasses.replace(found, scores={**found.scores, **more})
+
+
+def over_folds(
+    data: Dataset, settings: Settings, rows: Ints, work: Callable[[HeldOut], _Result], threads: int
+) -> list[_Result]:
+    """Grow a tree for each of the default folds of the ``shuffled`` rows, and do ``work`` on it."""
+    n_folds = default_folds(data)
     expect_folds(data, n_folds)
-    rows = shuffled(data, settings.seed)
-    alphas = alpha_grid(data, rows)
     outer = threads if len(data) * len(data.columns) <= _CELLS_FOR_PARALLEL_FOLDS else 1
-    trials = in_parallel(
-        lambda fold: score_fold(
-            data, [settings], alphas, *k_fold_split(rows, n_folds, fold), threads // outer
-        ),
-        range(n_folds),
-        outer,
-    )
-    return select_alpha(data, settings, alphas, [trial[0] for trial in trials])
+
+    def one_fold(fold: int) -> _Result:
+        training, held_out = k_fold_split(rows, n_folds, fold, data.fold_groups)
+        return work(HeldOut(grow(data, settings, training, threads // outer), held_out))
+
+    return in_parallel(one_fold, range(n_folds), outer)
 
 
 def expect_folds(data: Dataset, n_trees: int) -> None:
     grow_subtree.expect(n_trees * steps_to_grow(data, len(data)))
 
 
-def alpha_grid(data: Dataset, rows: Ints) -> Floats:
-    """The values of ``ccp_alpha`` to try, rising from one that prunes next to nothing to one
-    that leaves only the root."""
-    if not has_distinct_rows(data, _FEWEST_ROWS_TO_PRUNE):
+def metric_of(data: Dataset, settings: Settings) -> str:
+    """What ``HeldOut`` is to judge by. With a cost, accuracy gives way to the mean cost."""
+    if data.classes is None:
+        return settings.metric or "rmse"
+    return settings.metric or ("cost" if settings.cost else "accuracy")
+
+
+def with_accuracy(data: Dataset, settings: Settings) -> list[str]:
+    """The settings' metric and, for classes, accuracy."""
+    metric = metric_of(data, settings)
+    return [metric] if data.classes is None or metric == "accuracy" else [metric, "accuracy"]
+
+
+def given_alpha(data: Dataset, settings: Settings) -> float | None:
+    """A numeric ``prune``, in the units of the scaled targets."""
+    if isinstance(settings.prune, str):
+        return None
+    return settings.prune / data.target_scale[1] / data.target_scale[1]
+
+
+def alphas_to_try(data: Dataset, settings: Settings, rows: Ints) -> Floats | None:
+    """The values of ``ccp_alpha`` to try, or None if the settings do not prune that way.
+
+    They rise from one that prunes next to nothing to one that leaves only the root.
+    """
+    if not settings.prunes_by_folds:
+        alpha = given_alpha(data, settings)
+        return None if alpha is None else np.array([alpha])
+    if data.n_cases < FEWEST_CASES_TO_PRUNE:
         return np.zeros(1)
-    row_loss = 1.0 if data.classes is not None else float(data.scaled_targets[rows].var())
-    smallest = _SMALLEST_ALPHA / len(rows) * (1 if data.classes is not None else 0.01)
+    if data.classes is None:
+        row_loss, smallest = float(data.scaled_targets[rows].var()), 0.01 * _SMALLEST_ALPHA
+    else:
+        row_loss, smallest = 1.0, _SMALLEST_ALPHA
+    if settings.cost and not settings.wants_probabilities:
+        costs = [1.0, *settings.cost.values()]
+        row_loss, smallest = max(costs), smallest * min(costs) / max(costs)
+    smallest /= len(rows)
     count = int(np.ceil(np.log(1 / smallest) / np.log(_ALPHA_STEP))) + 1
     return np.asarray(row_loss * smallest * _ALPHA_STEP ** np.arange(count))
 
 
-def score_fold(
+def score_variants(
     data: Dataset,
-    variants: Sequence[Settings],
-    alphas: Floats,
+    variants: Sequence[tuple[Settings, Floats | None]],
+    metrics: Sequence[str],
     training: Ints,
     held_out: Ints,
-    threads: int = 1,
-) -> list[Floats]:
-    """Grow one tree, and score each of its prunings on the held-out rows.
+) -> list[Trial]:
+    """Grow one tree on the rows ``training``, and score each variant of it on ``held_out``.
 
     Args:
-        variants: Settings that differ only in the limits that ``within_limits`` applies.
-        training, held_out: Row numbers.
-
-    Returns:
-        For each variant, an array of shape (prunings, 3): held-out loss, held-out weight and
-            leaves. There is a pruning for each of ``alphas``, or one if the variant does not prune
-            by folds.
+        variants: Settings that differ only in the limits that ``within_limits`` applies and in
+            their pruning, each with its ``alphas_to_try``.
     """
+    all_settings = [settings for settings, _ in variants]
     loosest = dataclasses.replace(
-        variants[0],
-        max_depth=max(variant.depth_limit for variant in variants),
+        all_settings[0],
+        max_depth=max(settings.depth_limit for settings in all_settings),
         max_leaves=None,
-        min_samples_split=min(variant.split_rows(len(data)) for variant in variants),
-        min_gain=min(variant.min_gain or 0 for variant in variants),
+        min_samples_split=min(settings.split_rows(len(data)) for settings in all_settings),
+        min_gain=min(settings.min_gain or 0 for settings in all_settings),
     )
-    tree = grow(data, loosest, training, threads)
-    weights = np.ones(len(held_out)) if data.weights is None else data.weights[held_out]
-    root_loss, changes = _follow(tree, loosest, held_out, weights)
-    added_leaves, weight = tree.n_branches - 1, weights.sum()
-    results = []
-    for variant in variants:
-        splits = within_limits(tree, variant)
-        outcomes, n_kept = [], -1
-        for ccp_alpha in alphas if variant.prunes_by_folds else [None]:
-            if ccp_alpha is not None and splits[0]:
-                splits = prune_at_alpha(tree, splits, ccp_alpha)
-            # Each pruning lies within the one before, and many are the same.
-            if np.count_nonzero(splits) != n_kept:
-                kept = np.flatnonzero(splits)
-                n_kept = len(kept)
-                outcome = root_loss + changes[kept].sum(), weight, 1 + added_leaves[kept].sum()
-            outcomes.append(outcome)
-        results.append(np.array(outcomes))
-    return results
+    fold = HeldOut(grow(data, loosest, training), held_out)
+    return [score_prunings(fold, settings, alphas, metrics) for settings, alphas in variants]
+
+
+def score_prunings(
+    fold: HeldOut, settings: Settings, alphas: Floats | None, metrics: Sequence[str]
+) -> Trial:
+    """Score the fold's tree, within the settings' limits: at each of ``alphas``, or just once."""
+    tree = fold.tree
+    splits = within_limits(tree, settings)
+    if alphas is None:
+        prunings, choices = [np.flatnonzero(splits)], np.zeros(1, np.int64)
+    else:
+        # Each pruning lies within the one before, and many are the same.
+        limits = split_alphas(tree, splits)
+        lasting = np.flatnonzero(limits > alphas.min())
+        lasting = lasting[np.argsort(-limits[lasting], kind="stable")]
+        sizes, choices = np.unique((-limits[lasting]).searchsorted(-alphas), return_inverse=True)
+        prunings = [lasting[:size] for size in sizes]
+    leaves = np.array([1.0 + (tree.n_branches[kept] - 1).sum() for kept in prunings])
+    losses = {}
+    for metric in metrics:
+        sums, weight = fold.losses(metric, prunings)
+        losses[metric] = sums[choices], weight
+    return Trial(leaves[choices], losses)
 
 
 def select_alpha(
-    data: Dataset, settings: Settings, alphas: Floats, trials: Sequence[Floats]
+    data: Dataset, settings: Settings, alphas: Floats | None, trials: Sequence[Trial]
 ) -> CrossValidation:
-    """Choose the ``ccp_alpha`` of the smallest tree that scores nearly as well as the best.
-
-    ``trials`` has one variant's result from ``score_fold`` for each fold.
-    """
-    losses, weights, leaves = np.stack(trials).transpose(2, 0, 1)
-    means = losses.sum(axis=0) / weights.sum(axis=0)
-    errors = (losses / weights).std(axis=0, ddof=1) / np.sqrt(len(trials))
-    best = int(means.argmin())
-    good_enough = means[best] * (1 + 1e-9) + STANDARD_ERRORS * errors[best]
-    last = int(np.flatnonzero(means <= good_enough)[-1])
-    # Many alphas in a row may give the folds the same trees; the middle one is the safest.
-    same = np.flatnonzero((leaves == leaves[:, [last]]).all(axis=0))
-    chosen = int(same[len(same) // 2])
-    squared_unit = data.target_scale[1] ** 2
+    """Choose among ``alphas``, given each fold's trial of them."""
+    metric = metric_of(data, settings)
+    means, losses = _losses(trials, metric)
+    if np.isnan(means).any():
+        raise DataError(
+            "no fold has rows of two classes, so there is no AUC to judge by. Use another metric."
+        )
+    leaves = np.stack([trial.leaves for trial in trials])
+    if alphas is None or len(alphas) == 1:
+        chosen = 0
+    elif settings.wants_probabilities:
+        chosen = nearest_good(means, losses, alphas, expected_alpha(data, settings))
+    else:
+        chosen = smallest_good(means, standard_errors(losses), leaves)
     return CrossValidation(
-        max(0.0, float(means[chosen])) * squared_unit,
-        float(errors[chosen]) * squared_unit,
-        float(alphas[chosen]) if settings.prunes_by_folds else None,
+        max(0.0, float(means[chosen])) * _unit(data, metric),
+        {name: scores(data, trials, name)[chosen] for name in trials[0].losses},
+        None if alphas is None else float(alphas[chosen]),
         float(leaves[:, chosen].mean()),
         len(trials),
     )
 
 
+def scores(data: Dataset, trials: Sequence[Trial], metric: str) -> list[Score]:
+    """Each pruning's score; NaN if no fold can tell it."""
+    means, losses = _losses(trials, metric)
+    errors = standard_errors(losses)
+    means, errors = np.maximum(means, 0) * _unit(data, metric), errors * _unit(data, metric)
+    if metric == "rmse":
+        means = np.sqrt(means)
+        errors = errors / (2 * np.where(means > 0, means, np.inf))
+    elif metric in ("auc", "accuracy"):
+        means = 1 - means
+    return list(map(Score, means.tolist(), errors.tolist()))
+
+
+def _losses(trials: Sequence[Trial], metric: str) -> tuple[Floats, Floats]:
+    """Each pruning's mean loss over all the folds, and in each that can tell it. The shapes are
+    (prunings,) and (folds, prunings)."""
+    telling = [trial.losses[metric] for trial in trials if trial.losses[metric][1]]
+    telling = telling or [(np.full(len(trials[0].leaves), np.nan), 1.0)]
+    sums, weights = np.stack([own for own, _ in telling]), np.array([own for _, own in telling])
+    return sums.sum(axis=0) / weights.sum(), sums / weights[:, None]
+
+
+def _unit(data: Dataset, metric: str) -> float:
+    return data.target_scale[1] ** (2 if metric == "rmse" else 1)
+
+
 def pruned_predictions(tree: GrownTree, splits: Mask, settings: Settings, rows: Ints) -> Floats:
-    """Shape (len(rows),); the class position or scaled target that a pruning predicts for each.
-
-    This spares assembling a tree that may only be tried and thrown away.
-    """
-    cells, predictions = _cells(tree.data, settings, rows), np.empty(len(rows))
-    kernel = predict_rows.sized(10 * len(rows))
-    kernel(tree.nodes, tree.members, tree.cuts, splits, cells, predictions)
-    return predictions
-
-
-def _follow(
-    tree: GrownTree, settings: Settings, rows: Ints, weights: Floats
-) -> tuple[float, Floats]:
-    """``follow_rows`` for these rows: their loss at the root, and each node's change to it."""
-    data = tree.data
-    cells, truths = _cells(data, settings, rows), data.scaled_targets[rows]
-    changes = np.zeros(len(tree.nodes))
-    root_loss = follow_rows.sized(10 * len(rows))(
-        tree.nodes, tree.members, tree.cuts, cells, truths, weights, data.classes is None, changes
-    )
-    return root_loss, changes
-
-
-def _cells(data: Dataset, settings: Settings, rows: Ints) -> Floats:
-    """Shape (rows, columns), as ``follow_rows`` takes them."""
-    cells = np.empty((len(rows), len(data.columns)))
-    for position, column in enumerate(data.columns):
-        has_threshold = split_kind(column, settings) <= structures.ORDERED
-        if column.codes is None or (has_threshold and not column.feature.is_category):
-            cells[:, position] = column.cells[rows]
-        else:
-            codes = column.codes[rows]
-            cells[:, position] = np.where(codes == column.n_codes, np.nan, codes)
-    return cells
+    """Shape (len(rows),); the class position or scaled target that a pruning predicts for each."""
+    return tree.predictions[pruned_leaves(tree, splits, rows)]

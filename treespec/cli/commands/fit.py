@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -6,12 +7,10 @@ import treespec
 from treespec.cli import fit_options as flags
 from treespec.cli import progress
 from treespec.cli.common import (
-    SPEC_SUFFIXES,
     DataArgument,
     OutputOption,
     ThreadsOption,
     emit,
-    protect,
     remark,
 )
 from treespec.cli.table_options import TableReader, reads_table
@@ -29,7 +28,9 @@ def command(
     algorithm: flags.Algorithm = "cart",
     criterion: Annotated[
         str | None,
-        typer.Option(metavar="gini|entropy", help="By default gini for CART, else entropy."),
+        typer.Option(
+            metavar="gini|entropy", help="The textbook impurity to lower, and to prune by."
+        ),
     ] = None,
     task: flags.Task = None,
     metric: flags.Metric = None,
@@ -47,6 +48,7 @@ def command(
     keep: flags.Keep = None,
     categorical: flags.Categorical = None,
     ordered: flags.Ordered = None,
+    group: flags.Group = None,
     weights: flags.Weights = None,
     class_weight: flags.ClassWeight = None,
     seed: flags.Seed = 0,
@@ -54,6 +56,15 @@ def command(
     explain: Annotated[
         bool, typer.Option("--explain", help="Show each node's impurity and each feature's gain.")
     ] = False,
+    pruning_path: Annotated[
+        bool, typer.Option("--pruning-path", help="Show each pruning's alpha, size and scores.")
+    ] = False,
+    results: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the pruning path as CSV.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Plot the pruning path as SVG.")
+    ] = None,
     *,
     read: TableReader,
 ) -> None:
@@ -61,20 +72,50 @@ def command(
 
     Example: treespec fit loans.csv --target approved -o tree.yaml
     """
-    from treespec.learning.fitting import fit_with_report
-    from treespec.learning.preparing import Roles
+    from treespec.jit import thread_count
+    from treespec.learning.fitting import fit_prepared
+    from treespec.learning.preparing import Roles, prepare
+    from treespec.learning.pruning_paths import check_has_path, path_of
+    from treespec.learning.report import FitReport
     from treespec.learning.settings import Settings
 
-    protect(output, data, suffixes=SPEC_SUFFIXES)
-    leaf_size = None if min_samples_leaf is None else flags.rows_or_fraction(min_samples_leaf)
-    limits = max_depth, max_leaves, min_samples_split, leaf_size, min_gain
-    settings = Settings(algorithm, criterion, *limits, prune, bins, seed, metric, flags.costs(cost))
+    settings = Settings(
+        algorithm=algorithm,
+        criterion=criterion,
+        max_depth=max_depth,
+        max_leaves=max_leaves,
+        min_samples_split=min_samples_split,
+        min_samples_leaf=None
+        if min_samples_leaf is None
+        else flags.number_or_word(min_samples_leaf),
+        min_gain=min_gain,
+        prune=flags.number_or_word(prune),
+        bins=bins,
+        seed=seed,
+        metric=metric,
+        cost=flags.costs(cost),
+    )
     by_class, orders = flags.class_weights(class_weight), flags.orders(ordered)
-    roles = Roles(target, task, drop, keep, categorical, weights, by_class, orders)
+    roles = Roles(target, task, drop, keep, categorical, weights, by_class, orders, group)
+    flags.protect_outputs(data, output, results, plot)
+    if wants_path := pruning_path or results or plot:
+        check_has_path(settings)
+
     progress.describe(flags.GROWING)
-    report = fit_with_report(read(data), roles, settings, threads)
+    n_threads = thread_count(threads)
+    prepared = prepare(read(data), roles, settings, n_threads)
+    fitted = fit_prepared(prepared, settings, n_threads, wants_scores=True)
+    report = FitReport(fitted, prepared)
     remark(str(report))
+    show = emit if output else remark  # With no -o, stdout is the spec's.
     if explain:
-        # With no -o, stdout is the spec's.
-        (emit if output else remark)(report.explanation())
-    emit(treespec.dumps(report.model), output)
+        show(report.explanation())
+    if wants_path:
+        path = path_of(fitted.model, prepared.data, fitted.settings, fitted.ccp_alpha, n_threads)
+        if pruning_path:
+            show(f"{path}\n")
+        if results is not None:
+            emit(path.to_frame().to_csv(index=False, lineterminator="\n"), results)
+        if plot is not None:
+            emit(str(path.plot()), plot)
+    emit(treespec.dumps(fitted.model), output)

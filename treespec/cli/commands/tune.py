@@ -8,13 +8,10 @@ import treespec
 from treespec.cli import fit_options as flags
 from treespec.cli import progress
 from treespec.cli.common import (
-    SPEC_SUFFIXES,
     DataArgument,
     OutputOption,
     ThreadsOption,
-    check_distinct,
     emit,
-    protect,
     remark,
 )
 from treespec.cli.table_options import TableReader, reads_table
@@ -49,9 +46,13 @@ def command(
     results: Annotated[Path | None, _beside_the_spec("Every score, as CSV.", ".csv")] = None,
     plot: Annotated[Path | None, _beside_the_spec("Score against each setting.", ".svg")] = None,
     task: flags.Task = None,
+    metric: flags.Metric = None,
+    cost: flags.Cost = None,
     drop: flags.Drop = None,
     keep: flags.Keep = None,
     categorical: flags.Categorical = None,
+    ordered: flags.Ordered = None,
+    group: flags.Group = None,
     weights: flags.Weights = None,
     class_weight: flags.ClassWeight = None,
     seed: flags.Seed = 0,
@@ -66,7 +67,6 @@ def command(
 
     Example: treespec tune loans.csv --target approved --max-depth 2..8 --test-size 0.2 -o tree.yaml
     """
-    from treespec.learning.tuning_result import check_plot_path
 
     given: dict[str, tuple[str | None, Callable[[str], Any]]] = {
         "algorithm": (algorithm, str),
@@ -74,22 +74,16 @@ def command(
         "max_depth": (max_depth, int),
         "max_leaves": (max_leaves, int),
         "min_samples_split": (min_samples_split, int),
-        "min_samples_leaf": (min_samples_leaf, int),
+        "min_samples_leaf": (min_samples_leaf, flags.number_or_word),
         "min_gain": (min_gain, float),
-        "prune": (prune, str),
+        "prune": (prune, flags.number_or_word),
         "bins": (bins, int),
     }
     values = {name: _parse(name, text, kind) for name, (text, kind) in given.items() if text}
     if output is not None and (output.is_file() or not output.exists()):
         results = results or output.with_name(f"{output.stem}-tuning.csv")
         plot = plot or output.with_name(f"{output.stem}-tuning.svg")
-    check_distinct({"-o": output, "--results": results, "--plot": plot})
-    protect(output, data, suffixes=SPEC_SUFFIXES)
-    if results is not None:
-        protect(results, data, suffixes=[".csv"])
-    if plot is not None:
-        protect(plot, data, suffixes=[plot.suffix.lower()])
-        check_plot_path(plot)
+    flags.protect_outputs(data, output, results, plot)
     progress.describe(flags.GROWING)
     tuning = treespec.tune(
         read(data),
@@ -98,9 +92,13 @@ def command(
         folds=folds,
         test_size=test_size,
         task=task,
+        metric=metric,
+        cost=flags.costs(cost),
         drop=drop,
         keep=keep,
         categorical=categorical,
+        ordered=flags.orders(ordered),
+        group=group,
         weights=weights,
         class_weight=flags.class_weights(class_weight),
         seed=seed,
@@ -120,13 +118,16 @@ def command(
 
 def _parse(name: str, text: str, kind: Callable[[str], Any]) -> list[Any]:
     values: list[Any] = []
+    takes_ranges = kind is int or name == "min_samples_leaf"
     for word in map(str.strip, text.split(",")):
         first, is_range, last = word.partition("..")
         try:
-            if is_range and kind is int and 0 <= int(last) - int(first) < _MOST_IN_A_RANGE:
+            if is_range and takes_ranges and 0 <= int(last) - int(first) < _MOST_IN_A_RANGE:
                 values += range(int(first), int(last) + 1)
+            elif word == "none" and kind is not str and name != "prune":
+                values.append(None)
             else:
-                values.append(None if word == "none" and kind is not str else kind(word))
+                values.append(kind(word))
         except ValueError:
             raise OptionError(
                 f"--{name.replace('_', '-')} has {brief(word)}, which is no number or range. "

@@ -84,6 +84,7 @@ def find_binned_split(
     node_impurity: float,
     min_side: int,
     must_exceed: float,
+    value_charge: float,
 ) -> None:
     """Fill ``candidate`` with the column's best split if it gains more than ``must_exceed``.
 
@@ -91,12 +92,13 @@ def find_binned_split(
         rows: The node's row numbers.
         histogram: Shape (width, all bins); the node's.
         min_side: The fewest rows on each side of a threshold.
+        value_charge: What each value beyond two takes off the gain of a subset split.
     """
     slot, kind = params.slots[column], params.kinds[column]
     start, stop = int(params.offsets[slot]), int(params.offsets[slot + 1])
     members = scratch.members[start:stop]
     n_present = _pack_groups(members, histogram, start, rows, slot, sample, scratch)
-    candidate["gain"], candidate["n_present"] = NO_SPLIT, n_present
+    candidate["gain"], candidate["n_present"], candidate["chance"] = NO_SPLIT, n_present, 0.0
     n_groups = n_present + (scratch.groups[n_present, ROWS] > 0)
     if n_groups < 2:
         return
@@ -106,7 +108,15 @@ def find_binned_split(
     elif kind == MULTIWAY:
         _find_multiway(candidate, params, scratch, node_impurity, must_exceed)
     else:
-        _find_subset(candidate, members, n_groups, params, scratch, node_impurity, must_exceed)
+        charge = value_charge * (n_groups - 2)
+        # A split that chance explains counts as gaining nothing: it is only a last resort.
+        needed = must_exceed + charge if must_exceed >= 0 else must_exceed
+        if charge and params.n_classes and must_exceed >= 0 and needed > node_impurity:
+            return
+        _find_subset(candidate, members, n_groups, params, scratch, node_impurity, needed)
+        if candidate["gain"] > 0:
+            candidate["chance"] = min(charge, candidate["gain"])
+            candidate["gain"] -= candidate["chance"]
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Upper bounds on the gain of splits, which let a search skip those that cannot win.
 
-The bounds are for variance and Gini, where every row weighs 1. They change no result.
+The bounds are for trees in which every row weighs 1. They change no result.
 """
 
 import math
@@ -58,13 +58,15 @@ def block_size(n_rows: int, sample: Sample, params: Params) -> int:
     """The length of the blocks to bound in a node, or 0 where bounds do not apply or pay."""
     if n_rows < _FEWEST_ROWS or params.n_classes > _MOST_CLASSES:
         return 0
-    if len(sample.weights) or params.criterion == ENTROPY:
+    if len(sample.weights):
         return 0
     return _LONGEST_BLOCK if n_rows >= _ROWS_FOR_LONGEST else _SHORTEST_BLOCK
 
 
 @inlined
-def gain_bound(entries: Ints, targets: Ints, left: Ints, total: Ints, block: Ints) -> float:
+def gain_bound(
+    entries: Ints, targets: Ints, left: Ints, total: Ints, block: Ints, criterion: int
+) -> float:
     """No cut after one of ``entries`` gains more than this.
 
     Most thresholds of a large node are far worse than the best one found so far. A block's sums are
@@ -73,7 +75,8 @@ def gain_bound(entries: Ints, targets: Ints, left: Ints, total: Ints, block: Int
     Call the *excess* of the rows left of a cut their sum of targets, less what as many rows would
     sum to at the node's mean. The cut gains ``excess ** 2 * rows / (left rows * right rows)``.
     Gini's gain is the sum of that over the classes, each taken as a target of 0 or 1. Within a
-    block, the excess can stray only as far as the block's own rows carry it.
+    block, the excess can stray only as far as the block's own rows carry it. The gain in entropy
+    is at most that sum with each class divided by its probability, which is Pearson's chi-squared.
 
     Args:
         entries: A block of a sorted column. Some row of the node must lie to its right.
@@ -85,9 +88,31 @@ def gain_bound(entries: Ints, targets: Ints, left: Ints, total: Ints, block: Int
     if len(targets):
         squares = _squared_target_excess(entries, targets, left, total, block)
     else:
-        squares = _squared_class_excess(entries, left, total, block)
+        squares = _squared_class_excess(entries, left, total, block, criterion)
     n_rows, first, last = total[ROWS], left[ROWS] + 1, left[ROWS] + len(entries)
     return float(squares * n_rows / min(first * (n_rows - first), last * (n_rows - last)))
+
+
+@inlined
+def entropy_bound(entries: Ints, left: Ints, total: Ints, block: Ints, params: Params) -> float:
+    """As ``gain_bound``, but tighter, for the entropy of two classes.
+
+    The gain is convex in the two counts on the left. So it is highest where each class has either
+    all of its rows in the block on the left, or none.
+    """
+    logs, n_second = params.count_logs, 0
+    for position in range(len(entries)):
+        n_second += entries[position] >> ROW_BITS & 1
+    block[ROWS] = block[WEIGHT] = len(entries)
+    block[SUMS], block[SUMS + 1] = len(entries) - n_second, n_second
+    n_rows, all_first, all_second = total[ROWS], total[SUMS], total[SUMS + 1]
+    best = -math.inf
+    for corner in range(4):
+        first = left[SUMS] + (corner & 1) * block[SUMS]
+        second = left[SUMS + 1] + (corner >> 1) * n_second
+        terms = logs[first] + logs[second] + logs[all_first - first] + logs[all_second - second]
+        best = max(best, terms - logs[first + second] - logs[n_rows - first - second])
+    return float(best + logs[n_rows] - logs[all_first] - logs[all_second])
 
 
 @inlined
@@ -110,7 +135,9 @@ def _squared_target_excess(
 
 
 @inlined
-def _squared_class_excess(entries: Ints, left: Ints, total: Ints, block: Ints) -> float:
+def _squared_class_excess(
+    entries: Ints, left: Ints, total: Ints, block: Ints, criterion: int
+) -> float:
     """A class's excess gets furthest from 0 if its rows come first in the block, or last.
 
     Eight classes are counted at once, each in a byte of one integer, which compiles to vector
@@ -131,5 +158,8 @@ def _squared_class_excess(entries: Ints, left: Ints, total: Ints, block: Ints) -
         highest = before + count * (n_rows - total[slot])
         lowest = before - (len(entries) - count) * total[slot]
         excess = float(max(highest, -lowest))
-        squares += excess * excess
+        if criterion == ENTROPY:
+            squares += excess * excess * n_rows / (max(total[slot], 1) * math.log(2))
+        else:
+            squares += excess * excess
     return float(squares / (n_rows * n_rows))

@@ -58,7 +58,7 @@ def grow_subtree(
         start, stop = int(node["start"]), int(node["stop"])
         rows = sample.order[start:stop]
         is_full = n_members + len(scratch.branch_of) > len(members)
-        node["n_children"], node["column"] = 0, -1
+        node["n_children"], node["column"], node["credit"] = 0, -1, 1
         node["is_pending"] = index > 0 and (len(rows) >= defer_from or is_full)
         may_split = not node["is_pending"] and _summarize(node, rows, sample, params, scratch.total)
         if may_split and node["depth"] < params.max_depth and len(rows) >= params.min_split:
@@ -77,6 +77,9 @@ def grow_subtree(
             )
         if node["column"] >= 0:
             node["first_child"] = n_nodes
+            chosen = scratch.candidates[node["column"]]
+            if chosen["chance"] > 0:
+                node["credit"] = chosen["gain"] / (chosen["gain"] + chosen["chance"])
             if params.kinds[node["column"]] == SORTED:
                 n_left = _split_sorted(node, sample, params, scratch)
             else:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from treespec.jit import inlined, subroutine
-from treespec.learning.grower.bounds import block_size, gain_bound
+from treespec.learning.grower.bounds import block_size, entropy_bound, gain_bound
 from treespec.learning.grower.criteria import (
     add,
     clear,
@@ -126,7 +126,12 @@ def _scan(
     while stop < last_cut:
         start, stop = stop, min(stop + size, last_cut) if size else last_cut
         if size:
-            bound = gain_bound(entries[start:stop], targets, left, total, scratch.block)
+            if params.criterion == ENTROPY and params.n_classes == 2:
+                bound = entropy_bound(entries[start:stop], left, total, scratch.block, params)
+            else:
+                bound = gain_bound(
+                    entries[start:stop], targets, left, total, scratch.block, params.criterion
+                )
             if to_beat(bound, total) < must_exceed:
                 add(left, scratch.block, 1)
                 continue

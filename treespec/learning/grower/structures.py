@@ -49,6 +49,7 @@ NODE = np.dtype(
         # The two sides of a cut, as rows (SORTED) or codes (ORDERED); or a slice of `members`.
         ("low", np.int32),
         ("high", np.int32),
+        ("credit", np.float32),  # The fraction of the split's gain that chance does not explain.
         ("weight", np.float64),
         ("value", np.float64),  # The majority class, or the mean.
         # Impurity times weight, and the weight misclassified. In regression both are the squared
@@ -67,6 +68,7 @@ CANDIDATE = np.dtype(
         ("n_present", np.int64),  # Entries, or distinct codes, that are present.
         ("cut", np.int64),  # How many of those take the first branch.
         ("missing_branch", np.int64),
+        ("chance", np.float64),  # What has been taken off the gain of a category with many values.
     ]
 )
 
@@ -79,6 +81,7 @@ class Sample(NamedTuple):
         targets: Shape (rows,); centred and scaled. Empty in classification.
         weighted_targets: Shape (rows,); weight times target, rounded. Empty in classification.
         weights: Shape (rows,). Empty where every row weighs 1.
+        copies: Shape (rows,); as ``Copies.counts``. Empty where there are none, or none matter.
         codes: Shape (rows, binned columns). A column's last code stands for a missing value.
         order: Shape (training rows,); row numbers, with each node's in one run.
         entries: Shape (sorted columns, training rows). Each node has the same run as in ``order``,
@@ -89,6 +92,7 @@ class Sample(NamedTuple):
     targets: Floats
     weighted_targets: Ints
     weights: Ints
+    copies: Ints
     codes: NDArray[np.uint16]
     order: Ints
     entries: Ints
@@ -99,6 +103,7 @@ class Params(NamedTuple):
 
     Attributes:
         kinds: Shape (columns,); SORTED, ORDERED, SUBSET or MULTIWAY.
+        charges: Shape (columns,); what a subset split pays for each value, in ``chance_gain``s.
         slots: Shape (columns,); each column's position among the sorted, or the binned, columns.
         offsets: Shape (binned columns + 1,); where each column's bins start in a histogram, and
             then the number of all bins.
@@ -109,6 +114,7 @@ class Params(NamedTuple):
     """
 
     kinds: Ints
+    charges: Floats
     slots: Ints
     offsets: NDArray[np.uint32]
     n_classes: int

@@ -22,9 +22,9 @@ Mask = NDArray[np.bool_]
 
 @Kernel
 def prune_by_cost(
-    nodes: NDArray[Any], costs: Floats, ccp_alpha: float, slack: float, splits: Mask, best: Floats
+    nodes: NDArray[Any], costs: Floats, slack: float, splits: Mask, best: Floats
 ) -> None:
-    """Find the pruning of least cost, where a leaf costs ``costs[node] + ccp_alpha``.
+    """Find the pruning of least cost, where a leaf costs ``costs[node]``.
 
     From the last node back, so that children come first, each split is compared with a leaf in its
     stead. It is kept only if the best pruning of its subtree is cheaper by more than ``slack``.
@@ -35,7 +35,7 @@ def prune_by_cost(
         best: Shape (nodes,); working memory.
     """
     for index in range(len(nodes) - 1, -1, -1):
-        best[index] = costs[index] + ccp_alpha
+        best[index] = costs[index]
         if splits[index]:
             first, subtree = nodes[index]["first_child"], 0.0
             for child in range(first, first + nodes[index]["n_children"]):
@@ -84,10 +84,11 @@ def follow_rows(
     nodes: NDArray[Any],
     members: Ints,
     cuts: Floats,
+    predictions: Floats,
     cells: Floats,
     truths: Floats,
     weights: Floats,
-    is_regression: bool,
+    power: int,
     changes: Floats,
 ) -> float:
     """Send held-out rows down the tree, and give their loss if the root were a leaf.
@@ -97,10 +98,11 @@ def follow_rows(
     all.
 
     Args:
-        cuts: Shape (nodes,); the thresholds.
-        cells: Shape (rows, columns); numbers, or codes for a column that splits by values. NaN is a
-            missing value.
+        cuts, predictions: Shape (nodes,); the thresholds, and the class positions or means.
+        cells: Shape (rows, columns); numbers, or codes for a category or for a column that splits
+            by values. NaN is a missing value.
         truths, weights: Shape (rows,).
+        power: A row loses its absolute error to this power: 1 or 2, or 0 to count it if wrong.
         changes: Shape (nodes,).
     """
     root_loss = 0.0
@@ -108,8 +110,10 @@ def follow_rows(
         index, parent, loss = 0, -1, 0.0
         while index >= 0:
             node = nodes[index]
-            error = node["value"] - truths[row]
-            new_loss = weights[row] * (error * error if is_regression else 1.0 * (error != 0))
+            error = abs(predictions[index] - truths[row])
+            if power != 1:
+                error = error * error if power else 1.0 * (error != 0)
+            new_loss = weights[row] * error
             if parent < 0:
                 root_loss += new_loss
             else:
@@ -123,10 +127,10 @@ def follow_rows(
 
 
 @Kernel
-def predict_rows(
-    nodes: NDArray[Any], members: Ints, cuts: Floats, splits: Mask, cells: Floats, values: Floats
+def find_leaves(
+    nodes: NDArray[Any], members: Ints, cuts: Floats, splits: Mask, cells: Floats, ends: Ints
 ) -> None:
-    """Fill ``values``, of shape (rows,), with what the pruning ``splits`` predicts for each row.
+    """Fill ``ends``, of shape (rows,), with the node where each stops in the pruning ``splits``.
 
     The other arguments are as in ``follow_rows``.
     """
@@ -138,7 +142,15 @@ def predict_rows(
             if branch < 0:
                 break
             index = node["first_child"] + branch
-        values[row] = nodes[index]["value"]
+        ends[row] = index
+
+
+@Kernel
+def add_to_parents(parents: Ints, sums: Floats) -> None:
+    """Make each node's entry in ``sums``, of shape (any, nodes), the total of its subtree's."""
+    for line in range(len(sums)):
+        for index in range(len(parents) - 1, 0, -1):
+            sums[line, parents[index]] += sums[line, index]
 
 
 @subroutine
