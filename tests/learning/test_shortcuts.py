@@ -68,9 +68,28 @@ def test_no_cut_in_a_block_beats_its_bound(n_classes, is_sorted):
     for start in range(0, len(y) - 64, 13):
         stop = start + 64
         sums = y[:0] if n_classes else y
-        bound = gain_bound(entries[start:stop], sums, stats(0, start), total, block)
+        bound = gain_bound(
+            entries[start:stop], sums, stats(0, start), total, block, structures.VARIANCE
+        )
         assert gains[start:stop].max() <= bound * (1 + 1e-12)
         assert block.tolist() == stats(start, stop).tolist()
+
+
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.97, 0.03], [0.9, 0.07, 0.03], [1 / 11] * 11])
+def test_bounds_on_entropy_change_no_tree(shares):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 4))
+    y = pd.qcut(
+        X[:, 1] + X[:, 2] * X[:, 3] + rng.normal(size=3000),
+        np.cumsum([0, *shares]).clip(0, 1),
+        False,
+    )
+    X[:, 2] = X[:, 2].round(2)
+    X[rng.random(3000) < 0.2, 3] = np.nan
+    settings = {"criterion": "entropy", "prune": "none", "min_samples_split": 200}
+    bounded = treespec.fit(X, y, **settings)
+    scanned = treespec.fit(X, y, weights=np.full(3000, 2), **settings)  # Weights rule out bounds.
+    assert np.array_equal(bounded.apply(X), scanned.apply(X))
 
 
 def test_entries_in_mapped_memory_give_the_same_tree(monkeypatch):

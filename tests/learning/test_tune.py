@@ -32,11 +32,12 @@ def test_scores_equal_those_of_fitting_every_combination_afresh(n_classes, more)
     tuning = treespec.tune(
         X, y, grid=GRID | more, folds=3, metric="accuracy" if n_classes else None
     )
-    rows = shuffled(dataset(X, y), 0)
+    data = dataset(X, y)
+    rows = shuffled(data, 0)
     for choice, verdict in tuning.ranked:
         losses = []
         for fold in range(3):
-            train, test = k_fold_split(rows, 3, fold)
+            train, test = k_fold_split(rows, 3, fold, data.fold_groups)
             model = treespec.fit(X.iloc[train], y.iloc[train], **{"prune": "none"} | choice)
             errors = model.predict(X.iloc[test]) - y.iloc[test]
             losses += list(errors != 0 if n_classes else errors**2)

@@ -21,13 +21,21 @@ def advice(model: Model, settings: Settings, was_pruned: bool) -> list[str]:
     n_leaves, remarks = model.tree.n_leaves, []
     to_keep = '--prune none (in Python, prune="none")'
     if was_pruned and settings.max_leaves is not None:
-        reason = ", as more did not do clearly better on held-out rows" if settings.prunes_by_folds else ""
+        reason = (
+            ", as more did not do clearly better on held-out rows"
+            if settings.prunes_by_folds
+            else ""
+        )
         remarks.append(
             f"Pruning left {count_text(n_leaves, 'leaf', 'leaves')} of the {settings.max_leaves:,} "
             f"that max_leaves allows{reason}. {to_keep} keeps every split."
         )
     elif was_pruned and n_leaves == 1:
-        reason = "did clearly better on held-out rows" if settings.prunes_by_folds else "survived pruning"
+        reason = (
+            "did clearly better on held-out rows"
+            if settings.prunes_by_folds
+            else "survived pruning"
+        )
         remarks.append(f"No split {reason}. {to_keep} grows the tree all the same.")
     if model.classes is not None and (remark := _on_unpredicted_classes(model, model.classes)):
         remarks.append(remark)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _EXPLAINED = 0.25
 # A pattern with over 100 rows, and over 2% of them all, is a common case and no copy.
 _COMMON_ROWS, _COMMON_FRACTION = 100, 0.02
+_NEGLIGIBLE = 0.01
 _FEWEST_PATTERNS_TO_TELL, _HARDLY_ANY, _MANY = 10, 0.05, 0.25
 
 
@@ -40,7 +41,7 @@ class Copies(NamedTuple):
 
 
 def find_copies(data: "Dataset") -> Copies | None:
-    """The copies among the rows, or None if there are none."""
+    """The copies among the rows, or None if there are none to speak of."""
     hashes = _pattern_hashes(data.columns, len(data))
     if hashes is None:
         return None
@@ -50,6 +51,8 @@ def find_copies(data: "Dataset") -> Copies | None:
     cases = pd.factorize(hashed_with(hashes, data.targets))[0]
     case_rows, case_sizes = _one_row_of_each(cases), np.bincount(cases)
     n_targets = np.bincount(patterns[case_rows])
+    if _are_negligible(data, case_rows):
+        return None
     is_copied = (sizes > 1) & (sizes <= max(_COMMON_ROWS, _COMMON_FRACTION * len(data)))
     is_shared = n_targets[patterns[case_rows]] > 1
     if data.classes is None or not _is_oversampled(
@@ -82,6 +85,12 @@ def _pattern_hashes(columns: Sequence["Column"], n_rows: int) -> Hashes | None:
 
 def _cell_hashes(cells: NDArray[Any], position: int) -> Hashes:
     return hashed_with(np.full(len(cells), position * 0x9E3779B1, np.uint64), cells)
+
+
+def _are_negligible(data: "Dataset", case_rows: Ints) -> bool:
+    """Whether even the class with the most repeats has too few to sway a choice."""
+    labels = np.zeros(len(data), np.int16) if data.classes is None else data.targets
+    return bool((np.bincount(labels[case_rows]) >= (1 - _NEGLIGIBLE) * np.bincount(labels)).all())
 
 
 def _one_row_of_each(numbers: Ints) -> Ints:
