@@ -158,12 +158,13 @@ def test_a_path_of_many_features():
     np.testing.assert_allclose(found, 9 * (1 - 0.9**90) / 90, rtol=1e-10)
 
 
-def test_a_category_of_many_values(kernel_mode):
-    city = Feature("city", "category", tuple(range(300)))
-    groups = [(among(city, range(k, 300, 3)), ValueLeaf(float(k), rows=1)) for k in range(3)]
+@pytest.mark.parametrize("size", [9, 63, 66, 300])
+def test_a_category_of_many_values(kernel_mode, size):
+    city = Feature("city", "category", tuple(range(size)))
+    groups = [(among(city, range(k, size, 3)), ValueLeaf(float(k), rows=1)) for k in range(3)]
     model = Model(Tree.build(groups, lambda node: node))
-    found = treespec.explain(model, {"city": list(range(300))}).contributions["city"]
-    assert found.tolist() == pytest.approx([value % 3 - 1 for value in range(300)])
+    found = treespec.explain(model, {"city": list(range(size))}).contributions["city"]
+    assert found.tolist() == pytest.approx([value % 3 - 1 for value in range(size)])
 
 
 def test_a_spec_without_weights_says_that_it_counts_the_table(caplog):

@@ -13,6 +13,7 @@ from treespec.explanations.weights import (
     CountedWeights,
     branch_fractions,
     check_spread,
+    leads_to_prediction,
     subtree_sums,
     training_weights,
 )
@@ -48,10 +49,10 @@ class Explainer:
     ) -> None:
         self.model, self.counted = model, counted
         scores = leaf_values.scores(model, forest)
-        fractions = branch_fractions(forest, weights)
+        predicts = leads_to_prediction(forest)
+        fractions = branch_fractions(forest, weights, predicts)
         means = subtree_sums(forest, np.nan_to_num(scores.table[:-1].T), fractions)
         # A node with no prediction adds nothing, and so leaves its rows at their parent's mean.
-        predicts = subtree_sums(forest, ~np.isnan(scores.table[:-1, :1].T))[0] > 0
         values = np.where(predicts & (forest.depth > 0), means - means[:, forest.parent], 0.0)
         self._tree_shap = TreeShap(forest, fractions, np.ascontiguousarray(values))
         n_splits = len(predicts) - len(weights)

@@ -24,12 +24,13 @@ from treespec.model.arrays import Floats, Forest, Ints, Mask
 from treespec.prediction.flat import pack_sets, range_tests
 
 # The kernel takes this many rows at once, as vector code, if its working memory allows.
-_BLOCK_ROWS, _MOST_WORKING_CELLS = 128, 1 << 21
+_BLOCK_ROWS, _MOST_WORKING_CELLS = 256, 1 << 21
 _CELLS_FOR_A_THREAD = 500_000
 _STEPS_FOR_A_NODE, _STEPS_FOR_A_POINT = 6, 4
 _CACHE_LINE = 64
 # How a row stands with the feature of a branch, after all of the path's tests of that feature.
 _FAILED_ABOVE, _FAILS_HERE, _PASSES = 0.0, 1.0, 2.0
+_ByState = tuple[float, float, float]
 
 
 class Nodes(NamedTuple):
@@ -187,62 +188,95 @@ def _walk(
     found[:] = 0.0
     reach[0] = 1.0
     states[0] = _PASSES
+    rows = range(cells.shape[1])
     for job in range(len(jobs)):
         n_points, own_values = jobs[job, 2], values[jobs[job, 3]]
-        points, weights = rules[n_points, 0], rules[n_points, 1]
+        rule = rules[n_points]
         for node in range(jobs[job, 0] + 1, jobs[job, 1]):
-            level, earlier = nodes.depth[node], nodes.earlier[node]
-            path[level], shares[level] = node, shares[earlier] * nodes.fraction[node]
-            _test(nodes, node, cells[nodes.feature[node]], states[earlier], states[level])
-            for point in range(n_points):
-                # The feature's new factor takes the place of its earlier one.
-                t, share, before = points[point], shares[level], shares[earlier]
-                undo = 1 / (before * (1 - t) + t)
-                if_fails, if_passes = share * (1 - t) * undo, (share * (1 - t) + t) * undo
-                if_failed, value = nodes.fraction[node], own_values[node]
-                for row in range(cells.shape[1]):
-                    factor = _by_state(states[level, row], if_failed, if_fails, if_passes)
-                    reached = reach[level - 1, point, row] * factor
-                    reach[level, point, row] = reached
-                    below[level, point, row] = reached * value
-            # Leave each node whose subtree ends here.
-            while level >= max(1, nodes.depth[node + 1]):
-                feature = nodes.feature[path[level]]
-                share, before = shares[level], shares[nodes.earlier[path[level]]]
+            level, earlier, feature = nodes.depth[node], nodes.earlier[node], nodes.feature[node]
+            fraction, value, before = nodes.fraction[node], own_values[node], shares[earlier]
+            share = before * fraction
+            _test(nodes, node, cells[feature], states[earlier], states[level])
+            if nodes.depth[node + 1] > level:
+                path[level], shares[level] = node, share
                 for point in range(n_points):
-                    # The earlier test of the feature will credit it for this subtree too.
-                    t, weight = points[point], weights[point]
-                    credited = (1 - before) / (before * (1 - t) + t)
-                    if_fails = weight * (-1 / (1 - t) - credited)
-                    if_passes = weight * ((1 - share) / (share * (1 - t) + t) - credited)
-                    for row in range(cells.shape[1]):
-                        total = below[level, point, row]
-                        credit = _by_state(states[level, row], 0.0, if_fails, if_passes)
-                        found[feature, row] += total * credit
-                        below[level - 1, point, row] += total
-                level -= 1
+                    factors = _factors(rule[0, point], fraction, share, before)
+                    for row in rows:
+                        factor = _by_state(states[level, row], factors)
+                        reached = reach[level - 1, point, row] * factor
+                        reach[level, point, row] = reached
+                        below[level, point, row] = reached * value
+                continue
+            # A leaf is entered and left in one pass.
+            for point in range(n_points):
+                factors = _factors(rule[0, point], fraction, share, before)
+                credits = _credits(rule[0, point], rule[1, point], share, before)
+                for row in rows:
+                    state = states[level, row]
+                    total = reach[level - 1, point, row] * _by_state(state, factors) * value
+                    found[feature, row] += total * _by_state(state, credits)
+                    below[level - 1, point, row] += total
+            # So is each split whose subtree ends here.
+            for left in range(level - 1, max(0, nodes.depth[node + 1] - 1), -1):
+                feature = nodes.feature[path[left]]
+                share, before = shares[left], shares[nodes.earlier[path[left]]]
+                for point in range(n_points):
+                    credits = _credits(rule[0, point], rule[1, point], share, before)
+                    for row in rows:
+                        total = below[left, point, row]
+                        found[feature, row] += total * _by_state(states[left, row], credits)
+                        below[left - 1, point, row] += total
 
 
 @inlined
 def _test(nodes: Nodes, node: int, cells: Floats, earlier: Floats, states: Floats) -> None:
     """Fill in the ``states`` of the rows at a branch."""
     low, high, takes_missing = nodes.low[node], nodes.high[node], nodes.takes_missing[node]
-    for row in range(len(cells)):
-        cell = cells[row]
-        passes = ((low <= cell) & (cell <= high)) | (takes_missing & (cell != cell))
-        state = _PASSES if passes else _FAILS_HERE
-        states[row] = state if earlier[row] == _PASSES else _FAILED_ABOVE
     start = nodes.set_start[node]
-    if start > 0:
+    if start == 0:
         for row in range(len(cells)):
             cell = cells[row]
-            is_asked = (states[row] == _PASSES) & (cell == cell)
-            code = int(cell if is_asked else low)
-            is_member = nodes.bits[start + (code >> 3)] >> (code & 7) & 1
-            states[row] = _FAILS_HERE if is_asked & (is_member == 0) else states[row]
+            passes = ((low <= cell) & (cell <= high)) | (takes_missing & (cell != cell))
+            states[row] = _state(earlier[row], passes)
+    elif high < 63:  # The whole set fits one word, which vector code can shift.
+        word = 0
+        for byte in range(int(high) // 8 + 1):
+            word |= int(nodes.bits[start + byte]) << 8 * byte
+        for row in range(len(cells)):
+            cell = cells[row]
+            is_member = word >> int(cell if cell <= high else 63.0) & 1 == 1
+            states[row] = _state(earlier[row], is_member | (takes_missing & (cell != cell)))
+    else:
+        for row in range(len(cells)):
+            cell = cells[row]
+            code = int(cell if cell <= high else high)
+            is_member = (cell <= high) & (nodes.bits[start + (code >> 3)] >> (code & 7) & 1 == 1)
+            states[row] = _state(earlier[row], is_member | (takes_missing & (cell != cell)))
 
 
 @inlined
-def _by_state(state: float, if_failed: float, if_fails: float, if_passes: float) -> float:
+def _state(earlier: float, passes: bool) -> float:
+    state = _PASSES if passes else _FAILS_HERE
+    return state if earlier == _PASSES else _FAILED_ABOVE
+
+
+@inlined
+def _factors(t: float, fraction: float, share: float, before: float) -> _ByState:
+    """What multiplies the parent's reach: the feature's new factor, over its earlier one."""
+    undo = 1 / (before * (1 - t) + t)
+    return fraction, share * (1 - t) * undo, (share * (1 - t) + t) * undo
+
+
+@inlined
+def _credits(t: float, weight: float, share: float, before: float) -> _ByState:
+    """The feature's part of a subtree's sum, less what its earlier test will credit it with."""
+    credited = (1 - before) * (1 / (before * (1 - t) + t))
+    if_passes = (1 - share) / (share * (1 - t) + t)
+    return 0.0, weight * (-1 / (1 - t) - credited), weight * (if_passes - credited)
+
+
+@inlined
+def _by_state(state: float, numbers: _ByState) -> float:
+    if_failed, if_fails, if_passes = numbers
     otherwise = if_fails if state == _FAILS_HERE else if_failed
     return if_passes if state == _PASSES else otherwise

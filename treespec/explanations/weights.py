@@ -7,7 +7,7 @@ import numpy as np
 
 from treespec.errors import DataError
 from treespec.model import Model
-from treespec.model.arrays import Floats, Forest
+from treespec.model.arrays import Floats, Forest, Mask
 from treespec.model.columns import COUNTS, NO_PREDICTION
 from treespec.model.guards import GUARD
 from treespec.prediction.scorer import end_nodes
@@ -45,8 +45,7 @@ def count_weights(
 ) -> CountedWeights:
     """Count a bound table, given in parts."""
     forest = Forest.of(model.trees, model.used_features)
-    predicts = np.zeros(len(forest.depth), bool)
-    predicts[forest.is_leaf] = forest.leaves.kind != NO_PREDICTION
+    predicts = forest.is_leaf & leads_to_prediction(forest)
     counts, n_rows = np.zeros(len(predicts)), 0
     size = max(1, _SLICE_CELLS // len(model.trees))
     for part in parts:
@@ -72,16 +71,23 @@ def check_spread(model: Model, weights: CountedWeights, remedy: str) -> None:
         )
 
 
-def branch_fractions(forest: Forest, leaf_weights: Floats) -> Floats:
+def leads_to_prediction(forest: Forest) -> Mask:
+    """Shape (nodes,); whether some leaf of the node's subtree gives a prediction."""
+    predicts = np.zeros(len(forest.depth) + 1, np.int64)
+    predicts[1:][forest.is_leaf] = forest.leaves.kind != NO_PREDICTION
+    n_before = np.cumsum(predicts)
+    return np.asarray(n_before[forest.stop] > n_before[:-1])
+
+
+def branch_fractions(forest: Forest, leaf_weights: Floats, predicts: Mask) -> Floats:
     """Shape (nodes,); each branch's share of its split's weight, and 0 for a root.
 
-    Where a split has no weight at all, the branches that lead to a prediction share alike.
+    Where a split has no weight at all, the branches that ``predicts`` marks share alike.
     """
-    predicts = forest.leaves.kind != NO_PREDICTION
-    weights, n_predicting = subtree_sums(forest, np.array([leaf_weights, predicts]))
+    weights = subtree_sums(forest, leaf_weights[None])[0]
     children = np.flatnonzero(forest.depth > 0)
     parents = forest.parent[children]
-    own = np.where(weights[parents] > 0, weights[children], n_predicting[children] > 0)
+    own = np.where(weights[parents] > 0, weights[children], predicts[children])
     totals = np.bincount(parents, own, len(weights))[parents]
     fractions = np.zeros(len(weights))
     fractions[children] = own / np.where(totals > 0, totals, 1)
@@ -100,6 +106,8 @@ def subtree_sums(forest: Forest, of_leaves: Floats, factors: Floats | None = Non
     for level in reversed(levels[1:]):
         parents = forest.parent[level]
         first_children = np.flatnonzero(level == parents + 1)
-        terms = sums[:, level] if factors is None else sums[:, level] * factors[level]
+        terms = sums.take(level, axis=1)
+        if factors is not None:
+            terms *= factors[level]
         sums[:, parents[first_children]] = np.add.reduceat(terms, first_children, axis=1)
     return sums

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.model.arrays import Branches, Floats, Forest, Ints
-from treespec.model.conditions import Membership
 
 END = -1
 
@@ -109,11 +108,15 @@ def range_tests(branches: Branches) -> tuple[Floats, Floats, Ints, list[int]]:
     """``low``, ``high`` and ``code_set`` for each branch, and the sets. A run needs no set."""
     low, high, code_set = branches.first, branches.last, np.zeros(len(branches.first), np.int64)
     categories = np.flatnonzero(branches.is_category)
-    conditions, choices = branches.take(categories).distinct()
+    # An unlisted value's code is the one after the listed ones. 0 stands for not taking it.
+    n_values = np.array([len(feature.values) for feature in branches.features], np.int64)
+    unlisted = branches.takes_unlisted[categories] * n_values[branches.feature[categories]]
+    n_masks = max(1, len(branches.masks))
+    keys, choices = np.unique(unlisted * n_masks + branches.mask[categories], return_inverse=True)
     code_sets, records = {0: 0}, []
-    for condition in conditions:
-        assert isinstance(condition, Membership)
-        mask = condition.mask | condition.unlisted << len(condition.feature.values)
+    for key in keys.tolist():
+        unlisted_code, listed = divmod(key, n_masks)
+        mask = branches.masks[listed] | (1 << unlisted_code if unlisted_code else 0)
         first, last = (mask & -mask).bit_length() - 1, mask.bit_length() - 1
         is_run = last - first + 1 == mask.bit_count()
         records.append((first, last, 0 if is_run else code_sets.setdefault(mask, len(code_sets))))
