@@ -66,6 +66,9 @@ Group = Annotated[
     str | None,
     typer.Option(metavar="COL", help="Rows that agree in this column are held out together."),
 ]
+Policy = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Statements to keep, as for check.")
+]
 Seed = Annotated[int, typer.Option(metavar="N", help="Decides the cross-validation's folds.")]
 
 

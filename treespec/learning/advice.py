@@ -57,6 +57,8 @@ def _on_unpredicted_classes(model: Model, classes: tuple[Value, ...]) -> str | N
     names = [brief(classes[code]) for code in codes[:_MOST_NAMED]]
     names += [f"{len(codes) - _MOST_NAMED} more"] if len(codes) > _MOST_NAMED else []
     named = " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    if "policy" in model.training and model.tree.has_notes:  # No cost would change that.
+        return f"Under its policy, the tree never predicts {named}."
     if len(counts) == 1:
         return f"The tree is a single leaf, so it never predicts {named}."
     code = max(codes, key=lambda code: totals[code])

@@ -90,6 +90,13 @@ def _other_splits(
     return conditions, children, parents_of_empty
 
 
+def conditions_of(
+    column: Column, kind: int, members: list[int], missing_branch: int
+) -> tuple[Condition, ...]:
+    """The branches of one split by values, or on an ordered category, in canonical order."""
+    return _SPLITTERS[kind](column, members, missing_branch)[0]
+
+
 def _branch_of(members: list[int]) -> dict[int, int]:
     """Each code's branch, from a split's part of ``GrownTree.members``."""
     return {member >> structures.CODE_BITS: member & structures.MAX_CODES for member in members}

@@ -90,6 +90,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         categorical: Any = None,
         ordered: Any = None,
         group: str | None = None,
+        policy: Any = None,
         class_weight: Any = None,
         seed: int = 0,
         threads: int | None = None,
@@ -132,6 +133,7 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         categorical: Any = None,
         ordered: Any = None,
         group: str | None = None,
+        policy: Any = None,
         seed: int = 0,
         threads: int | None = None,
     ) -> None:

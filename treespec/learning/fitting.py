@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Never
 
 from treespec.errors import OptionError
+from treespec.files import PathLike
 from treespec.jit import thread_count
 from treespec.learning.advice import advice
 from treespec.learning.assembly import assemble
@@ -42,6 +43,7 @@ def fit(
     categorical: Iterable[str] | str | None = None,
     ordered: Mapping[str, Iterable[Any] | str] | None = None,
     group: Any = None,
+    policy: "PathLike | Iterable[str] | None" = None,
     weights: Any = None,
     class_weight: Mapping[Any, float] | str | None = None,
     seed: int = 0,
@@ -75,6 +77,8 @@ def fit(
             of pandas' ordered dtype needs no mention.
         group: A column's name, or one value for each row. Rows that agree in it, such as one
             customer's, are held out together.
+        policy: A file's path, or a list of statements, as for ``check``. The tree is grown so
+            that it keeps them, and is proven to.
         weights: A column's name, or one weight for each row.
         class_weight: "balanced", or a weight for each class.
         seed: Decides the folds of the cross-validation.
@@ -97,7 +101,8 @@ def fit(
         cost,
     )
     roles = Roles(
-        one_target(y, target), task, drop, keep, categorical, weights, class_weight, ordered, group
+        one_target(y, target),
+        *(task, drop, keep, categorical, weights, class_weight, ordered, group, policy),
     )
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)
@@ -135,7 +140,12 @@ def fit_prepared(
         also = []
         if wants_scores and data.classes is not None:
             also = ["auc", "accuracy", *(["cost"] if settings.cost else [])]
-        validation = cross_validate(data, settings, threads, also)
+        if prepared.policy and prepared.policy.constraints:
+            from treespec.learning.policies.validation import cross_validate_keeping
+
+            validation = cross_validate_keeping(prepared.policy, data, settings, threads, also)
+        else:
+            validation = cross_validate(data, settings, threads, also)
     return finished(prepared, settings, validation, threads)
 
 
@@ -145,21 +155,36 @@ def finished(
     """Grow on all the rows, and prune as the settings say or as ``validation`` has chosen."""
     data = prepared.data
     ccp_alpha = validation.ccp_alpha if validation else given_alpha(data, settings)
+    if prepared.policy and prepared.policy.constraints:
+        from treespec.learning.policies.fitting import remarks_on, tree_keeping
+
+        tree, was_pruned = tree_keeping(prepared.policy, data, settings, ccp_alpha)
+        model = model_of(tree, prepared, settings)
+        remarks = [*advice(model, settings, was_pruned), *remarks_on(tree)]
+        return Fitted(model, settings, ccp_alpha, validation, remarks)
     grown = grow(data, settings, threads=threads)
     splits = unpruned = within_limits(grown, settings)
     if ccp_alpha is not None:
         splits = prune_at_alpha(grown, splits, ccp_alpha)
     elif settings.prunes_by_errors:
         unpruned = within_limits(grown, dataclasses.replace(settings, prune="none"))
-    model = model_of(assemble(grown, splits), prepared, settings)
+    tree = assemble(grown, splits)
+    if prepared.policy:
+        from treespec.learning.policies.fitting import without_needless
+
+        tree = without_needless(tree, data, settings)
+    model = model_of(tree, prepared, settings)
     was_pruned = bool((splits != unpruned).any())
     return Fitted(model, settings, ccp_alpha, validation, advice(model, settings, was_pruned))
 
 
 def model_of(tree: Tree, prepared: Prepared, settings: Settings) -> Model:
     data, training = prepared.data, settings.stated() | prepared.training
-    features = [column.feature for column in data.columns]
-    return Model(tree, features, data.classes, prepared.target, training=training, check=False)
+    features = [column.feature for column in prepared.columns]
+    model = Model(tree, features, data.classes, prepared.target, training=training, check=False)
+    if prepared.policy:
+        prepared.policy.prove(model)
+    return model
 
 
 def roles_and_settings(y: Any, target: Any, keywords: Mapping[str, Any]) -> tuple[Roles, Settings]:

@@ -42,14 +42,14 @@ def grow(
     is_large = n_rows * len(data.columns) >= PARALLEL_CELLS
     threads = threads if is_large else 1
     kernel = grow_subtree.sized(steps_to_grow(data, n_rows))
-    params = _params(data, settings, n_rows)
-    sample = _sample(data, params, rows, threads)
+    params = kernel_params(data, settings, n_rows)
+    sample = kernel_sample(data, params, rows, threads)
 
     def grow_piece(start: int, stop: int, depth: int) -> _Piece:
         size = stop - start
         is_shared = is_large and size * _SHARED_NODE > n_rows
         defer_from = n_rows // _DEFERRED_NODE if is_shared else n_rows + 1
-        scratch = _scratch(data, params, size)
+        scratch = kernel_scratch(data, params, size)
         nodes = np.empty(2 * size, structures.NODE)
         nodes[0] = 0
         nodes[0]["start"], nodes[0]["stop"], nodes[0]["depth"] = start, stop, depth
@@ -78,14 +78,14 @@ def best_candidates(
 ) -> tuple[Any, NDArray[Any], Floats]:
     """The node that holds ``rows``, as a NODE; each column's best split of it, as a CANDIDATE; and
     each of those splits' threshold as in ``thresholds_at``, or NaN if it has none."""
-    params = _params(data, settings, len(rows))._replace(max_depth=1)
-    scratch = _scratch(data, params, len(rows))
+    params = kernel_params(data, settings, len(rows))._replace(max_depth=1)
+    scratch = kernel_scratch(data, params, len(rows))
     scratch.candidates["gain"] = structures.NO_SPLIT
     nodes = np.zeros(len(scratch.branch_of) + 2, structures.NODE)
     nodes[0]["stop"] = len(rows)
     members = np.empty(len(scratch.branch_of), np.int64)
     kernel = grow_subtree.sized(len(rows) * len(data.columns))
-    sample = _sample(data, params, rows, 1)
+    sample = kernel_sample(data, params, rows, 1)
     entries = sample.entries.copy()  # The split that wins rearranges them.
     kernel(nodes, members, sample, params, scratch, 0, True)
     thresholds = np.full(len(data.columns), np.nan)
@@ -130,13 +130,13 @@ def value_charge(column: Column, settings: Settings) -> float:
 
 def root_chance_gain(data: Dataset, settings: Settings) -> tuple[float, float]:
     """``chance_gain`` for all the rows, and their weight."""
-    sample, params = _unsorted_sample(data, np.arange(len(data))), _params(data, settings, 0)
+    sample, params = _unsorted_sample(data, np.arange(len(data))), kernel_params(data, settings, 0)
     total = np.empty(structures.SUMS + max(params.n_classes, 1), np.int64)
     gain = chance_gain_of_rows.sized(len(data))(sample, params, total)
     return gain, float(total[structures.WEIGHT])
 
 
-def _sample(data: Dataset, params: Params, rows: Ints | None, threads: int) -> Sample:
+def kernel_sample(data: Dataset, params: Params, rows: Ints | None, threads: int) -> Sample:
     order = np.arange(len(data)) if rows is None else np.array(rows, np.int64)
     unsorted = [column.cells for column in data.columns if column.codes is None]
     entries, labels = _empty_entries(len(unsorted), len(order)), data.labels
@@ -173,7 +173,7 @@ def _empty_entries(n_columns: int, n_rows: int) -> Ints:
     return np.frombuffer(memory, np.int64).reshape(n_columns, n_rows)
 
 
-def _params(data: Dataset, settings: Settings, n_rows: int) -> Params:
+def kernel_params(data: Dataset, settings: Settings, n_rows: int) -> Params:
     kinds = np.array([split_kind(column, settings) for column in data.columns], np.int64)
     is_sorted = kinds == structures.SORTED
     sizes = [column.n_codes + 1 for column in data.columns if column.codes is not None]
@@ -195,7 +195,7 @@ def _params(data: Dataset, settings: Settings, n_rows: int) -> Params:
     )
 
 
-def _scratch(data: Dataset, params: Params, n_rows: int) -> Scratch:
+def kernel_scratch(data: Dataset, params: Params, n_rows: int) -> Scratch:
     width, n_cells = structures.SUMS + max(params.n_classes, 1), int(params.offsets[-1])
     most_codes = max((column.n_codes for column in data.columns), default=0) + 2
     levels = max(1, min(n_rows.bit_length() + 1, _MOST_HISTOGRAM_CELLS // (width * n_cells + 1)))

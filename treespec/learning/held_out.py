@@ -94,7 +94,9 @@ class HeldOut:
                 totals = _stopping(self._sizes[nodes], parents)
                 for label in np.flatnonzero(counts[:, 0]):
                     positives = _stopping(counts[label, nodes], parents)
-                    sums[position] += 1 - _auc(probabilities[label, nodes], positives, totals)
+                    sums[position] += 1 - grouped_auc(
+                        probabilities[label, nodes], positives, totals
+                    )
         return sums, float(n_present)
 
     @cached_property
@@ -136,7 +138,7 @@ def _stopping(reaching: Floats, parents: Ints) -> Floats:
     return np.asarray(reaching - np.bincount(parents, reaching[1:], len(reaching)))
 
 
-def _auc(scores: Floats, positives: Floats, totals: Floats) -> float:
+def grouped_auc(scores: Floats, positives: Floats, totals: Floats) -> float:
     """The AUC of groups of rows that share a score. Each argument has shape (groups,)."""
     ranks = np.unique(scores, return_inverse=True)[1]
     hits, negatives = np.bincount(ranks, positives), np.bincount(ranks, totals - positives)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -26,6 +26,9 @@ from treespec.tables.screening import screen
 from treespec.tables.sources import as_table
 from treespec.tables.table import Table
 
+if TYPE_CHECKING:
+    from treespec.learning.policies.policy import Policy
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -40,17 +43,20 @@ class Roles:
     class_weight: Mapping[Any, float] | str | None = None
     ordered: Mapping[str, Iterable[Any] | str] | None = None
     group: Any = None
+    policy: Any = None
 
 
 @dataclass
 class Prepared:
-    """``training`` is what a spec records of the roles; ``remarks`` tell what was left out."""
+    """``training`` is what a spec records of the roles; ``remarks`` tell what was left out.
+    ``data`` lacks those of the ``columns`` that the ``policy`` never uses."""
 
     data: Dataset
     target: str | None
     columns: list[TypedColumn]
     training: dict[str, Any]
     remarks: list[str] = field(default_factory=list)
+    policy: "Policy | None" = None
 
 
 def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prepared:
@@ -102,7 +108,14 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
     dropped = [name for name in table.names if name in drop]
     training = ({"drop": dropped} if dropped else {}) | training | stated_group
     is_named = target_table is table or getattr(roles.target, "name", None) is not None
-    return Prepared(data, target_name if is_named else None, columns, training, remarks)
+    name = target_name if is_named else None
+    if roles.policy is None:
+        return Prepared(data, name, columns, training, remarks)
+    from treespec.learning.policies.policy import Policy
+
+    policy = Policy.for_data(roles.policy, data, name)
+    training["policy"] = policy.texts
+    return Prepared(policy.usable(data), name, columns, training, remarks, policy)
 
 
 def prepare_for(

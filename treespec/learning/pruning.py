@@ -16,7 +16,7 @@ from treespec.learning.settings import Settings
 _ROUNDING = 1e-13
 # The default criterion adds this for each row outside its leaf's majority. Entropy alone would
 # drop small splits that change a label, and keep slightly larger ones that change none.
-_BITS_FOR_A_MISS = 0.5
+BITS_FOR_A_MISS = 0.5
 _CONFIDENCE = 0.25
 _Z = NormalDist().inv_cdf(1 - _CONFIDENCE)
 
@@ -57,7 +57,7 @@ def training_losses(tree: GrownTree) -> Floats:
     it is the weight misclassified, or the squared error of the scaled targets.
     """
     if tree.settings.has_default_criterion:
-        return np.asarray(tree.nodes["impurity"] + _BITS_FOR_A_MISS * tree.nodes["loss"])
+        return np.asarray(tree.nodes["impurity"] + BITS_FOR_A_MISS * tree.nodes["loss"])
     return tree.nodes["impurity"] if tree.settings.wants_probabilities else tree.losses
 
 

@@ -126,7 +126,7 @@ def pruning_path(
     ``keywords`` are any of ``fit``'s. Here ``prune`` is "cv" unless it is given.
     """
     roles, settings = roles_and_settings(y, target, {"prune": "cv"} | keywords)
-    check_has_path(settings)
+    check_has_path(settings, roles.policy)
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)
     fitted = fit_prepared(prepared, settings, n_threads)
@@ -135,7 +135,12 @@ def pruning_path(
     return path_of(fitted.model, prepared.data, fitted.settings, fitted.ccp_alpha, n_threads)
 
 
-def check_has_path(settings: Settings) -> None:
+def check_has_path(settings: Settings, policy: Any) -> None:
+    if policy is not None:
+        raise OptionError(
+            "a tree that keeps a policy has no cost-complexity path, since pruning it that way "
+            "could break the policy. tune compares its sizes."
+        )
     if not settings.prunes_by_cost:
         raise OptionError(
             "a pruning path is that of cost-complexity pruning, which these settings do not use. "

@@ -33,6 +33,12 @@ DEFAULT_GRID: Mapping[str, Sequence[Any]] = {
     "min_samples_split": (2, 5, 10, 20, 50, 100, 200, 500),
     "criterion": ("gini", "entropy"),
 }
+# With a policy, only trees that differ in their number of leaves are steps of one growth.
+POLICY_GRID: Mapping[str, Sequence[Any]] = {
+    "max_leaves": (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64),
+    "min_samples_leaf": (1, 5, 20, 50),
+    "criterion": ("gini", "entropy"),
+}
 MAX_COMBINATIONS = 100_000
 _SETTINGS = [field.name for field in dataclasses.fields(Settings)]
 _SEARCHABLE = [name for name in _SETTINGS if name not in ("seed", "metric", "cost")]
@@ -74,11 +80,12 @@ def tune(
     for remark in prepared.remarks:
         logger.warning(remark)
     whole = prepared.data
+    policy = prepared.policy if prepared.policy and prepared.policy.constraints else None
     if searched is None:
         has_criterion = whole.classes is not None and first.algorithm != "c4.5"
         searched = {
             name: list(values)
-            for name, values in DEFAULT_GRID.items()
+            for name, values in (POLICY_GRID if policy else DEFAULT_GRID).items()
             if name not in keywords and (name != "criterion" or has_criterion)
         }
     choices = [
@@ -99,7 +106,16 @@ def tune(
         bins: whole if test_size is None and bins == first.bins else whole.take(training, bins)
         for bins in {variant.bins for variant in variants}
     }
-    validations = _search(by_bins, variants, folds, -1 if threads is None else threads, progress)
+    if policy:
+        from treespec.learning.policies.validation import search_keeping
+
+        found = search_keeping(policy, by_bins, variants, folds, n_threads, progress)
+        choices, variants = [choices[i] for i in found], [variants[i] for i in found]
+        validations = list(found.values())
+        searched = {name: list(dict.fromkeys(own[name] for own in choices)) for name in searched}
+    else:
+        n_jobs = -1 if threads is None else threads
+        validations = _search(by_bins, variants, folds, n_jobs, progress)
     ranking = sorted(
         range(len(variants)),
         key=lambda i: (float(f"{validations[i].loss:.10g}"), validations[i].leaves),

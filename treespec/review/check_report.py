@@ -1,6 +1,5 @@
 """The public ``check``."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -11,7 +10,7 @@ from treespec.model import Model
 from treespec.review.findings import Finding, Kind, findings
 from treespec.review.policies.claims import Verdict
 from treespec.review.policies.proving import verdict
-from treespec.review.policies.reading import read_policy, read_policy_file
+from treespec.review.policies.reading import read_given_policy
 from treespec.review.report import Report, json_row
 from treespec.spec import as_model
 
@@ -24,18 +23,15 @@ def check(
 ) -> "CheckReport":
     """Look for faults in a model or spec file, and prove or refute a policy for all inputs.
 
-    ``policy`` is a file's path, or a list of statements such as ``["never uses gender"]``.
+    ``policy`` is a file's path, or a list of statements such as ``["never uses gender"]``. By
+    default it is the one that the model was trained with, if any.
     ``ignore`` names kinds of fault to pass over: unreachable, needless, label, no-prediction.
     """
     model = as_model(model)
     ignored = [ignore] if isinstance(ignore, str) else list(ignore)
     for kind in ignored:
         check_choice("kind of fault", kind, get_args(Kind))
-    statements = []
-    if isinstance(policy, str | os.PathLike):
-        statements = read_policy_file(policy, model)
-    elif policy is not None:
-        statements = read_policy("\n".join(policy), model)
+    statements = read_given_policy(policy, model)
     found = [finding for finding in findings(model) if finding.kind not in ignored]
     return CheckReport(model, found, [verdict(model, statement) for statement in statements])
 

@@ -15,7 +15,8 @@ from treespec.spec.reader import MAX_BYTES
 def command(
     specs: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="The specs to check.")],
     policy: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Statements to prove, one on each line.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Statements to prove; by default, the spec's own."),
     ] = None,
     ignore: Annotated[
         list[str] | None,

@@ -49,6 +49,7 @@ def command(
     categorical: flags.Categorical = None,
     ordered: flags.Ordered = None,
     group: flags.Group = None,
+    policy: flags.Policy = None,
     weights: flags.Weights = None,
     class_weight: flags.ClassWeight = None,
     seed: flags.Seed = 0,
@@ -96,10 +97,10 @@ def command(
         cost=flags.costs(cost),
     )
     by_class, orders = flags.class_weights(class_weight), flags.orders(ordered)
-    roles = Roles(target, task, drop, keep, categorical, weights, by_class, orders, group)
+    roles = Roles(target, task, drop, keep, categorical, weights, by_class, orders, group, policy)
     flags.protect_outputs(data, output, results, plot)
     if wants_path := pruning_path or results or plot:
-        check_has_path(settings)
+        check_has_path(settings, policy)
 
     progress.describe(flags.GROWING)
     n_threads = thread_count(threads)

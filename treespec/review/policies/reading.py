@@ -1,11 +1,13 @@
 """Policy text -> statements about one model."""
 
 import json
+import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
 
-from treespec.errors import ModelError, SpecError, brief, suggest
+from treespec.errors import ModelError, OptionError, SpecError, brief, suggest
 from treespec.files import PathLike, read_bytes
 from treespec.model import Condition, Feature, Model, Region, Value
 from treespec.model.floats import above, below
@@ -49,6 +51,25 @@ _MONOTONE = re.compile(
     re.I,
 )
 _YES_OR_NO = ({"no", "yes"}, {"n", "y"}, {"false", "true"})
+
+
+def read_given_policy(policy: "PathLike | Iterable[str] | None", model: Model) -> list[Statement]:
+    """``policy`` is a file's path or a list of statements. None is the one that the model's
+    ``training`` records, if any."""
+    if isinstance(policy, str | os.PathLike):
+        return read_policy_file(policy, model)
+    source = "<policy>"
+    if policy is None:
+        policy, source = model.training.get("policy"), "the policy in the spec's training"
+        if policy is None:
+            return []
+    lines = list(policy) if isinstance(policy, Iterable) and not isinstance(policy, str) else None
+    if lines is None or not all(isinstance(line, str) for line in lines):
+        raise OptionError(
+            f"the policy is {brief(policy)}, but must be a list of statements, such as "
+            "['never uses gender']."
+        )
+    return read_policy("\n".join(lines), model, source)
 
 
 def read_policy_file(path: PathLike, model: Model) -> list[Statement]:

@@ -1,0 +1,1 @@
+"""Training that keeps a policy. ``growing.py`` explains the method."""

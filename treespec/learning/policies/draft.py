@@ -1,0 +1,245 @@
+"""A tree under construction, whose leaves know which others a policy compares them with."""
+
+import math
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from treespec.learning.dataset import Dataset
+from treespec.learning.grower.structures import Ints
+from treespec.learning.leaf_statistics import class_counts, means
+from treespec.learning.policies.constraints import Bound, Constraint, Link
+from treespec.learning.policies.limits import Limits, Prediction
+from treespec.learning.policies.policy_splits import Conditions, inputs_taken
+from treespec.model import Region
+from treespec.model.costs import Costs, best_class
+from treespec.prediction.routing import passing
+
+
+class Edge(NamedTuple):
+    """A leaf holds one row of some pair that ``link`` compares, and ``other`` holds the other."""
+
+    other: "Node"
+    link: Link
+    is_first: bool
+
+    def allows(self, own: Prediction) -> bool:
+        theirs = self.other.prediction
+        return self.link.allows(own, theirs) if self.is_first else self.link.allows(theirs, own)
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """A leaf, or a split once it has ``children``.
+
+    Attributes:
+        weight: That of its rows, in ``Dataset.weight_unit``.
+        observed: What its rows alone would predict; with no rows, what its parent's would.
+        prediction: What it predicts. Where that is not ``observed``, the leaf is overridden.
+        bounds, links: The constraints that speak of some of its region.
+        limits: What ``bounds`` allow.
+        edges: An ordered set, so that results do not depend on addresses in memory.
+    """
+
+    region: Region
+    depth: int
+    rows: Ints
+    weight: float
+    observed: Prediction
+    prediction: Prediction
+    bounds: list[Bound]
+    links: list[Link]
+    limits: Limits
+    edges: dict[Edge, None] = field(default_factory=dict)
+    conditions: Conditions = ()
+    children: Sequence["Node"] = ()
+
+    @property
+    def is_overridden(self) -> bool:
+        return self.weight > 0 and self.prediction != self.observed
+
+    def limits_among_neighbours(
+        self, own: Limits | None = None, ignored: Container["Node"] = ()
+    ) -> Limits:
+        """What it may predict while every other leaf stays as it is.
+
+        Args:
+            own: What to start from, in place of its ``limits``.
+        """
+        limits = own or self.limits
+        for other, link, is_first in self.edges:
+            if other not in ignored:
+                limits = link.narrowed(limits, limits.only(other.prediction), is_first)
+        return limits
+
+    def broken_edges(self) -> list[Edge]:
+        return [edge for edge in self.edges if not edge.allows(self.prediction)]
+
+
+class Draft:
+    """The tree starts as one leaf, which may not keep the constraints until it is settled.
+
+    Args:
+        rows: The training rows, which all lie in ``region``.
+        region: The inputs that the root stands for; all of them, unless this is a subtree.
+        exact_means: Work out means to the last digit, which takes longer.
+
+    Attributes:
+        leaves: An ordered set.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        rows: Ints,
+        constraints: Sequence[Constraint],
+        costs: Costs = None,
+        region: Region | None = None,
+        exact_means: bool = False,
+    ) -> None:
+        self.data, self.costs, self._exact_means = data, costs, exact_means
+        self.cells = {column.feature.name: column.cells for column in data.columns}
+        self.no_limits = Limits.none(len(data.classes or ()))
+        region = region or Region()
+        bounds = [c for c in constraints if isinstance(c, Bound) and region.intersect(c.region)]
+        links = [c for c in constraints if isinstance(c, Link) and region.intersect(c.scope.shared)]
+        width = len(self.no_limits.least)
+        unknown = Prediction(0, (1 / width,) * width)
+        self.root = self._node(region, 0, rows, unknown, bounds, links)
+        self.leaves = {self.root: None}
+
+    def children(self, node: Node, conditions: Conditions) -> list[Node]:
+        """The leaves that a split would make. The tree stays as it is until ``split``."""
+        feature = conditions[0].feature
+        cells, children = self.cells[feature.name][node.rows], []
+        for taken in inputs_taken(conditions):
+            region = node.region.restrict(taken)
+            assert region is not None
+            own = region.on(feature)
+            bounds = [b for b in node.bounds if not own.intersect(b.region.on(feature)).is_empty]
+            links = [
+                k for k in node.links if not own.intersect(k.scope.shared.on(feature)).is_empty
+            ]
+            rows = node.rows[passing(taken, cells)]
+            child = self._node(region, node.depth + 1, rows, node.observed, bounds, links)
+            for edge in node.edges:
+                other = edge.other.region
+                first, second = (region, other) if edge.is_first else (other, region)
+                if edge.link.joins(first, second, feature):
+                    child.edges[edge] = None
+            children.append(child)
+        for link in (link for link in node.links if link.feature.name == feature.name):
+            for one, other_child in permutations(children, 2):
+                if link.joins(one.region, other_child.region, feature):
+                    one.edges[Edge(other_child, link, True)] = None
+                    other_child.edges[Edge(one, link, False)] = None
+        return children
+
+    def split(self, node: Node, conditions: Conditions, children: Sequence[Node]) -> None:
+        self.remove(node)
+        node.conditions, node.children, node.rows = conditions, children, node.rows[:0].copy()
+        for child in children:
+            self.leaves[child] = None
+            for other, link, is_first in child.edges:
+                other.edges[Edge(child, link, not is_first)] = None
+
+    def remove(self, node: Node) -> None:
+        """Take a leaf out of the policy's reach, as when it stops being one."""
+        del self.leaves[node]
+        for other, link, is_first in node.edges:
+            del other.edges[Edge(node, link, not is_first)]
+        node.edges = {}
+
+    def nearest(self, node: Node, limits: Limits) -> Prediction:
+        """The prediction within ``limits`` that suits the leaf's rows best. There must be one."""
+        wanted = node.observed
+        if node.weight or not limits.are_probabilities:
+            return self.nearest_to(wanted, limits)
+        # A leaf with no rows is certain of its label where it may be, as in any other tree.
+        label, values = self.nearest_to(wanted, limits)
+        certain = certain_of(label, len(values))
+        return certain if limits.allows(certain) else Prediction(label, values)
+
+    def nearest_to(self, wanted: Prediction, limits: Limits) -> Prediction:
+        if limits.allows(wanted):
+            return wanted
+        values = limits.nearest_values(wanted.values)
+        allowed = [value if limits.labels >> at & 1 else -1.0 for at, value in enumerate(values)]
+        label = best_class(allowed, self.costs, wanted.label) if limits.are_probabilities else 0
+        return Prediction(label, values)
+
+    def distance(self, one: Prediction, other: Prediction) -> float:
+        """The squared distance between two predictions' values, in the grower's units."""
+        unit = self.data.target_scale[1]
+        return sum(((a - b) / unit) ** 2 for a, b in zip(one.values, other.values, strict=True))
+
+    def value_loss(self, node: Node, prediction: Prediction) -> float:
+        """The squared error that the prediction adds to that of the rows' own values."""
+        return node.weight * self.distance(node.observed, prediction)
+
+    def label_loss(self, node: Node, prediction: Prediction) -> float:
+        """The cost of the rows that the prediction gets wrong; the cheapest class costs 1."""
+        if self.data.classes is None:
+            return 0.0
+        costs = self.costs or (1.0,) * len(prediction.values)
+        at_stake = [share * cost for share, cost in zip(node.observed.values, costs, strict=True)]
+        return node.weight * (sum(at_stake) - at_stake[prediction.label]) / min(costs)
+
+    def override_loss(self, node: Node, prediction: Prediction) -> float:
+        """All that is lost by predicting this, and not what was observed."""
+        label_loss = self.label_loss(node, prediction) - self.label_loss(node, node.observed)
+        return self.value_loss(node, prediction) + label_loss
+
+    def relax(self, nodes: Iterable[Node]) -> Iterator[tuple[Node, Prediction]]:
+        """Bring overridden leaves as near to what was observed as their neighbours now allow, and
+        then those neighbours. Gives each leaf that changes, with its former prediction."""
+        waiting = {node: None for node in nodes if node.is_overridden}
+        while waiting:
+            node = next(iter(waiting))
+            del waiting[node]
+            old, limits = node.prediction, node.limits_among_neighbours()
+            new = self.nearest(node, limits)
+            is_nearer = self.override_loss(node, new) < self.override_loss(node, old) * (1 - 1e-6)
+            if is_nearer or new == node.observed:
+                node.prediction = new
+                waiting |= {edge.other: None for edge in node.edges if edge.other.is_overridden}
+                yield node, old
+
+    def _node(
+        self,
+        region: Region,
+        depth: int,
+        rows: Ints,
+        inherited: Prediction,
+        bounds: list[Bound],
+        links: list[Link],
+    ) -> Node:
+        data = self.data
+        weight = float(len(rows) if data.weights is None else data.whole_weights[rows].sum())
+        observed = self._observed(rows, weight) if len(rows) else inherited
+        limits = reduce(Limits.intersect, (bound.limits for bound in bounds), self.no_limits)
+        return Node(region, depth, rows, weight, observed, observed, bounds, links, limits)
+
+    def _observed(self, rows: Ints, weight: float) -> Prediction:
+        """Probabilities come from the very counts that the spec will hold, to the last bit."""
+        data, sizes = self.data, np.array([len(rows)])
+        if data.classes is not None:
+            counts = class_counts(data, rows, sizes)[0].tolist()
+            total = sum(counts)
+            return Prediction(best_class(counts, self.costs), tuple([n / total for n in counts]))
+        if self._exact_means:
+            return Prediction(0, (float(means(data, rows, sizes)[0]),))
+        centre, unit = data.target_scale
+        return Prediction(0, (centre + unit * (int(data.weighted_targets[rows].sum()) / weight),))
+
+
+def certain_of(label: int, n_classes: int) -> Prediction:
+    return Prediction(label, tuple(float(other == label) for other in range(n_classes)))
+
+
+def entropy(probabilities: Sequence[float]) -> float:
+    return -sum(share * math.log2(share) for share in probabilities if share)
