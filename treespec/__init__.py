@@ -19,6 +19,7 @@ _NAMES_BY_MODULE = {
     "explanations.paths": ["explain_paths"],
     "explanations.importances": ["importances"],
     "learning.pruning_paths": ["pruning_path"],
+    "learning.distilling": ["distill"],
     "learning.tuning": ["tune"],
     "learning.updating": ["update"],
     "learning.estimators": ["TreeClassifier", "TreeRegressor"],
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from treespec.explanations.paths import explain_paths as explain_paths
     from treespec.importers.importing import import_model as import_model
     from treespec.importers.nested_dict import to_dict as to_dict
+    from treespec.learning.distilling import distill as distill
     from treespec.learning.estimators import TreeClassifier as TreeClassifier
     from treespec.learning.estimators import TreeRegressor as TreeRegressor
     from treespec.learning.fitting import fit as fit

@@ -112,7 +112,12 @@ def _by_order(column: Column, last_codes: list[int], missing_branch: int) -> _Br
 
 
 def _by_presence(column: Column, members: list[int], missing_branch: int) -> _Branches:
-    return (anything(column.feature).with_missing(False), only_missing(column.feature)), (0, 1)
+    feature = column.feature
+    present = anything(feature).with_missing(False)
+    if feature.is_category and (column.cells == len(feature.values)).any():
+        # The grower counts unlisted values as missing, and "is not missing" would take them.
+        present = Membership(feature, feature.all_values_mask)
+    return (present, only_missing(feature)), (0, 1)
 
 
 def _by_subset(column: Column, members: list[int], missing_branch: int) -> _Branches:

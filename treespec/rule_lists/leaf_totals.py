@@ -7,6 +7,7 @@ from treespec.errors import OptionError
 from treespec.model import Model, Value
 from treespec.model.parsing import class_named
 from treespec.model.statistics import leaf_statistics
+from treespec.text.phrases import is_distilled
 
 if TYPE_CHECKING:
     from treespec.tables.table import Table
@@ -22,12 +23,14 @@ class LeafTotals(NamedTuple):
         known: How many of the rows have a known outcome or, if ``is_weighted``, their weight.
         sums: For each leaf, how many of those each class has, or else the total of their targets.
             None if no outcome is known.
+        is_estimated: Whether ``sums`` are what another model expects, and were not counted.
     """
 
     rows: Sequence[float]
     known: Sequence[float]
     sums: Sequence[Sequence[float]] | None
     is_weighted: bool = False
+    is_estimated: bool = False
 
 
 def training_totals(model: Model) -> LeafTotals | None:
@@ -43,7 +46,7 @@ def training_totals(model: Model) -> LeafTotals | None:
     is_weighted = any(leaves.is_weighted)
     if model.classes and not is_weighted:
         sums = [[*map(_whole_if_near, counts)] for counts in sums]
-    return LeafTotals(rows, [0, *known], [nothing, *sums], is_weighted)
+    return LeafTotals(rows, [0, *known], [nothing, *sums], is_weighted, is_distilled(model))
 
 
 def table_totals(model: Model, table: "Table") -> LeafTotals:

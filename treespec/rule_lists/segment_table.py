@@ -10,7 +10,7 @@ from treespec.text.escaping import csv_line, markdown_text
 from treespec.text.grids import markdown_grid, text_grid
 from treespec.text.json_document import json_document
 from treespec.text.numbers import amount_text, count_text, percent_text
-from treespec.text.phrases import Phrases, label_text, spell_each
+from treespec.text.phrases import Phrases, is_distilled, label_text, spell_each
 
 
 def _percent(fraction: float) -> str:
@@ -89,9 +89,11 @@ class SegmentTable(Listing):
         remarks = [self._heading()]
         if self.psi is not None:
             remarks.append(f"The population stability index (PSI) is {self.psi:.3f}.")
+        figures = "means" if self.positive is None else "positives and rates"
         if self.has_weighted_training:
-            figures = "means" if self.positive is None else "positives and rates"
             remarks.append(f"In training, the {figures} are weighted.")
+        if is_distilled(self.model):
+            remarks.append(f"In training, the {figures} are those that the followed model expects.")
         return [*remarks, self.assumption] if self.assumption else remarks
 
     def _heading(self) -> str:

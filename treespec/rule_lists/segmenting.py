@@ -129,7 +129,7 @@ def _figures(model: Model, totals: LeafTotals, code: int, order: list[int]) -> _
         columns["positives"], columns["rate"] = sums, rates
         columns["lift"] = [_ratio(rate, overall) for rate in rates]
         columns["capture"] = [_ratio(so_far, total) for so_far in accumulate(sums)]
-        if not totals.is_weighted:  # An interval needs counts of independent rows.
+        if not (totals.is_weighted or totals.is_estimated):  # An interval needs true counts.
             intervals = [
                 wilson_interval(positives, size) if size else (None, None)
                 for positives, size in zip(sums, known, strict=True)

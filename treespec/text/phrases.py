@@ -47,6 +47,9 @@ class Phrases:
         return title if output is None else f"{title}, for {label_text(output)}"
 
     def weighting(self) -> str:
+        """What a reader must know of the leaves' figures, if anything."""
+        if is_distilled(self._model) and self._model.classes:
+            return "Percentages are the mean probabilities of the model that this tree follows."
         if len(set(self._model.class_weights or ())) < 2:
             return ""
         return (
@@ -61,6 +64,11 @@ class Phrases:
             return ""
         context: dict[str, Any] = {"label": label_text, "number": number_text, "say": self}
         return fill("text/combining.j2", model=model, combine=model.combine, **context).strip()
+
+
+def is_distilled(model: Model) -> bool:
+    """Whether the leaves hold another model's predictions for their rows, and not true outcomes."""
+    return "fidelity" in model.training
 
 
 def support_text(
