@@ -96,3 +96,21 @@ def test_the_command_and_the_lists_say_whose_figures_they_are(cli, tmp_path):
     assert "mean probabilities" in cli("rules", small).out
     listed = cli("segments", small).out
     assert "followed model expects" in listed and "interval" not in listed
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "policy"),
+    [
+        (2, ["probability of 1 never rises as b rises", "when a <= -1, predict 1"]),
+        (3, ["never uses a"]),
+        (0, ["prediction never rises as b rises", "predict at most 0.5"]),
+    ],
+)
+def test_the_tree_keeps_a_policy_that_the_model_breaks(n_classes, policy):
+    forest, rows, _ = forest_and_rows(n_classes, n_rows=200)
+    model = treespec.import_model(forest)
+    assert not any(verdict.holds for verdict in treespec.check(model, policy).verdicts)
+    tree = treespec.distill(model, rows, max_leaves=8, policy=policy)
+    assert 1 < tree.tree.n_leaves <= 8
+    assert treespec.check(treespec.loads(treespec.dumps(tree)), policy).passed
+    assert sum(leaf.rows for _, leaf in tree.tree.leaves()) == len(rows)

@@ -17,6 +17,8 @@ from treespec.learning.dataset import Dataset
 from treespec.learning.folds import k_fold_split, shuffled
 from treespec.learning.grower.structures import Floats, Ints
 from treespec.learning.growing import grow
+from treespec.learning.policies.fitting import tree_keeping
+from treespec.learning.policies.policy import Policy
 from treespec.learning.pruning import within_limits
 from treespec.learning.settings import Settings
 from treespec.model import ClassLeaf, Feature, Leaf, Model, Value
@@ -45,6 +47,7 @@ def distill(
     max_leaves: int = 16,
     max_depth: int | None = None,
     min_samples_leaf: float | None = None,
+    policy: Any = None,
     threads: int | None = None,
 ) -> Model:
     """A single tree that follows a model on rows like those of ``data``, which needs no target.
@@ -57,6 +60,7 @@ def distill(
     Args:
         max_leaves, max_depth, min_samples_leaf: As in ``fit``. By default a leaf has at least a
             tenth of the rows of an average leaf.
+        policy: Statements that the tree must keep, as in ``fit``, even where the model does not.
     """
     teacher = as_model(model)
     settings = Settings(
@@ -70,9 +74,13 @@ def distill(
     )
     table = bind(teacher, data)
     warn_of_values(table, teacher)
-    lesson = _Lesson(teacher, table, settings, thread_count(threads))
+    lesson = _Lesson(teacher, table, settings, policy, thread_count(threads))
     student = lesson.student(np.arange(len(lesson.data)))
-    return replace(student, training={**student.training, "fidelity": lesson.fidelity()})
+    training = {**student.training, "fidelity": lesson.fidelity()}
+    if lesson.policy:
+        lesson.policy.prove(student)
+        training["policy"] = lesson.policy.texts
+    return replace(student, training=training)
 
 
 def _cost_of(teacher: Model) -> Any:
@@ -91,7 +99,9 @@ class _Lesson:
         answers: Shape (rows, outputs); the teacher's probabilities, or its one number.
     """
 
-    def __init__(self, teacher: Model, table: Table, settings: Settings, threads: int) -> None:
+    def __init__(
+        self, teacher: Model, table: Table, settings: Settings, policy: Any, threads: int
+    ) -> None:
         self._teacher, self._settings, self._threads = teacher, settings, threads
         if teacher.classes is None:
             targets = teacher.scorer.predict(table, threads)
@@ -103,10 +113,16 @@ class _Lesson:
                 answers /= answers.sum(axis=1, keepdims=True)
         rows = np.flatnonzero(np.isfinite(answers).all(axis=1))
         _check_enough(len(rows), table)
-        cells = [_column(f, read_column(table, f)[rows]) for f in teacher.used_features]
+        features = teacher.used_features
+        if policy is not None:  # It may name a feature that the teacher never tests.
+            features = tuple(
+                f for f in teacher.features.values() if f in features or f.name in table.names
+            )
+        cells = [_column(feature, read_column(table, feature)[rows]) for feature in features]
         self.data = Dataset.of(cells, targets[rows], teacher.classes, threads=threads)
         _check_enough(self.data.n_groups, table)
         self.answers: Floats = answers[rows]
+        self.policy = None if policy is None else Policy.for_data(policy, self.data, teacher.target)
 
     def student(self, rows: Ints) -> Model:
         """The tree that is grown on these rows."""
@@ -123,8 +139,11 @@ class _Lesson:
             labels, weights = np.arange(n_outputs).repeat(len(rows)), answers.clip(_LEAST_WEIGHT)
             data = Dataset.of(cells, labels, teacher.classes, weights, threads=self._threads)
             growing = replace(growing, min_gain=_LEAST_GAIN)
-        grown = grow(data, growing, threads=self._threads)
-        tree = assemble(grown, within_limits(grown, growing))
+        if self.policy:
+            tree, _ = tree_keeping(self.policy, self.policy.usable(data), growing, ccp_alpha=None)
+        else:
+            grown = grow(data, growing, threads=self._threads)
+            tree = assemble(grown, within_limits(grown, growing))
         if classes := teacher.classes:
             tree = tree.with_leaves(self._as_mean(leaf, classes) for _, leaf in tree.leaves())
         features = [column.feature for column in data.columns]
@@ -133,9 +152,11 @@ class _Lesson:
     def _as_mean(self, leaf: Leaf, classes: tuple[Value, ...]) -> Leaf:
         """A leaf's counts are sums of probabilities, and it has counted each row once a class."""
         assert isinstance(leaf, ClassLeaf) and leaf.rows is not None
-        proba = tuple(round(probability, _DIGITS) for probability in leaf.probabilities(classes))
-        label = classes[best_class(proba, class_costs(self._settings.cost, classes))]
-        return ClassLeaf(label, proba=proba, rows=leaf.rows // len(classes))
+        label, proba = leaf.predict, leaf.probabilities(classes)
+        if not self.policy:  # Rounding could carry a probability over a policy's bound.
+            proba = tuple(round(probability, _DIGITS) for probability in proba)
+            label = classes[best_class(proba, class_costs(self._settings.cost, classes))]
+        return ClassLeaf(label, proba=proba, rows=leaf.rows // len(classes), note=leaf.note)
 
     def fidelity(self) -> dict[str, float]:
         """How closely trees that are grown on most of the rows follow the teacher on the rest."""

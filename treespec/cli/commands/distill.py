@@ -29,6 +29,7 @@ def command(
     min_samples_leaf: Annotated[
         str | None, typer.Option(metavar="N", help="Fewest rows in a leaf, such as 20 or 2%.")
     ] = None,
+    policy: flags.Policy = None,
     threads: ThreadsOption = None,
     *,
     read: TableReader,
@@ -39,7 +40,7 @@ def command(
 
     Example: treespec distill boosted.yaml applicants.csv -o tree.yaml
     """
-    protect(output, spec, data, suffixes=SPEC_SUFFIXES)
+    protect(output, spec, data, policy, suffixes=SPEC_SUFFIXES)
     model = treespec.load(spec)
     progress.describe(flags.GROWING)
     student = treespec.distill(
@@ -50,6 +51,7 @@ def command(
         min_samples_leaf=None
         if min_samples_leaf is None
         else flags.number_or_word(min_samples_leaf),
+        policy=policy,
         threads=threads,
     )
     remark(fill("learning/distill.txt.j2", model=student).rstrip())
