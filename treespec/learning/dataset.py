@@ -1,7 +1,7 @@
 """Training data, typed and ready to grow any number of trees on any of its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,8 @@ from treespec.tables.table import Table
 
 # Fewer cells than this are done sooner by one thread than threads can be started.
 PARALLEL_CELLS = 200_000
+# A class is oversampled if its rows stand this many times as often as another class's.
+_OVERSAMPLED = 1.5
 _BLOCK_ROWS = 1 << 13
 
 
@@ -129,6 +131,24 @@ class Dataset:
     @cached_property
     def copies(self) -> Copies | None:
         return find_copies(self)
+
+    @cached_property
+    def without_oversampling(self) -> "Dataset":
+        """If some class has been copied much more than another, the same rows with each set of
+        copies weighing as one. Otherwise, this dataset itself."""
+        if self.classes is None or self.copies is None:
+            return self
+        rows = np.bincount(self.targets)
+        # Summed by how often a row stands, so that the order of the rows changes nothing.
+        by_count = np.argsort(self.copies.counts)
+        cases = np.bincount(self.targets[by_count], 1 / self.copies.counts[by_count])
+        rates = rows[rows > 0] / cases[rows > 0]
+        if rates.max() < _OVERSAMPLED * rates.min():
+            return self
+        weights = (1.0 if self.weights is None else self.weights) / self.copies.counts
+        reweighted = replace(self, weights=weights)
+        vars(reweighted).update(copies=self.copies, codes=self.codes)
+        return reweighted
 
     @property
     def fold_groups(self) -> Ints | None:

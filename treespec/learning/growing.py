@@ -38,6 +38,7 @@ def grow(
     A large tree is grown in pieces. Each call of the kernel leaves its larger descendants pending,
     and each of those becomes another call, on any thread, since their rows do not overlap.
     """
+    counted, data = data, as_grown(data, settings)
     n_rows = len(data if rows is None else rows)
     is_large = n_rows * len(data.columns) >= PARALLEL_CELLS
     threads = threads if is_large else 1
@@ -70,7 +71,13 @@ def grow(
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
-    return GrownTree(data, settings, *_joined(pieces), sample.order)
+    return GrownTree(counted, settings, *_joined(pieces), sample.order, data is not counted)
+
+
+def as_grown(data: Dataset, settings: Settings) -> Dataset:
+    """The data that splits are chosen on. Oversampling adds nothing to know, and would bend the
+    splits towards one class, so the default criterion undoes it. Leaves still count every row."""
+    return data.without_oversampling if settings.has_default_criterion else data
 
 
 def best_candidates(
@@ -78,6 +85,7 @@ def best_candidates(
 ) -> tuple[Any, NDArray[Any], Floats]:
     """The node that holds ``rows``, as a NODE; each column's best split of it, as a CANDIDATE; and
     each of those splits' threshold as in ``thresholds_at``, or NaN if it has none."""
+    data = as_grown(data, settings)
     params = kernel_params(data, settings, len(rows))._replace(max_depth=1)
     scratch = kernel_scratch(data, params, len(rows))
     scratch.candidates["gain"] = structures.NO_SPLIT
@@ -130,6 +138,7 @@ def value_charge(column: Column, settings: Settings) -> float:
 
 def root_chance_gain(data: Dataset, settings: Settings) -> tuple[float, float]:
     """``chance_gain`` for all the rows, and their weight."""
+    data = as_grown(data, settings)
     sample, params = _unsorted_sample(data, np.arange(len(data))), kernel_params(data, settings, 0)
     total = np.empty(structures.SUMS + max(params.n_classes, 1), np.int64)
     gain = chance_gain_of_rows.sized(len(data))(sample, params, total)

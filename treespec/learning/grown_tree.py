@@ -27,6 +27,8 @@ class GrownTree:
         nodes: Of ``structures.NODE``. Parents come before their children.
         members: The codes and branches of the splits by values, which ``nodes`` point into.
         order: The training rows, with each node's in one run.
+        is_reweighted: Whether it was grown with other weights than the data's. The statistics in
+            ``nodes`` then serve only to prune it.
     """
 
     data: Dataset
@@ -34,6 +36,7 @@ class GrownTree:
     nodes: NDArray[Any]
     members: Ints
     order: Ints
+    is_reweighted: bool = False
 
     @property
     def all_splits(self) -> NDArray[np.bool_]:
@@ -109,6 +112,13 @@ class GrownTree:
             yield self.summed_upwards(sums.reshape(-1, n_nodes))
 
     @cached_property
+    def weights(self) -> Floats:
+        """Shape (nodes,); each one's weight, in the dataset's ``weight_unit``."""
+        if not self.is_reweighted:
+            return self.nodes["weight"]
+        return np.asarray(sum(block.sum(axis=0) for block in self.class_weights()))
+
+    @cached_property
     def costs(self) -> Costs:
         return class_costs(self.settings.cost, self.data.classes)
 
@@ -124,11 +134,12 @@ class GrownTree:
 
     @cached_property
     def _decisions(self) -> tuple[Floats, Floats]:
-        if self.costs is None:
+        if self.costs is None and not self.is_reweighted:
             return self.nodes["value"].copy(), self.nodes["loss"].copy()
         labels, highest, total = np.zeros((3, len(self.nodes)))
         each_class = (weights for block in self.class_weights() for weights in block)
-        for label, (cost, weights) in enumerate(zip(self.costs, each_class, strict=True)):
+        costs = self.costs or [1.0] * len(self.data.classes or ())
+        for label, (cost, weights) in enumerate(zip(costs, each_class, strict=True)):
             at_stake = cost * weights
             labels[at_stake > highest] = label
             highest, total = np.maximum(highest, at_stake), total + at_stake

@@ -115,7 +115,7 @@ class HeldOut:
         tree = self.tree
         held_out = tree.class_weights(self._rows, self._ends)
         for trained, counts in zip(tree.class_weights(), held_out, strict=True):
-            yield trained / tree.nodes["weight"], counts * tree.data.weight_unit
+            yield trained / tree.weights, counts * tree.data.weight_unit
 
 
 def pruned_leaves(tree: GrownTree, splits: Mask, rows: Ints) -> Ints:

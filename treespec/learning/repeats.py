@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _EXPLAINED = 0.25
 # A pattern with over 100 rows, and over 2% of them all, is a common case and no copy.
 _COMMON_ROWS, _COMMON_FRACTION = 100, 0.02
-_NEGLIGIBLE = 0.01
+_NEGLIGIBLE = 0.02
 _FEWEST_PATTERNS_TO_TELL, _HARDLY_ANY, _MANY = 10, 0.05, 0.25
 
 
@@ -33,7 +33,7 @@ class Copies(NamedTuple):
 
     Attributes:
         groups: A number from 0 up that a row shares with its copies alone.
-        counts: How many times the row stands in the table, or 1 if its repeats are honest.
+        counts: How many times the row has been copied in all, or 1 if its repeats are honest.
     """
 
     groups: Ints
@@ -51,22 +51,30 @@ def find_copies(data: "Dataset") -> Copies | None:
     cases = pd.factorize(hashed_with(hashes, data.targets))[0]
     case_rows, case_sizes = _one_row_of_each(cases), np.bincount(cases)
     n_targets = np.bincount(patterns[case_rows])
-    if _are_negligible(data, case_rows):
+    if _are_negligible(data, case_rows, case_sizes, case_sizes):
         return None
     is_copied = (sizes > 1) & (sizes <= max(_COMMON_ROWS, _COMMON_FRACTION * len(data)))
     is_shared = n_targets[patterns[case_rows]] > 1
-    if data.classes is None or not _is_oversampled(
-        data.targets[case_rows], case_sizes, is_shared, len(sizes)
-    ):
+    oversampled: list[int] = []
+    if data.classes is not None:
+        labels = data.targets[case_rows]
+        oversampled = _oversampled_classes(labels, case_sizes, is_shared, len(sizes))
+    if oversampled:
+        # Honest repeats may lie among the copies, but the typical case has stood only once.
+        factors = np.ones(labels.max() + 1, np.int64)
+        factors[oversampled] = [np.median(case_sizes[labels == label]) for label in oversampled]
+        counts = np.where(case_sizes < 2 * factors[labels], case_sizes, factors[labels])
+    else:
         is_copied &= n_targets == 1
         _clear_explained(is_copied, data.columns, _one_row_of_each(patterns), distinct, sizes)
-    if not is_copied.any():
+        counts = np.where(is_copied[patterns[case_rows]], case_sizes, 1)
+    if _are_negligible(data, case_rows, case_sizes, counts):
         return None
     in_copies = is_copied[patterns]
     groups = pd.factorize(np.where(in_copies, patterns, len(sizes) + np.arange(len(data))))[0]
     if not groups.any():  # One pattern alone leaves nothing to learn by heart.
         return None
-    return Copies(groups, np.where(in_copies, case_sizes[cases], 1))
+    return Copies(groups, counts[cases])
 
 
 def _pattern_hashes(columns: Sequence["Column"], n_rows: int) -> Hashes | None:
@@ -87,10 +95,16 @@ def _cell_hashes(cells: NDArray[Any], position: int) -> Hashes:
     return hashed_with(np.full(len(cells), position * 0x9E3779B1, np.uint64), cells)
 
 
-def _are_negligible(data: "Dataset", case_rows: Ints) -> bool:
-    """Whether even the class with the most repeats has too few to sway a choice."""
-    labels = np.zeros(len(data), np.int16) if data.classes is None else data.targets
-    return bool((np.bincount(labels[case_rows]) >= (1 - _NEGLIGIBLE) * np.bincount(labels)).all())
+def _are_negligible(data: "Dataset", rows: Ints, sizes: Ints, counts: Ints) -> bool:
+    """Whether even the class with the most copies has too few to sway a choice.
+
+    Args:
+        rows, sizes, counts: Shape (cases,); one row of each, its number of rows, and how many
+            times those were copied.
+    """
+    labels = np.zeros(len(rows), np.int16) if data.classes is None else data.targets[rows]
+    n_copies = np.bincount(labels, sizes - sizes // counts)
+    return bool((n_copies <= _NEGLIGIBLE * np.bincount(labels, sizes)).all())
 
 
 def _one_row_of_each(numbers: Ints) -> Ints:
@@ -99,13 +113,13 @@ def _one_row_of_each(numbers: Ints) -> Ints:
     return rows
 
 
-def _is_oversampled(
+def _oversampled_classes(
     labels: NDArray[Any], sizes: Ints, is_shared: NDArray[np.bool_], n_patterns: int
-) -> bool:
-    """Whether some class comes in clumps: many patterns lack it, yet hardly any has it just once.
+) -> list[int]:
+    """The classes that come in clumps: many patterns lack one, yet hardly any has it just once.
 
     Chance does not do that, but a class that the features fully decide does. So it counts only if
-    the class mostly shares its patterns with others, or if another class often stands alone.
+    the class mostly shares its patterns with others, or if another class mostly has no repeats.
 
     Args:
         labels, sizes, is_shared: Shape (cases,); each case's class, its rows, and whether its
@@ -117,7 +131,8 @@ def _is_oversampled(
     )
     is_telling = n_cases >= _FEWEST_PATTERNS_TO_TELL
     is_clumped = is_telling & (single < _HARDLY_ANY) & (n_cases <= (1 - _MANY) * n_patterns)
-    return bool((is_clumped & ((shared > 0.5) | (single[is_telling] > _MANY).any())).any())
+    is_clumped &= (shared > 0.5) | (single[is_telling] > 0.5).any()
+    return np.flatnonzero(is_clumped).tolist()
 
 
 def _clear_explained(

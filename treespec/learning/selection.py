@@ -12,6 +12,8 @@ from treespec.learning.settings import Settings
 # For accuracy and errors, the smallest tree wins among those within this many standard errors of
 # the best.
 _STANDARD_ERRORS = 1.5
+# As a fraction of what the best tree gains over a single leaf, and of what it still loses.
+_NEXT_TO_NOTHING = 0.01
 _TIE = 1e-9
 
 
@@ -23,36 +25,47 @@ def smallest_good(means: Floats, errors: Floats, leaves: Floats) -> int:
         leaves: Shape (folds, alphas).
     """
     best = int(means.argmin())
-    good_enough = means[best] + abs(means[best]) * _TIE + _STANDARD_ERRORS * errors[best]
-    last = int(np.flatnonzero(means <= good_enough)[-1])
-    # Many alphas in a row may give the folds the same trees; the middle one is the safest.
-    same = np.flatnonzero((leaves == leaves[:, [last]]).all(axis=0))
-    return int(same[len(same) // 2])
+    return _smallest_within(_STANDARD_ERRORS * errors[best], means, leaves)
 
 
-def nearest_good(means: Floats, losses: Floats, alphas: Floats, expected: float) -> int:
+def nearest_good(
+    means: Floats, losses: Floats, leaves: Floats, alphas: Floats, expected: float
+) -> int:
     """The position of the alpha nearest to ``expected``, of those that the folds cannot tell from
     the best: they lose at most one standard error of the difference more.
 
     The lowest point of a cross-validated curve is mostly noise, so theory decides where it is flat.
+    A higher alpha wins if it gives up next to nothing, which keeps the trees of large tables small.
 
     Args:
-        means: Shape (alphas,); the mean loss.
-        losses: Shape (folds, alphas); each fold's.
+        means: Shape (alphas,); the mean loss. The last alpha leaves only the root.
+        losses, leaves: Shape (folds, alphas); each fold's.
     """
     best = int(means.argmin())
     errors = standard_errors(losses - losses[:, [best]])
     good = np.flatnonzero(means <= means[best] + errors + _TIE)
-    return int(good[abs(np.log(alphas[good] / max(expected, alphas[0]))).argmin()])
+    nearest = int(good[abs(np.log(alphas[good] / max(expected, alphas[0]))).argmin()])
+    gained = means[-1] - means[best]
+    if gained <= _TIE:
+        return nearest
+    slack = _NEXT_TO_NOTHING * max(0.0, min(gained, means[best]))
+    return max(nearest, _smallest_within(slack + _TIE, means, leaves))
+
+
+def _smallest_within(slack: float, means: Floats, leaves: Floats) -> int:
+    last = int(np.flatnonzero(means <= means.min() + abs(means.min()) * _TIE + slack)[-1])
+    # Many alphas in a row may give the folds the same trees; the middle one is the safest.
+    same = np.flatnonzero((leaves == leaves[:, [last]]).all(axis=0))
+    return int(same[len(same) // 2])
 
 
 def expected_alpha(data: Dataset, settings: Settings) -> float:
     """The penalty for a leaf by the Bayesian information criterion.
 
     Each parameter pays the log of the number of cases, times what one gains by chance. A split has
-    a threshold, and a probability for each class but one. Past four classes it seldom moves more.
+    a feature, a threshold and a probability, or among more than two classes about two of those.
     """
-    n_parameters = min(len(data.classes or ()), 4)
+    n_parameters = 3 if len(data.classes or ()) <= 2 else 4
     gain, weight = root_chance_gain(data, settings)
     return n_parameters * math.log(data.n_cases) * gain / weight
 

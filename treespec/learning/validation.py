@@ -215,7 +215,7 @@ def select_alpha(
     if alphas is None or len(alphas) == 1:
         chosen = 0
     elif settings.wants_probabilities:
-        chosen = nearest_good(means, losses, alphas, expected_alpha(data, settings))
+        chosen = nearest_good(means, losses, leaves, alphas, expected_alpha(data, settings))
     else:
         chosen = smallest_good(means, standard_errors(losses), leaves)
     return CrossValidation(
