@@ -1,5 +1,5 @@
-"""Standalone code and SQL. Routing comes from the model's lowering, and syntax from templates."""
+"""Standalone code and SQL, whose syntax comes from templates; PMML, ONNX and workbooks."""
 
-from treespec.codegen.rendering import export, languages
+from treespec.codegen.rendering import export, languages, targets
 
-__all__ = ["export", "languages"]
+__all__ = ["export", "languages", "targets"]

@@ -5,12 +5,13 @@ import traceback
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
 import jinja2
 
 from treespec.codegen.entry_points import entry_points
 from treespec.codegen.expressions import Expressions
+from treespec.codegen.file_formats import FORMAT_SUFFIXES, target_of, writer
 from treespec.codegen.literals import Escaper, check_no_zero, is_exact_decimal
 from treespec.codegen.names import Names
 from treespec.codegen.output_stage import Arithmetic, OutputStage
@@ -32,6 +33,15 @@ def languages() -> list[str]:
     return sorted(path.stem for path in (TEMPLATES / "code").glob("[!_]*.j2"))
 
 
+def targets() -> list[str]:
+    """All that ``export`` writes: the languages, and then the file formats."""
+    return [*languages(), *FORMAT_SUFFIXES]
+
+
+@overload
+def export(model: "Model | PathLike", to: Literal["onnx", "xlsx"], **options: Any) -> bytes: ...
+@overload
+def export(model: "Model | PathLike", to: str | None = None, **options: Any) -> str: ...
 def export(
     model: "Model | PathLike",
     to: str | None = None,
@@ -39,19 +49,27 @@ def export(
     template: "PathLike | None" = None,
     path: "PathLike | None" = None,
     **options: Any,
-) -> str:
-    """The model as source code in the language ``to``, or from your own jinja2 ``template``.
+) -> str | bytes:
+    """The model in the language or format ``to``, or from your own jinja2 ``template``. "onnx" and
+    "xlsx" give bytes, and all others text.
 
-    ``path`` is where you mean to keep the code, for languages that tie names to files; nothing is
-    written there. The ``options`` belong to the template: SQL takes ``dialect``, ``table``,
-    ``columns``, ``proba`` and ``expression``, and most languages take ``name``.
+    ``path`` is where you mean to keep it; nothing is written there. Its suffix may stand in for
+    ``to``, and some languages tie names to files. The ``options`` belong to the target: SQL takes
+    ``dialect``, ``table``, ``columns``, ``proba`` and ``expression``, and most languages take
+    ``name``. The formats take ``columns``, and "xlsx" also ``rows`` and ``proba``.
     """
     model = as_model(model)
+    if to is None and template is None and path is not None:
+        to = target_of(path)
     if (to is None) == (template is None):
         raise OptionError(
-            f"give either a language (--to {'|'.join(languages())}) or a template (--template)."
+            f"give either a language (--to {'|'.join(targets())}) or a template (--template)."
         )
     asked = _Options({key: value for key, value in options.items() if value is not None})
+    if to is not None and to in FORMAT_SUFFIXES:
+        write = writer(to, asked)
+        asked.check_all_known(to)
+        return write(model)
     context = {
         **_TOOLS,
         "model": model.guarded,
@@ -63,7 +81,7 @@ def export(
         "file_stem": None if path is None else Path(path).stem,
     }
     if template is None:
-        check_choice("language", to, languages())
+        check_choice("language", to, targets())
         text = environment().get_template(f"code/{to}.j2").render(context)
     else:
         text = _render_own(Path(template), context)

@@ -48,5 +48,19 @@ class PiecewiseCalibration:
         if not all(low <= high for low, high in pairwise((0, *probabilities, 1))):
             raise ModelError("a calibration's probabilities must lie from 0 to 1, and never fall.")
 
+    @property
+    def slopes(self) -> list[float]:
+        """Of the line from each point to the next."""
+        slopes = []
+        points = zip(self.scores, self.probabilities, strict=True)
+        for (start, low), (stop, high) in pairwise(points):
+            slopes.append((high - low) / (stop - start))
+            if math.isinf(slopes[-1]):
+                raise ModelError(
+                    f"the calibration's scores {start} and {stop} are too close for a line "
+                    "between them. Remove one."
+                )
+        return slopes
+
 
 Calibration: TypeAlias = SigmoidCalibration | PiecewiseCalibration

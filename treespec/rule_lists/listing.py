@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from treespec.errors import OptionError, check_choice
 from treespec.files import PathLike, check_suffix, write_file
+from treespec.text.xlsx import Column, Sheet, xlsx_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +65,7 @@ class Listing(ABC):
             format = FORMAT_OF_SUFFIX.get(Path(path).suffix.lower(), "text")
         if format == "xlsx":
             check_suffix(path, [".xlsx"])
-        write_file(path, self._workbook() if format == "xlsx" else self.format(format))
+        write_file(path, xlsx_bytes([self.sheet()]) if format == "xlsx" else self.format(format))
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows and columns of the CSV format."""
@@ -72,15 +73,14 @@ class Listing(ABC):
 
         return pd.DataFrame(list(self.cells()), columns=self.columns)
 
-    def _workbook(self) -> bytes:
-        from treespec.text.xlsx import Column, Sheet, xlsx_bytes
-
+    def sheet(self) -> Sheet:
+        """The table as a sheet of a workbook."""
         looks = {
             position: Column(number_format=_NUMBER_FORMATS.get(name))
             for position, name in enumerate(self.columns)
         }
         rows = [self.columns, *self._sheet_cells()]
-        return xlsx_bytes([Sheet(self._sheet_name, rows, looks, notes=self.remarks())])
+        return Sheet(self._sheet_name, rows, looks, notes=self.remarks())
 
     def _sheet_cells(self) -> Iterable[Sequence[Any]]:
         return self.cells()

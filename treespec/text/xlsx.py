@@ -56,6 +56,7 @@ class Column(NamedTuple):
     width: float | None = None
     number_format: str | None = None
     fill: str | None = None
+    is_centred: bool = False
     is_hidden: bool = False
 
 
@@ -70,8 +71,8 @@ class Sheet:
         columns: By position from 0, for those that are not plain.
         notes: Lines of text below the table, after an empty row.
         alerts: For ranges such as ``A2:C9``, a formula that turns a cell red while it is true.
-        input_column: The columns before this one stay in view, and the cursor starts below its
-            header.
+        frozen_columns: How many columns stay in view.
+        cursor: The row and column, from 0, of the cell that is selected at first.
     """
 
     name: str
@@ -79,7 +80,9 @@ class Sheet:
     columns: Mapping[int, Column] = field(default_factory=dict)
     notes: Sequence[str] = ()
     alerts: Sequence[tuple[str, str]] = ()
-    input_column: int = 0
+    frozen_columns: int = 0
+    cursor: tuple[int, int] = (0, 0)
+    is_hidden: bool = False
 
 
 def xlsx_bytes(sheets: Iterable[Sheet], names: Mapping[str, str] | None = None) -> bytes:
@@ -133,7 +136,8 @@ def _write_sheet(book: Any, sheet: Sheet) -> None:
         widths.append(column.width or _fitting_width(sheet.rows, position))
         wraps = widths[-1] == _WIDEST
         looks = {"num_format": column.number_format, "bg_color": column.fill}
-        styles.append(style(valign="top", text_wrap=wraps, **looks))
+        align = "center" if column.is_centred else None
+        styles.append(style(align=align, valign="top", text_wrap=wraps, **looks))
         # Rows that a person adds get the column's number format, but not its colour.
         added = style(num_format=column.number_format)
         page.set_column(position, position, widths[-1], added, {"hidden": column.is_hidden})
@@ -148,8 +152,10 @@ def _write_sheet(book: Any, sheet: Sheet) -> None:
     for cells, formula in sheet.alerts:
         red = style(bg_color="#FFC7CE", font_color="#9C0006")
         page.conditional_format(cells, {"type": "formula", "criteria": formula, "format": red})
-    page.freeze_panes(1, sheet.input_column)
-    page.set_selection(1, sheet.input_column, 1, sheet.input_column)
+    page.freeze_panes(1, sheet.frozen_columns)
+    page.set_selection(*sheet.cursor, *sheet.cursor)
+    if sheet.is_hidden:
+        page.hide()
     page.set_landscape()
     page.fit_to_pages(1, 0)
 

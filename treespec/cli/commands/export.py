@@ -1,22 +1,27 @@
 import codecs
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import treespec
+from treespec.cli import progress
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
-from treespec.codegen import languages
+from treespec.codegen import targets
+from treespec.codegen.file_formats import BINARY_FORMATS, FORMAT_SUFFIXES, WORKBOOK_ROWS, target_of
 from treespec.codegen.sql.dialects import DIALECTS
 from treespec.errors import OptionError, brief
-from treespec.files import read_bytes
+from treespec.files import read_bytes, write_file
 
 
 def command(
     spec: SpecArgument,
     to: Annotated[
         str | None,
-        typer.Option(metavar="LANGUAGE", help=f"One of {', '.join(languages())}."),
+        typer.Option(
+            metavar="TARGET", help=f"One of {', '.join(targets())}.", show_default="by -o's suffix"
+        ),
     ] = None,
     template: Annotated[
         Path | None,
@@ -41,24 +46,37 @@ def command(
     ] = None,
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="FEATURE=COLUMN", help="SQL: read a feature from another column."),
+        typer.Option(
+            metavar="FEATURE=COLUMN",
+            help="SQL, PMML, ONNX, xlsx: read a feature from another column.",
+        ),
     ] = None,
     proba: Annotated[
-        bool, typer.Option("--proba", help="SQL: add each class's probability.")
+        bool, typer.Option("--proba", help="SQL, xlsx: add each class's probability.")
     ] = False,
     expression: Annotated[
         bool, typer.Option("--expression", help="SQL: a bare expression, for dbt or a view.")
     ] = False,
+    rows: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="xlsx: rows that have formulas.", show_default=str(WORKBOOK_ROWS)
+        ),
+    ] = None,
 ) -> None:
-    """Write a model as code that needs no library, or as SQL.
+    """Write a model as code that needs no library, SQL, PMML, ONNX or a workbook.
 
     Example: treespec export tree.yaml --to python -o tree.py
     """
     if check and output is None:
         raise OptionError("--check needs the file to compare with. Name it with -o.")
+    if to is None and template is None and output is not None:
+        to = target_of(output)
     if not check:
-        protect(output, spec, template)
-    text = treespec.export(
+        protect(output, spec, template, suffixes=FORMAT_SUFFIXES.get(to or ""))
+    if to in BINARY_FORMATS and output is None and sys.stdout.isatty():
+        raise OptionError(f"a terminal cannot show .{to}. Name a file with -o.")
+    content: str | bytes = treespec.export(
         treespec.load(spec),
         to,
         template=template,
@@ -69,13 +87,25 @@ def command(
         columns=dict(map(_pair, column)) if column else None,
         proba=proba or None,
         expression=expression or None,
+        rows=rows,
     )
     if not check or output is None:
-        emit(text, output)
-    elif not _holds(output, text):
+        _deliver(content, output)
+    elif not _holds(output, content):
         state = f"no longer matches {spec}" if output.exists() else "does not exist"
         remark(f"{output} {state}. Run the same command without --check to write it.")
         raise typer.Exit(1)
+
+
+def _deliver(content: str | bytes, output: Path | None) -> None:
+    if isinstance(content, str):
+        emit(content, output)
+    elif output is None:
+        progress.stop()
+        sys.stdout.buffer.write(content)
+    else:
+        write_file(output, content)
+        remark(f"Wrote {output}")
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -85,9 +115,11 @@ def _pair(text: str) -> tuple[str, str]:
     return feature, column
 
 
-def _holds(path: Path, text: str) -> bool:
+def _holds(path: Path, content: str | bytes) -> bool:
     """Git and editors may add a byte order mark or change line ends; neither is a difference."""
     if not path.exists():
         return False
+    if isinstance(content, bytes):
+        return read_bytes(path) == content
     found = read_bytes(path).removeprefix(codecs.BOM_UTF8)
-    return found.replace(b"\r\n", b"\n") == text.encode().replace(b"\r\n", b"\n")
+    return found.replace(b"\r\n", b"\n") == content.encode().replace(b"\r\n", b"\n")

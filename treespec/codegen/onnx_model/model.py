@@ -1,0 +1,150 @@
+"""The graph's inputs and outputs, and the trees between them."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treespec.codegen.input_columns import check_doubles, check_empty_text, input_columns
+from treespec.codegen.onnx_model.graph import (
+    DOUBLE,
+    INT64,
+    STRING,
+    Graph,
+    element_type,
+    ints,
+    new_model,
+)
+from treespec.codegen.onnx_model.scores import Scores
+from treespec.codegen.onnx_model.totals import Totals
+from treespec.codegen.onnx_model.trees import FIRST_CODE, TwoWayTrees
+from treespec.errors import ModelError
+from treespec.model import Feature, Model, ScoreLeaf, Tree
+from treespec.model.arrays import Forest
+from treespec.prediction import leaf_values
+from treespec.prediction.output_columns import PREDICTION, distinct_columns
+
+_ROWS = "rows"
+
+
+def onnx_bytes(model: Model, columns: Mapping[str, str] | None = None) -> bytes:
+    """``columns`` gives features' inputs other names."""
+    check_doubles(model)
+    check_empty_text(model, "ONNX")
+    names = input_columns(model, columns)
+    wanted = ["label", "probabilities"] if model.classes else [PREDICTION]
+    outputs = distinct_columns(wanted, taken=names.values())
+    proto, graph = new_model({*names.values(), *outputs}, model.note)
+    for name, feature in model.features.items():
+        graph.input(names[name], STRING if feature.kind == "text" else DOUBLE, [_ROWS, 1])
+
+    model = _with_every_class_fed(model.guarded)
+    # Even a model that tests nothing needs a column, to know how many rows there are.
+    features = model.used_features or tuple(model.features.values())[:1]
+    rows = _matrix(graph, features, names)
+    forest = Forest.of(model.trees, features)
+    totals = _totals(model, forest)
+    can_abstain = totals.trees.can_abstain or any(tree.has_null_leaves for tree in model.trees)
+    if model.classes is None:
+        number = Scores(model, graph, rows, totals, can_abstain).number()
+        prediction = graph.op("Reshape", number, ints(-1))
+        graph.output(graph.renamed(prediction, outputs[0]), DOUBLE, [_ROWS])
+        return bytes(proto.SerializeToString())
+
+    labels = _labels(model, can_abstain)
+    if model.combine is None:
+        winner = _leaf_numbers(graph, rows, totals)
+        probabilities = graph.op("Gather", totals.values, winner)
+        labels = labels[leaf_values.labels(model, forest).table[:, 0].astype(int)]
+    else:
+        winner, probabilities = Scores(model, graph, rows, totals, can_abstain).classes()
+        if can_abstain:
+            is_nan = graph.op("IsNaN", graph.op("Gather", probabilities, np.array(0), axis=1))
+            winner = graph.op("Where", is_nan, np.array(len(model.classes)), winner)
+    label = graph.op("Gather", labels, winner)
+    graph.output(graph.renamed(label, outputs[0]), labels.dtype, [_ROWS])
+    graph.output(graph.renamed(probabilities, outputs[1]), DOUBLE, [_ROWS, len(model.classes)])
+    proto.metadata_props.add(key="classes", value=json.dumps(model.classes, ensure_ascii=False))
+    return bytes(proto.SerializeToString())
+
+
+def _with_every_class_fed(model: Model) -> Model:
+    """The model with a tree that adds 0 for each class that has none, to hold its base."""
+    fed = {tree.output for tree in model.trees}
+    if None in fed or len(fed) == model.outputs.width:
+        return model
+    idle = [Tree((ScoreLeaf((0.0,)),), label) for label in model.classes or () if label not in fed]
+    trees = [*model.trees, *idle]
+    return Model(trees, model.features, model.classes, combine=model.combine, check=False)
+
+
+def _matrix(graph: Graph, features: tuple[Feature, ...], names: Mapping[str, str]) -> str:
+    """The inputs side by side as doubles: categories as codes, and missing values as NaN."""
+    if not features:
+        return graph.op("Identity", np.zeros((1, 1)))
+    columns = [
+        _codes(graph, feature, names[feature.name]) if feature.is_category else names[feature.name]
+        for feature in features
+    ]
+    matrix = graph.op("Concat", *columns, axis=1) if len(columns) > 1 else columns[0]
+    if not any(feature.missing_span for feature in features):
+        return matrix
+    first, last = np.array([feature.missing_span or (np.nan, np.nan) for feature in features]).T
+    is_missing = graph.op(
+        "And", graph.op("GreaterOrEqual", matrix, first), graph.op("LessOrEqual", matrix, last)
+    )
+    return graph.op("Where", is_missing, np.nan, matrix)
+
+
+def _codes(graph: Graph, feature: Feature, column: str) -> str:
+    is_text = feature.kind == "text"
+    codes: dict[Any, float] = {value: FIRST_CODE + code for value, code in feature.codes.items()}
+    codes["" if is_text else np.nan] = np.nan
+    return graph.op(
+        "LabelEncoder",
+        column,
+        keys_tensor=np.array(list(codes), STRING if is_text else DOUBLE),
+        values_tensor=np.array(list(codes.values()), DOUBLE),
+        default_tensor=np.array([FIRST_CODE + len(feature.values)], DOUBLE),
+    )
+
+
+def _totals(model: Model, forest: Forest) -> Totals:
+    """The leaves' scores. Each output's base goes into the first tree that feeds it, which
+    rounds just as adding it first does."""
+    values, _, first_outputs, widths, base = leaf_values.scores(model, forest)
+    n_trees, width = len(model.trees), model.outputs.width
+    sizes = [tree.n_leaves for tree in model.trees]
+    tree_of_leaf = np.append(np.repeat(np.arange(n_trees), sizes), n_trees - 1)
+    if widths.min() < widths.max():  # Trees for one class stand among trees for all.
+        own = np.flatnonzero(widths[tree_of_leaf[:-1]] == 1)
+        scores, values[own] = values[own, 0], 0.0
+        values[own, first_outputs[tree_of_leaf[own]]] = scores
+        first_outputs, widths = np.zeros_like(first_outputs), np.full_like(widths, width)
+    starts = np.cumsum([0, *sizes])
+    for output in np.flatnonzero(base).tolist():
+        tree = np.argmax((first_outputs <= output) & (output < first_outputs + widths))
+        values[starts[tree] : starts[tree + 1], output - first_outputs[tree]] += base[output]
+    return Totals(TwoWayTrees(forest), values, first_outputs, tree_of_leaf, width)
+
+
+def _leaf_numbers(graph: Graph, rows: str, totals: Totals) -> str:
+    """Each row's leaf in a single tree, shape (rows,)."""
+    numbers = np.arange(float(len(totals.values)))
+    found = totals.trees.add_up(graph, rows, numbers, totals.tree_of_leaf, width=1)
+    return graph.op("Reshape", graph.op("Cast", found, to=element_type(INT64)), ints(-1))
+
+
+def _labels(model: Model, can_abstain: bool) -> NDArray[Any]:
+    """The classes, and then what stands for no prediction if a row can get none."""
+    classes = list(model.classes or ())
+    if isinstance(classes[0], str):
+        if can_abstain and "" in classes:
+            raise ModelError(
+                "a class is named '', but in ONNX the empty string is the label of rows that get "
+                "no prediction. Rename the class."
+            )
+        return np.array([*classes, ""], STRING)
+    return np.array([*classes, np.nan], DOUBLE) if can_abstain else np.array(classes)

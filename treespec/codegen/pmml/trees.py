@@ -1,0 +1,93 @@
+"""A tree as PMML's Nodes."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from treespec.codegen.pmml.fields import FALSE, TRUE, Fields
+from treespec.codegen.pmml.markup import spelled
+from treespec.errors import ModelError
+from treespec.model import ClassLeaf, Leaf, NoPrediction, Split, Tree, Value
+from treespec.model.floats import number_text
+
+# A leaf's attributes, each after a space, and what follows its predicate.
+LeafParts = tuple[str, str]
+
+_DEEPEST_INDENT = 12
+_NO_CHILD = f"<Node>{FALSE}</Node>"
+
+
+def tree_nodes(
+    tree: Tree, fields: Fields, parts_of: Callable[[Leaf], LeafParts], root: str = TRUE
+) -> str:
+    """The root Node, with a line for each node below it.
+
+    A row takes the first child whose predicate is true, and gets no prediction if none is. So a
+    branch to no prediction is left out. Where none is left out, the branch for missing values
+    comes last and takes whatever remains.
+    """
+    nodes, lines = list(tree.nodes), []
+    has_null_leaves, predicate_of = tree.has_null_leaves, fields.predicate
+    pending: list[str | tuple[int, str, str]] = [(0, root, "")]
+    while pending:
+        if isinstance(step := pending.pop(), str):
+            lines.append(step)
+            continue
+        index, predicate, margin = step
+        node = nodes[index]
+        if isinstance(node, NoPrediction):  # Only a root.
+            lines.append(f"<Node>{predicate}{_NO_CHILD}</Node>")
+        elif not isinstance(node, Split):
+            attributes, content = parts_of(node)
+            lines.append(f"{margin}<Node{attributes}>{predicate}{content}</Node>")
+        else:
+            every = node.destinations()
+            kept = [(condition, child) for condition, child in every if child is not None]
+            if has_null_leaves:
+                kept = [branch for branch in kept if not isinstance(nodes[branch[1]], NoPrediction)]
+            lines.append(f"{margin}<Node>{predicate}{'' if kept else _NO_CHILD}")
+            pending.append(f"{margin}</Node>")
+            inner = margin + " " if len(margin) < _DEEPEST_INDENT else margin
+            if len(kept) == len(every):
+                pending += [(child, TRUE, inner) for taken, child in kept if taken.missing]
+                kept = [branch for branch in kept if not branch[0].missing]
+            pending += [(child, predicate_of(taken), inner) for taken, child in reversed(kept)]
+    return "\n".join(lines)
+
+
+def number_parts(number: float, leaf: Leaf) -> LeafParts:
+    return f' score="{number_text(number)}"{_record_count(leaf.n_rows)}', ""
+
+
+def class_parts(classes: Sequence[Value], is_vote: bool) -> Callable[[Leaf], LeafParts]:
+    """Makes a function that writes a leaf's class and distribution. A vote is certain."""
+    labels = {label: spelled(label) for label in classes}
+    starts = [f'<ScoreDistribution value="{label}" recordCount="' for label in labels.values()]
+
+    def parts_of(leaf: Leaf) -> LeafParts:
+        assert isinstance(leaf, ClassLeaf)
+        if is_vote:
+            leaf = ClassLeaf(leaf.predict, rows=leaf.rows)
+        shares = leaf.probabilities(tuple(classes))
+        label = classes[shares.index(max(shares))] if leaf.predict is None else leaf.predict
+        attributes = f' score="{labels[label]}"{_record_count(leaf.n_rows)}'
+        if leaf.counts and any(leaf.counts):
+            ends = [f'{number_text(count)}"/>' for count in leaf.counts]
+        else:
+            _check_total(shares)
+            size = leaf.n_rows or 1
+            ends = [f'{number_text(p * size)}" probability="{number_text(p)}"/>' for p in shares]
+        return attributes, "".join(map(str.__add__, starts, ends))
+
+    return parts_of
+
+
+def _record_count(rows: float | None) -> str:
+    return "" if rows is None else f' recordCount="{number_text(rows)}"'
+
+
+def _check_total(shares: Sequence[float]) -> None:
+    if not math.isclose(total := sum(shares), 1, rel_tol=1e-12):
+        raise ModelError(
+            f"a leaf's proba adds up to {number_text(total)}, and PMML's engines would rescale it. "
+            "Make it add up to 1, or give counts."
+        )
