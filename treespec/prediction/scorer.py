@@ -1,6 +1,6 @@
 """Predictions for tables and single rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from treespec.model import Model
 from treespec.model.arrays import Floats, Forest
 from treespec.model.columns import NO_PREDICTION
 from treespec.model.guards import GUARD
+from treespec.model.outcomes import Effect
 from treespec.prediction import leaf_values
 from treespec.prediction.engine import Engine, Job
 from treespec.prediction.flat import END, flatten
@@ -89,6 +90,16 @@ class Scorer:
         totals = self._scores.row_walk.totals_of_a_lone_row(self._row_reader.cells(rows))
         return np.array(self._linked(totals))
 
+    def effect(self, row: Mapping[str, Any]) -> Effect:
+        """One made-up row's decision and probabilities, with no warning and no compiler."""
+        classes, cells = self._model.classes, self._quiet_reader.cells(row)
+        measures = tuple(map(float, self._linked(self._scores.row_walk.totals(cells))))
+        if measures[0] != measures[0]:
+            return None, ()
+        if classes is None:
+            return measures[0], ()
+        return classes[int(self._class_code(self._classes.row_walk.totals(cells)))], measures
+
     def predict(self, rows: Any, threads: int | None = None) -> NDArray[Any]:
         """Shape (rows,). Labels keep their own dtype, unless some row has no prediction."""
         if (classes := self._model.classes) is None:
@@ -114,6 +125,10 @@ class Scorer:
     def end_nodes(self, rows: Any, threads: int | None) -> NDArray[np.int32]:
         shape = (len(self._model.trees),)
         return self._fill(rows, shape, np.int32, self._nodes, lambda totals: totals, threads)
+
+    @cached_property
+    def _quiet_reader(self) -> RowReader:
+        return RowReader(self._model.used_features, warns=False)
 
     @cached_property
     def _scores(self) -> Job:

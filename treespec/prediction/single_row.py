@@ -34,12 +34,12 @@ class RowReader:
     """Reads rows for one model. It warns of each column's unlisted values once, so that a service
     that predicts row by row does not fill its log."""
 
-    def __init__(self, features: Sequence[Feature]) -> None:
+    def __init__(self, features: Sequence[Feature], warns: bool = True) -> None:
         self._names = names = [feature.name for feature in features]
         self._values: Any = itemgetter(*names) if names[1:] else lambda row: [row[n] for n in names]
         self._readings = [(feature, _text_codes(feature)) for feature in features]
         self._takes_floats = all(codes is None for _, codes in self._readings)
-        self._warned_of: set[Feature] = set()
+        self._warned_of: set[Feature] = set() if warns else set(features)
 
     def cells(self, row: Mapping[str, Any]) -> Sequence[float]:
         """The row's numbers and category positions, with NaN for what is missing."""
