@@ -26,6 +26,7 @@ MAX_DIGITS = 15
 _CREATED = datetime.datetime(2000, 1, 1)
 _NARROWEST, _WIDEST = 11, 90
 _ROWS_MEASURED = 200
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409  # In points.
 # XlsxWriter takes text in <r> tags for its own markup, and lets _x0041_x0042_ decode. Text is
 # safe from both once it is parted at these places.
 _MARKUP = re.compile(r"(?<=\A<)(?=r>)|(?<=_x)(?=[0-9a-fA-F]{4})")
@@ -56,7 +57,6 @@ class Column(NamedTuple):
     width: float | None = None
     number_format: str | None = None
     fill: str | None = None
-    is_centred: bool = False
     is_hidden: bool = False
 
 
@@ -130,23 +130,30 @@ def _write_sheet(book: Any, sheet: Sheet) -> None:
         )
     page = book.add_worksheet(sheet.name)
     style = cache(lambda **looks: book.add_format({k: v for k, v in looks.items() if v}))
-    styles, widths = [], []
+    styles, header, wrapped = [], [], []
     for position in range(n_columns):
         column = sheet.columns.get(position, Column())
-        widths.append(column.width or _fitting_width(sheet.rows, position))
-        wraps = widths[-1] == _WIDEST
+        top = [row[position] for row in sheet.rows[:_ROWS_MEASURED] if position < len(row)]
+        width = column.width or _fitting_width(top)
+        if width == _WIDEST:
+            wrapped.append(position)
+        has_numbers = column.number_format or any(type(cell) in (int, float) for cell in top[1:])
+        aligned = {"align": "right" if has_numbers else "left", "indent": 1, "valign": "top"}
         looks = {"num_format": column.number_format, "bg_color": column.fill}
-        align = "center" if column.is_centred else None
-        styles.append(style(align=align, valign="top", text_wrap=wraps, **looks))
+        styles.append(style(text_wrap=width == _WIDEST, **aligned, **looks))
+        header.append(style(bold=True, bottom=1, bg_color="#DDE6F0", **aligned))
         # Rows that a person adds get the column's number format, but not its colour.
         added = style(num_format=column.number_format)
-        page.set_column(position, position, widths[-1], added, {"hidden": column.is_hidden})
-    header = [style(bold=True, bottom=1, bg_color="#DDE6F0")] * n_columns
+        page.set_column(position, position, width, added, {"hidden": column.is_hidden})
     for number, row in enumerate(sheet.rows):
         for position, (cell, looks) in enumerate(
             zip(row, styles if number else header, strict=False)
         ):
             _write_cell(page, number, position, cell, looks)
+        # LibreOffice does not fit the rows of every sheet to their wrapped text.
+        longest = max((len(str(row[p])) for p in wrapped if p < len(row)), default=0)
+        if longest > _WIDEST:
+            page.set_row(number, min(_LINE_HEIGHT * math.ceil(longest / _WIDEST), _TALLEST_ROW))
     for number, note in enumerate(sheet.notes, len(sheet.rows) + 1):
         _write_cell(page, number, 0, note, style(italic=True))
     for cells, formula in sheet.alerts:
@@ -160,10 +167,9 @@ def _write_sheet(book: Any, sheet: Sheet) -> None:
     page.fit_to_pages(1, 0)
 
 
-def _fitting_width(rows: Sequence[Sequence[Cell]], position: int) -> float:
-    cells = (row[position] for row in rows[:_ROWS_MEASURED] if position < len(row))
+def _fitting_width(cells: Iterable[Cell]) -> float:
     longest = max((len(cell) for cell in cells if isinstance(cell, str)), default=0)
-    return min(max(longest + 2, _NARROWEST), _WIDEST)
+    return min(max(longest + 4, _NARROWEST), _WIDEST)
 
 
 class _AllDigits(float):

@@ -18,7 +18,7 @@ except ImportError:
 IR_VERSION, OPSET, ML_OPSET = 10, 21, 5
 MAX_BYTES = 2**31 - 1  # Of any protobuf message.
 
-DOUBLE, INT64, BOOL, STRING = map(np.dtype, (np.float64, np.int64, bool, object))
+DOUBLE, INT64, STRING = np.dtype(np.float64), np.dtype(np.int64), np.dtype(object)
 _ML_DOMAIN = "ai.onnx.ml"
 _ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
 
@@ -68,6 +68,12 @@ class Graph:
         uint8. Any other array is a tensor.
         """
         return str(self._node(operator, operands, attributes).output[0])
+
+    def argsort(self, column: str) -> str:
+        """The positions that sort a value of shape (rows, 1), in that shape."""
+        node = self._node("TopK", [column, self.op("Shape", column, end=1)], {"axis": 0})
+        node.output.append(positions := self.new_name("order"))
+        return positions
 
     def op_with_graphs(
         self, operator: str, operands: Sequence[Operand], *keys: str

@@ -27,6 +27,8 @@ from treespec.prediction import leaf_values
 from treespec.prediction.output_columns import PREDICTION, distinct_columns
 
 _ROWS = "rows"
+# From here on, preparing the matrix for quicker walks saves more than it costs.
+_MANY_TREES = 30
 
 
 def onnx_bytes(model: Model, columns: Mapping[str, str] | None = None) -> bytes:
@@ -46,6 +48,8 @@ def onnx_bytes(model: Model, columns: Mapping[str, str] | None = None) -> bytes:
     rows = _matrix(graph, features, names)
     forest = Forest.of(model.trees, features)
     totals = _totals(model, forest)
+    if totals.trees.is_mirrored:
+        rows = graph.op("Concat", rows, graph.op("Neg", rows), axis=1)
     can_abstain = totals.trees.can_abstain or any(tree.has_null_leaves for tree in model.trees)
     if model.classes is None:
         number = Scores(model, graph, rows, totals, can_abstain).number()
@@ -55,7 +59,8 @@ def onnx_bytes(model: Model, columns: Mapping[str, str] | None = None) -> bytes:
 
     labels = _labels(model, can_abstain)
     if model.combine is None:
-        winner = _leaf_numbers(graph, rows, totals)
+        leaves = graph.op("Cast", totals.trees.leaf_numbers(graph, rows), to=element_type(INT64))
+        winner = graph.op("Reshape", leaves, ints(-1))
         probabilities = graph.op("Gather", totals.values, winner)
         labels = labels[leaf_values.labels(model, forest).table[:, 0].astype(int)]
     else:
@@ -127,14 +132,11 @@ def _totals(model: Model, forest: Forest) -> Totals:
     for output in np.flatnonzero(base).tolist():
         tree = np.argmax((first_outputs <= output) & (output < first_outputs + widths))
         values[starts[tree] : starts[tree + 1], output - first_outputs[tree]] += base[output]
-    return Totals(TwoWayTrees(forest), values, first_outputs, tree_of_leaf, width)
-
-
-def _leaf_numbers(graph: Graph, rows: str, totals: Totals) -> str:
-    """Each row's leaf in a single tree, shape (rows,)."""
-    numbers = np.arange(float(len(totals.values)))
-    found = totals.trees.add_up(graph, rows, numbers, totals.tree_of_leaf, width=1)
-    return graph.op("Reshape", graph.op("Cast", found, to=element_type(INT64)), ints(-1))
+    features = forest.branches.features
+    is_large = n_trees >= max(_MANY_TREES, len(features))
+    trees = TwoWayTrees(forest, may_mirror=is_large)
+    first_tree = TwoWayTrees(Forest.of(model.trees[:1], features)) if is_large else None
+    return Totals(trees, values, first_outputs, tree_of_leaf, width, first_tree)
 
 
 def _labels(model: Model, can_abstain: bool) -> NDArray[Any]:

@@ -34,7 +34,7 @@ class Scores:
 
     def number(self) -> str:
         """A regression's prediction, shape (rows, 1)."""
-        return self._linked(self._divided(self._totals.in_any_order(self._graph, self._rows)))
+        return self._linked(self._divided(self._totals.add_up(self._graph, self._rows)))
 
     def classes(self) -> tuple[str, str]:
         """The winning class's position, shape (rows,), and the probabilities."""
@@ -51,7 +51,7 @@ class Scores:
     def _by_cutoff(self) -> tuple[str, str]:
         graph, stage = self._graph, self._stage
         totals = replace(self._totals, values=self._totals.values[:, -1:], width=1)
-        total, cut = totals.in_any_order(graph, self._rows), _last_losing_total(self._model)
+        total, cut = totals.add_up(graph, self._rows), _last_losing_total(self._model)
         if totals.rounding_error:
             lead = graph.op("Abs", total if abs(cut) < 1e-300 else graph.op("Sub", total, cut))
             total = totals.settled(graph, self._rows, total, lead, lambda _, exact: exact)
@@ -66,7 +66,7 @@ class Scores:
         """Of two shares that add up to 1, the second's alone tells the class, but for ties."""
         graph, totals, n_trees = self._graph, self._totals, float(len(self._model.trees))
         second = replace(totals, values=totals.values[:, 1:], width=1)
-        share = graph.op("Div", second.in_any_order(graph, self._rows), n_trees)
+        share = graph.op("Div", second.add_up(graph, self._rows), n_trees)
         lead = graph.op("Sub", share, 0.5)
 
         def exact_lead(within: Graph, both: str) -> str:
@@ -80,14 +80,11 @@ class Scores:
 
     def _by_argmax(self) -> tuple[str, str]:
         graph, stage, totals = self._graph, self._stage, self._totals
-        if not totals.is_sparse:
-            raw = self._divided(totals.in_order(graph, self._rows))
-        else:
-            raw = self._divided(totals.in_any_order(graph, self._rows))
-            if totals.rounding_error and totals.width > 1:
-                raw = totals.settled(
-                    graph, self._rows, raw, self._lead(raw), lambda g, sums: self._divided(sums, g)
-                )
+        raw = self._divided(totals.add_up(graph, self._rows))
+        if totals.is_sparse and totals.rounding_error and totals.width > 1:
+            raw = totals.settled(
+                graph, self._rows, raw, self._lead(raw), lambda g, sums: self._divided(sums, g)
+            )
         if self._can_abstain:  # NaN in one output goes to all.
             is_nan = graph.op("IsNaN", graph.op("ReduceSum", raw, ints(1)))
             raw = graph.op("Where", is_nan, np.nan, raw)

@@ -29,6 +29,8 @@ class Totals:
             last leaf, which is no prediction, adds NaN, as may others.
         first_outputs: Shape (trees,); the output at which a tree's ``values`` start.
         tree_of_leaf: Shape (leaves,), rising.
+        first_tree: If given, the rows are sorted by their leaves in it, and back afterwards. Like
+            rows in a run take like branches, which a processor can then foresee.
     """
 
     trees: TwoWayTrees
@@ -36,6 +38,7 @@ class Totals:
     first_outputs: Ints
     tree_of_leaf: Ints
     width: int
+    first_tree: TwoWayTrees | None = None
 
     @cached_property
     def is_sparse(self) -> bool:
@@ -53,12 +56,21 @@ class Totals:
             return 0.0
         return 2 * (len(firsts) + 2) * unit
 
-    def in_any_order(self, graph: Graph, rows: str) -> str:
-        """The quick way, for leaves that are sparse."""
+    def add_up(self, graph: Graph, rows: str) -> str:
+        """The quickest way. Leaves that are sparse are added in any order."""
+        add = self._in_any_order if self.is_sparse else self._in_order
+        if self.first_tree is None:
+            return add(graph, rows)
+        leaves = self.first_tree.leaf_numbers(graph, rows)
+        order = graph.argsort(leaves)
+        totals = add(graph, graph.op("GatherND", rows, order))
+        return graph.op("ScatterND", totals, order, totals)
+
+    def _in_any_order(self, graph: Graph, rows: str) -> str:
         weights, outputs = self._sparse
         return self.trees.add_up(graph, rows, weights, outputs, self.width)
 
-    def in_order(self, graph: Graph, rows: str) -> str:
+    def _in_order(self, graph: Graph, rows: str) -> str:
         """Tree by tree, a block of rows at a time."""
         n_rounds = int(self._round_of_tree.max()) + 1
         block_size = max(1, _BLOCK_NUMBERS // (n_rounds * self.width))
@@ -91,7 +103,7 @@ class Totals:
         )
         close = again.op("NonZero", again.op("Reshape", is_close, ints(-1)))
         positions = again.op("Transpose", close)
-        exact = from_totals(again, self.in_order(again, again.op("GatherND", rows, positions)))
+        exact = from_totals(again, self._in_order(again, again.op("GatherND", rows, positions)))
         again.output(again.op("ScatterND", quick, positions, exact), DOUBLE)
         otherwise.output(otherwise.op("Identity", quick), DOUBLE)
         return result

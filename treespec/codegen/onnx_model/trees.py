@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from treespec.codegen.onnx_model.graph import Graph
 from treespec.model import Membership
 from treespec.model.arrays import Branches, Floats, Forest, Ints
+from treespec.model.float_arrays import above
 
 # A category's values are coded from here up. Then comes one code for all unlisted values.
 FIRST_CODE = 1
@@ -21,9 +22,18 @@ class TwoWayTrees:
 
     The leaves are the forest's, in order, and then one for no prediction. The input is a matrix
     with a column for each of the forest's features, where missing is NaN.
+
+    Args:
+        may_mirror: Whether the matrix may be followed by its negation. A comparison that missing
+            values should pass can then be turned into one that they fail, and onnxruntime is
+            about a tenth quicker where they fail all.
+
+    Attributes:
+        is_mirrored: Whether the input must be followed so.
+        can_abstain: Whether some split has no branch for some rows.
     """
 
-    def __init__(self, forest: Forest) -> None:
+    def __init__(self, forest: Forest, may_mirror: bool = False) -> None:
         size, is_leaf = len(forest.parent), forest.is_leaf
         branches = forest.branches
         if branches.masks and any(feature.is_category for feature in branches.features):
@@ -37,7 +47,7 @@ class TwoWayTrees:
         child, split, is_last = child[is_tested], split[is_tested], is_last[is_tested]
 
         # A test's number, or the complement of a leaf's. The last entry is for no prediction.
-        n_leaves = len(forest.leaves.kind)
+        n_leaves = self._n_leaves = len(forest.leaves.kind)
         test_of = np.full(size + 1, -1)
         test_of[child] = np.arange(len(child))
         start = np.append(
@@ -59,13 +69,22 @@ class TwoWayTrees:
             passed[negated], failed[negated] = failed[negated], passed[negated]
             missing_passes[negated] ^= True
 
+        columns = tested.feature
+        self.is_mirrored = may_mirror and self._members is None and bool(missing_passes.any())
+        if self.is_mirrored:
+            turned = np.flatnonzero(missing_passes)
+            columns[turned] += len(branches.features)
+            cuts[turned] = np.where(cuts[turned] < np.inf, -above(cuts[turned]), np.nan)
+            passed[turned], failed[turned] = failed[turned], passed[turned]
+            missing_passes[turned] = False
+
         # An idle test, which every row fails, goes above a tree that is a lone leaf. One also parts
         # two sets of one feature in a row, which onnxruntime may take for one though their leaves
         # feed other classes or their missing values go apart.
         roots, following = start[forest.roots[:-1]], np.maximum(failed, 0)
         is_lone, has_set = roots < 0, modes == _BRANCH_MEMBER
         is_parted = has_set & (failed >= 0) & has_set[following]
-        is_parted &= tested.feature == tested.feature[following]
+        is_parted &= columns == columns[following]
         after_idle = np.append(roots[is_lone], failed[is_parted])
         idle = np.arange(len(after_idle)) + len(child)
         roots[is_lone], failed[is_parted] = np.split(idle, [is_lone.sum()])
@@ -77,7 +96,7 @@ class TwoWayTrees:
 
         self._attributes = {
             "tree_roots": roots,
-            "nodes_featureids": padded(tested.feature),
+            "nodes_featureids": padded(columns),
             "nodes_modes": padded(modes),
             "nodes_splits": padded(np.where(has_set, 0.0, cuts), np.nan),
             "nodes_truenodeids": np.where(passed < 0, ~passed, passed),
@@ -89,6 +108,11 @@ class TwoWayTrees:
             self._attributes["nodes_missing_value_tracks_true"] = padded(missing_passes)
         if self._members is not None:
             self._attributes["membership_values"] = self._members
+
+    def leaf_numbers(self, graph: Graph, rows: str) -> str:
+        """Each row's leaf in a forest of one tree, as doubles of shape (rows, 1)."""
+        numbers = np.arange(self._n_leaves + 1)
+        return self.add_up(graph, rows, numbers.astype(float), np.zeros_like(numbers), width=1)
 
     def add_up(
         self,

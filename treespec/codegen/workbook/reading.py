@@ -70,14 +70,14 @@ class Reading:
             text = f"TRIM({cell})"
             is_plain = f'IF(VALUE({text})&""={text},TRUE,VALUE({text}&1)&""={text}&1)'
             number = f'CHOOSE(1+{meaning},IF({is_plain},VALUE({text}),"?"),"",0,1)'
-            return f'IFERROR(IF(ISTEXT({cell}),IF({cell}="","",{number}),N({cell})),"?")'
+            return f'IFERROR(IF(ISTEXT({cell}),IF(LEN({cell})=0,"",{number}),N({cell})),"?")'
         texts, numbers, codes = (self._range(position, letter) for letter in "BCD")
         code = f"SUMPRODUCT(EXACT({texts},{cell})*{codes})"
         from_text = f'IF({code}>0,{code},IF({meaning}=1,"",{UNLISTED_CODE}))'
         code = f"SUMPRODUCT(ISNUMBER({numbers})*({numbers}=N({cell}))*{codes})"
         unmatched = '"?"' if _may_be_converted(feature) else UNLISTED_CODE
         from_number = f"IF({code}>0,{code},{unmatched})"
-        return f'IFERROR(IF(ISTEXT({cell}),IF({cell}="","",{from_text}),{from_number}),"?")'
+        return f'IFERROR(IF(ISTEXT({cell}),IF(LEN({cell})=0,"",{from_text}),{from_number}),"?")'
 
     def state(self, position: int, cell: str, value: str) -> str:
         feature = self._features[position]

@@ -30,6 +30,7 @@ _MOST_VALUES = 16_000
 _SPARE_COLUMNS = 500  # For those of a pasted table that the model does not read.
 _RESULT_FILL = "#F3F6FA"
 _STEP_COLUMNS = {"Tested": "C", "Kinds": "D", "Nears": "E", "Rests": "F"}
+_HINT = "Paste a table to the right, with its header in row 1"
 _ROW = "\0"  # Stands for the row's number in a formula.
 
 
@@ -143,10 +144,9 @@ class _Scoring:
         self._formulas[: len(results)] = map(at_end, [1, *range(5, 5 + len(probabilities)), 2, 3])
         self._last = column_letters(len(self._formulas))
         self._first_input = column_letters(len(self._formulas) + 1)
-        hint = 'IF(ROW()=2,"Paste a table to the right, with its header in row 1","")'
         on_cells = f'IF({state}>0,INDEX(Remarks,{state}),"")'
         remark = f'IF({at_end(4)}="",{on_cells},{at_end(4)})'
-        self._add("remark", f'IF({is_used},{remark},IF(HeaderRow=1,{hint},""))')
+        self._add("remark", f'IF({is_used},{remark},IF(AND(ROW()=2,HeaderRow=1),"{_HINT}",""))')
         n_formulas = len(self._formulas)
         if n_formulas + len(names) + _SPARE_COLUMNS > MAX_COLUMNS:
             raise ModelError(
@@ -169,15 +169,17 @@ class _Scoring:
         rows = [header + list(self._inputs)]
         for line in map(str, range(2, self._n_rows + 2)):
             rows.append([Formula(formula.replace(_ROW, line)) for formula in self._formulas])
+        rows[1][-1] = Formula(self._formulas[-1].replace(_ROW, "2"), _HINT)
         n_formulas, n_results = len(self._formulas), self._n_results
         looks = dict.fromkeys(range(n_results, n_formulas), Column(10, is_hidden=True))
         looks |= {p: Column(None, "0.0%", _RESULT_FILL) for p in range(1, n_results - 2)}
         looks[0] = Column(16, fill=_RESULT_FILL)
-        looks[n_results - 2] = Column(6, fill=_RESULT_FILL, is_centred=True)
-        looks[n_results - 1] = Column(48, fill=_RESULT_FILL)
-        looks[n_formulas - 1] = Column(44, fill=_RESULT_FILL)
+        looks[n_results - 2] = Column(8, "0", _RESULT_FILL)
+        looks[n_results - 1] = Column(64, fill=_RESULT_FILL)
+        looks[n_formulas - 1] = Column(48, fill=_RESULT_FILL)
+        pasted_row = ":".join(f"{column}2" for column in self.pasted.split(":"))
         alerts = [
-            (f"A2:{self._last}{MAX_ROWS}", "AND(ISBLANK($A2),COUNTA(INDEX(Pasted,ROW(),0))>0)"),
+            (f"A2:{self._last}{MAX_ROWS}", f"AND(ISBLANK($A2),COUNTA({pasted_row})>0)"),
             (f"{self._last}1", f'LEFT(${self._last}$1,4)="Rows"'),
         ]
         return Sheet(
