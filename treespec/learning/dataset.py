@@ -70,11 +70,14 @@ class Column:
     @cached_property
     def is_whole(self) -> bool:
         """Whether every number in the column is whole."""
-        numbers = self.cells if self.levels is None else self.levels
-        if numbers.dtype.kind != "f":
+        if self.cells.dtype.kind != "f":
             return True
+        if self.levels is not None:
+            return all(map(float.is_integer, self.levels[np.isfinite(self.levels)].tolist()))
         # The first rows nearly always show a fraction, if there is one.
-        return not any((np.floor(part) < part).any() for part in (numbers[:64], numbers))
+        if any(0 < number % 1 < 1 for number in self.cells[:4].tolist()):
+            return False
+        return not (np.floor(self.cells) < self.cells).any()
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +133,12 @@ class Dataset:
 
     @cached_property
     def copies(self) -> Copies | None:
-        return find_copies(self)
+        """None also if the user has put each row in a group of its own."""
+        return None if self._is_each_row_a_group else find_copies(self)
+
+    @cached_property
+    def _is_each_row_a_group(self) -> bool:
+        return self.groups is not None and bool(self.groups.max() + 1 == len(self))
 
     @cached_property
     def without_oversampling(self) -> "Dataset":
@@ -154,7 +162,7 @@ class Dataset:
     def fold_groups(self) -> Ints | None:
         """Shape (rows,); rows with the same number share a fold. None if each goes alone."""
         if self.groups is not None:
-            return self.groups
+            return None if self._is_each_row_a_group else self.groups
         return None if self.copies is None else self.copies.groups
 
     @property
