@@ -45,7 +45,15 @@ def test_a_noise_category_does_not_win(n_classes, settings, n_values):
     X, y = mixed_table(0, 1500, n_classes)
     model = treespec.fit(X.assign(zip=zip_codes(1500, n_values)), y, **settings)
     assert "zip" in model.features and "zip" not in model.tree.features
-    assert model.tree.n_leaves > 3
+    assert "real" in model.tree.features
+
+
+def test_a_real_effect_of_many_values_is_used_in_regression():
+    rng = np.random.default_rng(0)
+    shops, x = rng.integers(60, size=800), rng.normal(size=800)
+    y = x + 2 * rng.normal(size=60)[shops] + rng.normal(size=800)
+    model = treespec.fit({"x": x, "shop": shops}, y, categorical="shop")
+    assert set(model.tree.features) == {"x", "shop"}
 
 
 def test_a_category_with_many_values_wins_where_it_matters():
@@ -97,6 +105,12 @@ def test_public_tables_with_copies_and_with_honest_repeats():
     vote = pd.read_csv(public("uci/vote.csv"))
     X, y = vote.iloc[:, :-1], vote.iloc[:, -1]
     assert vote.duplicated().sum() > 90 and dataset(X, y).fold_groups is None
+
+
+def test_a_group_for_each_row_says_that_repeats_are_honest():
+    X, y = mixed_table(0, 200, gaps=False)
+    X, y = pd.concat([X, X]), pd.concat([y, y])
+    assert (dataset(X, y).n_groups, dataset(X, y, group=np.arange(400)).n_cases) == (200, 400)
 
 
 def customers():

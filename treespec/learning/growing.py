@@ -11,7 +11,7 @@ from treespec.jit import in_parallel
 from treespec.learning.dataset import PARALLEL_CELLS, Column, Dataset
 from treespec.learning.grower import structures
 from treespec.learning.grower.bounds import SMALL_NODE
-from treespec.learning.grower.chance import chance_gain_of_rows
+from treespec.learning.grower.chance import MANY_VALUES, noise_level_of_rows
 from treespec.learning.grower.encoding import sort_entries
 from treespec.learning.grower.nodes import grow_subtree
 from treespec.learning.grower.structures import Floats, Ints, Params, Sample, Scratch
@@ -22,8 +22,6 @@ from treespec.learning.settings import Settings
 # A node with over 1/8 of the rows defers those of its children that have over 1/64. This does
 # not depend on the threads, so neither does the order of the nodes.
 _SHARED_NODE, _DEFERRED_NODE = 8, 64
-# A category with more values than this is always charged for them.
-_MANY_VALUES = 32
 _MOST_HISTOGRAM_CELLS = 1 << 22
 _MAPPED_BYTES = 1 << 25
 
@@ -125,24 +123,18 @@ def split_kind(column: Column, settings: Settings) -> int:
     return structures.SUBSET if is_unordered else structures.ORDERED
 
 
-def value_charge(column: Column, settings: Settings) -> float:
-    """What a split on the column pays for each of its values, in ``chance_gain``s.
-
-    Once takes off what the split gains by chance. Twice, as in Akaike's criterion, also takes off
-    what that noise then loses on new rows, which matters where values have few rows each.
-    """
-    if split_kind(column, settings) != structures.SUBSET or column.n_codes <= 2:
-        return 0.0
-    return 2.0 if column.n_codes > _MANY_VALUES else float(settings.has_default_criterion)
+def _is_guarded(column: Column, settings: Settings) -> bool:
+    """Whether a split on the column is credited only with what chance does not explain."""
+    most_unguarded = 2 if settings.has_default_criterion else MANY_VALUES
+    return column.n_codes > most_unguarded and split_kind(column, settings) == structures.SUBSET
 
 
-def root_chance_gain(data: Dataset, settings: Settings) -> tuple[float, float]:
-    """``chance_gain`` for all the rows, and their weight."""
+def root_noise(data: Dataset, settings: Settings) -> tuple[float, Ints]:
+    """``noise_level`` for all the rows, and their stats."""
     data = as_grown(data, settings)
     sample, params = _unsorted_sample(data, np.arange(len(data))), kernel_params(data, settings, 0)
     total = np.empty(structures.SUMS + max(params.n_classes, 1), np.int64)
-    gain = chance_gain_of_rows.sized(len(data))(sample, params, total)
-    return gain, float(total[structures.WEIGHT])
+    return noise_level_of_rows.sized(len(data))(sample, params, total), total
 
 
 def kernel_sample(data: Dataset, params: Params, rows: Ints | None, threads: int) -> Sample:
@@ -154,7 +146,7 @@ def kernel_sample(data: Dataset, params: Params, rows: Ints | None, threads: int
         range(len(unsorted)),
         threads,
     )
-    sample = _unsorted_sample(data, order, with_copies=bool(params.charges.any()))
+    sample = _unsorted_sample(data, order, with_copies=bool(params.is_guarded.any()))
     return sample._replace(entries=entries)
 
 
@@ -190,7 +182,7 @@ def kernel_params(data: Dataset, settings: Settings, n_rows: int) -> Params:
     counts = np.arange(n_rows + 1.0 if uses_entropy and data.weights is None else 0)
     return Params(
         kinds,
-        np.array([value_charge(column, settings) for column in data.columns]),
+        np.array([_is_guarded(column, settings) for column in data.columns], bool),
         np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
         np.cumsum([0, *sizes], dtype=np.uint32),
         len(data.classes or ()),

@@ -67,7 +67,7 @@ class GrownTree:
         return saved
 
     def credited(self, values: Floats) -> Floats:
-        """As ``saved``, less what chance explains on a category with many values."""
+        """As ``saved``, less what chance explains on a category."""
         return np.asarray(self.saved(values) * self.nodes["credit"])
 
     @cached_property

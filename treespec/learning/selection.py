@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from treespec.learning.dataset import Dataset
-from treespec.learning.grower.structures import Floats
-from treespec.learning.growing import root_chance_gain
+from treespec.learning.grower.structures import SUMS, WEIGHT, Floats
+from treespec.learning.growing import root_noise
 from treespec.learning.settings import Settings
 
 # For accuracy and errors, the smallest tree wins among those within this many standard errors of
@@ -14,6 +14,7 @@ from treespec.learning.settings import Settings
 _STANDARD_ERRORS = 1.5
 # As a fraction of what the best tree gains over a single leaf, and of what it still loses.
 _NEXT_TO_NOTHING = 0.01
+_SMALL_ENOUGH = 16  # Leaves.
 _TIE = 1e-9
 
 
@@ -35,7 +36,7 @@ def nearest_good(
     the best: they lose at most one standard error of the difference more.
 
     The lowest point of a cross-validated curve is mostly noise, so theory decides where it is flat.
-    A higher alpha wins if it gives up next to nothing, which keeps the trees of large tables small.
+    A large tree then gives way to a smaller one that scores next to the same.
 
     Args:
         means: Shape (alphas,); the mean loss. The last alpha leaves only the root.
@@ -45,11 +46,11 @@ def nearest_good(
     errors = standard_errors(losses - losses[:, [best]])
     good = np.flatnonzero(means <= means[best] + errors + _TIE)
     nearest = int(good[abs(np.log(alphas[good] / max(expected, alphas[0]))).argmin()])
-    gained = means[-1] - means[best]
-    if gained <= _TIE:
+    large = np.flatnonzero(leaves.mean(axis=0) >= _SMALL_ENOUGH)
+    if not len(large):
         return nearest
-    slack = _NEXT_TO_NOTHING * max(0.0, min(gained, means[best]))
-    return max(nearest, _smallest_within(slack + _TIE, means, leaves))
+    slack = _NEXT_TO_NOTHING * max(0.0, min(means[-1] - means[best], means[best]))
+    return max(nearest, min(_smallest_within(slack + _TIE, means, leaves), int(large[-1])))
 
 
 def _smallest_within(slack: float, means: Floats, leaves: Floats) -> int:
@@ -66,8 +67,13 @@ def expected_alpha(data: Dataset, settings: Settings) -> float:
     a feature, a threshold and a probability, or among more than two classes about two of those.
     """
     n_parameters = 3 if len(data.classes or ()) <= 2 else 4
-    gain, weight = root_chance_gain(data, settings)
-    return n_parameters * math.log(data.n_cases) * gain / weight
+    noise, total = root_noise(data, settings)
+    probabilities = total[SUMS:] / total[WEIGHT]
+    # Half a nat in bits, or for Gini the most that the classes can vary in one direction.
+    by_chance = 0.5 / math.log(2)
+    if not settings.uses_entropy:
+        by_chance = min(1 - probabilities @ probabilities, probabilities.max())
+    return float(n_parameters * math.log(data.n_cases) * by_chance * noise / total[WEIGHT])
 
 
 def standard_errors(losses: Floats) -> Floats:

@@ -147,7 +147,7 @@ class Settings:
     @property
     def has_default_criterion(self) -> bool:
         """Whether this is CART for probabilities with no criterion named. It lowers entropy,
-        charges every category for its values, and prunes with an eye on accuracy too."""
+        guards every category against chance, and prunes with an eye on accuracy too."""
         return self.algorithm == "cart" and self.criterion is None and self.wants_probabilities
 
     @property

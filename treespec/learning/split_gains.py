@@ -28,7 +28,7 @@ class Candidate(NamedTuple):
 
     Attributes:
         threshold: The highest number, or ordered value, that goes left; None if there is none.
-        chance: What is taken off the gain of a category, for its values, before features compete.
+        chance: What is taken off the gain of a category, as due to chance, before features compete.
     """
 
     feature: str

@@ -3,7 +3,7 @@
 from treespec.jit import subroutine
 from treespec.learning.grower.binned_splits import find_binned_split
 from treespec.learning.grower.bounds import small_node_bound
-from treespec.learning.grower.chance import chance_gain
+from treespec.learning.grower.chance import noise_level
 from treespec.learning.grower.criteria import TIE, to_beat
 from treespec.learning.grower.sorted_splits import find_sorted_split
 from treespec.learning.grower.structures import (
@@ -52,7 +52,7 @@ def choose_column(
     lowest = -TIE * total[WEIGHT]  # A split that gains nothing may lead to one that does.
     best, best_so_far = -1, lowest
     most_gain = node_impurity if params.n_classes else small_node_bound(rows, sample, scratch)
-    chance = -1.0  # Worked out once a column needs it.
+    noise = -1.0  # Worked out once a column needs it.
     for column in range(len(params.kinds)):
         candidate = scratch.candidates[column]
         must_exceed = lowest if wants_every_column or params.is_c45 else best_so_far
@@ -62,8 +62,8 @@ def choose_column(
                 candidate, entries, sample, params, scratch, node_impurity, min_side, must_exceed
             )
         else:
-            if params.charges[column] and chance < 0:
-                chance = chance_gain(rows, total, sample, params)
+            if params.is_guarded[column] and noise < 0:
+                noise = noise_level(rows, total, sample, params)
             find_binned_split(
                 candidate,
                 column,
@@ -75,7 +75,7 @@ def choose_column(
                 node_impurity,
                 min_side,
                 must_exceed,
-                params.charges[column] * max(chance, 0.0),
+                noise if params.is_guarded[column] else 0.0,
             )
         if candidate["gain"] != NO_SPLIT and candidate["gain"] > best_so_far:
             best, best_so_far = column, to_beat(candidate["gain"], total)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.jit import inlined, subroutine
+from treespec.learning.grower.chance import chance_fraction
 from treespec.learning.grower.criteria import (
     add,
     clear,
@@ -84,7 +85,7 @@ def find_binned_split(
     node_impurity: float,
     min_side: int,
     must_exceed: float,
-    value_charge: float,
+    noise: float,
 ) -> None:
     """Fill ``candidate`` with the column's best split if it gains more than ``must_exceed``.
 
@@ -92,7 +93,7 @@ def find_binned_split(
         rows: The node's row numbers.
         histogram: Shape (width, all bins); the node's.
         min_side: The fewest rows on each side of a threshold.
-        value_charge: What each value beyond two takes off the gain of a subset split.
+        noise: The node's ``noise_level``, or 0 to take gains as they are.
     """
     slot, kind = params.slots[column], params.kinds[column]
     start, stop = int(params.offsets[slot]), int(params.offsets[slot + 1])
@@ -108,15 +109,18 @@ def find_binned_split(
     elif kind == MULTIWAY:
         _find_multiway(candidate, params, scratch, node_impurity, must_exceed)
     else:
-        charge = value_charge * (n_groups - 2)
+        credit = 1.0
+        if noise and n_groups > 2:
+            credit -= chance_fraction(scratch.groups[:n_groups], scratch.total, noise)
         # A split that chance explains counts as gaining nothing: it is only a last resort.
-        needed = must_exceed + charge if must_exceed >= 0 else must_exceed
-        if charge and params.n_classes and must_exceed >= 0 and needed > node_impurity:
-            return
-        _find_subset(candidate, members, n_groups, params, scratch, node_impurity, needed)
+        if must_exceed >= 0:
+            if not credit:
+                return
+            must_exceed /= credit
+        _find_subset(candidate, members, n_groups, params, scratch, node_impurity, must_exceed)
         if candidate["gain"] > 0:
-            candidate["chance"] = min(charge, candidate["gain"])
-            candidate["gain"] -= candidate["chance"]
+            candidate["chance"] = (1 - credit) * candidate["gain"]
+            candidate["gain"] *= credit
 
 
 @inlined

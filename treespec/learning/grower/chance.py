@@ -1,52 +1,73 @@
-"""What a category gains by chance alone.
+"""How much of what a category gains is chance.
 
 A subset split is free to put each value on either side, so with enough values it fits noise better
-than any real feature fits the signal. Each value beyond the two that any split needs is therefore
-charged by what one free parameter gains on pure noise.
+than any real feature fits the signal. Pearson's chi-squared says how far the values' targets lie
+apart, and noise alone adds about 1 to it for each degree of freedom. That fraction of the gain is
+put down to chance, as in James and Stein's shrinkage.
 """
 
 import math
 
 from treespec.jit import Kernel, inlined, subroutine
 from treespec.learning.grower.criteria import sum_rows
-from treespec.learning.grower.structures import ENTROPY, SUMS, WEIGHT, Ints, Params, Sample
+from treespec.learning.grower.structures import SUMS, WEIGHT, Ints, Params, Sample
 
+MANY_VALUES = 32
+# Standard deviations of chi-squared, for the values beyond MANY_VALUES.
+_DEVIATIONS = 3
 # Terms are summed as whole numbers up to this, so that the order of the rows changes nothing.
 _PRECISION = float(1 << 36)
 
 
+@subroutine
+def chance_fraction(groups: Ints, total: Ints, noise: float) -> float:
+    """The fraction of the differences among a category's values that chance would make, or 1.
+
+    The two values that any split needs are free.
+
+    Args:
+        groups: Shape (values, width); the stats of each value's rows in the node.
+        noise: The node's ``noise_level``.
+    """
+    weight, spread, n_terms = float(total[WEIGHT]), 0.0, 0
+    is_regression = len(total) == SUMS + 1
+    for slot in range(SUMS, len(total)):
+        if is_regression or total[slot]:
+            mean, squares = total[slot] / weight, 0.0
+            for group in range(len(groups)):
+                excess = groups[group, slot] - mean * groups[group, WEIGHT]
+                squares += excess * excess / groups[group, WEIGHT]
+            spread += squares if is_regression else squares / mean
+            n_terms += 1
+    n_directions = max(n_terms - 1, 1)
+    n_degrees = n_directions * (len(groups) - 2)
+    # With many values, even a little luck beyond the average would outweigh a real feature.
+    margin = _DEVIATIONS * math.sqrt(2 * n_directions * max(len(groups) - MANY_VALUES, 0))
+    by_chance = noise * (n_degrees + margin)
+    return by_chance / spread if by_chance < spread else 1.0
+
+
 @Kernel
-def chance_gain_of_rows(sample: Sample, params: Params, total: Ints) -> float:
-    """``chance_gain`` for all of ``sample.order``, whose stats it leaves in ``total``."""
+def noise_level_of_rows(sample: Sample, params: Params, total: Ints) -> float:
+    """``noise_level`` for all of ``sample.order``, whose stats it leaves in ``total``."""
     sum_rows(total, sample.order, sample)
-    return chance_gain(sample.order, total, sample, params)
+    return noise_level(sample.order, total, sample, params)
 
 
 @subroutine
-def chance_gain(rows: Ints, total: Ints, sample: Sample, params: Params) -> float:
-    """What one more free value adds to a node's gain, on average, if it tells nothing.
+def noise_level(rows: Ints, total: Ints, sample: Sample, params: Params) -> float:
+    """What noise adds for each degree of freedom: 1 for classes, or the node's variance.
 
-    For variance that is the variance, and for Gini that of the classes along one direction. For
-    entropy it is half a nat. Rows that are heavy, or are copies of each other, act together, and
-    raise it in proportion.
+    Rows that are heavy, or are copies of each other, act together and raise it in proportion.
 
     Args:
         rows, total: The node's row numbers and its stats.
     """
-    weight, squares, clumping = float(total[WEIGHT]), 0.0, 1.0
-    if not params.n_classes or len(sample.weights) or len(sample.copies):
-        squares = _sum_of_squares(rows, total, sample, False)
-        if squares > 0 and (len(sample.weights) or len(sample.copies)):
-            clumping = _sum_of_squares(rows, total, sample, True) / squares
+    has_clumps = len(sample.weights) > 0 or len(sample.copies) > 0
     if not params.n_classes:
-        return clumping * squares / weight
-    if params.criterion == ENTROPY:
-        return clumping / (2 * math.log(2))
-    gini, largest = 1.0, 0.0
-    for slot in range(SUMS, len(total)):
-        probability = total[slot] / weight
-        gini, largest = gini - probability * probability, max(largest, probability)
-    return clumping * min(gini, largest)
+        return float(_sum_of_squares(rows, total, sample, True) / total[WEIGHT])
+    squares = _sum_of_squares(rows, total, sample, False) if has_clumps else 0.0
+    return _sum_of_squares(rows, total, sample, True) / squares if squares else 1.0
 
 
 @subroutine

@@ -68,7 +68,7 @@ CANDIDATE = np.dtype(
         ("n_present", np.int64),  # Entries, or distinct codes, that are present.
         ("cut", np.int64),  # How many of those take the first branch.
         ("missing_branch", np.int64),
-        ("chance", np.float64),  # What has been taken off the gain of a category with many values.
+        ("chance", np.float64),  # What has been taken off the gain of a guarded category.
     ]
 )
 
@@ -103,7 +103,7 @@ class Params(NamedTuple):
 
     Attributes:
         kinds: Shape (columns,); SORTED, ORDERED, SUBSET or MULTIWAY.
-        charges: Shape (columns,); what a subset split pays for each value, in ``chance_gain``s.
+        is_guarded: Shape (columns,); whether ``chance_fraction`` is taken off a split's gain.
         slots: Shape (columns,); each column's position among the sorted, or the binned, columns.
         offsets: Shape (binned columns + 1,); where each column's bins start in a histogram, and
             then the number of all bins.
@@ -114,7 +114,7 @@ class Params(NamedTuple):
     """
 
     kinds: Ints
-    charges: Floats
+    is_guarded: NDArray[np.bool_]
     slots: Ints
     offsets: NDArray[np.uint32]
     n_classes: int
