@@ -37,6 +37,7 @@ def coarse_table(n_rows, sizes, is_noisy=True):
         (0, {}),
         (2, {"metric": "accuracy"}),
         (2, {"class_weight": {1: 8}}),
+        (3, {"class_weight": {0: 0.05, 1: 5}}),
         (0, {"weights": np.random.default_rng(0).lognormal(size=1500)}),
         (2, {"prune": "none", "max_depth": 3}),
     ],
@@ -82,12 +83,17 @@ def test_oversampling_costs_little_and_the_leaves_count_every_row(sizes, is_rand
     rare = np.flatnonzero(y[:2000])
     extra = np.random.default_rng(0).choice(rare, 9 * len(rare)) if is_random else rare.repeat(9)
     rows = np.concatenate([np.arange(2000), extra])
-    plain, oversampled = (treespec.fit(X.iloc[own], y.iloc[own]) for own in (rows[:2000], rows))
-    before, after = (
-        treespec.evaluate(model, X[2000:], y[2000:]).metrics["auc"]
-        for model in (plain, oversampled)
-    )
-    assert after > before - 0.03
+    losses = []
+    for seed in range(3):
+        plain, oversampled = (
+            treespec.fit(X.iloc[own], y.iloc[own], seed=seed) for own in (rows[:2000], rows)
+        )
+        before, after = (
+            treespec.evaluate(model, X[2000:], y[2000:]).metrics["auc"]
+            for model in (plain, oversampled)
+        )
+        losses.append(before - after)
+    assert np.mean(losses) < 0.03
     counts = [leaf.counts for _, leaf in oversampled.tree.leaves()]
     assert np.sum(counts, axis=0).tolist() == np.bincount(y.iloc[rows]).tolist()
     assert treespec.check(oversampled).passed

@@ -10,7 +10,7 @@ import math
 
 from treespec.jit import Kernel, inlined, subroutine
 from treespec.learning.grower.criteria import sum_rows
-from treespec.learning.grower.structures import SUMS, WEIGHT, Ints, Params, Sample
+from treespec.learning.grower.structures import ROWS, SUMS, WEIGHT, Ints, Params, Sample
 
 MANY_VALUES = 32
 # Standard deviations of chi-squared, for the values beyond MANY_VALUES.
@@ -29,16 +29,20 @@ def chance_fraction(groups: Ints, total: Ints, noise: float) -> float:
         groups: Shape (values, width); the stats of each value's rows in the node.
         noise: The node's ``noise_level``.
     """
-    weight, spread, n_terms = float(total[WEIGHT]), 0.0, 0
+    weight, by_weight, by_rows, n_terms = float(total[WEIGHT]), 0.0, 0.0, 0
     is_regression = len(total) == SUMS + 1
     for slot in range(SUMS, len(total)):
         if is_regression or total[slot]:
-            mean, squares = total[slot] / weight, 0.0
+            mean = total[slot] / weight
+            scale = 1.0 if is_regression else 1 / mean
             for group in range(len(groups)):
                 excess = groups[group, slot] - mean * groups[group, WEIGHT]
-                squares += excess * excess / groups[group, WEIGHT]
-            spread += squares if is_regression else squares / mean
+                by_weight += scale * excess * excess / groups[group, WEIGHT]
+                by_rows += scale * excess * excess / groups[group, ROWS]
             n_terms += 1
+    # Class weights make a value's weight depend on its targets, and oversampling its rows. Either
+    # would inflate the statistic, so the lower one counts.
+    spread = min(by_weight, by_rows * total[ROWS] / weight)
     n_directions = max(n_terms - 1, 1)
     n_degrees = n_directions * (len(groups) - 2)
     # With many values, even a little luck beyond the average would outweigh a real feature.
