@@ -1,9 +1,11 @@
-"""From a DataFrame to a finished, unpruned tree, beside scikit-learn, XGBoost and LightGBM."""
+"""From a DataFrame to a finished tree, beside scikit-learn, XGBoost and LightGBM."""
 
 import subprocess
 import sys
+from functools import partial
 
 import lightgbm
+import numpy as np
 import pandas as pd
 import xgboost
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -71,6 +73,22 @@ def against_boosters():
         yield row
 
 
+def default_tree():
+    """Ours grows a tree for each fold and one more, and prunes. scikit-learn's grows just one."""
+    for n_rows, kind in TABLES:
+        if n_rows > 100_000:
+            continue
+        X, y = make_table(kind, n_rows)
+        jobs = {"ours": partial(treespec.fit, X, y, threads=1)}
+        jobs["theirs"] = scikit_learn(kind, X, y, None)
+        times = race(jobs, rounds=10, budget=0.5)
+        rows = np.random.default_rng(0).permutation(n_rows)
+        models = jobs["ours"](), treespec.fit(X.iloc[rows], y.iloc[rows], threads=2)
+        same_bytes = "yes" if treespec.dumps(models[0]) == treespec.dumps(models[1]) else "NO"
+        speed = duration(times["ours"]), ratio(times["theirs"], times["ours"])
+        yield [f"{n_rows:,}", kind, models[0].tree.n_leaves, *speed, same_bytes]
+
+
 _MEMORY_PROBE = """
 import ctypes, re, sys, treespec
 from benchmarks.synthetic import make_table
@@ -106,6 +124,9 @@ def main():
     print_table(
         "Speed over one boosted tree of depth 8", ["Rows", "Table", *peers], against_boosters()
     )
+    header = ["Rows", "Table", "Leaves", "Time", "Over one unpruned scikit-learn tree"]
+    header.append("Same bytes, shuffled and on 2 threads")
+    print_table("The default, cross-validated tree on one thread", header, default_tree())
     if sys.platform == "linux":
         title = "Peak memory that fit adds, over the table as float64, at 1,000,000 rows"
         print_table(title, ["Table", "Depth 8", "Full depth"], memory())

@@ -25,7 +25,7 @@ def test_a_rare_class_gets_the_splits_that_rank_it(caplog):
     model = treespec.fit(loan_book(), target="y")
     assert (set(model.tree.features), model.tree.n_leaves) == ({"debt", "late"}, 3)
     assert model.training == {"algorithm": "cart", "metric": "brier"}
-    assert treespec.check(model).passed
+    assert not treespec.check(model).findings
     assert "never predicts 'bad'" in caplog.text
 
 

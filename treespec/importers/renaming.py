@@ -6,6 +6,7 @@ from typing import Any
 
 from treespec.errors import OptionError, brief
 from treespec.model import Model, Value
+from treespec.model.costs import stored_costs
 from treespec.model.features import plain_values
 
 
@@ -35,6 +36,9 @@ def renamed(
     training = dict(model.training)
     if isinstance(weights := training.get("class_weight"), Mapping):
         training["class_weight"] = {labels[label]: weight for label, weight in weights.items()}
+    if costs := stored_costs(model):
+        pairs = zip(labels.values(), costs, strict=True)
+        training["cost"] = {label: cost for label, cost in pairs if cost != 1}
     return Model(
         trees, features.values(), classes, target, model.combine, training, model.note, check=False
     )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from treespec.model import ClassLeaf, Model, NoPrediction, ScoreLeaf, Split
 from treespec.model.condition_texts import condition_texts
+from treespec.model.costs import best_class, stored_costs
 from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
 from treespec.model.traversal import ancestry, end_node
@@ -125,6 +126,7 @@ class _ClassPalette:
 
     def __init__(self, model: Model) -> None:
         self.classes, self.codes = model.classes or (), model.outputs.class_codes
+        self.costs = stored_costs(model)
 
     def legend(self) -> list[tuple[str, str]]:
         return [(label_text(label), class_colour(code)) for label, code in self.codes.items()]
@@ -143,11 +145,11 @@ class _ClassPalette:
         return NEUTRAL if code is None else class_colour(code), bar
 
     def _code(self, entry: Entry) -> int | None:
-        """The class that a leaf decides, or else the most frequent."""
+        """The class that a leaf decides, or else the one that the node would as a leaf."""
         if entry.outcome is not None and not isinstance(entry.outcome, tuple):
             return self.codes[entry.outcome]
         probabilities = entry.outcome or entry.probabilities
-        return probabilities.index(max(probabilities)) if probabilities else None
+        return best_class(probabilities, self.costs) if probabilities else None
 
 
 class _Scale:

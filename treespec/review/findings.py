@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from treespec.model import ClassLeaf, Condition, Model, Tree, Value
 from treespec.model.costs import best_class, stored_costs
+from treespec.model.criteria import PROBABILITY_METRICS
 from treespec.model.traversal import (
     LazyBranches,
     reachable,
@@ -82,10 +83,12 @@ def _missing_branches(
 def _needless_splits(
     model: Model, tree: Tree, blank: Finding, needless: set[int]
 ) -> Iterator[tuple[int, Finding]]:
-    """``needless`` splits change nothing at all. Those that change no decision get a remark.
-    Where such splits stand one below another, only the top one is reported."""
+    """``needless`` splits change nothing at all. Those that change no decision get a remark,
+    unless the tree was pruned for probabilities. Of such splits one below another, only the top
+    one is reported."""
     deciding_nothing = needless
-    if model.classes is not None and model.combine is None:
+    wants_probabilities = model.training.get("metric") in PROBABILITY_METRICS
+    if model.classes is not None and model.combine is None and not wants_probabilities:
         deciding_nothing = needless | fold(model, tree, keep_probabilities=False).needless
     for node in deciding_nothing:
         parent = tree.parents[node]
