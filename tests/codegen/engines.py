@@ -16,7 +16,7 @@ from tests.support.paths import library
 from tests.support.spark import spark_session
 
 SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
-DIALECTS = ["sqlite", "duckdb", "postgres", SPARK]
+DIALECTS = ["sqlite", "duckdb", "postgres", "mysql", SPARK]
 _ARROW_TYPES = {"INTEGER": "int32", "FLOAT8": "double", "FLOAT4": "float", "TEXT": "string"}
 _SPARK_TYPES = _ARROW_TYPES | {"INTEGER": "int"}
 
@@ -31,6 +31,9 @@ class Database:
     def __init__(self, connection, placeholder="?"):
         self.connection, self.placeholder = connection, placeholder
 
+    def execute(self, sql):
+        return self.connection.execute(sql)
+
     def load(self, table, types, rows):
         """Make a table; ``types`` maps its columns' names to their SQL types."""
         columns = ", ".join(f"{quoted(name)} {kind}" for name, kind in types.items())
@@ -40,8 +43,25 @@ class Database:
 
     def query(self, sql):
         """The result's column names, and its rows."""
-        cursor = self.connection.execute(sql)
-        return [column[0] for column in cursor.description], cursor.fetchall()
+        cursor = self.execute(sql)
+        return [column[0] for column in cursor.description], list(cursor.fetchall())
+
+
+class MySQL(Database):
+    def __init__(self, connection):
+        super().__init__(connection, "%s")
+
+    def execute(self, sql):
+        cursor = self.connection.cursor()
+        cursor.execute(sql)
+        return cursor
+
+    def load(self, table, types, rows):
+        names = (name.replace("`", "``") for name in types)
+        columns = (f"`{name}` {kind}" for name, kind in zip(names, types.values(), strict=True))
+        self.execute(f"CREATE TABLE {table} ({', '.join(columns)}) ENGINE = MyISAM")
+        marks = ", ".join([self.placeholder] * len(types))
+        self.connection.cursor().executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
 
 
 def _arrow(types, rows):
@@ -72,8 +92,11 @@ class Spark:
         schema = ", ".join(f"c{position} {kind}" for position, kind in enumerate(kinds))
         self.session.read.schema(schema).parquet(path).toDF(*types).createOrReplaceTempView(table)
 
+    def execute(self, sql):
+        return self.session.sql(sql)
+
     def query(self, sql):
-        frame = self.session.sql(sql)
+        frame = self.execute(sql)
         return frame.columns, [tuple(row) for row in frame.collect()]
 
 
@@ -110,18 +133,40 @@ def postgres():
         command = [server, "-D", "data", "-k", folder, "-h", "", "-F", "-c", "jit=off"]
         with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL, **owner) as process:
             try:
-                with _connected(psycopg, folder, process) as connection:
+                address = {"host": folder, "user": "test", "dbname": "postgres"}
+                with _connected(psycopg, process, **address) as connection:
                     yield Database(connection, "%s")
             finally:
                 process.terminate()
 
 
-def _connected(psycopg, folder, process):
+@contextmanager
+def mysql():
+    """A throwaway MariaDB, likewise, with the collation that Debian gives it."""
+    pymysql, server = library("pymysql"), tool("mariadbd", "/usr/sbin")
+    with tempfile.TemporaryDirectory(prefix="treespec-") as folder:
+        socket = os.path.join(folder, "socket")
+        command = [server, "--no-defaults", f"--datadir={folder}", f"--socket={socket}"]
+        command += ["--skip-networking", "--skip-grant-tables", "--skip-innodb"]
+        command += ["--default-storage-engine=MyISAM", "--character-set-server=utf8mb4"]
+        command += ["--user=root"] if os.geteuid() == 0 else []
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                with _connected(pymysql, process, unix_socket=socket) as connection:
+                    engine = MySQL(connection)
+                    engine.execute("CREATE DATABASE scoring")
+                    engine.execute("USE scoring")
+                    yield engine
+            finally:
+                process.terminate()
+
+
+def _connected(driver, process, **address):
     deadline = time.monotonic() + 60
     while True:
         try:
-            return psycopg.connect(host=folder, user="test", dbname="postgres", autocommit=True)
-        except psycopg.OperationalError:
+            return driver.connect(**address, autocommit=True)
+        except driver.OperationalError:
             if process.poll() is not None or time.monotonic() > deadline:
                 raise
             time.sleep(0.05)

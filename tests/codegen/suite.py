@@ -94,7 +94,7 @@ trees:
 }
 
 
-def _case(name, model, limit=None):
+def edge_case(name, model, limit=None):
     return Case(name, model, edge_rows(model, limit) + random_rows(model, 0, 20))
 
 
@@ -102,8 +102,10 @@ def _case(name, model, limit=None):
 def hand_written():
     models = {name: treespec.loads(f"treespec: 1\n{text}\n") for name, text in _SPECS.items()}
     models["approval"] = APPROVAL
-    models["extreme cuts"] = _ladder(Feature("x"), EXTREMES)
-    return [_case(name, model) for name, model in models.items()]
+    models["extreme cuts"] = ladder(Feature("x"), EXTREMES)
+    normal = [cut for cut in EXTREMES if abs(cut) != 5e-324]
+    models["extreme cuts, none subnormal"] = ladder(Feature("x"), normal)
+    return [edge_case(name, model) for name, model in models.items()]
 
 
 @cache
@@ -116,21 +118,21 @@ def trained():
     table = table.mask(rng.random(table.shape) < 0.05)
     grade = np.select([amount < 0, amount < 1], ["low", "middle"], "high")
     return [
-        _case("loans", treespec.fit(LOANS, target="类别", algorithm="id3")),
-        _case("grades", treespec.fit(table.assign(y=grade), target="y", max_depth=5)),
-        _case("amounts", treespec.fit(table.assign(y=amount), target="y", max_depth=5)),
+        edge_case("loans", treespec.fit(LOANS, target="类别", algorithm="id3")),
+        edge_case("grades", treespec.fit(table.assign(y=grade), target="y", max_depth=5)),
+        edge_case("amounts", treespec.fit(table.assign(y=amount), target="y", max_depth=5)),
     ]
 
 
 @cache
 def imported():
-    return [_case(name, source_models.imported(name), 300) for name in source_models.IMPORTED]
+    return [edge_case(name, source_models.imported(name), 300) for name in source_models.IMPORTED]
 
 
 @cache
 def randomised(seeds=6):
     return [
-        _case(f"{kind} {seed}", random_model(seed, kind, depth=3, n_trees=3), 100)
+        edge_case(f"{kind} {seed}", random_model(seed, kind, depth=3, n_trees=3), 100)
         for seed in range(seeds)
         for kind in KINDS
     ]
@@ -148,7 +150,7 @@ def format_2(seeds=4):
     models["no class at all"] = Model(nothing, classes="ab")
     models["no number at all"] = Model(nothing)
     models["no vote at all"] = Model(nothing, classes="abc", combine=Combine("vote"))
-    return [_case(name, model, 100) for name, model in models.items()]
+    return [edge_case(name, model, 100) for name, model in models.items()]
 
 
 @cache
@@ -190,7 +192,7 @@ def tied():
     deep = deep.with_leaves(ClassLeaf("abc"[int(3 * leaf.predict)]) for _, leaf in deep.leaves())
     trees = [deep, Tree((ClassLeaf("a"),)), Tree((ClassLeaf("b"),))]
     model = Model(trees, classes="abc", combine=Combine("vote", ties="earliest"))
-    return [*cases, _case("a deep tree settles the tie", model, 20)]
+    return [*cases, edge_case("a deep tree settles the tie", model, 20)]
 
 
 @cache
@@ -248,13 +250,13 @@ def large():
     deep_rows = [{"x": float(level), "y": float(level)} for level in range(452)]
     return [
         Case("depth 450", deep_model(450), [*deep_rows, {"x": None, "y": None}]),
-        _case("10,000 leaves", balanced(10_000), 300),
-        _case("1,000 trees", _stumps(1000), 60),
+        edge_case("10,000 leaves", balanced(10_000), 300),
+        edge_case("1,000 trees", _stumps(1000), 60),
         Case("a tie that tree 109 settles", *close_vote(182, 5)),
     ]
 
 
-def _ladder(feature, thresholds):
+def ladder(feature, thresholds):
     def expand(step):
         if isinstance(step, ValueLeaf):
             return step

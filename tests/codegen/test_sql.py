@@ -5,6 +5,7 @@ from tests.codegen import engines, suite
 from tests.codegen.engines import DIALECTS
 from tests.codegen.suite import APPROVAL
 from tests.support.reference import decide
+from treespec.codegen.sql import dialects
 from treespec.model import ClassLeaf, Combine, Model, Tree, ValueLeaf
 
 
@@ -73,7 +74,7 @@ def test_a_postgres_view_can_still_use_the_tables_index():
         assert "Index Scan" in str(plan)
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgres", "spark"])
+@pytest.mark.parametrize("dialect", dialects.DIALECTS)
 def test_dbt_finds_no_template_in_the_values(dialect):
     sql = treespec.export(suite.hostile()[1].model, "sql", dialect=dialect, expression=True)
     assert "{" not in sql
@@ -129,4 +130,4 @@ def test_sqlite_refuses_more_classes_than_a_function_has_arguments():
 
 def test_a_threshold_that_sqlite_needs_in_full_is_short_in_a_comment():
     sql = treespec.export(stump("x"), "sql", dialect="sqlite")
-    assert "WHEN `x` <= 1.0000000000000001e-01 THEN 'low' -- x <= 0.1\n" in sql
+    assert "WHEN `x` <= 1.0000000000000001e-01 THEN 'low' -- x <= 0.1; leaf 1\n" in sql

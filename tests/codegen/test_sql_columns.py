@@ -15,6 +15,7 @@ _LOOSE = {
     "sqlite": ["x COLLATE NOCASE", "x COLLATE RTRIM"],
     "duckdb": ["x COLLATE NOCASE", "x COLLATE NOACCENT"],
     "postgres": ["x COLLATE loose", "x::citext"],
+    "mysql": ["x COLLATE utf8mb4_unicode_ci", "x COLLATE utf8mb4_bin"],
     "spark": ["x COLLATE UTF8_LCASE", "x COLLATE UTF8_BINARY_RTRIM"],
 }
 
@@ -40,8 +41,8 @@ def assert_predicts(engine, dialect, model, table, wanted):
 
 
 def add_view(engine, dialect, name, column):
-    sql = f"CREATE TEMPORARY VIEW {name} AS SELECT n, {column} AS x FROM cells"
-    (engine.session.sql if dialect == "spark" else engine.connection.execute)(sql)
+    kind = "VIEW" if dialect == "mysql" else "TEMPORARY VIEW"
+    engine.execute(f"CREATE {kind} {name} AS SELECT n, {column} AS x FROM cells")
 
 
 @pytest.mark.parametrize("stored", ["TEXT", "BOOLEAN", ""])
@@ -82,9 +83,9 @@ def test_a_collation_does_not_make_different_texts_equal(dialect):
 def test_text_that_a_reader_made_numbers_or_booleans_finds_its_category(dialect):
     with getattr(engines, dialect)() as engine:
         engine.load("cells", {"n": "INTEGER"}, [(1,), (2,), (3,)])
-        add_view(engine, dialect, "numbers", "CAST(n AS INTEGER)")
+        add_view(engine, dialect, "numbers", "n")
         assert_predicts(engine, dialect, by_value("01", "02"), "numbers", [0, 1, 2])
-        if dialect != "sqlite":  # It has no booleans.
+        if dialect not in ("sqlite", "mysql"):  # They have no booleans.
             add_view(engine, dialect, "flags", "NULLIF(n, 3) = 1")
             assert_predicts(engine, dialect, by_value("Yes", "No"), "flags", [0, 1, 3])
 

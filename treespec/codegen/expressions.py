@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from treespec.codegen.nodes import Outcome, Test
 from treespec.codegen.program import CACHE_SIZE, Program
@@ -15,7 +15,8 @@ _LARGE_TREE = 1000
 
 class _Cases(NamedTuple):
     """For each node of a ``BinaryTree``: its value or test, the test's comment and two sides, and
-    the leaves and the nesting from there down. A node with a nesting of 0 is a value."""
+    the leaves and the nesting from there down. A node with a nesting of 0 is a value. The first
+    nodes are the ``outcomes``."""
 
     texts: list[str]
     comments: list[str]
@@ -23,6 +24,20 @@ class _Cases(NamedTuple):
     failed: list[int]
     sizes: list[int]
     depths: list[int]
+    outcomes: list[Outcome]
+
+    def outcomes_below(self, root: int) -> list[Outcome]:
+        found, pending = [], [root]
+        while pending:
+            if (node := pending.pop()) < len(self.outcomes):
+                found.append(self.outcomes[node])
+            else:
+                pending += (self.failed[node], self.passed[node])
+        return found
+
+
+# Gives a value's comment, from the outcomes that share it and the comment of its test.
+Remark: TypeAlias = Callable[[Sequence[Outcome], str], str]
 
 
 @dataclass(frozen=True)
@@ -46,10 +61,14 @@ class Expressions:
     conjunction: str = " AND "
     indent: str = "  "
 
-    def __call__(self, tree: Tree, value: Callable[[Outcome], str]) -> str:
-        return self.each(tree, lambda outcome: [value(outcome)])[0]
+    def __call__(
+        self, tree: Tree, value: Callable[[Outcome], str], remark: Remark | None = None
+    ) -> str:
+        return self.each(tree, lambda outcome: [value(outcome)], remark)[0]
 
-    def each(self, tree: Tree, values: Callable[[Outcome], Sequence[str]]) -> list[str]:
+    def each(
+        self, tree: Tree, values: Callable[[Outcome], Sequence[str]], remark: Remark | None = None
+    ) -> list[str]:
         """An expression for each of the ``values`` that every outcome has, in one pass."""
         outcomes, tests, passed, failed = self.program.binary_tree(tree)
         test, comment = (self.test, self.comment) if len(passed) > _LARGE_TREE else self._remembered
@@ -58,19 +77,18 @@ class Expressions:
         expressions = []
         for leaves in zip(*map(cache(values), outcomes), strict=True):
             sizes, depths = [1] * len(leaves), [0] * len(leaves)
-            cases = _Cases(
-                [*leaves, *texts], comments, padding + passed, padding + failed, sizes, depths
-            )
+            sides = padding + passed, padding + failed
+            cases = _Cases([*leaves, *texts], comments, *sides, sizes, depths, outcomes)
             _measure(cases)
-            expressions.append(self._text(cases))
+            expressions.append(self._text(cases, remark))
         return expressions
 
     @cached_property
     def _remembered(self) -> tuple[Callable[[Test], str], Callable[[Test], str]]:
         return lru_cache(CACHE_SIZE)(self.test), lru_cache(CACHE_SIZE)(self.comment)
 
-    def _text(self, cases: _Cases) -> str:
-        texts, comments, all_passed, all_failed, sizes, depths = cases
+    def _text(self, cases: _Cases, remark: Remark | None) -> str:
+        texts, comments, all_passed, all_failed, sizes, depths, _ = cases
         if not depths[-1]:
             return texts[-1]
         lines, nesting, root = [self.opening], self.nesting, len(texts) - 1
@@ -95,13 +113,15 @@ class Expressions:
                 node, comment = passed, comments[node]
                 leading = leading + self.conjunction + text if leading else text
             lead = self.when % leading if leading else self.last
+            if remark:
+                comment = remark(cases.outcomes_below(node), comment)
             lines.append(f"{margin}{lead}{texts[node]}{comment}")
         return "\n".join(lines)
 
 
 def _measure(cases: _Cases) -> None:
     """Add the tests' sizes and depths to the leaves'. A test between equal values becomes one."""
-    texts, _, all_passed, all_failed, sizes, depths = cases
+    texts, _, all_passed, all_failed, sizes, depths, _ = cases
     for node in range(len(sizes), len(texts)):
         passed, failed = all_passed[node], all_failed[node]
         passed_depth, failed_depth = depths[passed], depths[failed]

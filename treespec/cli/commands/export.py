@@ -34,7 +34,9 @@ def command(
     name: Annotated[
         str | None,
         typer.Option(
-            "--name", metavar="NAME", help="C's prefix, Java's class, Go's package or SQL's column."
+            "--name",
+            metavar="NAME",
+            help="C's prefix, Java's or C#'s class, Go's package, R's object or SQL's column.",
         ),
     ] = None,
     dialect: Annotated[
@@ -53,6 +55,12 @@ def command(
     ] = None,
     proba: Annotated[
         bool, typer.Option("--proba", help="SQL, xlsx: add each class's probability.")
+    ] = False,
+    leaf: Annotated[
+        bool, typer.Option("--leaf", help="SQL: add the number of each tree's leaf.")
+    ] = False,
+    keep_case: Annotated[
+        bool, typer.Option("--keep-case", help="Snowflake: do not put names in upper case.")
     ] = False,
     expression: Annotated[
         bool, typer.Option("--expression", help="SQL: a bare expression, for dbt or a view.")
@@ -86,6 +94,8 @@ def command(
         table=table,
         columns=dict(map(_pair, column)) if column else None,
         proba=proba or None,
+        leaf=leaf or None,
+        keep_case=keep_case or None,
         expression=expression or None,
         rows=rows,
     )

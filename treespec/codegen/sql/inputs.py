@@ -1,12 +1,13 @@
 """Reading a table's columns as predict would, and testing their values."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from treespec.codegen.nodes import Input, Test
 from treespec.codegen.output_stage import filled
 from treespec.codegen.program import Program
 from treespec.codegen.sql.spelling import Spelling
+from treespec.model import Value
 
 # Text that a table may hold as a number, a date or a time. It has no case and no accents.
 _NUMERAL = re.compile(r"[-+]?[0-9]([-+0-9.:/ ]*[0-9])?")
@@ -24,34 +25,47 @@ class Inputs:
 
     Args:
         columns: The column of each feature.
-        row: The table's alias, if a first stage reads every input once, under its identifier.
-            With None, each test reads its own column.
+        owner: What stands before a column's name, in a query with stages.
+
+    Attributes:
+        operands: By an input's identifier, its value, with NULL for whatever counts as missing.
     """
 
     def __init__(
-        self, program: Program, spelling: Spelling, columns: Mapping[str, str], row: str | None
+        self, program: Program, spelling: Spelling, columns: Mapping[str, str], owner: str
     ) -> None:
         self._program, self._spelling, self._dialect = program, spelling, spelling.dialect
+        self._owner = owner
         self._uncast: set[str] = set()
-        self.reads: dict[str, str] = {}
-        for found in program.inputs:
-            column = spelling.identifier(columns[found.feature.name], f"{row}." if row else "")
-            self.reads[found.name] = self._read(found, column)
+        # While each test reads its own column, most can do with less than the operand. These are
+        # numbers that may still be NaN, and the columns of text and of text that may be boolean.
+        self._casts: dict[str, str] = {}
+        self._text_columns: dict[str, str] = {}
+        self._maybe_boolean: set[str] = set()
         self.operands = {
-            name: spelling.identifier(name) if row else read for name, read in self.reads.items()
+            found.name: self._read(found, spelling.identifier(columns[found.feature.name], owner))
+            for found in program.inputs
         }
 
+    def read_once(self) -> dict[str, str]:
+        """The values for a first stage to select. From now on, tests use its columns."""
+        reads = self.operands
+        self.operands = {name: self._spelling.identifier(name) for name in reads}
+        self._casts, self._text_columns, self._maybe_boolean = {}, {}, set()
+        return reads
+
     def test(self, test: Test) -> str:
-        x = self.operands[test.input.name]
+        name = test.input.name
+        x = self.operands[name]
         if test.operator:
-            return f"{x} {test.operator} {self._spelling.number(test.threshold)}"
+            if test.operator[0] == "<" or not self._dialect.nan_is_highest:
+                x = self._casts.get(name, x)
+            return f"{x} {self._spelling.comparison(test.operator, test.threshold)}"
+        is_null = f"{self._text_columns.get(name, x)} IS NULL"
         if not test.values:
-            return f"{x} IS NULL"
-        values = ", ".join(map(self._spelling.literal, test.values))
-        among = f"{x} IN ({values})" if len(test.values) > 1 else f"{x} = {values}"
-        if self._dialect.may_ignore_padding and test.input.name in self._uncast:
-            among += f" AND {filled(self._dialect.read_text, x=x)} NOT LIKE '% '"
-        return f"({among} OR {x} IS NULL)" if test.missing else among
+            return is_null
+        choices = self._matches(name, test.values) + ([is_null] if test.missing else [])
+        return f"({' OR '.join(choices)})" if len(choices) > 1 else choices[0]
 
     def comment(self, test: Test) -> str:
         """The comparison as the spec has it, where the query's is much longer."""
@@ -63,18 +77,44 @@ class Inputs:
         is_long = len(self._spelling.number(test.threshold)) > len(short) + _LONG_THRESHOLD
         return f" -- {test.input.name} {test.operator} {short}" if is_long else ""
 
+    def _matches(self, name: str, values: Sequence[Value]) -> list[str]:
+        """Tests of which one passes if the input is among ``values``."""
+        dialect, x = self._dialect, self._casts.get(name, self.operands[name])
+        if name in self._uncast:
+            check = filled(dialect.numeral_check, x=x)
+            return [self._among(x, values) + (f" AND {check}" if check else "")]
+        if name in self._maybe_boolean:
+            column = self._text_columns[name]
+            text = filled(dialect.read_text, x=column)
+            booleans = sorted({_BOOLEAN_WORDS[str(value).lower()] for value in values})
+            is_boolean = filled(dialect.is_boolean, x=column)
+            return [self._among(text, values), f"{is_boolean} AND {self._among(text, booleans)}"]
+        if dialect.text_end and isinstance(values[0], str):
+            values = [f"{value}{dialect.text_end}" for value in values]
+        return [self._among(x, values)]
+
+    def _among(self, x: str, values: Sequence[Value]) -> str:
+        listed = ", ".join(map(self._spelling.literal, values))
+        return f"{x} IN ({listed})" if len(values) > 1 else f"{x} = {listed}"
+
     def _read(self, found: Input, column: str) -> str:
-        """The column's value, with NULL for whatever counts as missing."""
         feature = found.feature
         if feature.kind == "text":
+            self._text_columns[found.name] = column
             return self._read_text(found, column)
         if feature.kind == "boolean":
-            return filled(self._dialect.read_boolean, x=column)
-        value = filled(self._dialect.read_number, x=column)
+            return filled(self._laid_out(self._dialect.read_boolean), x=column)
+        cast = filled(self._laid_out(self._dialect.read_number), x=column)
+        value = filled(self._dialect.without_nan, x=cast)
         if feature.missing_span is None:
+            self._casts[found.name] = cast
             return value
         first, last = map(self._spelling.number, feature.missing_span)
         return f"CASE WHEN {value} NOT BETWEEN {first} AND {last} THEN {value} END"
+
+    def _laid_out(self, form: str) -> str:
+        """A form of several lines is put on one, unless it may go in a stage of its own."""
+        return form if self._owner else " ".join(form.split())
 
     def _read_text(self, found: Input, column: str) -> str:
         """Text that compares exactly.
@@ -83,7 +123,7 @@ class Inputs:
         to text would not bring the category's own spelling back.
         """
         text = filled(self._dialect.read_text, x=column)
-        if self._dialect.is_boolean is None or not any(
+        if not self._dialect.casts_to_text or not any(
             _NUMERAL.fullmatch(value) or value.lower() in _BOOLEAN_WORDS
             for value in map(str, found.feature.values)
         ):
@@ -92,8 +132,9 @@ class Inputs:
         if all(map(_NUMERAL.fullmatch, tested)):
             self._uncast.add(found.name)
             return column
-        if not all(value.lower() in _BOOLEAN_WORDS for value in tested):
+        if not self._dialect.is_boolean or any(v.lower() not in _BOOLEAN_WORDS for v in tested):
             return text
+        self._maybe_boolean.add(found.name)
         is_boolean = filled(self._dialect.is_boolean, x=column)
         cases = (
             f"WHEN {is_boolean} AND {text} = '{_BOOLEAN_WORDS[value.lower()]}' "

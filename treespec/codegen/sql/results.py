@@ -1,51 +1,93 @@
 """The trees, their sums and the output stage as SQL expressions. No prediction is NULL."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from treespec.codegen.expressions import Expressions
 from treespec.codegen.nodes import Outcome
 from treespec.codegen.output_stage import filled, near_threshold, pieces
 from treespec.codegen.program import Program
 from treespec.codegen.sql.inputs import Inputs
+from treespec.codegen.sql.remarks import LeafRemarks, leaf_numbering
 from treespec.codegen.sql.spelling import Spelling, indented
-from treespec.model import Tree, Value
+from treespec.model import Model, Tree, Value
 from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
+from treespec.model.guards import GUARD
 
 _LONGEST_CHAIN = 50  # Of additions, in a dialect that has another way to add.
 
 
 class Results:
-    """Throughout, ``raws`` are the raw scores' expressions, one for each of the model's outputs."""
+    """Throughout, ``raws`` are the raw scores' expressions, one for each of the model's outputs.
 
-    def __init__(self, program: Program, spelling: Spelling, inputs: Inputs) -> None:
+    Args:
+        unguarded: The model as the spec has it, by which leaves are numbered.
+        is_bare: Whether the output stage is written round the trees, and not in later stages.
+        remarks: Whether a single tree's leaves get comments.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        spelling: Spelling,
+        inputs: Inputs,
+        unguarded: Model,
+        *,
+        is_bare: bool,
+        remarks: bool,
+    ) -> None:
         self._program, self._model, self._stage = program, program.model, program.output_stage
         self._spelling, self._arithmetic = spelling, spelling.arithmetic
         dialect = spelling.dialect
         negation = filled(dialect.negation, x="%s", true=dialect.true)
-        self._cases = Expressions(
-            program, inputs.test, inputs.comment, dialect.nesting, negation=negation
-        )
+        nesting = dialect.nesting
+        if is_bare and self._model.combine:
+            nesting = dialect.bare_nesting or nesting
+        self._cases = Expressions(program, inputs.test, inputs.comment, nesting, negation=negation)
+        self._unguarded, self._remark = unguarded, LeafRemarks(unguarded) if remarks else None
         self._classes = self._model.classes or ()
         self._labels_are_floats = program.label_kind == "number"
 
     def label(self, value: Value) -> str:
         if self._labels_are_floats:
             return self._spelling.constant(float(value))
-        return self._spelling.literal(value)
+        dialect, literal = self._spelling.dialect, self._spelling.literal(value)
+        if isinstance(value, str) and dialect.unusual_text and dialect.unusual_text(value):
+            return filled(dialect.unusual_label, x=literal)
+        return literal
 
-    def leaf_label(self) -> str:
-        """A single tree's class."""
-        return self._cases(self._model.tree, self._label_of)
+    def leaf_prediction(self) -> str:
+        """A single tree's class or number."""
+        value = self._label_of if self._classes else self._number_of
+        return self._cases(self._model.tree, value, self._remark)
 
-    def leaf_numbers(self, tree: Tree) -> list[str]:
+    def admitted(self) -> str:
+        """NULL for a row that a feature's own limits turn away, and otherwise 1."""
+        return self._cases(self._model.trees[0], lambda it: "NULL" if it.node == GUARD else "1")
+
+    def leaf_numbers(self, admitted: str | None) -> list[str]:
+        """For each tree, the row's leaf as ``Model.apply`` numbers it, or NULL for none.
+
+        Only the first tree holds the features' limits. The others take them from ``admitted``.
+        """
+        first, *later = (
+            self._cases(tree, partial(_leaf_number, leaf_numbering(own)))
+            for tree, own in zip(self._model.trees, self._unguarded.trees, strict=True)
+        )
+        if admitted:
+            later = [f"CASE WHEN {admitted} = 1 THEN {leaf} END" for leaf in later]
+        return [first, *later]
+
+    def leaf_values(self, tree: Tree) -> list[str]:
         """What the tree adds to each score that it feeds. In a single tree, these are the
-        probabilities or the predicted number."""
+        probabilities."""
         width = self._model.outputs.width if tree.output is None else 1
 
         def values(outcome: Outcome) -> list[str]:
             return list(map(self._spelling.constant, outcome.numbers)) or ["NULL"] * width
 
-        return self._cases.each(tree, values)
+        null = self._spelling.dialect.null_number
+        return [null if found == "NULL" else found for found in self._cases.each(tree, values)]
 
     def total(self, start: str, terms: Sequence[str]) -> str:
         """``start`` plus the terms, added in order."""
@@ -133,6 +175,9 @@ class Results:
     def _label_of(self, outcome: Outcome) -> str:
         return "NULL" if outcome.label is None else self.label(outcome.label)
 
+    def _number_of(self, outcome: Outcome) -> str:
+        return self._spelling.constant(outcome.numbers[0]) if outcome.numbers else "NULL"
+
     def _second_if(self, test: str) -> str:
         first, second = map(self.label, self._classes)
         return self._spelling.either(test, second, first)
@@ -142,6 +187,10 @@ class Results:
         if self._model.outputs.has_class_trees and self._program.can_abstain:
             return f"CASE WHEN {' + '.join(raws)} IS NOT NULL THEN {value} END"
         return value
+
+
+def _leaf_number(numbering: Mapping[int | None, int], outcome: Outcome) -> str:
+    return str(numbering.get(outcome.node, "NULL"))
 
 
 def _case(opening: str, whens: list[str]) -> str:

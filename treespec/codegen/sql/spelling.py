@@ -1,11 +1,13 @@
 """Names, values and operations in one dialect."""
 
 import math
+import re
+import sys
 
 from treespec.codegen.literals import Escaper, check_no_zero
 from treespec.codegen.output_stage import Arithmetic, filled
 from treespec.codegen.sql.dialects import Dialect
-from treespec.errors import OptionError
+from treespec.errors import ModelError, OptionError, brief
 from treespec.model import Value
 
 # Names have no escapes, and indenting would change one that holds a line break. So a zero byte,
@@ -28,8 +30,9 @@ def finished(sql: str) -> str:
 
 
 class Spelling:
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, keep_case: bool = False) -> None:
         self.dialect = dialect
+        self.folds_names = bool(dialect.folded_names) and not keep_case
         # dbt reads {{, {% and {# even in strings, and Spark reads ${.
         escapes = {**dialect.escapes, "{": dialect.character(ord("{"))}
         self._escape = Escaper(escapes, lambda char: dialect.character(ord(char)))
@@ -50,6 +53,8 @@ class Spelling:
                 "SQL takes no empty name. Check --table and --name; for a feature, add "
                 "--column =COLUMN."
             )
+        if self.folds_names and re.fullmatch(self.dialect.folded_names, name):
+            name = name.upper()
         opening, closing = self.dialect.quotes
         quoted = owner + opening + name.replace(closing, closing * 2) + closing
         if self.dialect.name_from_text and "${" in name:
@@ -58,23 +63,37 @@ class Spelling:
 
     def column_key(self, name: str) -> str:
         """What the names that the engine takes for one have in common."""
-        kept = name.encode()[: self.dialect.longest_name].decode(errors="ignore")
-        return kept.lower() if self.dialect.ignores_case else kept
+        if self.dialect.cuts_names:
+            name = name.encode()[: self.dialect.longest_name].decode(errors="ignore")
+        if self.dialect.text_end:  # It pads names as it pads text.
+            name = name.rstrip(" ")
+        return name.lower() if self.dialect.ignores_case else name
 
     def number(self, value: float) -> str:
         """A float64 to the last bit, where another float64 stands beside it."""
         if math.isinf(value):
-            return self.dialect.infinity if value > 0 else self.dialect.minus_infinity
-        return self.dialect.finite(float(value))
+            if self.dialect.infinities is None:
+                return self.number(math.copysign(sys.float_info.max, value))
+            return self.dialect.infinities[value < 0]
+        return self.dialect.finite(self._checked(value))
+
+    def comparison(self, operator: str, threshold: float) -> str:
+        """What follows the input in a test. With no infinity, the largest number stands for it."""
+        if math.isinf(threshold) and self.dialect.infinities is None:
+            is_low_side = operator.startswith("<")
+            if threshold > 0:
+                operator = "<=" if is_low_side else ">"
+            else:
+                operator = "<" if is_low_side else ">="
+        return f"{operator} {self.number(threshold)}"
 
     def constant(self, value: float) -> str:
         """A float64 with none beside it to give it its type."""
-        return self.number(value) + self.dialect.float_suffix
+        return self.dialect.lone(self._checked(value))
 
     def literal(self, value: Value) -> str:
         if isinstance(value, str):
-            check_no_zero(value, "SQL")
-            return filled(self.dialect.text, x=self._escape(value))
+            return self._text(value)
         if isinstance(value, bool):
             return self.dialect.true if value else self.dialect.false
         return str(value) if isinstance(value, int) else self.number(value)
@@ -86,4 +105,27 @@ class Spelling:
         return filled(form, test=test, passed=passed, failed=failed, true=true, false=false)
 
     def greatest(self, values: list[str]) -> str:
-        return f"{self.dialect.greatest}({', '.join(values)})" if len(values) > 1 else values[0]
+        if len(values) == 1:
+            return values[0]
+        each = (filled(self.dialect.greatest_item, x=value) for value in values)
+        return filled(self.dialect.greatest, x=", ".join(each))
+
+    def _checked(self, value: float) -> float:
+        if not self.dialect.reads_subnormals and 0 < abs(value) < sys.float_info.min:
+            raise ModelError(
+                f"{self.dialect.title} would read the model's number {value!r} as 0. "
+                "Make it 0 in the spec."
+            )
+        return float(value)
+
+    def _text(self, text: str) -> str:
+        dialect = self.dialect
+        check_no_zero(text, "SQL")
+        if dialect.longest_text and len(text.encode("utf-16-le")) > 2 * dialect.longest_text:
+            raise ModelError(
+                f"{brief(text)} is too long for {dialect.title}, which would cut it. "
+                "Shorten it in the spec."
+            )
+        if dialect.unusual_text and (unusual := dialect.unusual_text(text)):
+            return unusual
+        return filled(dialect.text, x=self._escape(text))
