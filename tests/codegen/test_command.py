@@ -42,7 +42,7 @@ def test_a_java_class_is_named_after_its_file(cli, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ([], "--to c|go|java"),
+        ([], "--to c|csharp|go|java"),
         (["--to", "pyhton"], "Did you mean 'python'?"),
         (["--to", "python", "--template", "mine.j2"], "either a language"),
         (["--to", "python", "--dialect", "sqlite"], "python has no option 'dialect'"),
@@ -50,6 +50,9 @@ def test_a_java_class_is_named_after_its_file(cli, tmp_path):
         (["--to", "python", "-o", APPROVAL_PATH], "would overwrite the input"),
         (["--to", "c", "--name", "my model"], "--name my_model"),
         (["--to", "java", "--name", "Row"], "cannot be the name of a Java class"),
+        (["--to", "csharp", "--name", "Risk.Predict"], "cannot be the name of a C# class"),
+        (["--to", "csharp", "--name", "my-risk.Model"], "part of a C# namespace's name"),
+        (["--to", "r", "--name", "function"], "cannot be a name in R"),
         (["--to", "sql", "--dialect", "spark", "--column", "age"], "FEATURE=COLUMN"),
         (["--template", "absent.j2"], "cannot read absent.j2"),
     ],

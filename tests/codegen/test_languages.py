@@ -1,6 +1,8 @@
 """What single languages promise beyond agreeing with the model."""
 
 import json
+import math
+import random
 import re
 import subprocess
 
@@ -9,7 +11,7 @@ import pytest
 import treespec
 from tests.codegen import suite
 from tests.codegen.harness import Case, execute, mismatches, tool, write
-from tests.codegen.runners import java
+from tests.codegen.runners import csharp, java
 from tests.codegen.suite import APPROVAL, APPROVAL_PATH, LARGE_CODES
 from treespec.codegen import languages
 from treespec.codegen.names import Names
@@ -110,6 +112,18 @@ def test_java_takes_more_constants_than_one_class_holds(tmp_path):
     assert mismatches(cases, java.run(cases, tmp_path)) == []
 
 
+def test_csharp_reads_every_threshold_to_the_last_bit_and_takes_long_lists(tmp_path):
+    rng = random.Random(0)
+    cuts = sorted(rng.random() * 10.0 ** rng.randint(-300, 300) for _ in range(400))
+    rows = [{"x": x} for cut in cuts for x in (cut, math.nextafter(cut, math.inf))]
+    listed = two_branches(tuple(map(str, range(5001))), 5000)
+    cases = [
+        Case("cuts", suite.ladder(Feature("x"), cuts), rows),
+        Case("list", listed, [{"word": "4999"}, {"word": "5000"}]),
+    ]
+    assert csharp.run(cases, tmp_path) == [list(map(tuple, case.expected)) for case in cases]
+
+
 @pytest.mark.parametrize(
     ("model", "language", "message"),
     [
@@ -158,4 +172,4 @@ def test_a_long_cut_has_the_specs_threshold_in_a_comment(language):
     model = treespec.loads(APPROVAL_PATH.read_text().replace("number}", "float32}"))
     options = {"dialect": "duckdb"} if language == "sql" else {}
     text = treespec.export(model, language, **options)
-    assert re.search(r"<= 20\.99999\d+.* (#|//|/\*|--) [Aa]ge < 21", text)
+    assert re.search(r"<= (20\.99999\d+|0x1\.4f+p).* (#|//|/\*|--) [Aa]ge < 21", text)

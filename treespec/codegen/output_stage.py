@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from string import Template
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from treespec.errors import ModelError
 from treespec.model import Combine, Model
@@ -50,6 +50,17 @@ class Arithmetic:
     floor: str = "floor($x)"
     number: Callable[[float], str] = repr
     constant: Callable[[float], str] = repr
+
+    @classmethod
+    def calling(cls, exp: str, absolute: str, floor: str, **others: Any) -> "Arithmetic":
+        """From the names of three of the language's functions."""
+        return cls(
+            sigmoid=f"1.0 / (1.0 + {exp}(-$x))",
+            exp=f"{exp}($x)",
+            signed_square=f"$x * {absolute}($x)",
+            floor=f"{floor}($x)",
+            **others,
+        )
 
     def apply(self, name: str, x: str) -> str:
         """``x`` in the form of that name."""

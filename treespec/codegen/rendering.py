@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
 import jinja2
 
+from treespec.codegen.among import Among
 from treespec.codegen.entry_points import entry_points
 from treespec.codegen.expressions import Expressions
 from treespec.codegen.file_formats import FORMAT_SUFFIXES, target_of, writer
-from treespec.codegen.literals import Escaper, check_no_zero, is_exact_decimal
+from treespec.codegen.literals import Escaper, Literals, check_no_zero, is_exact_decimal
 from treespec.codegen.names import Names
 from treespec.codegen.output_stage import Arithmetic, OutputStage
 from treespec.codegen.program import Program
+from treespec.codegen.r_numbers import r_number, r_probability
 from treespec.codegen.statements import functions
 from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
 from treespec.files import PathLike, unreadable
@@ -55,8 +57,9 @@ def export(
 
     ``path`` is where you mean to keep it; nothing is written there. Its suffix may stand in for
     ``to``, and some languages tie names to files. The ``options`` belong to the target: SQL takes
-    ``dialect``, ``table``, ``columns``, ``proba`` and ``expression``, and most languages take
-    ``name``. The formats take ``columns``, and "xlsx" also ``rows`` and ``proba``.
+    ``dialect``, ``table``, ``columns``, ``proba``, ``leaf``, ``keep_case`` and ``expression``, and
+    most languages take ``name``. The formats take ``columns``, and "xlsx" also ``rows`` and
+    ``proba``.
     """
     model = as_model(model)
     if to is None and template is None and path is not None:
@@ -121,9 +124,11 @@ def _refuse(message: str) -> NoReturn:
 
 
 _TOOLS = {
+    "Among": Among,
     "Arithmetic": Arithmetic,
     "Escaper": Escaper,
     "Expressions": Expressions,
+    "Literals": Literals,
     "Names": Names,
     "entry_points": entry_points,
     "functions": functions,
@@ -133,6 +138,8 @@ _TOOLS = {
     "default_column": PREDICTION,
     "formatted": lambda form, values: [form % value for value in values],
     "is_exact_decimal": is_exact_decimal,
+    "r_number": r_number,
+    "r_probability": r_probability,
     "refuse": _refuse,
     "infinity": math.inf,
 }

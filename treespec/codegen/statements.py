@@ -7,17 +7,21 @@ from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 
+from treespec.codegen.literals import Escaper
 from treespec.codegen.nodes import Outcome, Result, Test, Tests
 from treespec.codegen.output_stage import filled
 from treespec.codegen.program import CACHE_SIZE, Program
 from treespec.errors import ModelError, brief
 from treespec.model import Tree
 
+_PRINTABLE = Escaper({})
+
 
 class Function(NamedTuple):
     """Tree number ``tree`` (from 1), or a ``part`` of it that did not fit; part 0 is the root.
 
     Its ``result`` is for the scores from ``first`` on. Functions of one ``group`` fit in one class.
+    ``call`` is its ``name`` with the arguments.
     """
 
     tree: int
@@ -27,10 +31,32 @@ class Function(NamedTuple):
     group: int
     has_tests: bool
     body: str
+    name: str
+    call: str
 
     def indented(self, margin: str) -> str:
         """The body with ``margin`` before all lines but the first; quicker than jinja's filter."""
         return self.body.replace("\n", "\n" + margin)
+
+
+class Functions(list[Function]):
+    """The functions of a model, each after those that it calls."""
+
+    def __init__(self, program: Program, syntax: "Syntax") -> None:
+        self._divisors, self._syntax = program.output_stage.divisors, syntax
+
+    @property
+    def total(self) -> str:
+        """The statements that add each tree to its score, and divide the scores of a mean."""
+        syntax, lines = self._syntax, []
+        slots = syntax.slots or ["score"]
+        for root in (function for function in self if not function.part):
+            if root.result == "number":
+                lines.append(syntax.assignment % (slots[root.first], "+=", root.call))
+            else:
+                lines.append(syntax.statement % syntax.called(root.name, root.result, is_root=True))
+        lines += [syntax.division % (slots[slot], count) for slot, count in self._divisors.items()]
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +68,20 @@ class Syntax:
 
     number: Callable[[float], str]
     among: Callable[[Test], str]
-    decision: Callable[[Outcome], str]
-    remark: Callable[[Outcome], str]
-    call: Callable[[Function], str]
     comparison: str
-    nan: str
-    slots: Sequence[str]
+    decision: Callable[[Outcome], str] | None = None
+    leaf: Callable[[Outcome], str] | None = None
+    remark: Callable[[Outcome], str] | None = None
+    escape: Callable[[str], str] = _PRINTABLE
+    call: Callable[[Function], str] | None = None
+    names: Sequence[str] = ("decide", "tree%d", "Part%d")
+    arguments: str = "row"
+    scores: Sequence[str] | None = ("scores", "scores")
+    writes_all_thresholds: bool = False
+    nan: str = "NaN"
+    slots: Sequence[str] = ()
+    statement: str = "%s;"
+    division: str = "%s /= %d;"
     result: str | None = "return %s;"
     assignment: str = "%s %s %s;"
     first_vote: str = "$slot += $slot > 0 ? 1.0 : $worth;"
@@ -62,9 +96,13 @@ class Syntax:
     group_size: float = math.inf
     most_values: float = math.inf
 
+    def called(self, name: str, result: Result, is_root: bool) -> str:
+        if result == "scores" and self.scores:
+            return f"{name}({self.arguments}, {self.scores[0 if is_root else 1]})"
+        return f"{name}({self.arguments})"
 
-def functions(program: Program, **syntax: Any) -> list[Function]:
-    """Every tree's functions, each after those that it calls."""
+
+def functions(program: Program, **syntax: Any) -> Functions:
     writer = _Writer(program, Syntax(**syntax))
     for number, tree in enumerate(program.model.trees, 1):
         writer.add_tree(number, tree)
@@ -78,7 +116,7 @@ class _Writer:
 
     def __init__(self, program: Program, syntax: Syntax) -> None:
         self.program, self.syntax = program, syntax
-        self.functions: list[Function] = []
+        self.functions = Functions(program, syntax)
         self.total_size = 0
         self._leaf_text = lru_cache(CACHE_SIZE)(self._new_leaf_text)
 
@@ -109,8 +147,8 @@ class _Writer:
     def _new_leaf_text(self, outcome: Outcome, bonus: float) -> str:
         syntax = self.syntax
         result, first, numbers, _, note, node = outcome
-        if result == "class":
-            text = syntax.decision(outcome).strip("\n")
+        if own := syntax.leaf or (syntax.decision if result == "class" else None):
+            text = own(outcome).strip("\n")
         elif result == "number" and syntax.result:
             text = syntax.result % (numbers[0] if numbers else syntax.nan)
         elif bonus and numbers:
@@ -122,8 +160,10 @@ class _Writer:
             text = "\n".join([self._addition(slot, amount) for slot, amount in changes if amount])
         else:
             text = syntax.assignment % (syntax.slots[0], "=", syntax.nan)
-        if note or node is not None:
+        if syntax.remark and (note or node is not None):
             text = syntax.remark(outcome).strip("\n") + "\n" + text
+        elif note:
+            text = (syntax.comment % syntax.escape(note)).strip() + "\n" + text
         return text
 
     def _addition(self, slot: int, amount: float) -> str:
@@ -132,16 +172,17 @@ class _Writer:
 
     def _test_texts(self, tests: Tests) -> list[str]:
         form, is_finite = self.syntax.comparison, math.isfinite
+        is_plain = not self.syntax.writes_all_thresholds
         columns = zip(count(), tests.inputs, tests.operators, tests.thresholds)
         return [
             form % (found.name, operator, threshold)
-            if operator and is_finite(threshold)
+            if operator and is_plain and is_finite(threshold)
             else self._rare_test_text(tests.at(position))
             for position, found, operator, threshold in columns
         ]
 
     def _rare_test_text(self, test: Test) -> str:
-        """A test of values, or against infinity."""
+        """A test of values, or against a number that the template writes."""
         syntax, (feature, name) = self.syntax, test.input
         if test.operator:
             return syntax.comparison % (name, test.operator, syntax.number(test.threshold))
@@ -154,7 +195,13 @@ class _Writer:
 
     def _comments(self, tests: Tests) -> list[str]:
         form, hinted = self.syntax.comment, zip(tests.inputs, tests.hints, strict=True)
-        return [hint and form % f"{found.name} {hint}" for found, hint in hinted]
+        comments = [hint and form % f"{found.name} {hint}" for found, hint in hinted]
+        if self.syntax.writes_all_thresholds:
+            for position, (found, operator, threshold, _, _, hint) in enumerate(tests.each()):
+                usual = repr(threshold).removesuffix(".0")
+                if operator and not hint and usual not in self.syntax.number(threshold).lower():
+                    comments[position] = form % f"{found.name} {operator} {usual}"
+        return comments
 
     def _make_room(self, yes: int, no: int, room: float) -> None:
         """Move one side of a test or both, the larger first, to functions of their own."""
@@ -163,18 +210,31 @@ class _Writer:
             is_too_large = sizes[yes] + sizes[no] > room or depths[side] == self.syntax.depth
             if depths[side] and is_too_large:
                 self.n_parts += 1
-                self.texts[side] = self.syntax.call(self._add_function(side, self.n_parts))
+                self.texts[side] = self._handing_over(self._add_function(side, self.n_parts))
                 sizes[side], depths[side] = 1, 0
 
+    def _handing_over(self, function: Function) -> str:
+        syntax = self.syntax
+        if syntax.call:
+            return syntax.call(function)
+        form = syntax.result if function.result != "scores" else None
+        return (form or syntax.statement) % function.call
+
     def _add_function(self, root: int, part: int) -> Function:
+        syntax, result = self.syntax, self.program.result_of(self.tree)
+        single, in_ensemble, suffix = syntax.names
+        name = in_ensemble % self.number if self.program.model.combine else single
+        name += suffix % part if part else ""
         function = Function(
             self.number,
             part,
-            self.program.result_of(self.tree),
+            result,
             self.program.model.outputs.first_output(self.tree.output),
             group=int(self.total_size / self.syntax.group_size) + 1,
             has_tests=self.depths[root] > 0,
             body=self._body(root),
+            name=name,
+            call=syntax.called(name, result, is_root=False),
         )
         self.total_size += self.sizes[root] + 1
         self.functions.append(function)
