@@ -2,15 +2,19 @@
 
 from dataclasses import replace
 
+import treespec
 from tests.codegen import suite
 from tests.codegen.harness import Case
+from tests.codegen.test_conformance import everyday_cases
 from treespec.model import Model
 
 
-def everyday_cases():
-    real = [*suite.hand_written(), *suite.trained(), *suite.imported()]
-    random = [*suite.randomised(), *suite.format_2()]
-    return [*real, *random, *suite.calibrated(), *suite.tied(), *suite.hostile(), suite.guarded()]
+def all_cases(is_refused):
+    return [without_texts(case, is_refused) for case in everyday_cases() + suite.large()]
+
+
+def spec(text):
+    return treespec.loads(f"treespec: 2\n{text}\n")
 
 
 def without_texts(case, is_refused):
@@ -22,6 +26,10 @@ def without_texts(case, is_refused):
             f"was {value.encode().hex()}" if isinstance(value, str) and is_refused(value) else value
         )
 
+    texts = [*model.features, *(model.classes or ())]
+    texts += [value for feature in model.features.values() for value in feature.values]
+    if all(held(text) == text for text in texts):
+        return case
     features = {
         name: replace(feature, name=held(name), values=tuple(map(held, feature.values)))
         for name, feature in model.features.items()

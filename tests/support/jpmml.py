@@ -56,3 +56,17 @@ def write_pmml(estimator, path):
     serializer.serializePretty(converter.EncodableUtil.encodePMML(encodable), stream)
     stream.close()
     return path
+
+
+@functools.cache
+def _schema():
+    jvm = _backend().gateway.jvm
+    location = jvm.java.lang.ClassLoader.getSystemResource("pmml.xsd")
+    factory = jvm.javax.xml.validation.SchemaFactory.newDefaultInstance()
+    return factory.newSchema(location)
+
+
+def validate(path):
+    """Raise unless the file is valid under the PMML 4.4 schema that JPMML ships."""
+    jvm = _backend().gateway.jvm
+    _schema().newValidator().validate(jvm.javax.xml.transform.stream.StreamSource(path.as_uri()))

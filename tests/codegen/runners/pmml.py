@@ -1,5 +1,7 @@
 """JPMML-Evaluator."""
 
+import warnings
+
 import pandas as pd
 
 import treespec
@@ -13,8 +15,10 @@ def run(cases, folder):
 
 def answers(model, rows, path):
     write(path.parent, path.name, treespec.export(model, "pmml"))
+    jpmml.validate(path)
     table = pd.DataFrame([row | {"row number": n} for n, row in enumerate(rows)], dtype=object)
-    found = jpmml.evaluate(str(path), table).astype(object)
+    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+        found = jpmml.evaluate(str(path), table).astype(object)
     found = found.where(found.notna(), None)
     width = 1 + len(model.classes or ())
     results = [list(row) or [None] * width for row in found.to_numpy()]

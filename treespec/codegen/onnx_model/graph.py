@@ -16,7 +16,8 @@ except ImportError:
 
 # TreeEnsemble, the one tree operator that gives doubles, came with these.
 IR_VERSION, OPSET, ML_OPSET = 10, 21, 5
-MAX_BYTES = 2**31 - 1  # Of any protobuf message.
+# Protobuf's limit is 2 GiB. Only arrays are counted, so this leaves room for the rest.
+MAX_BYTES = 2**31 - 2**25
 
 DOUBLE, INT64, STRING = np.dtype(np.float64), np.dtype(np.int64), np.dtype(object)
 _ML_DOMAIN = "ai.onnx.ml"
@@ -110,7 +111,7 @@ class Graph:
         return name
 
     def _fill(self, tensor: Any, array: NDArray[Any]) -> None:
-        self._count(array.nbytes)
+        self._count(sum(map(len, array.flat)) * 4 if array.dtype == STRING else array.nbytes)
         tensor.dims.extend(array.shape)
         tensor.data_type = element_type(array.dtype)
         if array.dtype == STRING:
@@ -122,7 +123,7 @@ class Graph:
         self._shared.n_bytes += n_bytes
         if self._shared.n_bytes > MAX_BYTES:
             raise ModelError(
-                "the model needs more than 2 GiB, the most that an ONNX file holds. Use fewer or "
+                "the model needs about 2 GiB or more, the most that an ONNX file holds. Use fewer or "
                 "smaller trees, or export it as code."
             )
 

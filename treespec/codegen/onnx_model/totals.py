@@ -79,7 +79,8 @@ class Totals:
         terms = self._terms(body, body.input(body.new_name("block"), DOUBLE, None), n_rounds)
         running = body.op("CumSum", terms, np.array(1))
         body.output(body.op("Gather", running, np.array(n_rounds - 1), axis=1), DOUBLE)
-        return graph.op("ConcatFromSequence", sums, axis=0)
+        never_empty = graph.op("SequenceInsert", sums, np.zeros((0, self.width)))
+        return graph.op("ConcatFromSequence", never_empty, axis=0)
 
     def settled(
         self,
@@ -97,7 +98,9 @@ class Totals:
             from_totals: Makes ``quick`` of some rows' totals.
         """
         is_close = graph.op("LessOrEqual", lead, 2 * self.rounding_error)
-        has_close = graph.op("ReduceMax", is_close)
+        # ReduceMax would do, but fails where there are no rows.
+        n_close = graph.op("ReduceSum", graph.op("Cast", is_close, to=element_type(DOUBLE)))
+        has_close = graph.op("Greater", n_close, 0.0)
         result, (again, otherwise) = graph.op_with_graphs(
             "If", [has_close], "then_branch", "else_branch"
         )

@@ -11,7 +11,7 @@ must keep reading the files of earlier releases.
 from collections.abc import Collection, Sequence
 
 from treespec.codegen.pmml.markup import block, mining_schema, segment, spelled, tag
-from treespec.model import ClassLeaf, Value
+from treespec.model import Value
 from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
 from treespec.model.outputs import Outputs
 from treespec.prediction.output_columns import distinct_columns
@@ -39,20 +39,22 @@ class Chain:
 
     Args:
         taken: The names of the inputs and of the ``target``.
+        is_forest: Whether one segment gives all the scores, as probabilities. Otherwise each
+            score has a segment.
 
     Attributes:
         method: How the trees of one score are combined.
-        is_forest: Whether one segment gives all the scores, as probabilities. Otherwise each
-            score has a segment.
-        score_segments: The id and the Output of each of those segments.
+        score_segments: The id and the Output of each segment of trees.
     """
 
-    def __init__(self, outputs: Outputs, target: str, taken: Collection[str]) -> None:
+    def __init__(
+        self, outputs: Outputs, target: str, taken: Collection[str], is_forest: bool
+    ) -> None:
         assert outputs.combine is not None
         self._outputs, self._combine = outputs, outputs.combine
         self._classes, self._target, self._taken = outputs.classes or (), target, taken
         self.method = METHODS[self._combine.method]
-        self.is_forest = outputs.leaf_type is ClassLeaf
+        self.is_forest = is_forest
         self._is_pair = outputs.is_binary_score or outputs.calibration is not None
         self._is_softmax = self._combine.link == "softmax" and outputs.width > 1
         numbers = range(1, outputs.width + 1)
@@ -98,7 +100,7 @@ class Chain:
             tables = list(zip(self._classes, self._scores, strict=True))
             return [self._regression(PROBABILITIES, tables), decision]
         if self._is_pair:
-            second = self._calibrated if self._outputs.calibration else self._linked[0]
+            second = self._calibrated if self._outputs.calibration else self._linked[-1]
             pair = [(self._classes[1], second), (self._classes[0], None)]
             return [self._regression(PROBABILITIES, pair), decision]
         return [decision]
@@ -122,7 +124,7 @@ class Chain:
             fields = [_output(score, "predictedValue", isFinalResult=False)]
             if not self._is_softmax:
                 fields.append(_step(linked, self._link(_field(score))))
-            if calibration:
+            if calibration and number == len(self._scores):
                 fields.append(_step(self._calibrated, _calibration(calibration, _field(linked))))
             segments.append((f"score {number}", block("Output", *fields)))
         return segments

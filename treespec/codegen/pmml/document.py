@@ -1,7 +1,8 @@
 """The document: its dictionary, and the model that holds the trees."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
+from operator import add
 
 from treespec.codegen.input_columns import check_doubles
 from treespec.codegen.pmml.chain import BASE, METHODS, Chain, probability_outputs
@@ -37,6 +38,8 @@ class _Document:
         self._taken = {*inputs, self._target}
         self._function = "classification" if model.classes else "regression"
         is_vote = model.combine is not None and model.combine.method == "vote"
+        # A forest that engines would rescale gives each class's probability as a plain number.
+        self._names_classes = model.outputs.leaf_type is ClassLeaf and not _is_rescaled(model)
         self._class_parts = lru_cache(CACHE_SIZE)(class_parts(model.classes or (), is_vote))
 
     def text(self) -> str:
@@ -61,8 +64,8 @@ class _Document:
         model, function = self._model, self._function
         target = tag("MiningField", name=self._target, usageType="target")
         schema = block("MiningSchema", target, *self._fields.mining_fields())
-        if _needs_chain(model):
-            chain = Chain(model.outputs, self._target, self._taken)
+        if _needs_chain(model, self._names_classes):
+            chain = Chain(model.outputs, self._target, self._taken, self._names_classes)
             segments = [*self._score_segments(chain), *chain.last_segments()]
             parts = schema, chain.output(), segmentation("modelChain", segments)
             algorithm = chain.algorithm
@@ -90,7 +93,7 @@ class _Document:
         """The Segments of the trees that feed one raw score, or of all a forest's trees."""
         model, fields, outputs = self._model, self._fields, self._model.outputs
         assert model.combine is not None
-        function = "classification" if outputs.leaf_type is ClassLeaf else "regression"
+        function = "classification" if self._names_classes else "regression"
         guarded = [name for name, feature in model.features.items() if is_guarded(feature)]
 
         def tree_segment(name: int | str, nodes: str, inputs: list[str]) -> str:
@@ -114,7 +117,7 @@ class _Document:
 
     def _leaf_parts(self, position: int) -> Callable[[Leaf], LeafParts]:
         """``position`` says which of a leaf's scores is wanted."""
-        if self._model.outputs.leaf_type is ClassLeaf:
+        if self._names_classes:
             return self._class_parts
         return partial(self._score_parts, position)
 
@@ -122,14 +125,24 @@ class _Document:
         return number_parts(self._model.outputs.scores(leaf)[position], leaf)
 
 
-def _needs_chain(model: Model) -> bool:
+def _is_rescaled(model: Model) -> bool:
+    """Whether an averaging forest has a ``proba`` that does not add up to exactly 1. Dividing by
+    its sum, as engines do, would move last digits on which a tie can hang."""
+    if model.combine is None or model.combine.method != "mean":
+        return False
+    leaves = (leaf for tree in model.trees for _, leaf in tree.leaves())
+    given = (leaf.proba for leaf in leaves if isinstance(leaf, ClassLeaf) and leaf.proba)
+    return any(reduce(add, proba) != 1 for proba in given)
+
+
+def _needs_chain(model: Model, names_classes: bool) -> bool:
     """Whether the model does more than one of PMML's own ways to combine trees."""
     combine = model.combine
     if combine is None:
         return False
     if model.classes is None:
         return combine != Combine(combine.method)
-    if model.outputs.leaf_type is not ClassLeaf or model.outputs.calibration:
+    if not names_classes or model.outputs.calibration:
         return True
     if combine.method == "vote":
         can_tie = n_tie_breakers(len(model.trees), len(model.classes)) > 0
