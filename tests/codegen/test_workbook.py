@@ -147,7 +147,10 @@ def test_formulas_are_short_and_plain_and_hold_no_users_text():
     """They keep far within 8,192 characters and 64 levels, and to Excel 2007's functions."""
     model = spec("""
 classes: [Xclass, =Xother]
-features: {Xa: {type: number}, Xb: {type: category, values: [Xv, '{=Xw}']}, Xc: {type: category, values: [1, 2]}}
+features:
+  Xa: {type: number}
+  Xb: {type: category, values: [Xv, '{=Xw}']}
+  Xc: {type: category, values: [1, 2]}
 tree: {Xa < 1: Xclass, else: {Xb is Xv: Xclass, else: {Xc is 1: Xclass, else: =Xother}}}""")
     book = openpyxl.load_workbook(io.BytesIO(treespec.export(model, "xlsx", rows=2, proba=True)))
     visible = [sheet.title for sheet in book if sheet.sheet_state == "visible"]

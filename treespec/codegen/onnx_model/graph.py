@@ -123,8 +123,8 @@ class Graph:
         self._shared.n_bytes += n_bytes
         if self._shared.n_bytes > MAX_BYTES:
             raise ModelError(
-                "the model needs about 2 GiB or more, the most that an ONNX file holds. Use fewer or "
-                "smaller trees, or export it as code."
+                "the model needs about 2 GiB or more, the most that an ONNX file holds. Use "
+                "fewer or smaller trees, or export it as code."
             )
 
 
