@@ -28,6 +28,7 @@ _NAMES_BY_MODULE = {
     "importers.nested_dict": ["to_dict"],
     "prediction.cases": ["cases"],
     "review.simplify": ["simplify"],
+    "review.merge_report": ["merge"],
     "codegen": ["export"],
     "review": ["check", "diff"],
     "rule_lists": ["rules", "segments", "show"],
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from treespec.prediction.evaluation import evaluate as evaluate
     from treespec.review import check as check
     from treespec.review import diff as diff
+    from treespec.review.merge_report import merge as merge
     from treespec.review.simplify import simplify as simplify
     from treespec.rule_lists import rules as rules
     from treespec.rule_lists import segments as segments

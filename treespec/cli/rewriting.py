@@ -1,17 +1,15 @@
 """Rewriting a spec in place, which would otherwise destroy its comments."""
 
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-
-import yaml
 
 from treespec.cli.common import remark
 from treespec.files import read_bytes
 from treespec.model import Model
 from treespec.review.notes import joined_notes
+from treespec.spec.comments import comments_by_line
 
 _LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
@@ -28,14 +26,7 @@ def keeping_comments(model: Model, spec: Path, output: Path | None) -> Model:
 
 
 def _comments(text: str) -> Iterator[str]:
-    """What follows each line's last token, with what stands before it."""
-    ends: dict[int, int] = {}
-    for token in yaml.scan(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-        start, end = token.start_mark, token.end_mark
-        if start and end and start.index < end.index:
-            ends |= dict.fromkeys(range(start.line, end.line), sys.maxsize)
-            ends[end.line] = end.column
-    for number, line in enumerate(_LINE_END.split(text)):
-        column = ends.get(number, 0)
-        if comment := line[column:].strip(" \t#"):
-            yield f"{line[:column]} # {comment}".lstrip()
+    """Each comment, with what stands before it on its line."""
+    for code, comment in comments_by_line(_LINE_END.sub("\n", text)).values():
+        if words := comment.strip(" \t#"):
+            yield f"{code} # {words}".lstrip()

@@ -6,11 +6,15 @@ import subprocess
 from collections.abc import Collection
 
 from treespec.errors import TreespecError
-from treespec.files import PathLike
+from treespec.files import PathLike, read_bytes
 from treespec.model import Model
 from treespec.spec import load, loads
+from treespec.spec.reader import MAX_BYTES
 
 _SPEC_MARK = re.compile(rb"""^(?:\xef\xbb\xbf)?(?:\{\s*)?["']?treespec["']? *: +\d""", re.MULTILINE)
+_REPOSITORY_VARIABLES = (
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"),
+)
 
 
 class GitError(TreespecError):
@@ -18,10 +22,16 @@ class GitError(TreespecError):
 
 
 def git(
-    *words: str, cwd: "PathLike | None" = None, stdin: bytes = b"", fine: Collection[int] = (0,)
+    *words: str,
+    cwd: "PathLike | None" = None,
+    stdin: bytes = b"",
+    fine: Collection[int] = (0,),
+    alone: bool = False,
 ) -> bytes:
+    """``alone`` hides from it which repository the git that called us is working on."""
+    env = {k: v for k, v in os.environ.items() if not (alone and k in _REPOSITORY_VARIABLES)}
     try:
-        done = subprocess.run(["git", *words], cwd=cwd, input=stdin, capture_output=True)
+        done = subprocess.run(["git", *words], cwd=cwd, input=stdin, capture_output=True, env=env)
     except FileNotFoundError:
         raise GitError("git was not found. Install it, or add it to PATH.") from None
     if done.returncode not in fine:
@@ -36,18 +46,26 @@ def looks_like_spec(content: bytes) -> bool:
 
 
 def load_version(name: str) -> Model:
-    """Load a file, or else ``REV:path``. As in git, the path starts at the repository's root;
+    return loads(read_version(name), name) if _is_in_git(name) else load(name)
+
+
+def read_version(name: str) -> bytes:
+    """Read a file, or else ``REV:path``. As in git, the path starts at the repository's root;
     if nothing is there, it starts here."""
-    revision, colon, path = name.partition(":")
-    if not colon or os.path.exists(name):
-        return load(name)
+    if not _is_in_git(name):
+        return read_bytes(name, at_most=MAX_BYTES + 1)
+    revision, _, path = name.partition(":")
     failure = None
     for candidate in (name, f"{revision}:./{path}"):
         try:
-            return loads(git("cat-file", "blob", "--end-of-options", candidate), name)
+            return git("cat-file", "blob", "--end-of-options", candidate)
         except GitError as error:
             failure = failure or error
     raise GitError(f"{name} is neither a file nor a REV:path such as HEAD:tree.yaml. {failure}")
+
+
+def _is_in_git(name: str) -> bool:
+    return ":" in name and not os.path.exists(name)
 
 
 def c_quoted(path: bytes, also: bytes = b"") -> bytes:

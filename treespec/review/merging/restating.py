@@ -1,0 +1,237 @@
+"""Bringing the three versions to the same names, classes and category values.
+
+An edit to a declaration reaches into the whole tree: a new class adds a count to every leaf. Once
+the other versions have that edit too, only what people changed in the tree itself still differs.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from treespec.errors import TreespecError
+from treespec.model import Condition, Feature, Membership, Model, Value
+from treespec.model.conditions import among, takes_unlisted
+from treespec.model.spelling import name_text, value_text
+from treespec.review.merging.conflicts import Choice
+from treespec.review.merging.fields import Body, body_of, collection, framed
+from treespec.review.merging.nodes import Reading, TreeNode
+from treespec.review.merging.outline import Entry, file_text, flow_text, indented, lead_for
+from treespec.review.merging.three_way import BASE, EITHER_WAY, SIDE_NAMES, Key, Three
+from treespec.review.merging.versions import Version
+from treespec.spec.document import Scalar
+from treespec.spec.document import Sequence as ListNode
+from treespec.spec.fields import numbers_of, text_of, value_of
+from treespec.spec.scalars import write_condition, write_flow, write_text
+
+
+@dataclass(frozen=True)
+class _Restatement:
+    """What to change in one version.
+
+    Attributes:
+        features, labels: New names for features and for classes.
+        classes: The classes for which leaves are to hold counts, if they are others than its own.
+        values: For each category that gains values, the feature with all of them.
+    """
+
+    version: Version
+    features: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[Value, Value] = field(default_factory=dict)
+    classes: Sequence[Value] | None = None
+    values: Mapping[str, Feature] = field(default_factory=dict)
+
+    def text(self) -> str:
+        model, lines = self.version.model, []
+        reading = Reading(model, {**model.features, **self.values})
+        for key, entry in self.version.entries.items():
+            if key == "tree":
+                lines += self._tree(TreeNode(entry, reading))
+            elif key == "trees":
+                lines += _in_block(entry, lambda item: self._item(item, reading))
+            elif key == "features" and self.features:
+                lines += _in_block(entry, self._feature)
+            elif key == "classes" and self.labels:
+                lines += _with_members(entry, self._label)
+            else:
+                lines += entry.lines
+        return file_text(lines + self.version.last_comments)
+
+    def _item(self, item: Entry, reading: Reading) -> list[str]:
+        return _in_block(
+            item, lambda e: self._tree(TreeNode(e, reading)) if e.key == "tree" else self._label(e)
+        )
+
+    def _feature(self, entry: Entry) -> list[str]:
+        if entry.key not in self.features:
+            return entry.lines
+        return _rewritten(entry, lead=lead_for(write_text(self.features[entry.key])))
+
+    def _tree(self, root: TreeNode) -> list[str]:
+        lines: list[str] = []
+        pending: list[list[str] | tuple[TreeNode, str, int]] = [(root, root.entry.lead, 0)]
+        while pending:
+            if isinstance(step := pending.pop(), list):
+                lines += step
+                continue
+            node, lead, indent = step
+            if node.is_leaf:
+                lines += indented(self._leaf(node, lead), indent)
+                continue
+            lines += indented(_rewritten(node.entry, lead, Body("", [])), indent)
+            pending.append(indented(node.entry.below, indent))
+            inner = indent + node.entry.step
+            pending += [(b, self._lead(node, b), inner) for b in reversed(node.branches)]
+        return lines
+
+    def _lead(self, split: TreeNode, branch: TreeNode) -> str:
+        condition = branch.condition
+        if condition is None or branch.is_else:
+            return branch.entry.lead
+        name = condition.feature.name
+        if name in self.features:
+            feature = replace(condition.feature, name=self.features[name])
+            return _lead_of(condition._replace(feature=feature))
+        # A new value starts where this version sends the values that it does not list.
+        is_open = any(c and takes_unlisted(c) for c in split.conditions)
+        if name in self.values and isinstance(condition, Membership) and condition.missing:
+            new = among(condition.feature, condition.feature.values)
+            for other in filter(None, split.conditions):
+                new = new._replace(mask=new.mask & ~int(other[1]))
+            if new.mask and not is_open:
+                return _lead_of(condition.join(new))
+        return branch.entry.lead
+
+    def _leaf(self, leaf: TreeNode, lead: str) -> list[str]:
+        entry = leaf.entry
+        if not self.labels and self.classes is None:
+            return _rewritten(entry, lead)
+        if isinstance(entry.node, Scalar):
+            return self._label(entry, lead)
+        return _with_members(entry, self._field, lead)
+
+    def _field(self, entry: Entry) -> list[str]:
+        if entry.key == "predict":
+            return self._label(entry)
+        if entry.key not in ("counts", "proba") or self.classes is None:
+            return entry.lines
+        node = entry.node
+        words = map(flow_text, node.items if isinstance(node, ListNode) else [node])
+        own = self.version.model.classes or ()
+        word_of = dict(zip(own, words, strict=True))
+        columns = [word_of.pop(label, "0") for label in self.classes]
+        # Counts of a class that is gone stay at the end. If this leaf is kept, it cannot load.
+        numbers = dict(zip(own, numbers_of(node, entry.key), strict=True))
+        columns += [word for label, word in word_of.items() if numbers[label]]
+        return _rewritten(entry, body=Body(f" [{', '.join(columns)}]", entry.inner_comments))
+
+    def _label(self, entry: Entry, lead: str | None = None) -> list[str]:
+        body = None
+        if self.labels:
+            read = text_of if isinstance(next(iter(self.labels)), str) else value_of
+            with suppress(TreespecError, KeyError):  # It is null, or another class.
+                label = self.labels[read(entry.node, "")]
+                body = Body(f" {write_flow(label)}", entry.inner_comments)
+        return _rewritten(entry, lead, body)
+
+
+def with_same_names(versions: Three[Version]) -> tuple[Three[Version], list[str]]:
+    """The versions with each side's renamed features and classes, and a sentence on each."""
+    said = []
+    for side, other in EITHER_WAY:
+        base, edited, rival = (versions[at].model for at in (BASE, side, other))
+        features = _followed(_renamed_features(base, edited), [*rival.features])
+        labels = _followed(_renamed_classes(base, edited), rival.classes or ())
+        if not features and not labels:
+            continue
+        with suppress(TreespecError):
+            for_base, for_other = (
+                Version.read(_Restatement(versions[at], features, labels).text().encode(), "")
+                for at in (BASE, other)
+            )
+            versions = versions.with_side(BASE, for_base).with_side(other, for_other)
+            names = [f"the feature {name_text(a)} to {name_text(b)}" for a, b in features.items()]
+            names += [f"the class {value_text(a)} to {value_text(b)}" for a, b in labels.items()]
+            said.append(
+                f"{SIDE_NAMES[side].title()} renamed {', and '.join(names)}. "
+                "The other side's edits now use the new name."
+            )
+    return versions, said
+
+
+def with_declarations(
+    version: Version, classes: Sequence[Value] | None, features: Mapping[str, Feature]
+) -> Version:
+    """The version with its trees written for these classes and these categories' values. Its header
+    and its model stay as they were."""
+    own = version.model
+    if classes is not None and (own.classes is None or tuple(classes) == own.classes):
+        classes = None
+    values = {
+        name: features[name]
+        for name, feature in own.features.items()
+        if len(features[name].values) > len(feature.values)
+        and not (feature.required or feature.listed_only)
+    }
+    if classes is None and not values:
+        return version
+    return Version(_Restatement(version, classes=classes, values=values).text(), own)
+
+
+def _followed(names: dict[Key, Key], rival: Sequence[Key]) -> dict[Key, Key]:
+    """The new names that the other side can take: it has the old one, and not the new."""
+    return {old: new for old, new in names.items() if old in rival and new not in rival}
+
+
+def _renamed_classes(base: Model, side: Model) -> dict[Value, Value]:
+    old, new = base.classes or (), side.classes or ()
+    if len(old) != len(new):
+        return {}
+    return {a: b for a, b in zip(old, new, strict=True) if a not in new and b not in old}
+
+
+def _renamed_features(base: Model, side: Model) -> dict[str, str]:
+    """A feature that went was renamed if a new one is declared and tested just as it was."""
+    gone = [f for name, f in base.features.items() if name not in side.features]
+    new = [f for name, f in side.features.items() if name not in base.features]
+    if not gone or not new:
+        return {}
+    before, after = _tests(base), _tests(side)
+    found = [
+        (a.name, b.name)
+        for a in gone
+        for b in new
+        if replace(a, name=b.name, note=b.note) == b and before.get(a.name) == after.get(b.name, [])
+    ]
+    is_clear = len({a for a, _ in found}) == len({b for _, b in found}) == len(found)
+    return dict(found) if is_clear else {}
+
+
+def _tests(model: Model) -> dict[str, list[object]]:
+    """Each feature's splits in the order of the spec, as conditions without the feature."""
+    tests: dict[str, list[object]] = {}
+    for _, split in (found for tree in model.trees for found in tree.splits()):
+        tests.setdefault(split.feature.name, []).append([c[1:] for c in split.conditions])
+    return tests
+
+
+def _lead_of(condition: Condition) -> str:
+    return lead_for(write_condition(str(condition)))
+
+
+def _rewritten(entry: Entry, lead: str | None = None, body: Body | None = None) -> list[str]:
+    same: Three[Entry | None] = Three(entry, entry, entry)
+    return framed(same, lead or entry.lead, body or body_of(entry), "", Choice(BASE))
+
+
+def _in_block(entry: Entry, rewrite: Callable[[Entry], list[str]]) -> list[str]:
+    members = [line for child in entry.children for line in rewrite(child)]
+    return _rewritten(entry, body=Body("", indented(members, entry.step) + entry.below))
+
+
+def _with_members(
+    entry: Entry, rewrite: Callable[[Entry], list[str]], lead: str | None = None
+) -> list[str]:
+    members = [line for child in entry.children for line in rewrite(child)]
+    if members == [line for child in entry.children for line in child.lines]:
+        return _rewritten(entry, lead)
+    return _rewritten(entry, lead, collection(Three(entry, entry, entry), members, entry.below))

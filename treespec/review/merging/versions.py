@@ -1,0 +1,48 @@
+"""One of the three specs of a merge: its text, and the model that it holds."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+from treespec.errors import SpecError
+from treespec.files import read_bytes
+from treespec.model import Model
+from treespec.review.merging.outline import Entry, outline
+from treespec.spec import ModelLike, as_model, dumps, loads
+from treespec.spec.reader import MAX_BYTES
+
+BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class Version:
+    text: str
+    model: Model
+
+    @classmethod
+    def of(cls, spec: ModelLike) -> "Version":
+        if isinstance(spec, str | os.PathLike):
+            return cls.read(read_bytes(spec, at_most=MAX_BYTES + 1), str(spec))
+        model = as_model(spec)
+        return cls(dumps(model), model)
+
+    @classmethod
+    def read(cls, content: bytes, source: str) -> "Version":
+        model = loads(content, source)
+        try:
+            return cls(content.decode(), model)
+        except UnicodeDecodeError:
+            raise SpecError("this is not UTF-8 text. Save the spec as UTF-8.", source) from None
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        """The spec's top-level keys."""
+        return {entry.key: entry for entry in self._outline[0]}
+
+    @property
+    def last_comments(self) -> list[str]:
+        return self._outline[1]
+
+    @cached_property
+    def _outline(self) -> tuple[list[Entry], list[str]]:
+        return outline(self.text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n"))
