@@ -213,3 +213,154 @@ def test_yaml_that_came_later_keeps_its_colours(repo, cli):
     git("add", "-A")
     shown = git("-c", "color.ui=always", "diff", "--cached")
     assert "+++ b/later.yaml\n\x1b[36m@@" in shown and "\x1b[32ma: 1" in shown
+
+
+TREE = "models/tree.yaml"
+OLDER = SPEC.replace("21", "25")
+BOTH = EDITED.replace("21", "25")
+
+
+def diverge(ours, theirs):
+    """Commit some files to the branch "other", and others to main. Each is {path: text}."""
+    git("branch", "other")
+    for branch, files in (("other", theirs), ("main", ours)):
+        git("checkout", "-q", branch)
+        for path, text in files.items():
+            Path(path).write_bytes(text.encode())
+        commit(branch)
+
+
+def merging(*words):
+    return subprocess.run(["git", *words], capture_output=True, encoding="utf-8")
+
+
+@pytest.mark.parametrize("verb", ["merge", "rebase", "cherry-pick"])
+def test_git_keeps_both_edits(repo, cli, monkeypatch, verb):
+    cli("git-setup")
+    diverge({TREE: EDITED}, {TREE: OLDER})
+    monkeypatch.chdir("models")
+    done = merging(verb, "other")
+    assert done.returncode == 0 and (repo / TREE).read_text() == BOTH
+    assert "when 40000 < income <= 42000 and 21 <= age < 25 and housing is own" in done.stderr
+    assert git("status", "--porcelain") == ""
+
+
+def test_a_conflict_follows_gits_style_and_marker_size(repo, cli):
+    (repo / ".gitattributes").write_text("*.yaml conflict-marker-size=9\n")
+    commit()
+    cli("git-setup")
+    git("config", "merge.conflictStyle", "diff3")
+    diverge({TREE: BOTH}, {TREE: SPEC.replace("42000", "50000")})
+    done = merging("merge", "other")
+    assert done.returncode == 1 and "line 9: the split on income at the root" in done.stderr
+    assert git("status", "--porcelain") == f"UU {TREE}\n"
+    text = (repo / TREE).read_text()
+    assert "  income > 40000:\n||||||||| base\n  income > 42000:\n=========\n" in text
+    assert text.endswith(OLDER[OLDER.index("    age < 25") :])
+    assert "merge-conflict marker" in cli("show", TREE).err
+
+
+def test_a_spec_that_both_sides_add_after_setup(repo, cli):
+    cli("git-setup")
+    odd = "$(touch ran) it's 100%A.yml"
+    diverge({odd: EDITED, "same.yaml": "# A.\n" + SPEC}, {odd: OLDER, "same.yaml": SPEC + "# B.\n"})
+    assert "no common base" in merging("merge", "other").stderr
+    assert git("diff", "--name-only", "--diff-filter=U", "-z") == odd + "\0"
+    assert (repo / odd).read_text().count("<<<<<<< ours") == 2 and not (repo / "ran").exists()
+    assert (repo / "same.yaml").read_text() == f"# A.\n{SPEC}# B.\n"
+
+
+@pytest.mark.parametrize("autocrlf", ["false", "true"])
+def test_a_later_spec_with_crlf_in_a_second_work_tree(repo, cli, monkeypatch, autocrlf):
+    cli("git-setup")
+    git("config", "core.autocrlf", autocrlf)
+    base, ours, theirs, both = (text.replace("\n", "\r\n") for text in (SPEC, EDITED, OLDER, BOTH))
+    (repo / "later.yml").write_bytes(base.encode())
+    commit()
+    diverge({"later.yml": ours}, {"later.yml": theirs})
+    git("worktree", "add", "-q", "../second", "other")
+    monkeypatch.chdir("../second")
+    git("merge", "main")
+    assert Path("later.yml").read_bytes() == both.encode()
+
+
+def test_a_side_that_does_not_load_is_never_merged_cleanly(repo, cli):
+    cli("git-setup")
+    diverge({TREE: OLDER}, {TREE: SPEC.replace("target:", "targte:")})
+    done = merging("merge", "other")
+    assert done.returncode == 1 and f"their {TREE}, line 2" in done.stderr
+    assert (repo / TREE).read_text() == OLDER.replace("target:", "targte:")
+
+
+def test_lines_that_merge_but_do_not_load_conflict(repo, cli):
+    (repo / TREE).write_text(base := SPEC.replace("features:", "features:\n  debt: {type: number}"))
+    commit()
+    cli("git-setup")
+    diverge({TREE: SPEC}, {TREE: base.replace("    age ", "    debt ")})
+    done = merging("merge", "other")
+    assert done.returncode == 1 and "'debt' is not one of the features" in done.stderr
+
+
+def test_a_clone_without_setup_is_told_how_to_merge(repo, cli):
+    diverge({TREE: EDITED}, {TREE: OLDER})
+    git("merge", "other", code=1)
+    advice = cli("show", TREE).err
+    assert "treespec git-setup" in advice and "git checkout --merge" in advice
+    assert cli("merge", f":1:{TREE}", f":2:{TREE}", f":3:{TREE}").out == BOTH
+    cli("git-setup")
+    git("checkout", "--merge", TREE)
+    assert (repo / TREE).read_text() == BOTH
+
+
+def test_setup_upgrades_a_clone_that_has_only_the_diff_driver(repo, cli):
+    block = "# begin treespec git-setup\n*.yaml diff=treespec\n# end treespec git-setup\n"
+    (repo / ".git" / "info").mkdir(exist_ok=True)
+    (repo / ".git" / "info" / "attributes").write_text(block + "*.png binary\n")
+    git("config", "diff.treespec.textconv", "cat")
+    diverge({TREE: EDITED}, {TREE: OLDER})
+    cli("git-setup")
+    git("merge", "other")
+    assert (repo / TREE).read_text() == BOTH
+    cli("git-setup", "--undo")
+    assert "treespec" not in git("config", "--local", "--list")
+    assert (repo / ".git" / "info" / "attributes").read_text() == "*.png binary\n"
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_other_yaml_merges_as_before(repo, cli, is_later):
+    if is_later:
+        cli("git-setup")
+    rules = ["union.yaml merge=union", "never.yaml -merge", "own.yaml merge=own"]
+    (repo / ".gitattributes").write_text("\n".join(rules))
+    git("config", "merge.own.driver", "echo %P %L > %A")
+    names = ["clean.yaml", "clash.yml", "union.yaml", "never.yaml", "own.yaml"]
+    base = "a: 1\nb: 2\nc: 3\nd: 4\n"
+    for name in names:
+        (repo / name).write_text(base)
+    commit()
+    if not is_later:
+        cli("git-setup")
+    theirs = {name: base.replace("1" if name in names[1:3] else "4", "9") for name in names}
+    diverge(dict.fromkeys(names, base.replace("1", "5")), theirs)
+
+    def outcome():
+        git("merge", "other", code=1)
+        found = git("status", "--porcelain"), [(repo / name).read_text() for name in names]
+        git("merge", "--abort")
+        return found
+
+    with_setup = outcome()
+    cli("git-setup", "--undo")
+    assert with_setup == outcome()
+
+
+def test_a_merge_loses_nothing_when_python_has_gone(repo, cli, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(repo / "gone" / "python"))
+    cli("git-setup")
+    (repo / "later.yaml").write_text("a: 1\nb: 2\nc: 3\n")
+    commit()
+    ours = {TREE: OLDER, "later.yaml": "a: 5\nb: 2\nc: 3\n"}
+    diverge(ours, {TREE: "# Seen.\n" + SPEC, "later.yaml": "a: 1\nb: 2\nc: 9\n"})
+    assert "Repeat treespec git-setup" in merging("merge", "other").stderr
+    assert git("status", "--porcelain") == f"M  later.yaml\nUU {TREE}\n"
+    assert (repo / TREE).read_text() == "# Seen.\n" + OLDER

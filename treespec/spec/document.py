@@ -11,7 +11,7 @@ from treespec.model.tree import MAX_DEPTH
 # The splits of the deepest tree, and what surrounds them: the file, `trees`, its item, a leaf
 # and its counts.
 _MAX_NESTING = MAX_DEPTH + 5
-_CONFLICT_MARKER = re.compile(rb"^(?:<{7}|={7}|>{7})(?: |\r?$)", re.MULTILINE)
+_CONFLICT_MARKER = re.compile(rb"^(?:<{7,}|={7,}|>{7,})(?: |\r?$)", re.MULTILINE)
 _PASTED = {
     "```": "a Markdown fence: delete it",
     "\t": "a tab: indent with spaces",
@@ -74,8 +74,9 @@ def check_no_conflict(content: bytes) -> None:
     """Called once reading has failed: a conflict is then the cause, whatever the symptom."""
     if marker := _CONFLICT_MARKER.search(content):
         raise SpecError(
-            "this is a merge-conflict marker. Keep one side of the conflict, and delete the "
-            "other side and the marker lines.",
+            "this is a merge-conflict marker. Write the lines with both sides' edits, and delete "
+            "the markers. If git merged this file line by line, let treespec merge it instead: run "
+            "treespec git-setup, then git checkout --merge FILE.",
             line=content.count(b"\n", 0, marker.start()) + 1,
         ) from None
 

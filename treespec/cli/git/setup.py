@@ -6,10 +6,12 @@ import shlex
 import sys
 from pathlib import Path
 
+from treespec.cli.git.merge_driver import CONFLICT, PLACEHOLDERS
 from treespec.cli.git.repository import GitError, c_quoted, git, looks_like_spec
 from treespec.files import read_bytes, write_file
 
 _PATTERNS = ("*.yaml", "*.yml")
+_DRIVERS = ("diff", "merge")
 _BEGIN, _END = b"# begin treespec git-setup\n", b"# end treespec git-setup\n"
 _BLOCK = re.compile(re.escape(_BEGIN) + b".*?" + re.escape(_END), re.DOTALL)
 _HEAD_BYTES = 2**16
@@ -22,24 +24,20 @@ def install() -> list[str]:
     program = f"{shlex.quote(sys.executable)} -P -m treespec"
     advice = "treespec did not run. Repeat treespec git-setup, or use git diff --no-ext-diff."
     # A driver that fails aborts git, so even a Python that has gone must not make one fail.
-    commands = {
-        "command": f'{program} git-diff -- "$@" || echo "{advice}"',
-        "textconv": f'{program} git-text -- "$1" || cat -- "$1"',
+    settings = {
+        "diff.treespec.command": _script(f'{program} git-diff -- "$@" || echo "{advice}"'),
+        "diff.treespec.textconv": _script(f'{program} git-text -- "$1" || cat -- "$1"'),
+        "merge.treespec.name": "treespec specs, by their structure",
+        "merge.treespec.driver": _merge_command(program),
     }
-    for key, command in commands.items():
-        git(
-            "config",
-            "--local",
-            "--replace-all",
-            f"diff.treespec.{key}",
-            f"run() {{ {command}; }}; run",
-        )
+    for key, value in settings.items():
+        git("config", "--local", "--replace-all", key, value)
     own = _remove_block(attributes)
     listed = git("ls-files", "-z", "-co", "--exclude-standard", "--", *_PATTERNS, cwd=root)
     paths = [p for p in sorted(set(listed.split(b"\0"))) if (root / os.fsdecode(p)).is_file()]
     is_spec = {p: looks_like_spec(read_bytes(root / os.fsdecode(p), _HEAD_BYTES)) for p in paths}
-    # The patterns catch specs that are yet to come; other YAML keeps the setting that it has.
-    lines = [f"{pattern} diff=treespec\n".encode() for pattern in _PATTERNS]
+    # The patterns catch specs that are yet to come; other YAML keeps the settings that it has.
+    lines = [f"{pattern} diff=treespec merge=treespec\n".encode() for pattern in _PATTERNS]
     lines += _present_settings(root, [path for path in paths if not is_spec[path]])
     attributes.parent.mkdir(exist_ok=True)
     write_file(attributes, b"".join([_BEGIN, *lines, _END, own]))
@@ -48,8 +46,28 @@ def install() -> list[str]:
 
 def uninstall() -> None:
     _remove_block(_places()[1])
-    if git("config", "--local", "--get-regexp", r"^diff\.treespec\.", fine=(0, 1)):
-        git("config", "--local", "--remove-section", "diff.treespec")
+    for kind in _DRIVERS:
+        if git("config", "--local", "--get-regexp", rf"^{kind}\.treespec\.", fine=(0, 1)):
+            git("config", "--local", "--remove-section", f"{kind}.treespec")
+
+
+def _script(commands: str) -> str:
+    """Shell commands that take the words which follow them as $1, $2 and so on."""
+    return f"run() {{ {commands}; }}; run"
+
+
+def _merge_command(program: str) -> str:
+    """If treespec cannot run, git merges the lines. Nothing has then checked that a spec still
+    loads, so a spec is left as a conflict."""
+    advice = "treespec did not run, so $5 is merged line by line. Repeat treespec git-setup."
+    commands = [
+        f'{program.replace("%", "%%")} git-merge -- "$@"',
+        f"case $? in 0) return 0;; {CONFLICT}) return 1;; esac",
+        f'echo "{advice}" >&2',
+        'git merge-file --marker-size="$4" -L ours -L base -L theirs "$2" "$1" "$3" || return 1',
+        """! grep -Eq '^[^#]{0,5}treespec.? *: +[0-9]' "$2\"""",
+    ]
+    return " ".join([_script("; ".join(commands)), *(f"%{letter}" for letter in PLACEHOLDERS)])
 
 
 def _places() -> tuple[Path, Path]:
@@ -77,12 +95,13 @@ def _remove_block(attributes: Path) -> bytes:
 
 
 def _present_settings(root: Path, paths: list[bytes]) -> list[bytes]:
-    answer = git("check-attr", "-z", "--stdin", "diff", cwd=root, stdin=b"\0".join([*paths, b""]))
-    special = {b"unspecified": b"!diff", b"set": b"diff", b"unset": b"-diff"}
-    return [
-        _pattern_for(path) + b" " + special.get(value, b"diff=" + value) + b"\n"
-        for path, value in zip(paths, answer.split(b"\0")[2::3], strict=True)
-    ]
+    listed = b"\0".join([*paths, b""])
+    words = git("check-attr", "-z", "--stdin", *_DRIVERS, cwd=root, stdin=listed).split(b"\0")
+    special = {b"unspecified": b"!%s", b"set": b"%s", b"unset": b"-%s"}
+    settings: dict[bytes, list[bytes]] = {path: [] for path in paths}
+    for path, name, value in zip(words[0::3], words[1::3], words[2::3], strict=False):
+        settings[path].append(special[value] % name if value in special else name + b"=" + value)
+    return [b" ".join([_pattern_for(path), *found]) + b"\n" for path, found in settings.items()]
 
 
 def _pattern_for(path: bytes) -> bytes:
