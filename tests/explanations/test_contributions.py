@@ -182,6 +182,16 @@ def test_rows_that_all_go_one_way_are_no_weights(rows):
         treespec.explain(BY_HAND, rows)
 
 
+def test_counts_beside_probabilities_are_weights():
+    model = treespec.loads(
+        "treespec: 2\nclasses: [a, b]\nfeatures: {x: {type: number}}\ntree:\n"
+        "  x <= 1: {predict: a, counts: [1, 2], proba: [1, 0]}\n"
+        "  x > 1: {predict: b, counts: [0, 1]}\n"
+    )
+    assert treespec.explain(model, {"x": 0}).base == 0.25
+    assert treespec.importances(model).tolist() == [1]
+
+
 def test_a_lone_leaf_and_an_empty_table():
     lone = treespec.loads("treespec: 1\nfeatures: {x: {type: number}}\ntree: 2.5\n")
     explanation = treespec.explain(lone, {"x": 1})

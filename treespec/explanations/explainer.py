@@ -73,7 +73,7 @@ class Explainer:
         """With the spec's own weights, if it has them. The model keeps it for the next call."""
         if "explainer" not in vars(model):
             forest = Forest.of(model.trees, model.used_features)
-            weights = training_weights(forest)
+            weights = training_weights(model, forest)
             is_known = not np.isnan(weights).any()
             vars(model)["explainer"] = cls(model, forest, weights) if is_known else None
         return cast(Explainer | None, vars(model)["explainer"])

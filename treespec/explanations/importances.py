@@ -43,7 +43,7 @@ def importances(model: "Model | PathLike", data: Any = None) -> "pd.Series[float
         forest = Forest.of(trees, features)
         leaves = slice(n_leaves, n_leaves + len(forest.leaves.kind))
         n_leaves = leaves.stop
-        weights = _known_weights(forest) if counted is None else counted[leaves]
+        weights = _known_weights(model, forest) if counted is None else counted[leaves]
         gains = _split_gains(forest, _leaf_statistics(model, forest, weights), is_entropy)
         for root, stop in pairwise(forest.roots.tolist()):
             splits = root + np.flatnonzero(gains[root:stop])
@@ -63,8 +63,8 @@ def _counted_weights(model: Model, data: Any) -> Floats:
     return counted.of_leaves
 
 
-def _known_weights(forest: Forest) -> Floats:
-    weights = training_weights(forest)
+def _known_weights(model: Model, forest: Forest) -> Floats:
+    weights = training_weights(model, forest)
     if np.isnan(weights).any():
         raise ModelError(
             "importances need counts, rows or a weight in every leaf. Give a table to count with "

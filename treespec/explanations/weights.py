@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from treespec.errors import DataError
-from treespec.model import Model
+from treespec.model import ClassLeaf, Model
 from treespec.model.arrays import Floats, Forest, Mask
-from treespec.model.columns import COUNTS, NO_PREDICTION
+from treespec.model.columns import COUNTS, NO_PREDICTION, PROBABILITIES
 from treespec.model.guards import GUARD
 from treespec.prediction.scorer import end_nodes
 from treespec.tables.table import Table
@@ -30,10 +30,15 @@ class CountedWeights(NamedTuple):
         return f"{count_text(self.n_rows, 'row')} of {self.source}"
 
 
-def training_weights(forest: Forest) -> Floats:
+def training_weights(model: Model, forest: Forest) -> Floats:
     """Shape (leaves,); NaN where the spec does not say, and 0 where there is no prediction."""
     leaves = forest.leaves
     counted = np.where(leaves.kind == COUNTS, leaves.values.sum(axis=1), leaves.rows)
+    if model.combine is None and (leaves.kind == PROBABILITIES).any():
+        # A single tree's leaf may have counts beside its probabilities, which arrays leave out.
+        for number, (_, leaf) in enumerate(model.tree.leaves()):
+            if isinstance(leaf, ClassLeaf) and leaf.counts is not None:
+                counted[number] = sum(leaf.counts)
     weights = np.where(np.isnan(leaves.weight), counted, leaves.weight)
     weights[np.isnan(weights) & (forest.depth[forest.is_leaf] == 0)] = 1.0  # Any would do.
     weights[leaves.kind == NO_PREDICTION] = 0.0
