@@ -1,5 +1,6 @@
 """Contributions beside each library's own and shap's, and the time of a counterfactual."""
 
+import statistics
 import warnings
 from dataclasses import replace
 
@@ -13,7 +14,13 @@ import treespec
 from benchmarks.ensembles import TABLES, all_trained, trained
 from benchmarks.timing import duration, print_table, race, ratio
 
-N_ROWS = 10_000
+N_ROWS, N_COUNTERFACTUALS = 10_000, 10
+# What a person cannot change.
+FIXED = {
+    "adult": ["age", "race", "sex", "country", "fnlwgt"],
+    "Telco": ["gender", "SeniorCitizen", "Partner", "Dependents"],
+    "credit-g": ["age", "personal_status", "foreign_worker", "num_dependents"],
+}
 
 
 def unprepared(model):
@@ -77,6 +84,33 @@ def one_row(ensemble):
     ]
 
 
+def counterfactuals(ensemble, count=N_COUNTERFACTUALS):
+    """The first held-out rows of each predicted class. Every second one has fixed columns."""
+    source, test = ensemble.source, ensemble.test
+    predicted = source.predict(test)
+    positions = [*np.flatnonzero(predicted == 0)[:count], *np.flatnonzero(predicted == 1)[:count]]
+    times, answers, n_confirmed = [], [], 0
+    for number, position in enumerate(positions):
+        fixed = FIXED[ensemble.name.rpartition(", ")[2]] if number % 2 else []
+        row, to = test.iloc[[position]], 1 - predicted[position]
+
+        def ask(row=row, to=to, fixed=fixed):
+            answers.append(treespec.counterfactual(ensemble.model, row, to, fixed, ensemble.train))
+
+        times.append(race({"ours": ask}, rounds=1)["ours"])
+        if answers[-1].row is not None:
+            changed = pd.DataFrame([answers[-1].row])
+            changed = changed.astype(test.select_dtypes("category").dtypes.to_dict())
+            n_confirmed += source.predict(changed)[0] == to
+    found = [answer for answer in answers if answer.row is not None]
+    return [
+        *(ensemble.name, duration(statistics.median(times)), duration(max(times))),
+        f"{sum(answer.is_proven for answer in answers)} of {len(answers)}",
+        f"{n_confirmed} of {len(found)}",
+        max(len(answer.changes) for answer in found),
+    ]
+
+
 def main(n_rows=N_ROWS):
     warnings.filterwarnings("ignore", "LightGBM binary classifier")  # From shap, at every call.
     ensembles = list(all_trained())
@@ -92,4 +126,10 @@ def main(n_rows=N_ROWS):
         "Contributions of one row of a frame",
         ["Model", "treespec", "shap", "Ratio", "treespec, prepared", "shap, prepared", "Ratio"],
         map(one_row, ensembles + bare),
+    )
+    counterfactuals(ensembles[2], count=2)  # Likewise.
+    print_table(
+        "Counterfactuals, with the training rows as data",
+        ["Model", "Median", "Worst", "Proven", "Confirmed by the library", "Most changes"],
+        map(counterfactuals, ensembles),
     )

@@ -16,6 +16,7 @@ _NAMES_BY_MODULE = {
     "learning.fitting": ["fit"],
     "learning.split_gains": ["explain_fit"],
     "explanations.contributions": ["explain"],
+    "explanations.counterfactuals": ["counterfactual"],
     "explanations.paths": ["explain_paths"],
     "explanations.importances": ["importances"],
     "learning.pruning_paths": ["pruning_path"],
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from treespec.codegen import export as export
     from treespec.errors import TreespecError as TreespecError
     from treespec.explanations.contributions import explain as explain
+    from treespec.explanations.counterfactuals import counterfactual as counterfactual
     from treespec.explanations.importances import importances as importances
     from treespec.explanations.paths import explain_paths as explain_paths
     from treespec.importers.importing import import_model as import_model
