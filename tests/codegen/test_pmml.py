@@ -63,6 +63,15 @@ trees: [{tree: {score(1) < 1: {score: [1, 0, 0]}, else: {score: [0, 2, 0]}}}]"""
     assert mismatches([case], runner.run([case], tmp_path)) == []
 
 
+def test_thresholds_found_in_bulk_are_the_same(use_arrays):
+    models = [case.model for case in [*suite.hand_written(), *suite.imported()]]
+    texts = []
+    for in_bulk in (False, True):
+        use_arrays(in_bulk)
+        texts.append([treespec.export(model, "pmml") for model in models])
+    assert texts[0] == texts[1]
+
+
 def test_a_feature_may_be_read_from_another_field():
     text = treespec.export(suite.APPROVAL, "pmml", columns={"age": "years"})
     assert 'field="years"' in text and '"age"' not in text

@@ -7,7 +7,7 @@ from functools import lru_cache
 from treespec.codegen.input_columns import input_columns, unusable_column
 from treespec.codegen.pmml.markup import UNWRITABLE, block, spelled, tag, value_type
 from treespec.errors import ModelError, brief
-from treespec.model import Condition, Feature, Interval, Membership, Model, Value
+from treespec.model import Condition, Feature, Interval, Membership, Model, Tree, Value
 from treespec.model.floats import INF, written_threshold
 from treespec.model.guards import admitted, is_guarded
 
@@ -16,6 +16,8 @@ TRUE, FALSE = "<True/>", "<False/>"
 # An Array cannot escape a backslash, and readers differ on what else parts or pads its values.
 _SAFE_IN_ARRAY = re.compile(r'[^\s\\"]+(?: [^\s\\"]+)*')
 _PREDICATES_KEPT = 1 << 16
+# By 2 * (the branch takes the high side) + (the threshold itself is on the low side).
+_OPERATORS = ("lessThan", "lessOrEqual", "greaterOrEqual", "greaterThan")
 
 
 class Fields:
@@ -48,6 +50,29 @@ class Fields:
         those that a row's path reads."""
         guarded = filter(is_guarded, self._features)
         return _compound("and", [self.predicate(admitted(f)) for f in guarded]) or TRUE
+
+    def cut_predicates(self, tree: Tree) -> dict[int, str]:
+        """``predicate`` for the branches that take one side of a cut and nothing else, by their
+        nodes. They are most of a large tree's, and numpy finds their thresholds all at once."""
+        import numpy as np
+
+        from treespec.model.arrays import Forest
+        from treespec.model.float_arrays import below, shortest_thresholds
+
+        branches, fields = Forest.of([tree], self._features).branches, [*self._spelled.values()]
+        is_low, is_high = branches.first == -INF, branches.last == INF
+        is_cut = branches.is_bounded & (is_low != is_high) & ~branches.takes_missing
+        cuts = np.where(is_low, branches.last, below(branches.first))
+        predicates = {}
+        for is_float32 in (False, True):
+            nodes = np.flatnonzero(is_cut & (branches.is_float32 == is_float32))
+            thresholds, stays_low = shortest_thresholds(cuts[nodes], is_float32)
+            found = nodes, branches.feature[nodes], 2 * is_high[nodes] + stays_low, thresholds
+            for node, feature, operator, threshold in zip(
+                *(a.tolist() for a in found), strict=True
+            ):
+                predicates[node] = _simple(fields[feature], _OPERATORS[operator], threshold)
+        return predicates
 
     def _data_field(self, feature: Feature) -> str:
         name = self.names[feature.name]

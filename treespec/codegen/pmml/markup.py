@@ -38,12 +38,12 @@ def tag(name: str, /, *children: str, **attributes: Value | None) -> str:
     start = name + "".join(
         [f' {key}="{spelled(value)}"' for key, value in attributes.items() if value is not None]
     )
-    return f"<{start}>{''.join(children)}</{name}>" if children else f"<{start}/>"
+    return "".join([f"<{start}>", *children, f"</{name}>"]) if children else f"<{start}/>"
 
 
 def block(name: str, /, *children: str, **attributes: Value | None) -> str:
     """An element with each child on a line of its own. Empty children are left out."""
-    lines = [f"\n{child}" for child in children if child]
+    lines = [part for child in children if child for part in ("\n", child)]
     return tag(name, *lines, "\n", **attributes) if lines else tag(name, **attributes)
 
 

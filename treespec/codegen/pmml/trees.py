@@ -7,6 +7,7 @@ from treespec.codegen.pmml.fields import FALSE, TRUE, Fields
 from treespec.codegen.pmml.markup import spelled
 from treespec.errors import ModelError
 from treespec.model import ClassLeaf, Leaf, NoPrediction, Split, Tree, Value
+from treespec.model.bulk import suits_arrays
 from treespec.model.floats import number_text
 
 # A leaf's attributes, each after a space, and what follows its predicate.
@@ -27,6 +28,7 @@ def tree_nodes(
     """
     nodes, lines = list(tree.nodes), []
     has_null_leaves, predicate_of = tree.has_null_leaves, fields.predicate
+    known = fields.cut_predicates(tree) if suits_arrays(tree.n_nodes) else {}
     pending: list[str | tuple[int, str, str]] = [(0, root, "")]
     while pending:
         if isinstance(step := pending.pop(), str):
@@ -50,7 +52,8 @@ def tree_nodes(
             if len(kept) == len(every):
                 pending += [(child, TRUE, inner) for taken, child in kept if taken.missing]
                 kept = [branch for branch in kept if not branch[0].missing]
-            pending += [(child, predicate_of(taken), inner) for taken, child in reversed(kept)]
+            for taken, child in reversed(kept):
+                pending.append((child, known.get(child) or predicate_of(taken), inner))
     return "\n".join(lines)
 
 
