@@ -316,6 +316,7 @@ def test_markers_go_round_the_smallest_part(merge):
 def test_edits_that_do_not_load_together_conflict_at_the_declaration(merge):
     base = edited(APPROVAL, {"  age: {": "  debt: {type: number}\n  age: {"})
     result = merge(base, {"  debt: {type: number}\n": "", "42000": "1"}, {"    age ": "    debt "})
+    assert "ours removes it; theirs leaves it" in str(result)
     assert "feature debt" in str(result) and "'debt' is not one of the features" in str(result)
     assert keeping("theirs", result.text) == edited(base, {"42000": "1", "    age ": "    debt "})
 
@@ -337,11 +338,24 @@ def test_reordered_classes_reorder_a_recount(merge):
 
 
 def test_new_names_reach_the_other_sides_edits(merge):
-    names = {"age": "years", "refer": "review"}
+    names = {"age": "years", "refer": "review", "good": "fine"}
     theirs = {"18": "21", "500: accept": "500:\n        age < 30: refer\n        else: accept"}
+    theirs |= {"history is good": "history in [good, none]"}
     result = merge(BY_HAND, names, theirs)
     assert result.text == edited(BY_HAND, theirs, names)
     assert "renamed the feature age to years, and the class refer to review" in str(result)
+
+
+def test_a_new_split_that_both_sides_have_is_kept_once(merge):
+    ours, theirs = {"500: accept": "500: decline"}, {"Ask.": "Call."}
+    result = merge(BY_HAND, {DEBT_SPLIT: LOWERED} | ours, {DEBT_SPLIT: LOWERED} | theirs)
+    assert result.text == edited(BY_HAND, {DEBT_SPLIT: LOWERED}, ours, theirs)
+
+
+def test_the_format_is_one_that_holds_the_result(merge):
+    base = edited(APPROVAL, {"c: 1": "c: 2", "seen_missing": "required"})
+    assert merge(base, APPROVAL, {"21": "25"}).text.startswith("treespec: 1")
+    assert merge(base, APPROVAL, {"[6, 1]": "[6, 1], weight: 2"}).text.startswith("treespec: 2")
 
 
 def test_a_new_value_goes_where_the_other_side_sent_unlisted_ones(merge):

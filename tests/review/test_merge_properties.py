@@ -177,8 +177,9 @@ def test_any_edits_merge_alike_either_way_or_conflict(seed):
     base, one, other = map(treespec.dumps, (model, ours, theirs))
     result, swapped = merged(base, one, other), merged(base, other, one)
     assert bool(result.conflicts) == bool(swapped.conflicts) == ("<<<<<<<" in result.text)
-    for note in re.findall(r"note # [\d.e-]+", one + other):
-        assert note in result.text
+    # New notes, thresholds and scores are random numbers, so each can be looked for.
+    for number in re.findall(r"\d\.\d{9,}", one + other):
+        assert number in base or number in result.text
     if result.conflicts:
         hunk = re.compile(r"^<{7} ours\n(.*?)^={7}\n(.*?)^>{7} theirs\n", re.DOTALL | re.MULTILINE)
         for side in (r"\1", r"\2"):

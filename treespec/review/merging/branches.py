@@ -7,9 +7,9 @@ from treespec.model import Condition, Interval, Membership
 from treespec.model.conditions import takes_unlisted
 from treespec.model.floats import INF, above, below
 from treespec.model.splits import branch_order
+from treespec.review.merging.flow import lead_for
 from treespec.review.merging.matching import pair_branches
 from treespec.review.merging.nodes import TreeNode, remainder
-from treespec.review.merging.outline import lead_for
 from treespec.review.merging.three_way import (
     EITHER_WAY,
     OURS,

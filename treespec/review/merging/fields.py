@@ -5,8 +5,11 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias
 
 from treespec.review.merging.conflicts import Choice, Conflict
-from treespec.review.merging.outline import Entry, comment_text, flow_text, in_brackets, indented
+from treespec.review.merging.flow import flow_text
+from treespec.review.merging.outline import Entry, comment_text, in_brackets, indented
 from treespec.review.merging.three_way import (
+    OURS,
+    THEIRS,
     Three,
     is_kept,
     merged_list,
@@ -97,8 +100,10 @@ def merged_comments(lines: Three[list[str]], subject: str, choice: Choice) -> li
         return lines[side]
     numbered = lines.map(_numbered)
     if rival_replacements(numbered.map(lambda keys: [key for key in keys if key[0]])):
-        said = lines.map(lambda some: shortened(" ".join(map(comment_text, some)).strip()) or None)
-        return choice.settle(lines, _conflict(f"the comment on {subject}", said))
+        base, ours, theirs = lines.map(lambda some: " ".join(map(comment_text, some)).strip())
+        deeds = [_deed(f'"{text}"' if text else None) for text in (ours, theirs)]
+        conflict = Conflict(f"the comment on {subject}", deeds[0], deeds[1], shortened(base))
+        return choice.settle(lines, conflict)
     written = numbered.theirs | numbered.ours
     return [written[key] for key in merged_list(numbered.map(list)).keys]
 
@@ -123,20 +128,23 @@ def step_of(entries: Entries) -> int:
 
 
 def value_conflict(entries: Entries, subject: str) -> Conflict:
-    return _conflict(subject, parts(entries, lambda entry: shortened(flow_text(entry.node))))
+    values = parts(entries, lambda entry: flow_text(entry.node))
+    comments = parts(entries, lambda entry: entry.comments)
+
+    def deed(side: int) -> str:
+        if values[side] != values.base:
+            return _deed(values[side])
+        return "leaves it" if comments[side] == comments.base else "changes a comment on it"
+
+    return Conflict(subject, deed(OURS), deed(THEIRS), values.base and shortened(values.base))
 
 
 def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
 
 
-def _conflict(subject: str, values: Three[str | None]) -> Conflict:
-    def deed(value: str | None) -> str:
-        if value is None:
-            return "removes it"
-        return "changes a comment on it" if value == values.base else f"makes it {value}"
-
-    return Conflict(subject, deed(values.ours), deed(values.theirs), values.base)
+def _deed(value: str | None) -> str:
+    return "removes it" if value is None else f"makes it {shortened(value)}"
 
 
 def _merged_body(entries: Entries, key: str, subject: str, choice: Choice) -> Body | None:

@@ -9,7 +9,8 @@ from treespec.model import ClassLeaf, Condition, Feature, Interval, Model, Score
 from treespec.model.parsing import parse_condition
 from treespec.model.splits import with_else
 from treespec.review.merging.fields import meaning
-from treespec.review.merging.outline import Entry, entry_of, flow_text
+from treespec.review.merging.flow import flow_text
+from treespec.review.merging.outline import Entry, entry_of
 from treespec.spec import document
 from treespec.spec.document import Scalar
 

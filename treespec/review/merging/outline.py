@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import yaml
 
+from treespec.review.merging.flow import STEP, as_block, flow_text, members_of
 from treespec.spec.comments import comments_by_line, tokens
-from treespec.spec.document import Mapping, Node, Scalar, Sequence, read_document
-from treespec.spec.scalars import is_long_key, write_condition, write_text
+from treespec.spec.document import Mapping, Node, Sequence, read_document
 
-STEP = 2
 # Marks of our own, which YAML forbids in a file. "- tree:" is held as two lines, the first ending
 # in _JOIN, so that every line starts at most one entry. _PINNED starts a comment that stays in the
 # first column, however its entry is indented.
@@ -31,7 +30,6 @@ _SIMPLE_HEAD = re.compile(_HEAD)
 _UNUSUAL_LINE = re.compile(rf"^(?! *+(?:#.*|(?:- +)?{_HEAD})?$)", re.MULTILINE)
 _ITEM_WITH_KEY = re.compile(r"\n( *+)-( +)")
 _HELD_APART = re.compile(rf"^( *[-:]){_JOIN}\n( +)(?=[^#\s])", re.MULTILINE)
-_UNSAFE_IN_FLOW = re.compile(r"[,\[\]{}:?\n]")
 
 
 class _Head(NamedTuple):
@@ -218,43 +216,9 @@ def comment_text(line: str) -> str:
     return line.strip(" \t" + _PINNED)
 
 
-def lead_for(key: str) -> str:
-    """A key as it is spelled, with its colon."""
-    return f"? {key}\n:" if is_long_key(key) else f"{key}:"
-
-
-def flow_text(node: Node) -> str:
-    """A value on one line, with each word spelled as it was where that is safe."""
-    pieces: list[str] = []
-    pending: list[Node | str] = [node]
-    while pending:
-        part = pending.pop()
-        if isinstance(part, str):
-            pieces.append(part)
-        elif isinstance(part, Scalar):
-            pieces.append(_scalar_text(part))
-        else:
-            inner: list[Node | str] = []
-            if isinstance(part, Sequence):
-                for item in part.items:
-                    inner += [", ", item]
-            else:
-                for key, value in part.entries.values():
-                    inner += [", ", lead_for(_scalar_text(key)).replace("\n", " ") + " ", value]
-            opening, closing = "[]" if isinstance(part, Sequence) else "{}"
-            pending += [closing, *reversed(inner[1:]), opening]
-    return "".join(pieces)
-
-
 def in_brackets(lines: list[str]) -> str:
     """A block of entries as one value on one line, without its comments."""
     return flow_text(_parsed(lines))
-
-
-def _scalar_text(scalar: Scalar) -> str:
-    if scalar.is_plain and not _UNSAFE_IN_FLOW.search(scalar.text):
-        return scalar.text or "null"
-    return write_text(scalar.text)
 
 
 def _parsed(lines: list[str]) -> Node:
@@ -341,56 +305,10 @@ def _scanned(text: str) -> tuple[list[str], list[int]]:
 def _unfolded(node: Node, text: str) -> list[Entry]:
     """A collection in brackets as entries. ``text`` is where it stands, with its comments."""
     if "#" in text and "\n" in text and (comments := comments_by_line(_unmarked(text))):
-        return outline(file_text(_as_block(node, comments)))[0] if _members(node) else []
+        return outline(file_text(as_block(node, comments)))[0] if members_of(node) else []
     entries = []
-    for _, lead, value in _members(node):
+    for _, lead, value in members_of(node):
         lines = f"{lead} {flow_text(value)}".split("\n")
         entries.append(Entry(lines, [int(lead == "-")] + [_CONTINUATION] * (len(lines) - 1), 0))
         vars(entries[-1])["node"] = value
     return entries
-
-
-def _members(node: Node) -> list[tuple[int, str, Node]]:
-    """For each entry or item: its line, counted from 0, its key or dash, and its value."""
-    if isinstance(node, Mapping):
-        return [(key.line - 1, _key_lead(key), value) for key, value in node.entries.values()]
-    return [] if isinstance(node, Scalar) else [(item.line - 1, "-", item) for item in node.items]
-
-
-def _as_block(node: Node, comments: dict[int, tuple[str, str]]) -> list[str]:
-    """The members on a line each, and likewise those of any member that holds a comment."""
-    lines: list[str] = []
-    left = sorted(comments, reverse=True)
-    pending = [(member, "") for member in reversed(_members(node))]
-    while pending:
-        (line, lead, value), margin = pending.pop()
-        while left and left[-1] < line:
-            lines.append(margin + comments[left.pop()][1])
-        next_line = pending[-1][0][0] if pending else sys.maxsize
-        is_opened = (
-            bool(left) and left[-1] < next_line and _last_line(value) > max(line, left[-1] - 1)
-        )
-        if is_opened:
-            pending += [(member, margin + " " * STEP) for member in reversed(_members(value))]
-            next_line = pending[-1][0][0]
-        own = lead if is_opened else f"{lead} {flow_text(value)}"
-        if left and left[-1] == line < next_line:
-            own += f"  {comments[left.pop()][1]}"
-        lines += [margin + part for part in own.split("\n")]
-    # Comments after the last member are indented, which makes them that member's.
-    return lines + [" " * STEP + comments[line][1] for line in reversed(left)]
-
-
-def _last_line(node: Node) -> int:
-    """Where the last member of a collection starts; -1 for anything else."""
-    line = -1
-    while members := _members(node):
-        line, _, node = members[-1]
-    return line
-
-
-def _key_lead(key: Scalar) -> str:
-    if key.is_plain:
-        return lead_for(key.text)
-    is_condition = " " in key.text and key.text.isprintable()
-    return lead_for(write_condition(key.text) if is_condition else write_text(key.text))

@@ -14,8 +14,9 @@ from treespec.model.conditions import among, takes_unlisted
 from treespec.model.spelling import name_text, value_text
 from treespec.review.merging.conflicts import Choice
 from treespec.review.merging.fields import Body, body_of, collection, framed
+from treespec.review.merging.flow import flow_text, lead_for
 from treespec.review.merging.nodes import Reading, TreeNode
-from treespec.review.merging.outline import Entry, file_text, flow_text, indented, lead_for
+from treespec.review.merging.outline import Entry, file_text, indented
 from treespec.review.merging.three_way import BASE, EITHER_WAY, SIDE_NAMES, Key, Three
 from treespec.review.merging.versions import Version
 from treespec.spec.document import Scalar
@@ -29,13 +30,14 @@ class _Restatement:
     """What to change in one version.
 
     Attributes:
-        features, labels: New names for features and for classes.
+        features: By its old name, each feature that gets a new name or new names for its values.
+        labels: New names for classes.
         classes: The classes for which leaves are to hold counts, if they are others than its own.
         values: For each category that gains values, the feature with all of them.
     """
 
     version: Version
-    features: Mapping[str, str] = field(default_factory=dict)
+    features: Mapping[str, Feature] = field(default_factory=dict)
     labels: Mapping[Value, Value] = field(default_factory=dict)
     classes: Sequence[Value] | None = None
     values: Mapping[str, Feature] = field(default_factory=dict)
@@ -51,20 +53,31 @@ class _Restatement:
             elif key == "features" and self.features:
                 lines += _in_block(entry, self._feature)
             elif key == "classes" and self.labels:
-                lines += _with_members(entry, self._label)
+                lines += _with_members(entry, lambda item: _relabelled(item, self.labels))
             else:
                 lines += entry.lines
         return file_text(lines + self.version.last_comments)
 
     def _item(self, item: Entry, reading: Reading) -> list[str]:
         return _in_block(
-            item, lambda e: self._tree(TreeNode(e, reading)) if e.key == "tree" else self._label(e)
+            item,
+            lambda e: (
+                self._tree(TreeNode(e, reading)) if e.key == "tree" else _relabelled(e, self.labels)
+            ),
         )
 
     def _feature(self, entry: Entry) -> list[str]:
         if entry.key not in self.features:
             return entry.lines
-        return _rewritten(entry, lead=lead_for(write_text(self.features[entry.key])))
+        old, new = self.version.model.features[entry.key], self.features[entry.key]
+        names = {a: b for a, b in zip(old.values, new.values, strict=True) if a != b}
+
+        def rewrite(key: Entry) -> list[str]:
+            if key.key != "values":
+                return key.lines
+            return _with_members(key, lambda item: _relabelled(item, names))
+
+        return _with_members(entry, rewrite, lead_for(write_text(new.name)))
 
     def _tree(self, root: TreeNode) -> list[str]:
         lines: list[str] = []
@@ -89,8 +102,7 @@ class _Restatement:
             return branch.entry.lead
         name = condition.feature.name
         if name in self.features:
-            feature = replace(condition.feature, name=self.features[name])
-            return _lead_of(condition._replace(feature=feature))
+            return _lead_of(condition._replace(feature=self.features[name]))
         # A new value starts where this version sends the values that it does not list.
         is_open = any(c and takes_unlisted(c) for c in split.conditions)
         if name in self.values and isinstance(condition, Membership) and condition.missing:
@@ -106,12 +118,12 @@ class _Restatement:
         if not self.labels and self.classes is None:
             return _rewritten(entry, lead)
         if isinstance(entry.node, Scalar):
-            return self._label(entry, lead)
+            return _relabelled(entry, self.labels, lead)
         return _with_members(entry, self._field, lead)
 
     def _field(self, entry: Entry) -> list[str]:
         if entry.key == "predict":
-            return self._label(entry)
+            return _relabelled(entry, self.labels)
         if entry.key not in ("counts", "proba") or self.classes is None:
             return entry.lines
         node = entry.node
@@ -124,38 +136,52 @@ class _Restatement:
         columns += [word for label, word in word_of.items() if numbers[label]]
         return _rewritten(entry, body=Body(f" [{', '.join(columns)}]", entry.inner_comments))
 
-    def _label(self, entry: Entry, lead: str | None = None) -> list[str]:
-        body = None
-        if self.labels:
-            read = text_of if isinstance(next(iter(self.labels)), str) else value_of
-            with suppress(TreespecError, KeyError):  # It is null, or another class.
-                label = self.labels[read(entry.node, "")]
-                body = Body(f" {write_flow(label)}", entry.inner_comments)
-        return _rewritten(entry, lead, body)
-
 
 def with_same_names(versions: Three[Version]) -> tuple[Three[Version], list[str]]:
-    """The versions with each side's renamed features and classes, and a sentence on each."""
+    """The versions with each side's new names for features, values and classes, and a sentence on
+    each side that has any."""
     said = []
     for side, other in EITHER_WAY:
         base, edited, rival = (versions[at].model for at in (BASE, side, other))
-        features = _followed(_renamed_features(base, edited), [*rival.features])
-        labels = _followed(_renamed_classes(base, edited), rival.classes or ())
-        if not features and not labels:
+        names = _followed(_renamed_features(base, edited), [*rival.features])
+        labels = _followed(_renamed(base.classes or (), edited.classes or ()), rival.classes or ())
+        values = {
+            name: _followed(found, rival.features[name].values)
+            for name, found in _renamed_values(base, edited).items()
+            if name in rival.features
+        }
+        phrases = [f"the feature {name_text(a)} to {name_text(b)}" for a, b in names.items()]
+        for kind, found in [("class", labels), *(("value", found) for found in values.values())]:
+            phrases += [f"the {kind} {value_text(a)} to {value_text(b)}" for a, b in found.items()]
+        if not phrases:
             continue
+        # Where the new names do not fit the other side, the edits are left to conflict.
         with suppress(TreespecError):
-            for_base, for_other = (
-                Version.read(_Restatement(versions[at], features, labels).text().encode(), "")
-                for at in (BASE, other)
-            )
-            versions = versions.with_side(BASE, for_base).with_side(other, for_other)
-            names = [f"the feature {name_text(a)} to {name_text(b)}" for a, b in features.items()]
-            names += [f"the class {value_text(a)} to {value_text(b)}" for a, b in labels.items()]
+            old, new = (_with_names(versions[at], names, values, labels) for at in (BASE, other))
+            versions = versions.with_side(BASE, old).with_side(other, new)
             said.append(
-                f"{SIDE_NAMES[side].title()} renamed {', and '.join(names)}. "
-                "The other side's edits now use the new name."
+                f"{SIDE_NAMES[side].title()} renamed {', and '.join(phrases)}. "
+                "The other side's edits follow."
             )
     return versions, said
+
+
+def _with_names(
+    version: Version,
+    names: dict[str, str],
+    values: dict[str, dict[Value, Value]],
+    labels: dict[Value, Value],
+) -> Version:
+    features = {
+        name: replace(
+            feature,
+            name=names.get(name, name),
+            values=tuple(values.get(name, {}).get(value, value) for value in feature.values),
+        )
+        for name, feature in version.model.features.items()
+        if name in names or values.get(name)
+    }
+    return Version.read(_Restatement(version, features, labels).text().encode(), "")
 
 
 def with_declarations(
@@ -182,11 +208,23 @@ def _followed(names: dict[Key, Key], rival: Sequence[Key]) -> dict[Key, Key]:
     return {old: new for old, new in names.items() if old in rival and new not in rival}
 
 
-def _renamed_classes(base: Model, side: Model) -> dict[Value, Value]:
-    old, new = base.classes or (), side.classes or ()
+def _renamed(old: Sequence[Value], new: Sequence[Value]) -> dict[Value, Value]:
+    """Each label that went, with the new one that stands in its place."""
     if len(old) != len(new):
         return {}
-    return {a: b for a, b in zip(old, new, strict=True) if a not in new and b not in old}
+    before, after = set(old), set(new)
+    return {a: b for a, b in zip(old, new, strict=True) if a not in after and b not in before}
+
+
+def _renamed_values(base: Model, side: Model) -> dict[str, dict[Value, Value]]:
+    """For each category whose splits are as they were, the values that have new names."""
+    found = {
+        name: names
+        for name, old in base.features.items()
+        if name in side.features and (names := _renamed(old.values, side.features[name].values))
+    }
+    before, after = (_tests(model) if found else {} for model in (base, side))
+    return {name: names for name, names in found.items() if before.get(name) == after.get(name, [])}
 
 
 def _renamed_features(base: Model, side: Model) -> dict[str, str]:
@@ -216,6 +254,16 @@ def _tests(model: Model) -> dict[str, list[object]]:
 
 def _lead_of(condition: Condition) -> str:
     return lead_for(write_condition(str(condition)))
+
+
+def _relabelled(entry: Entry, names: Mapping[Value, Value], lead: str | None = None) -> list[str]:
+    """An entry whose value is one label, with any new name for that."""
+    body = None
+    if names:
+        read = text_of if isinstance(next(iter(names)), str) else value_of
+        with suppress(TreespecError, KeyError):  # It is null, or keeps its name.
+            body = Body(f" {write_flow(names[read(entry.node, '')])}", entry.inner_comments)
+    return _rewritten(entry, lead, body)
 
 
 def _rewritten(entry: Entry, lead: str | None = None, body: Body | None = None) -> list[str]:

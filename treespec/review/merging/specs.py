@@ -28,8 +28,9 @@ from treespec.review.merging.fields import (
     step_of,
     value_conflict,
 )
+from treespec.review.merging.flow import flow_text
 from treespec.review.merging.nodes import Reading, TreeNode
-from treespec.review.merging.outline import Entry, entry_of, flow_text
+from treespec.review.merging.outline import Entry, entry_of
 from treespec.review.merging.restating import with_declarations, with_same_names
 from treespec.review.merging.three_way import (
     OURS,
@@ -47,6 +48,7 @@ from treespec.spec.fields import values_of
 
 _TREE_KEYS = ("tree", "trees")
 _TREE_COUNT = re.compile(r"""^([^#]*\btrees["']? *: *)[^\s,}]+""")
+_FORMAT = re.compile(r"^(treespec: +)(\d+)", re.MULTILINE)
 _MOST_SUSPECTS = 4
 # A top-level key, with the name of a feature if it is one of ``features``.
 _Path = tuple[str, ...]
@@ -114,10 +116,22 @@ class _SpecMerger:
             except SpecError as error:
                 pieces = self._with_cause_disputed(error.problem)
             else:
+                text = self._with_format(text, model)
                 to_compare = self._models if self._may_surprise else None
                 return Merged(text, model, [], self._stale, self._remarks, to_compare)
         text, conflicts = marked_text(pieces, style, marker_size)
         return Merged(text, None, conflicts, self._stale, self._remarks)
+
+    def _with_format(self, text: str, model: Model) -> str:
+        """One side may have gone back to an older format, while the other uses the newer."""
+        _, ours, theirs = self._formats()
+        if ours == theirs or (needed := _FORMAT.match(dumps(model))) is None:
+            return text
+        is_needed = needed[2] == max(ours, theirs)
+        return _FORMAT.sub(rf"\g<1>{needed[2]}", text, count=1) if is_needed else text
+
+    def _formats(self) -> Three[str]:
+        return parts(self._entries("treespec"), lambda entry: flow_text(entry.node))
 
     def _entries(self, key: str) -> Entries:
         return self._versions.map(lambda version: version.entries.get(key))
@@ -236,8 +250,7 @@ class _SpecMerger:
         is_scored = models.base.outputs.leaf_type is ScoreLeaf
         if len(kinds) > 1 or len({*own.map(bool)}) > 1 or (is_scored and len({*own}) > 1):
             return None, "The leaves of the two sides do not mean the same."
-        formats = parts(self._entries("treespec"), lambda entry: flow_text(entry.node))
-        if "null" in (own.base or ()) and len({*formats}) > 1:
+        if "null" in (own.base or ()) and len({*self._formats()}) > 1:
             return None, "The two formats read the class null differently."
         return (values_of(entry_of(lines).node, "classes") if lines else None), None
 

@@ -1,5 +1,6 @@
 """Merging one tree, from its root down to where only one side changed it."""
 
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from treespec.model import NoPrediction
@@ -25,9 +26,10 @@ from treespec.review.merging.fields import (
     shortened,
     step_of,
 )
+from treespec.review.merging.flow import flow_text
 from treespec.review.merging.matching import KEPT, Relation, pair_branches, relate
 from treespec.review.merging.nodes import TreeNode
-from treespec.review.merging.outline import Entry, flow_text, indented
+from treespec.review.merging.outline import Entry, indented
 from treespec.review.merging.recounts import is_only_recounted, is_recounted, with_sums
 from treespec.review.merging.three_way import (
     BASE,
@@ -118,6 +120,8 @@ class TreeMerger:
             if relation and can_follow and (moved := _moved(job, nodes, relation, mover, other)):
                 self._check_counts(job, base, nodes[other], mover)
                 return [moved]
+        if moved := _lowered_alike(job, nodes, relations):
+            return [moved]
         for editor, other in EITHER_WAY:
             if is_only_recounted(base, nodes[other]):
                 return self._written(job, self._over_recount(job, nodes, editor, other))
@@ -333,6 +337,27 @@ def _moved(job: Job, nodes: Three[TreeNode], move: Relation, mover: int, other: 
                 return None
         old, edited = step, pairs[step]
     return job._replace(nodes=job.nodes.with_side(BASE, old).with_side(other, edited), route=())
+
+
+def _lowered_alike(job: Job, nodes: Three[TreeNode], moves: Three[Relation | None]) -> Job | None:
+    """The job for a subtree that both sides put below the same new splits."""
+    surroundings, routes = [], []
+    for side in (OURS, THEIRS):
+        if (move := moves[side]) is None or move.kind != "lowered" or nodes.base.is_leaf:
+            return None
+        routes.append((nodes[side], *move.route))
+        surroundings.append(
+            [
+                (split.entry.below, branch.entry.lead, _key_comments(branch.entry))
+                if branch is step
+                else branch.entry.lines
+                for split, step in pairwise(routes[-1])
+                for branch in split.branches
+            ]
+        )
+    if surroundings[0] != surroundings[1]:
+        return None
+    return job._replace(nodes=Three(nodes.base, routes[0][-1], routes[1][-1]), route=routes[0])
 
 
 def _key_comments(entry: Entry) -> set[str]:
