@@ -9,17 +9,12 @@ import pandas as pd
 
 from treespec.errors import OptionError, brief
 from treespec.explanations.tree_shap import TreeShap
-from treespec.explanations.weights import (
-    CountedWeights,
-    branch_fractions,
-    check_spread,
-    leads_to_prediction,
-    subtree_sums,
-    training_weights,
-)
+from treespec.explanations.weighted_nodes import WeightedNodes
+from treespec.explanations.weights import CountedWeights, check_spread, training_weights
 from treespec.jit import thread_count
 from treespec.model import Model
 from treespec.model.arrays import Floats, Forest, Ints
+from treespec.model.columns import NO_PREDICTION
 from treespec.prediction import leaf_values
 from treespec.prediction.leaf_values import NO_CLASS
 from treespec.prediction.output_columns import reason_columns
@@ -49,22 +44,19 @@ class Explainer:
     ) -> None:
         self.model, self.counted = model, counted
         scores = leaf_values.scores(model, forest)
-        predicts = leads_to_prediction(forest)
-        fractions = branch_fractions(forest, weights, predicts)
-        means = subtree_sums(forest, np.nan_to_num(scores.table[:-1].T), fractions)
-        # A node with no prediction adds nothing, and so leaves its rows at their parent's mean.
-        values = np.where(predicts & (forest.depth > 0), means - means[:, forest.parent], 0.0)
-        self._tree_shap = TreeShap(forest, fractions, np.ascontiguousarray(values))
-        n_splits = len(predicts) - len(weights)
+        weighted = WeightedNodes.of(forest, weights, scores.table[:-1])
+        self._tree_shap = TreeShap(forest, weighted)
+        n_splits = len(forest.depth) - len(weights)
         stops_rows = np.count_nonzero(forest.branches.takes_missing) < n_splits
-        self._may_abstain = stops_rows or not predicts.all() or model.guarded is not model
+        has_null_leaves = bool((forest.leaves.kind == NO_PREDICTION).any())
+        self._may_abstain = stops_rows or has_null_leaves or model.guarded is not model
         self._feeds: list[tuple[Ints, Ints]] = []  # Each output's trees, and their columns.
         totals = scores.base.copy()
         for output in range(len(totals)):
             columns = output - scores.first_outputs
             trees = np.flatnonzero((columns >= 0) & (columns < scores.widths))
             self._feeds.append((trees, columns[trees]))
-            totals[output] += means[columns[trees], forest.roots[trees]].sum()
+            totals[output] += weighted.values[columns[trees], forest.roots[trees]].sum()
         bases = totals / model.divisors
         self.bases = np.array([-bases[0], bases[0]]) if model.outputs.is_binary_score else bases
 

@@ -7,12 +7,7 @@ import numpy as np
 import pandas as pd
 
 from treespec.errors import ModelError
-from treespec.explanations.weights import (
-    check_spread,
-    count_weights,
-    subtree_sums,
-    training_weights,
-)
+from treespec.explanations.weights import check_spread, count_weights, training_weights
 from treespec.files import PathLike
 from treespec.model import Model, ScoreLeaf
 from treespec.model.arrays import Floats, Forest, batches
@@ -79,7 +74,7 @@ def _split_gains(forest: Forest, leaf_statistics: Floats, is_entropy: bool) -> F
     That fall is the sum, over the split's children, of how far each one's means lie from its own:
     in squared distance for Gini and variance, and in relative entropy for entropy.
     """
-    statistics = subtree_sums(forest, leaf_statistics)
+    statistics = _node_statistics(forest, leaf_statistics)
     weights, sums = statistics[0], statistics[1:]
     children = np.flatnonzero((forest.depth > 0) & (weights > 0))
     parents = forest.parent[children]
@@ -93,6 +88,20 @@ def _split_gains(forest: Forest, leaf_statistics: Floats, is_entropy: bool) -> F
             else:
                 terms += weights[children] * (means[children] - means[parents]) ** 2
     return np.maximum(np.bincount(parents, terms, len(weights)), 0.0)
+
+
+def _node_statistics(forest: Forest, of_leaves: Floats) -> Floats:
+    """``_leaf_statistics`` for every node, summed a level at a time from the deepest."""
+    statistics = np.zeros((len(of_leaves), len(forest.depth)))
+    statistics[:, forest.is_leaf] = of_leaves
+    by_depth = np.argsort(forest.depth.astype(np.int16), kind="stable")
+    levels = np.split(by_depth, np.bincount(forest.depth).cumsum()[:-1])
+    for level in reversed(levels[1:]):
+        parents = forest.parent[level]
+        first_children = np.flatnonzero(level == parents + 1)
+        families = np.add.reduceat(statistics[:, level], first_children, axis=1)
+        statistics[:, parents[first_children]] = families
+    return statistics
 
 
 def _leaf_statistics(model: Model, forest: Forest, weights: Floats) -> Floats:

@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treespec.explanations.weighted_nodes import WeightedNodes
 from treespec.jit import Kernel, in_parallel, inlined
 from treespec.model.arrays import Floats, Forest, Ints, Mask
 from treespec.prediction.flat import pack_sets, range_tests
@@ -38,9 +39,8 @@ class Nodes(NamedTuple):
 
     Attributes:
         depth: With one more entry, 0, at the end.
-        earlier: The depth of the last branch above that tests the same feature, or 0.
+        earlier, fraction: As in ``WeightedNodes``.
         low, high, set_start: The branch's test, as in ``FlatTrees``, with its set in ``bits``.
-        fraction: The branch's share of its split's weight.
     """
 
     depth: Ints
@@ -55,31 +55,28 @@ class Nodes(NamedTuple):
 
 
 class TreeShap:
-    """The contributions of a forest's trees.
+    """The contributions of a forest's trees."""
 
-    Args:
-        fractions: Shape (nodes,); each branch's share of its split's weight.
-        values: Shape (columns, nodes); how far each node's mean score lies above its parent's.
-    """
-
-    def __init__(self, forest: Forest, fractions: Floats, values: Floats) -> None:
-        branches = forest.destinations().take(np.arange(len(forest.depth)))
+    def __init__(self, forest: Forest, weighted: WeightedNodes) -> None:
+        branches = forest.branches
+        if any(feature.is_category for feature in branches.features):
+            # Unlisted values may follow missing ones without a word of it in the branch.
+            branches = forest.destinations().take(slice(len(forest.depth)))
         low, high, code_set, code_sets = range_tests(branches)
         bits, set_starts = pack_sets(code_sets)
-        earlier = _earlier_tests(forest)
         self._nodes = Nodes(
-            depth=np.append(forest.depth, 0).astype(np.int64),
-            feature=branches.feature.astype(np.int64),
-            earlier=earlier,
+            depth=np.append(forest.depth, np.int32(0)),
+            feature=branches.feature,
+            earlier=weighted.earlier,
             low=low,
             high=high,
             takes_missing=branches.takes_missing,
             set_start=set_starts[code_set],
-            fraction=fractions,
+            fraction=weighted.fraction,
             bits=bits,
         )
-        self._values, self._roots = values, forest.roots
-        self._n_points = (_most_features_on_a_path(forest, earlier) + 1) // 2
+        self._values, self._roots = weighted.values, forest.roots
+        self._n_points = (np.maximum.reduceat(weighted.n_features, forest.roots[:-1]) + 1) // 2
         self._n_levels = int(forest.depth.max()) + 1
         most = int(self._n_points.max())
         self._rules = np.zeros((most + 1, 2, most))
@@ -120,26 +117,6 @@ class TreeShap:
 
         in_parallel(explain_blocks, range(threads), threads)
         return result
-
-
-def _earlier_tests(forest: Forest) -> Ints:
-    """``Nodes.earlier``. All nodes climb at once, until they meet their feature or the root."""
-    feature, earlier = forest.branches.feature, np.zeros(len(forest.depth), np.int64)
-    nodes = np.flatnonzero(forest.depth > 1)
-    ancestors = forest.parent[nodes]
-    while len(nodes):
-        is_met, depths = feature[ancestors] == feature[nodes], forest.depth[ancestors]
-        earlier[nodes[is_met]] = depths[is_met]
-        climbs_on = ~is_met & (depths > 1)
-        nodes, ancestors = nodes[climbs_on], forest.parent[ancestors[climbs_on]]
-    return earlier
-
-
-def _most_features_on_a_path(forest: Forest, earlier: Ints) -> Ints:
-    """Shape (trees,). A feature's first test counts for every node of that branch's subtree."""
-    is_first = (forest.depth > 0) & (earlier == 0)
-    ended = np.bincount(forest.stop[is_first], minlength=len(is_first) + 1)[:-1]
-    return np.maximum.reduceat(np.cumsum(is_first - ended), forest.roots[:-1])
 
 
 @cache
