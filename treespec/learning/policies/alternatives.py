@@ -4,7 +4,8 @@ The leaf's rows are put in a few dozen groups along the column. Every cut betwee
 then scored, and held against the leaf's neighbours, in a few array operations.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,22 @@ from treespec.learning.dataset import Column
 from treespec.learning.grower import structures
 from treespec.learning.grower.structures import CODE_BITS, Floats, Ints, Params
 from treespec.learning.policies.constraints import Link, value_range
-from treespec.learning.policies.draft import Draft, Node
+from treespec.learning.policies.draft import Draft, Edge, Node
 from treespec.learning.policies.limits import Limits
 from treespec.learning.policies.policy_splits import Conditions, presence_split
 from treespec.learning.policies.searching import Candidate, threshold_split, thresholds
 from treespec.model import Condition, Membership
 from treespec.prediction.routing import passing
 
-_MOST_GROUPS = 64
+_MOST_GROUPS, _MOST_ALTERNATIVES = 48, 3
 Mask = NDArray[np.bool_]
+
+
+class Alternative(NamedTuple):
+    """Most never get their turn, so ``conditions`` are worked out on request."""
+
+    gain: float
+    conditions: Callable[[], Conditions]
 
 
 class _Groups(NamedTuple):
@@ -56,15 +64,19 @@ class _Sides(NamedTuple):
 
 
 def alternatives(
-    draft: Draft, node: Node, best: Candidate, params: Params
-) -> Iterator[tuple[float, Conditions]]:
-    """The column's splits that seem to keep the policy, with their gains, best first."""
+    draft: Draft, node: Node, edges: list[Edge], best: Candidate, params: Params
+) -> list[Alternative]:
+    """The column's few best splits that seem to keep the policy, with their gains, best first.
+
+    Args:
+        edges: Those of the node's that matter to a split on the column.
+    """
     column, kind = draft.data.columns[best.column], params.kinds[best.column]
     if kind == structures.MULTIWAY:
-        return
+        return []
     groups = _by_rate(draft, node, column) if kind == structures.SUBSET else _in_order(node, column)
     if groups is None:
-        return
+        return []
     sums = _group_sums(draft, node.rows, groups.of_rows, groups.size + 1)
     cuts, missing_branches = _cuts(sums)
     goes_right = np.arange(groups.size + 1) >= cuts[:, None]
@@ -73,19 +85,23 @@ def alternatives(
     stats = held.astype(np.int64) @ sums
     is_large_enough = stats[:, :, structures.ROWS].min(axis=0) >= params.min_leaf
     if not is_large_enough.any():
-        return
+        return []
     cuts, missing_branches = cuts[is_large_enough], missing_branches[is_large_enough]
     held, stats = held[:, is_large_enough], stats[:, is_large_enough]
     weights = stats[:, :, structures.WEIGHT].astype(np.float64)
     averages = stats[:, :, structures.SUMS :] / weights[:, :, None]
     gains = _gains(weights, averages, params.criterion) - best.chance
-    is_allowed = _allowed(node, column, groups, _sides(draft, node, held, averages))
+    is_allowed = _allowed(node, edges, column, groups, _sides(draft, node, held, averages))
     usable = np.flatnonzero(is_allowed & (gains > 0))
-    for at in usable[np.argsort(-gains[usable], kind="stable")].tolist():
-        if cuts[at] == groups.size:
-            yield float(gains[at]), presence_split(column.feature)
-        else:
-            yield float(gains[at]), groups.split(int(cuts[at]), int(missing_branches[at]))
+    return [
+        Alternative(
+            float(gains[at]),
+            partial(presence_split, column.feature)
+            if cuts[at] == groups.size
+            else partial(groups.split, int(cuts[at]), int(missing_branches[at])),
+        )
+        for at in usable[np.argsort(-gains[usable], kind="stable")[:_MOST_ALTERNATIVES]]
+    ]
 
 
 def _in_order(node: Node, column: Column) -> _Groups | None:
@@ -102,16 +118,18 @@ def _in_order(node: Node, column: Column) -> _Groups | None:
         quantiles = np.arange(1, _MOST_GROUPS) * len(values) // _MOST_GROUPS
         steps = np.unique(steps[np.minimum(steps.searchsorted(quantiles), len(steps) - 1)])
     low, high = values[steps], values[steps + 1]
-    edges = np.concatenate([[-np.inf], thresholds(column, low, high), [np.inf]])
+    # A threshold will fall somewhere from low up to high. Between numbers, any place will do here.
+    places = low if values.dtype.kind == "f" else thresholds(column, low, high)
+    edges = np.concatenate([[-np.inf], places, [np.inf]])
 
     def met_by(condition: Condition) -> Mask:
         first, last = value_range(condition)
         takes_missing = condition.missing or (
             isinstance(condition, Membership) and condition.unlisted
         )
-        return np.append(
-            (first <= edges[1:]) & (last > edges[:-1]) & (first <= last), takes_missing
-        )
+        is_met = np.full(len(edges), takes_missing)
+        is_met[:-1] = (first <= edges[1:]) & (last > edges[:-1])
+        return is_met
 
     def split(cut: int, missing_branch: int) -> Conditions:
         return threshold_split(column, low[cut - 1 : cut], high[cut - 1 : cut], missing_branch)
@@ -199,7 +217,7 @@ def _label_mask(limits: Limits) -> Mask:
     return np.array([limits.labels >> label & 1 for label in range(len(limits.least))], bool)
 
 
-def _allowed(node: Node, column: Column, groups: _Groups, sides: _Sides) -> Mask:
+def _allowed(node: Node, edges: list[Edge], column: Column, groups: _Groups, sides: _Sides) -> Mask:
     """Shape (cuts,); whether both sides agree with the leaf's neighbours, and with each other."""
     feature = column.feature
 
@@ -209,7 +227,7 @@ def _allowed(node: Node, column: Column, groups: _Groups, sides: _Sides) -> Mask
 
     # A neighbour limits only the sides that still touch it. Many touch the same inputs.
     by_contact: dict[Condition, Limits] = {}
-    for other, link, is_first in node.edges:
+    for other, link, is_first in edges:
         if link.feature.name == feature.name:
             contact = _own_inputs(link, is_first)
         else:

@@ -1,7 +1,7 @@
 """A tree under construction, whose leaves know which others a policy compares them with."""
 
 import math
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import permutations
@@ -15,7 +15,7 @@ from treespec.learning.leaf_statistics import class_counts, means
 from treespec.learning.policies.constraints import Bound, Constraint, Link
 from treespec.learning.policies.limits import Limits, Prediction
 from treespec.learning.policies.policy_splits import Conditions, inputs_taken
-from treespec.model import Region
+from treespec.model import Feature, Region
 from treespec.model.costs import Costs, best_class
 from treespec.prediction.routing import passing
 
@@ -112,8 +112,14 @@ class Draft:
         self.root = self._node(region, 0, rows, unknown, bounds, links)
         self.leaves = {self.root: None}
 
-    def children(self, node: Node, conditions: Conditions) -> list[Node]:
-        """The leaves that a split would make. The tree stays as it is until ``split``."""
+    def children(
+        self, node: Node, conditions: Conditions, edges: Collection[Edge] | None = None
+    ) -> list[Node]:
+        """The leaves that a split would make. The tree stays as it is until ``split``.
+
+        Args:
+            edges: Hand down only these of the node's edges. The rest need ``hand_down`` later.
+        """
         feature = conditions[0].feature
         cells, children = self.cells[feature.name][node.rows], []
         for taken in inputs_taken(conditions):
@@ -125,13 +131,8 @@ class Draft:
                 k for k in node.links if not own.intersect(k.scope.shared.on(feature)).is_empty
             ]
             rows = node.rows[passing(taken, cells)]
-            child = self._node(region, node.depth + 1, rows, node.observed, bounds, links)
-            for edge in node.edges:
-                other = edge.other.region
-                first, second = (region, other) if edge.is_first else (other, region)
-                if edge.link.joins(first, second, feature):
-                    child.edges[edge] = None
-            children.append(child)
+            children.append(self._node(region, node.depth + 1, rows, node.observed, bounds, links))
+        hand_down(node.edges if edges is None else edges, children, feature)
         for link in (link for link in node.links if link.feature.name == feature.name):
             for one, other_child in permutations(children, 2):
                 if link.joins(one.region, other_child.region, feature):
@@ -235,6 +236,16 @@ class Draft:
             return Prediction(0, (float(means(data, rows, sizes)[0]),))
         centre, unit = data.target_scale
         return Prediction(0, (centre + unit * (int(data.weighted_targets[rows].sum()) / weight),))
+
+
+def hand_down(edges: Collection[Edge], children: Iterable[Node], feature: Feature) -> None:
+    """Give the children of a split on the feature those of their parent's edges that they keep."""
+    for child in children:
+        for edge in edges:
+            own, other = child.region, edge.other.region
+            first, second = (own, other) if edge.is_first else (other, own)
+            if edge.link.joins(first, second, feature):
+                child.edges[edge] = None
 
 
 def certain_of(label: int, n_classes: int) -> Prediction:

@@ -16,30 +16,34 @@ import heapq
 import math
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from itertools import count, islice
+from itertools import count
 from operator import mul
 from typing import NamedTuple
 
 from treespec.errors import OptionError
 from treespec.learning.dataset import Dataset
 from treespec.learning.grower.structures import Ints
-from treespec.learning.policies.alternatives import alternatives
+from treespec.learning.policies.alternatives import Alternative, alternatives
 from treespec.learning.policies.constraints import Constraint
-from treespec.learning.policies.draft import Draft, Edge, Node, entropy
+from treespec.learning.policies.draft import Draft, Edge, Node, entropy, hand_down
 from treespec.learning.policies.limits import Limits, Prediction
+from treespec.learning.policies.neighbours import Nearest, Neighbours, most_gain
 from treespec.learning.policies.policy_splits import Conditions, splits_along, without_unreachable
 from treespec.learning.policies.searching import Candidate, SplitSearch
 from treespec.learning.policies.settling import settle
 from treespec.learning.pruning import BITS_FOR_A_MISS
 from treespec.learning.settings import Settings
-from treespec.model import Region
+from treespec.model import Feature, Region
 from treespec.model.costs import class_costs
 from treespec.model.tree import MAX_DEPTH
 
 # Growth goes on for this many more splits, and half as many again as are worth keeping, in case
 # some that gain little lead to one that gains much.
 _PATIENCE = 8
-_ALTERNATIVES_TRIED = 3
+# Past the first few, it ends sooner if no split would gain even this fraction of a leaf's cost.
+_HOPELESS = 1 / 4
+# A split that was forbidden is not tried again before the leaves have grown by this factor.
+_RETRY_GROWTH = 1.25
 _TIE = 1e-9
 
 
@@ -65,12 +69,16 @@ class _Offer(NamedTuple):
     Attributes:
         gain: The fall in impurity; for a split along a policy's condition, that hoped for later.
         candidate: The column's best split, or None for a split along a policy's condition.
-        conditions: The split, unless it is the candidate itself.
+        conditions: The split, once it has been worked out.
+        others: For a candidate that was forbidden: this split, and then the next best.
+        n_leaves: How many the tree had when those were found.
     """
 
     gain: float
     candidate: Candidate | None
     conditions: Conditions | None = None
+    others: Sequence[Alternative] = ()
+    n_leaves: int = 0
 
 
 class _Trial(NamedTuple):
@@ -92,6 +100,7 @@ class Growth:
 
     def __init__(self, draft: Draft, settings: Settings, searches: bool = True) -> None:
         self.draft, self._settings = draft, settings
+        self._uses_entropy = draft.data.classes is not None and settings.uses_entropy
         self.start = {leaf: leaf.prediction for leaf in draft.leaves}
         self.steps: list[Step] = []
         self._search = SplitSearch(draft.data, settings, list(draft.leaves)) if searches else None
@@ -99,7 +108,10 @@ class Growth:
         self._serials = count()
         # For each leaf, the best splits of other leaves that it forbids.
         self._blocked_by: dict[Node, list[tuple[Node, Candidate]]] = {}
-        self._blocked: set[tuple[Node, int]] = set()
+        # By leaf and column, the number of leaves from which such a split may be tried again.
+        self._blocked: dict[tuple[Node, int], float] = {}
+        self._retries: list[tuple[float, int, Node, Candidate]] = []
+        self._neighbours: dict[Node, Neighbours] = {}
         for leaf in draft.leaves:
             self._offer_all(leaf)
 
@@ -112,9 +124,11 @@ class Growth:
         leaf_cost = (ccp_alpha or 0.0) * self.draft.root.weight
         n_kept, n_seen, surplus = 0, 0, 0.0
         while self.n_leaves_after(n_seen) < (max_leaves or math.inf):
-            if n_seen == len(self.steps) and not self._step():
+            floor = _HOPELESS * leaf_cost if leaf_cost and n_seen >= _PATIENCE else -math.inf
+            if n_seen == len(self.steps) and not self._step(floor):
                 break
-            step = self.steps[n_seen]
+            if (step := self.steps[n_seen]).priority < floor:
+                break
             n_seen += 1
             surplus += step.saved - leaf_cost * (len(step.node.children) - 1)
             if ccp_alpha is None or (step.saved > 0 and surplus > _TIE * step.saved):
@@ -126,17 +140,21 @@ class Growth:
     def n_leaves_after(self, n_steps: int) -> int:
         return self.steps[n_steps - 1].n_leaves if n_steps else len(self.start)
 
-    def _step(self) -> bool:
-        """Make the best split that the policy allows, and say whether there was one."""
+    def _step(self, floor: float) -> bool:
+        """Make the best split that the policy allows, and say whether there was one. It gives up
+        once none could gain as much as ``floor``."""
         most_leaves = self._settings.max_leaves or math.inf
-        while self._queue and len(self.draft.leaves) < most_leaves:
+        while len(self.draft.leaves) < most_leaves:
+            self._queue_retries()
+            if not self._queue or -self._queue[0][0] < floor:
+                break
             negative, _, node, offer = heapq.heappop(self._queue)
-            if node.children:
+            if node.children or self._postpone(node, offer, -negative):
                 continue
             if offer.candidate is None:
                 trial = self._policy_trial(node, offer)
             elif (trial := self._data_trial(node, offer)) is None:
-                self._offer_alternative(node, offer.candidate)
+                self._offer_alternative(node, offer)
             if trial is None or len(self.draft.leaves) + len(trial.children) - 1 > most_leaves:
                 continue
             if trial.priority < -negative - _TIE * abs(negative):
@@ -145,6 +163,36 @@ class Growth:
                 self._commit(node, trial)
                 return True
         return False
+
+    def _queue_retries(self) -> None:
+        retries, n_leaves = self._retries, len(self.draft.leaves)
+        while retries and (retries[0][0] <= n_leaves or not self._queue):
+            _, _, node, candidate = heapq.heappop(retries)
+            if not node.children:
+                self._push(candidate.gain, node, _Offer(candidate.gain, candidate))
+
+    def _postpone(self, node: Node, offer: _Offer, priority: float) -> bool:
+        """Put a column back in the queue if the leaf's neighbours leave it too little to gain.
+        That is far quicker to see than which of its splits they allow."""
+        candidate, draft = offer.candidate, self.draft
+        if candidate is None or offer.conditions or node.is_overridden or not node.edges:
+            return False
+        if node.limits[1:] != draft.no_limits[1:]:
+            return False
+        lasting = self._nearest(node, draft.data.columns[candidate.column].feature).lasting
+        most = most_gain(draft, node, lasting, self._uses_entropy)
+        if most >= priority * (1 - _TIE) or priority <= 0:
+            return False
+        if not offer.others:
+            self._block(node, candidate, lasting, [])
+        if most > 0:
+            self._push(most, node, offer)
+        return True
+
+    def _nearest(self, node: Node, feature: Feature) -> Nearest:
+        if node not in self._neighbours:
+            self._neighbours[node] = Neighbours(node)
+        return self._neighbours[node].across(feature)
 
     def _push(self, priority: float, node: Node, offer: _Offer) -> None:
         heapq.heappush(self._queue, (-priority, next(self._serials), node, offer))
@@ -182,27 +230,34 @@ class Growth:
         if node.depth < self._settings.depth_limit and (trial := self._policy_trial(node, offer)):
             self._push(trial.priority, node, offer)
 
-    def _offer_alternative(self, node: Node, candidate: Candidate) -> None:
-        assert self._search is not None
-        others = alternatives(self.draft, node, candidate, self._search.params)
-        for gain, conditions in islice(others, _ALTERNATIVES_TRIED):
-            offer = _Offer(gain, candidate, conditions)
-            if self._is_enough(node, gain) and (trial := self._data_trial(node, offer)):
-                self._push(trial.priority, node, offer)
-                return
+    def _offer_alternative(self, node: Node, failed: _Offer) -> None:
+        candidate, n_leaves = failed.candidate, len(self.draft.leaves)
+        assert self._search is not None and candidate is not None
+        others = failed.others[1:]
+        if failed.n_leaves != n_leaves:
+            edges = self._nearest(node, self.draft.data.columns[candidate.column].feature).edges
+            others = alternatives(self.draft, node, edges, candidate, self._search.params)
+        if others and self._is_enough(node, gain := others[0].gain):
+            self._push(gain, node, _Offer(gain, candidate, None, others, n_leaves))
 
     def _data_trial(self, node: Node, offer: _Offer) -> _Trial | None:
         """Try a split that was found in the data. It may not be a cause of new overrides."""
         draft, candidate = self.draft, offer.candidate
         assert self._search is not None and candidate is not None
-        conditions = offer.conditions or self._search.conditions(node, candidate)
+        conditions = offer.conditions or (
+            offer.others[0].conditions()
+            if offer.others
+            else self._search.conditions(node, candidate)
+        )
         if len(conditions) > 2:
             branches = without_unreachable([(c, None) for c in conditions], node.region)
             conditions = tuple(condition for condition, _ in branches)
-        children = draft.children(node, conditions)
+        children = draft.children(
+            node, conditions, self._nearest(node, conditions[0].feature).edges
+        )
         obstacles = _opposed_siblings(children) or _place(draft, node, children)
         if obstacles:
-            if offer.gain == candidate.gain:
+            if not offer.others:
                 self._block(node, candidate, obstacles, children)
             return None
         lost = sum(draft.value_loss(child, child.prediction) for child in children)
@@ -221,7 +276,7 @@ class Growth:
         for other in dict.fromkeys(edge.other for edge in obstacles):
             if other not in children:
                 self._blocked_by.setdefault(other, []).append((node, candidate))
-                self._blocked.add((node, candidate.column))
+                self._blocked[node, candidate.column] = _RETRY_GROWTH * len(self.draft.leaves)
         links = dict.fromkeys(edge.link for edge in obstacles)
         for split in splits_along((c for link in links for c in link.scope.shared), node.region):
             self._offer_policy_split(node, _Offer(candidate.gain, None, split))
@@ -276,7 +331,7 @@ class Growth:
         return self._settings.has_default_criterion and not self.draft.costs
 
     def _gain(self, node: Node, children: Sequence[Node]) -> float:
-        if self.draft.data.classes is not None and self._settings.uses_entropy:
+        if self._uses_entropy:
             left = sum(child.weight * entropy(child.observed.values) for child in children)
             return node.weight * entropy(node.observed.values) - left
         return sum(self.draft.value_loss(child, node.observed) for child in children)
@@ -289,6 +344,7 @@ class Growth:
 
     def _commit(self, node: Node, trial: _Trial) -> None:
         draft, neighbours = self.draft, [edge.other for edge in node.edges]
+        hand_down(node.edges, trial.children, trial.conditions[0].feature)
         draft.split(node, trial.conditions, trial.children)
         if self._search is not None:
             self._search.split(node)
@@ -296,6 +352,8 @@ class Growth:
         for leaf, old in draft.relax(neighbours):
             saved += draft.override_loss(leaf, old) - draft.override_loss(leaf, leaf.prediction)
             changed.append(leaf)
+        for leaf in (node, *neighbours, *(edge.other for leaf in changed for edge in leaf.edges)):
+            self._neighbours.pop(leaf, None)
         predictions = {leaf: leaf.prediction for leaf in (*trial.children, *changed)}
         self.steps.append(Step(node, predictions, trial.priority, saved, len(draft.leaves)))
         for child in trial.children:
@@ -304,9 +362,8 @@ class Growth:
             self._offer_freeing_splits(leaf)
         for obstacle in (node, *changed):
             for leaf, candidate in self._blocked_by.pop(obstacle, ()):
-                if (leaf, candidate.column) in self._blocked:
-                    self._blocked.remove((leaf, candidate.column))
-                    self._push(candidate.gain, leaf, _Offer(candidate.gain, candidate))
+                if due := self._blocked.pop((leaf, candidate.column), None):
+                    heapq.heappush(self._retries, (due, next(self._serials), leaf, candidate))
 
 
 def predictions_after(growth: Growth, n_steps: int) -> dict[Node, Prediction]:

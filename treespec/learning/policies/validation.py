@@ -29,9 +29,9 @@ from treespec.learning.validation import (
 )
 from treespec.prediction.routing import passing
 
-# Smaller penalties are tried until the trees are this many leaves, and half as many again, past
-# those that scored best.
-_PATIENCE = 8
+# Smaller penalties are tried until the trees are so many leaves past those that scored best, and
+# are either half as large again, or have changed so many times for less than this fraction of loss.
+_MORE_LEAVES, _MORE_CHANGES, _PROGRESS = 8, 4, 1e-3
 
 
 class Fold:
@@ -189,15 +189,18 @@ def _validated(
         )
 
     alphas = alphas_to_try(data, settings, rows)
-    least_loss, its_leaves = np.inf, 0.0
+    least_loss = np.inf
+    sizes: list[float] = []  # From that of the least loss on.
     for position in reversed(range(0 if alphas is None else len(alphas))):
         assert alphas is not None
         tried = trials(alphas[position : position + 1], metrics[:1])
         loss = sum(float(trial.losses[metrics[0]][0][0]) for trial in tried)
         leaves = float(np.mean([trial.leaves[0] for trial in tried]))
-        if loss < least_loss:
-            least_loss, its_leaves = loss, leaves
-        elif leaves >= 1.5 * its_leaves + _PATIENCE:
+        if loss < least_loss * (1 - _PROGRESS) or not sizes:
+            least_loss, sizes = loss, []
+        sizes.append(leaves)
+        has_stalled = len(set(sizes)) > _MORE_CHANGES or leaves >= 1.5 * sizes[0] + _MORE_LEAVES
+        if has_stalled and leaves >= sizes[0] + _MORE_LEAVES:
             alphas = alphas[position:]
             break
     return select_alpha(data, settings, alphas, trials(alphas, metrics))
