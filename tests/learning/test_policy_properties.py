@@ -33,9 +33,9 @@ def random_options(rng, task, table):
     return options
 
 
-def assert_keeps(model, rules, table):
+def assert_keeps(model, rules, table, ignore=()):
     model = treespec.loads(treespec.dumps(model))
-    report = treespec.check(model)
+    report = treespec.check(model, ignore=ignore)
     assert len(report.verdicts) == len(rules)
     assert report.passed, str(report)
     assert not broken_rules(model, rules)
@@ -68,3 +68,28 @@ def test_a_fitted_tree_keeps_its_policy(seed):
     if seed % 3 == 0:
         again = fitted_or_refused(table.sample(frac=1, random_state=0), rules, task, options)
         assert treespec.dumps(again) == treespec.dumps(model)
+
+
+@pytest.mark.parametrize("seed", range(100, 130))
+def test_an_updated_tree_keeps_its_policy(seed):
+    """The old tree keeps the same policy, or none. The new rows follow another law."""
+    rng, task = np.random.default_rng(seed), TASKS[seed % len(TASKS)]
+    table, rules = random_table(rng, task), random_policy(rng, task)
+    options = random_options(rng, task, table) | {"prune": 0.01}
+    if (old := fitted_or_refused(table, rules, task, options)) is None:
+        return
+    assert treespec.dumps(treespec.update(old, table)) == treespec.dumps(old)
+    new_rows = random_table(rng, task, 240)
+    if "weights" in options:
+        new_rows["w"] = rng.uniform(0.1, 3, len(new_rows))
+    if seed % 2:
+        recounted = treespec.update(old, new_rows, counts_only=True)
+        assert treespec.diff(old, recounted).equivalent
+        assert_keeps(recounted, rules, new_rows, ignore=["label", "needless"])
+        updated = treespec.update(old, new_rows)
+    else:
+        options.pop("max_leaves", None), options.pop("max_depth", None)
+        free = treespec.fit(table, target="y", **options)
+        updated = treespec.update(free, new_rows, policy=[rule.text for rule in rules])
+    assert_keeps(updated, rules, new_rows)
+    assert updated.tree.n_leaves <= options.get("max_leaves", np.inf)

@@ -119,11 +119,16 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
 
 
 def prepare_for(
-    model: Model, table: Table, truth: Truth, weights: Floats | None, settings: Settings
+    model: Model,
+    table: Table,
+    truth: Truth,
+    weights: Floats | None,
+    settings: Settings,
+    groups: Ints | None = None,
 ) -> Dataset:
     """A bound table's rows as an existing model reads them. Those with a class that it does not
-    know are left out, and so are those that a feature's own keys deny a prediction. The
-    rows are grouped by the model's ``group`` column, if the table has it."""
+    know are left out, and so are those that a feature's own keys deny a prediction. Without
+    ``groups``, the rows are grouped by the model's ``group`` column, if the table has it."""
     usable = truth.is_known
     if model.classes is not None:
         usable = usable & (truth.values < len(model.classes))
@@ -131,8 +136,8 @@ def prepare_for(
     for feature, column in cells:
         if is_guarded(feature):
             usable = usable & passing(admitted(feature), column)
-    group = model.training.get("group")
-    groups, _ = read_groups(table, group if group in table.names else None)
+    if groups is None and model.training.get("group") in table.names:
+        groups, _ = read_groups(table, model.training["group"])
     return _dataset(table, cells, truth.values, model.classes, weights, usable, settings, 1, groups)
 
 

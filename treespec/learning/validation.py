@@ -13,10 +13,8 @@ from treespec.learning.dataset import PARALLEL_CELLS, Dataset
 from treespec.learning.folds import k_fold_split, shuffled
 from treespec.learning.grower.nodes import grow_subtree
 from treespec.learning.grower.structures import Floats, Ints
-from treespec.learning.grower.walks import Mask
 from treespec.learning.growing import grow, steps_to_grow
-from treespec.learning.grown_tree import GrownTree
-from treespec.learning.held_out import HeldOut, pruned_leaves
+from treespec.learning.held_out import HeldOut
 from treespec.learning.pruning import split_alphas, within_limits
 from treespec.learning.selection import expected_alpha, nearest_good, smallest_good, standard_errors
 from treespec.learning.settings import FEWEST_CASES_TO_PRUNE, Settings
@@ -251,8 +249,3 @@ def _losses(trials: Sequence[Trial], metric: str) -> tuple[Floats, Floats]:
 
 def _unit(data: Dataset, metric: str) -> float:
     return data.target_scale[1] ** (2 if metric == "rmse" else 1)
-
-
-def pruned_predictions(tree: GrownTree, splits: Mask, settings: Settings, rows: Ints) -> Floats:
-    """Shape (len(rows),); the class position or scaled target that a pruning predicts for each."""
-    return tree.predictions[pruned_leaves(tree, splits, rows)]

@@ -30,6 +30,8 @@ def command(
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The target, if not the spec's own.")
     ] = None,
+    policy: flags.Policy = None,
+    group: flags.Group = None,
     weights: flags.Weights = None,
     class_weight: flags.ClassWeight = None,
     no_weights: Annotated[
@@ -59,6 +61,8 @@ def command(
         table,
         target=target,
         counts_only=counts_only,
+        policy=policy,
+        group=group,
         weights=False if no_weights else weights,
         class_weight=flags.class_weights(class_weight),
         threads=threads,

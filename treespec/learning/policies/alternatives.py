@@ -90,7 +90,9 @@ def alternatives(
     held, stats = held[:, is_large_enough], stats[:, is_large_enough]
     weights = stats[:, :, structures.WEIGHT].astype(np.float64)
     averages = stats[:, :, structures.SUMS :] / weights[:, :, None]
-    gains = _gains(weights, averages, params.criterion) - best.chance
+    gains = _gains(weights, averages, params.criterion)
+    # The best split's gain has had chance and oversampling taken off, and no other gains more.
+    gains *= min(best.credit, best.gain / gains.max()) if gains.max() > 0 else 0.0
     is_allowed = _allowed(node, edges, column, groups, _sides(draft, node, held, averages))
     usable = np.flatnonzero(is_allowed & (gains > 0))
     return [

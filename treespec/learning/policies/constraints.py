@@ -31,9 +31,12 @@ class Bound:
         return list(self.region)
 
     @property
-    def fixes_decision(self) -> bool:
+    def belongs_on_top(self) -> bool:
+        """One condition that fixes the decision, as in "when age < 18, predict no", reads best at
+        the top of a tree. It costs just one leaf there."""
         labels, least, most, has_classes = self.limits
-        return labels.bit_count() == 1 if has_classes else least == most
+        is_fixed = labels.bit_count() == 1 if has_classes else least == most
+        return is_fixed and len(self.region) == 1
 
 
 @dataclass(frozen=True, eq=False)

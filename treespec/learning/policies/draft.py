@@ -248,6 +248,12 @@ def hand_down(edges: Collection[Edge], children: Iterable[Node], feature: Featur
                 child.edges[edge] = None
 
 
+def uses_barred_feature(children: Sequence[Node]) -> bool:
+    """Whether their split parts rows that a policy wants treated alike."""
+    edges = (edge for child in children for edge in child.edges)
+    return any(not edge.link.direction and edge.other in children for edge in edges)
+
+
 def certain_of(label: int, n_classes: int) -> Prediction:
     return Prediction(label, tuple(float(other == label) for other in range(n_classes)))
 

@@ -1,6 +1,6 @@
 """The tree that is grown on all the rows, and keeps a policy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -65,24 +65,35 @@ def counted(
         drops_refinements: Also drop the splits that change no label, unless the policy speaks of
             probabilities.
     """
-    classes, costs = data.classes, class_costs(settings.cost, data.classes)
-    by_label = drops_refinements and not any(map(_limits_values, constraints))
+    costs = class_costs(settings.cost, data.classes)
+
+    def recount(bare: Tree) -> Tree:
+        draft = Draft(data, np.arange(len(data)), constraints, costs, exact_means=True)
+        sources = load(draft, bare)
+        settle(draft, _stated(sources, data))
+        return written(draft, sources)
+
+    by_label = drops_refinements and not any(map(limits_values, constraints))
+    return without_idle_splits(recount(tree), recount, data, by_label)
+
+
+def without_idle_splits(
+    tree: Tree, recount: Callable[[Tree], Tree], data: Dataset, by_label: bool = False
+) -> Tree:
+    """Take out the splits that change no prediction or, ``by_label``, no class."""
 
     def effect(leaf: Leaf) -> object:
         if isinstance(leaf, NoPrediction):
             return None, own_note(leaf)
-        prediction = prediction_of(leaf, classes)
-        return prediction.label if classes and by_label else prediction, own_note(leaf)
+        prediction = prediction_of(leaf, data.classes)
+        return prediction.label if data.classes and by_label else prediction, own_note(leaf)
 
-    tree = Folding(tree, effect).tree()
-    while True:
-        draft = Draft(data, np.arange(len(data)), constraints, costs, exact_means=True)
-        sources = load(draft, tree)
-        settle(draft, _stated(sources, data))
-        finished = written(draft, sources)
-        tree = Folding(finished, effect).tree()
-        if tree is finished or finished.n_leaves > len(sources):
-            return finished
+    while (folded := Folding(tree, effect).tree()) is not tree:
+        # Recounting puts back any split that keeps two statements apart.
+        if (smaller := recount(folded)).n_leaves >= tree.n_leaves:
+            break
+        tree = smaller
+    return tree
 
 
 def _stated(sources: Mapping[Node, Leaf], data: Dataset) -> dict[Node, Prediction]:
@@ -93,7 +104,7 @@ def _stated(sources: Mapping[Node, Leaf], data: Dataset) -> dict[Node, Predictio
     }
 
 
-def _limits_values(constraint: Constraint) -> bool:
+def limits_values(constraint: Constraint) -> bool:
     if isinstance(constraint, Link):
         return bool(constraint.positions)
     return any(constraint.limits.least) or any(most < 1 for most in constraint.limits.most)

@@ -24,8 +24,15 @@ from treespec.errors import OptionError
 from treespec.learning.dataset import Dataset
 from treespec.learning.grower.structures import Ints
 from treespec.learning.policies.alternatives import Alternative, alternatives
-from treespec.learning.policies.constraints import Constraint
-from treespec.learning.policies.draft import Draft, Edge, Node, entropy, hand_down
+from treespec.learning.policies.constraints import Bound, Constraint
+from treespec.learning.policies.draft import (
+    Draft,
+    Edge,
+    Node,
+    entropy,
+    hand_down,
+    uses_barred_feature,
+)
 from treespec.learning.policies.limits import Limits, Prediction
 from treespec.learning.policies.neighbours import Nearest, Neighbours, most_gain
 from treespec.learning.policies.policy_splits import Conditions, splits_along, without_unreachable
@@ -92,18 +99,22 @@ class Growth:
     """Grows a settled draft, one step at a time.
 
     Args:
-        searches: Whether to look for splits in the data, or only along the policy's conditions.
+        only_freeing: Look for no splits in the data. Just free these leaves from overrides.
 
     Attributes:
         start: The leaves before the first step, with their predictions.
     """
 
-    def __init__(self, draft: Draft, settings: Settings, searches: bool = True) -> None:
+    def __init__(
+        self, draft: Draft, settings: Settings, only_freeing: Iterable[Node] | None = None
+    ) -> None:
         self.draft, self._settings = draft, settings
         self._uses_entropy = draft.data.classes is not None and settings.uses_entropy
         self.start = {leaf: leaf.prediction for leaf in draft.leaves}
         self.steps: list[Step] = []
-        self._search = SplitSearch(draft.data, settings, list(draft.leaves)) if searches else None
+        self._search = None
+        if only_freeing is None:
+            self._search = SplitSearch(draft.data, settings, list(draft.leaves))
         self._queue: list[tuple[float, int, Node, _Offer]] = []
         self._serials = count()
         # For each leaf, the best splits of other leaves that it forbids.
@@ -112,7 +123,7 @@ class Growth:
         self._blocked: dict[tuple[Node, int], float] = {}
         self._retries: list[tuple[float, int, Node, Candidate]] = []
         self._neighbours: dict[Node, Neighbours] = {}
-        for leaf in draft.leaves:
+        for leaf in draft.leaves if only_freeing is None else only_freeing:
             self._offer_all(leaf)
 
     def n_steps(self, ccp_alpha: float | None, max_leaves: int | None = None) -> int:
@@ -262,8 +273,7 @@ class Growth:
             return None
         lost = sum(draft.value_loss(child, child.prediction) for child in children)
         priority = offer.gain - lost + draft.value_loss(node, node.prediction)
-        credit = offer.gain / (offer.gain + candidate.chance) if candidate.chance else 1.0
-        saved = credit * self._errors_saved(node, children)
+        saved = candidate.credit * self._errors_saved(node, children)
         if self._goes_by_values:
             saved = priority + BITS_FOR_A_MISS * saved * self._counts_misses
         return _Trial(conditions, children, priority, saved)
@@ -286,7 +296,7 @@ class Growth:
         draft = self.draft
         assert offer.conditions is not None
         children = draft.children(node, offer.conditions)
-        if any(not edge.link.direction and edge.other in children for edge in children[0].edges):
+        if uses_barred_feature(children):
             return None
         if _place(draft, node, children):
             if not node.is_overridden:
@@ -352,7 +362,8 @@ class Growth:
         for leaf, old in draft.relax(neighbours):
             saved += draft.override_loss(leaf, old) - draft.override_loss(leaf, leaf.prediction)
             changed.append(leaf)
-        for leaf in (node, *neighbours, *(edge.other for leaf in changed for edge in leaf.edges)):
+        beside_changed = [edge.other for leaf in changed for edge in leaf.edges]
+        for leaf in (node, *neighbours, *beside_changed):
             self._neighbours.pop(leaf, None)
         predictions = {leaf: leaf.prediction for leaf in (*trial.children, *changed)}
         self.steps.append(Step(node, predictions, trial.priority, saved, len(draft.leaves)))
@@ -444,32 +455,41 @@ def started(
 ) -> Draft:
     """A settled draft, with the splits that the policy forces and those that belong at the top.
 
-    A statement such as "when age < 18, predict no" reads best there, and costs just one leaf.
     The arguments are as for a Draft. Which splits it has does not depend on the rows.
     """
-    if settings.algorithm == "c4.5":
-        raise OptionError(
-            "C4.5 can keep only statements like 'never uses gender', since its pruning would undo "
-            "the others. Choose the algorithm cart or id3."
-        )
+    check_algorithm(settings)
     draft = Draft(data, rows, constraints, class_costs(settings.cost, data.classes), region)
-    depth_limit, node = settings.depth_limit, draft.root
-    for bound in draft.root.bounds:
-        has_room = len(draft.leaves) < (settings.max_leaves or MAX_DEPTH) / 4
-        splits = splits_along(bound.region, node.region) if len(bound.region) == 1 else []
-        if len(splits) != 1 or not bound.fixes_decision or bound not in node.bounds:
+    # They may take a quarter of the leaves, and must leave two levels.
+    room = min(((settings.max_leaves or MAX_DEPTH) - 1) // 4, settings.depth_limit - 2)
+    split_off(draft, [bound for bound in draft.root.bounds if bound.belongs_on_top][: max(room, 0)])
+    settle(draft)
+    check_room(draft, settings)
+    return draft
+
+
+def split_off(draft: Draft, bounds: Iterable[Bound]) -> Node:
+    """Split each bound's one condition off a draft of one leaf, and give the leaf that is left."""
+    node = draft.root
+    for bound in bounds:
+        splits = splits_along(bound.region, node.region)
+        if len(splits) != 1 or bound not in node.bounds:
             continue
         # The rate in one small leaf would become a limit for the whole tree.
         name = splits[0][0].feature.name
         if any(k.feature.name == name and (k.positions or not k.direction) for k in node.links):
             continue
-        if has_room and node.depth + 2 < depth_limit:
-            children = draft.children(node, splits[0])
-            draft.split(node, splits[0], children)
-            node = next(child for child in children if bound not in child.bounds)
-    settle(draft)
-    check_room(draft, settings)
-    return draft
+        children = draft.children(node, splits[0])
+        draft.split(node, splits[0], children)
+        node = next(child for child in children if bound not in child.bounds)
+    return node
+
+
+def check_algorithm(settings: Settings) -> None:
+    if settings.algorithm == "c4.5":
+        raise OptionError(
+            "C4.5 can keep only statements like 'never uses gender', since its pruning would undo "
+            "the others. Choose the algorithm cart or id3."
+        )
 
 
 def check_room(draft: Draft, settings: Settings) -> None:

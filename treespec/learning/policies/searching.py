@@ -13,7 +13,7 @@ from treespec.learning.dataset import Column, Dataset
 from treespec.learning.grower import structures
 from treespec.learning.grower.nodes import grow_subtree
 from treespec.learning.grower.structures import CODE_BITS, ROW_MASK, Floats, Ints
-from treespec.learning.growing import kernel_params, kernel_sample, kernel_scratch
+from treespec.learning.growing import as_grown, kernel_params, kernel_sample, kernel_scratch
 from treespec.learning.policies.draft import Node
 from treespec.learning.policies.policy_splits import Conditions, presence_split
 from treespec.learning.settings import Settings
@@ -23,15 +23,17 @@ from treespec.model.floats import INF, above, cut_at
 
 
 class Candidate(NamedTuple):
-    """One column's best split of a leaf, whatever the policy says. The fields are CANDIDATE's.
+    """One column's best split of a leaf, whatever the policy says. Most fields are CANDIDATE's.
 
     Attributes:
+        credit: The fraction of its gain that chance does not explain, which is all that ``gain``
+            counts.
         codes: For a binned column, those that are present, with the first branch's in front.
     """
 
     column: int
     gain: float
-    chance: float
+    credit: float
     n_present: int
     cut: int
     missing_branch: int
@@ -43,7 +45,11 @@ class SplitSearch:
 
     def __init__(self, data: Dataset, settings: Settings, leaves: Sequence[Node]) -> None:
         rows = np.sort(np.concatenate([leaf.rows for leaf in leaves]))
-        self._data = data
+        self._data, self._gain_unit = as_grown(data, settings), 1.0
+        if self._data is not data:
+            # Gains are wanted in the weights that the leaves count.
+            data = self._data
+            self._gain_unit = sum(leaf.weight for leaf in leaves) / data.whole_weights[rows].sum()
         # No gain is enough, so the kernel finds each column's split and makes none.
         self.params = kernel_params(data, settings, len(rows))._replace(min_gain=math.inf)
         self._sample = kernel_sample(data, self.params, rows, 1)
@@ -74,7 +80,9 @@ class SplitSearch:
                 is_binned = params.kinds[column] != structures.SORTED
                 codes = members[params.offsets[params.slots[column]] :] if is_binned else members
                 codes = codes[: n_present * is_binned]
-                found.append(Candidate(column, gain, chance, n_present, cut, missing_branch, codes))
+                credit = gain / (gain + chance) if chance else 1.0
+                split = n_present, cut, missing_branch, codes
+                found.append(Candidate(column, gain * self._gain_unit, credit, *split))
         return found
 
     def conditions(self, node: Node, candidate: Candidate) -> Conditions:

@@ -1,12 +1,12 @@
 """Trees -> drafts, and drafts -> trees whose leaves tell the truth about their rows."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from treespec.learning.leaf_statistics import class_counts, total_weights
-from treespec.learning.policies.draft import Draft, Node, certain_of
+from treespec.learning.policies.draft import Draft, Node, certain_of, uses_barred_feature
 from treespec.learning.policies.limits import Prediction
 from treespec.learning.policies.policy_splits import without_unreachable
 from treespec.model import ClassLeaf, Condition, Leaf, NoPrediction, Tree, Value, ValueLeaf
@@ -46,18 +46,19 @@ def prediction_of(leaf: Leaf, classes: tuple[Value, ...] | None) -> Prediction:
 
 
 def load(
-    draft: Draft, tree: Tree, is_cut_off: Callable[[Sequence[Node]], bool] | None = None
+    draft: Draft, tree: Tree, start: Node | None = None, cuts_off_barred: bool = False
 ) -> dict[Node, Leaf]:
-    """Give a draft of one leaf the splits of ``tree``, and give the leaf that each node stands for.
+    """Give a draft the splits of ``tree``, and give the leaf that each new node stands for.
 
     Leaves with no prediction are taken out of the draft's own. Missing values that had no branch
     get the first, since a policy speaks of them too.
 
     Args:
-        is_cut_off: Given the children that a split would have, whether to leave it out.
+        start: The leaf to put them below; by default the root.
+        cuts_off_barred: Leave out any split on a feature that may not be used there.
     """
     leaves: dict[Node, Leaf] = {}
-    pending = [(draft.root, 0)]
+    pending = [(start or draft.root, 0)]
     while pending:
         node, index = pending.pop()
         if tree.is_leaf(index):
@@ -74,7 +75,7 @@ def load(
             pending.append((node, targets[0]))
             continue
         children = draft.children(node, conditions)
-        if is_cut_off is None or not is_cut_off(children):
+        if not (cuts_off_barred and uses_barred_feature(children)):
             draft.split(node, conditions, children)
             pending += zip(children, targets, strict=True)
     return leaves
@@ -115,7 +116,7 @@ def _counted_leaf(draft: Draft, node: Node, note: str | None) -> Leaf:
     if not n_rows:
         reasons += (bound.text for bound in node.bounds if bound.region.covers(node.region))
     # ``check`` wants a note wherever a label goes against the probabilities.
-    is_odd = best_class(values, draft.costs, label) != label
+    is_odd = node.prediction != wanted and best_class(values, draft.costs, label) != label
     stated_rows = None if data.weights is None and proba is None else n_rows
     leaf = ClassLeaf(data.classes[label], counts, proba, stated_rows, note=_noted(note, reasons))
     return leaf._replace(note=f"{POLICY_NOTE}.") if is_odd and not leaf.note else leaf

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.learning.dataset import Dataset
-from treespec.learning.grower.structures import Floats
+from treespec.learning.grower.structures import Floats, Ints
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.model import (
@@ -74,10 +74,15 @@ def widened(feature: Feature, table: Table, learned_from: Any = slice(None)) -> 
 
 
 def dataset_for(
-    reader: Model, table: Table, truth: Truth, weights: Floats | None, settings: Settings
+    reader: Model,
+    table: Table,
+    truth: Truth,
+    weights: Floats | None,
+    settings: Settings,
+    groups: Ints | None,
 ) -> Dataset:
     """The rows as ``reader`` sees them, so that the grower cuts only where a spec can."""
-    data = prepare_for(reader, table, truth, weights, settings)
+    data = prepare_for(reader, table, truth, weights, settings, groups)
     if not any(f.is_float32 or f.missing_range for f in reader.features.values()):
         return data
     seen = []
@@ -89,7 +94,9 @@ def dataset_for(
             with np.errstate(over="ignore"):
                 cells = cells.astype(np.float32).astype(np.float64)
         seen.append((feature, cells))
-    return Dataset.of(seen, data.targets, data.classes, data.weights, settings.bins)
+    return Dataset.of(
+        seen, data.targets, data.classes, data.weights, settings.bins, groups=data.groups
+    )
 
 
 def columns_of(data: Dataset) -> Columns:

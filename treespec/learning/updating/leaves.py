@@ -1,22 +1,33 @@
 """Counting a tree's leaves afresh."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
 import numpy as np
 
 from treespec.learning.dataset import Dataset
 from treespec.learning.leaf_statistics import class_counts, means, total_weights
 from treespec.learning.updating.adapting import columns_of
-from treespec.model import ClassLeaf, Leaf, NoPrediction, Tree, Value, ValueLeaf
+from treespec.model import ClassLeaf, Leaf, NoPrediction, Tree, ValueLeaf
+from treespec.model.costs import Costs, best_class
 from treespec.model.traversal import branches_of
 from treespec.prediction.routing import routed
 
 
-def recounted(tree: Tree, data: Dataset, fixed: Container[int]) -> Tree:
-    """Each leaf gets the counts of its rows and, unless it is ``fixed``, their majority or mean.
+def recounted(
+    tree: Tree,
+    data: Dataset,
+    fixed: Container[int],
+    costs: Costs = None,
+    states_means: bool = False,
+) -> Tree:
+    """Each leaf gets the counts of its rows and, unless it is ``fixed``, their best class or mean.
 
-    ``fixed`` holds node indexes. A leaf with no prediction gets only its number of rows.
+    A leaf with no prediction gets only its number of rows.
+
+    Args:
+        fixed: Node indexes.
+        states_means: A fixed number gets its rows' mean beside it, even if it had none.
     """
     rows_at = dict(routed(branches_of(tree), columns_of(data), np.arange(len(data))))
     no_rows = np.arange(0)
@@ -36,10 +47,15 @@ def recounted(tree: Tree, data: Dataset, fixed: Container[int]) -> Tree:
         if isinstance(leaf, ValueLeaf):
             mean = leaf.predict if index in fixed else _new_mean(leaf.predict, value)
             weight = None if weights is None else weights[position]
-            leaves.append(ValueLeaf(mean, n_rows, weight, leaf.note))
+            has_other_mean = (states_means or leaf.mean is not None) and _new_mean(
+                mean, value
+            ) != mean
+            stated_mean = value if has_other_mean else None
+            leaves.append(ValueLeaf(mean, n_rows, weight, leaf.note, stated_mean))
         elif isinstance(leaf, ClassLeaf):
             assert data.classes is not None and leaf.predict is not None
-            label = leaf.predict if index in fixed else _majority(leaf.predict, value, data.classes)
+            old = data.classes.index(leaf.predict)  # A tie keeps it.
+            label = data.classes[old if index in fixed else best_class(value, costs, old)]
             stated_rows = None if weights is None else n_rows
             leaves.append(ClassLeaf(label, tuple(value), rows=stated_rows, note=leaf.note))
         else:
@@ -51,9 +67,3 @@ def _new_mean(old: float, mean: float) -> float:
     """``mean`` is NaN for no rows. Another library's mean of the same rows may differ in its last
     digits, and is kept."""
     return old if math.isnan(mean) or math.isclose(mean, old, rel_tol=1e-12) else mean
-
-
-def _majority(old: Value, counts: list[float], classes: Sequence[Value]) -> Value:
-    """A tie keeps the old label."""
-    most = max(counts)
-    return old if counts[classes.index(old)] == most else classes[counts.index(most)]

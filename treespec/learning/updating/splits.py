@@ -5,25 +5,26 @@ subtree newly grown on its rows. Small repairs come first, so a large one must b
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from treespec.learning.assembly import assemble
 from treespec.learning.dataset import Dataset
 from treespec.learning.folds import k_fold_split, shuffled
-from treespec.learning.grower.structures import Floats
-from treespec.learning.grower.walks import Mask
-from treespec.learning.growing import GrownTree, grow
-from treespec.learning.pruning import prune_at_alpha, within_limits
+from treespec.learning.grower.structures import Floats, Ints
+from treespec.learning.policies.conforming import Conformer
+from treespec.learning.policies.growing import NoRoom
+from treespec.learning.policies.policy import Policy
+from treespec.learning.policies.validation import cross_validate_keeping
 from treespec.learning.settings import Settings
-from treespec.learning.thresholds import between
 from treespec.learning.updating.adapting import columns_of
-from treespec.learning.validation import cross_validate, pruned_predictions
-from treespec.model import ClassLeaf, Condition, Feature, Interval, Leaf, Split, Tree, ValueLeaf
-from treespec.model.floats import INF, cut_at
-from treespec.model.traversal import Destination, branches_of, cuts_of
+from treespec.learning.updating.challengers import Challenger, FreeChallenger, KeepingChallenger
+from treespec.learning.updating.losses import Predictor, RowLosses
+from treespec.learning.updating.thresholds import Threshold, writable
+from treespec.learning.validation import cross_validate, given_alpha
+from treespec.model import Condition, Feature, Leaf, Split, Tree
+from treespec.model.traversal import cuts_of, region_of
 from treespec.model.tree import Node
 from treespec.prediction.routing import Rows, routed
 from treespec.review.rounding import moved_branches
@@ -33,7 +34,20 @@ from treespec.review.rounding import moved_branches
 _HELD_OUT_ERRORS, _SEEN_ERRORS = 1.645, 3.0
 _FOLDS = 5
 
-_Handle = tuple[list[Node], int]
+_Handle = tuple[
+    list[Node], int, int
+]  # Some nodes, one of them, and the old node that they replace.
+_Changes = Mapping[int, Tree | Split]
+
+
+def ccp_alpha_for(data: Dataset, settings: Settings, policy: Policy | None, threads: int) -> float:
+    """What a leaf must save in mean loss to be worth having, as ``fit`` would choose it."""
+    if (given := given_alpha(data, settings)) is not None:
+        return given
+    pruning = replace(settings, algorithm="cart", prune="auto")
+    if policy is None:
+        return cross_validate(data, pruning, threads).ccp_alpha or 0.0
+    return cross_validate_keeping(policy, data, pruning, threads).ccp_alpha or 0.0
 
 
 class Revision:
@@ -42,6 +56,9 @@ class Revision:
     Args:
         counted: The same tree with its leaves recounted on ``data``.
         pinned: The leaves that stay as they are, with the splits above them.
+        fraction_seen: The rows that the tree was trained on, as a fraction of the data's.
+        conformer: If there is a policy, which the tree already keeps. A change must then also
+            gain once the whole tree has been made to keep it again.
     """
 
     def __init__(
@@ -51,56 +68,69 @@ class Revision:
         data: Dataset,
         settings: Settings,
         pinned: Collection[int],
+        fraction_seen: float,
+        conformer: Conformer | None,
         threads: int,
     ) -> None:
         self._old, self._nodes = tree, list(tree.nodes)
-        self._predictor = _Predictor(tree, data)
+        self._predictor = Predictor(tree, data)
         self._branches = self._predictor.branches
-        self._data, self._columns = data, columns_of(data)
-        self._settings, self._threads = settings, threads
-        self._weights = np.ones(len(data)) if data.weights is None else data.weights
-        pruning = replace(settings, algorithm="cart", prune="auto")
-        # What a leaf must save in loss to be worth having, as ``fit`` would choose it.
+        self._data, self._columns = data, {column.feature.name: column for column in data.columns}
+        self._settings, self._conformer, self._threads = settings, conformer, threads
+        self._losses = RowLosses(data, settings)
+        policy = conformer.policy if conformer else None
         self._leaf_cost = (
-            cross_validate(data, pruning, threads).ccp_alpha or 0.0
-        ) * self._weights.sum()
+            ccp_alpha_for(data, settings, policy, threads) * self._losses.weights.sum()
+        )
         # A tree from few rows is that much less certain, and takes that much less proof to unseat.
-        self._standing = math.sqrt(_fraction_seen(tree, len(data)))
-        order = shuffled(data, settings.seed)
+        self._standing = math.sqrt(fraction_seen)
+        # Recounted leaves would nearly always fit a little better with some threshold moved, but
+        # the rows that chose it are no reason to.
+        self._may_move = not settings.wants_probabilities or counted != tree or bool(conformer)
         # Each row's loss in the old tree, and then in the tree with the changes so far.
-        self._unrevised = np.zeros(len(data))
-        self._unrevised[order] = self._subtree_losses(_Predictor(counted, data), 0, order)
+        self._unrevised = self._losses.of_tree(Predictor(counted, data), np.arange(len(data)))
         self._present = self._unrevised.copy()
-        self._changes: dict[int, Tree | Split] = {}
-        self._revise(order, set(pinned))
+        # The losses and leaves of the latter, once it has been made to keep the policy.
+        self._conformed = self._unrevised, counted.n_leaves
+        self._changes: _Changes = {}
+        self._revise(shuffled(data, settings.seed), set(pinned))
 
     def tree(self) -> Tree:
         """The revised tree, whose leaves need recounting; or the old one itself if nothing
         changes."""
-        if not self._changes:
-            return self._old
+        return self._with(self._changes) if self._changes else self._old
 
+    def _with(self, changes: _Changes) -> Tree:
         def expand(handle: _Handle) -> Leaf | list[tuple[Condition, _Handle]]:
-            nodes, index = handle
+            nodes, index, replaced = handle
             node = nodes[index]
-            change = self._changes.get(index) if nodes is self._nodes else None
+            change = changes.get(index) if nodes is self._nodes else None
             if isinstance(change, Tree):
-                nodes = list(change.nodes)
+                nodes, replaced = list(change.nodes), index
                 node = nodes[0]
             elif change is not None:
                 node = change
             if not isinstance(node, Split):
                 return node
-            is_old = nodes is self._nodes
-            branches = zip(*node, strict=True) if is_old else moved_branches(node, _writable)
-            return [(condition, (nodes, child)) for condition, child in branches]
+            branches = list(zip(*node, strict=True))
+            if nodes is not self._nodes:
+                branches = moved_branches(node, lambda f, cut: self._as_written(f, cut, replaced))
+            return [(condition, (nodes, child, replaced)) for condition, child in branches]
 
-        return Tree.build((self._nodes, 0), expand)
+        return Tree.build((self._nodes, 0, 0), expand)
+
+    def _as_written(self, feature: Feature, cut: float, replaced: int) -> float:
+        """A new subtree's cut. On whole numbers 2 is no change from 2.5, so if the subtree that it
+        replaces had that, it stays."""
+        if self._conformer is None and cut.is_integer() and self._columns[feature.name].is_whole:
+            below = range(replaced, self._old.stops[replaced])
+            old = cuts_of([{i: self._branches[i] for i in below if i in self._branches}])
+            cut = next((own for own in old.get(feature.name, ()) if cut <= own < cut + 1), cut)
+        return writable(feature, cut)
 
     def _revise(self, order: Rows, pinned: set[int]) -> None:
         """Challenge each subtree, children before parents. ``order`` is all the rows, shuffled."""
-        nodes, rows_at = self._nodes, dict(routed(self._branches, self._columns, order))
-        stops = self._old.stops
+        nodes, rows_at = self._nodes, dict(routed(self._branches, columns_of(self._data), order))
         old_leaves, new_leaves = [1] * len(nodes), [1] * len(nodes)  # Below each node.
         n_leaves = self._old.n_leaves
         for index, node in reversed([*enumerate(nodes)]):
@@ -111,11 +141,9 @@ class Revision:
                 if not pinned.isdisjoint(node.children):
                     pinned.add(index)
             rows, before = rows_at.get(index), new_leaves[index]
-            if rows is None or index in pinned or not _could_be_real(self._unrevised[rows]):
+            if rows is None or index in pinned or not self._could_gain(self._unrevised, rows):
                 continue
-            if self._move_threshold(
-                index, stops[index], rows, new_leaves[index] - old_leaves[index]
-            ):
+            if self._move_threshold(index, rows, new_leaves[index] - old_leaves[index]):
                 new_leaves[index] = old_leaves[index]
             limit = self._settings.max_leaves
             room = None if limit is None else max(new_leaves[index], limit - n_leaves + before)
@@ -124,47 +152,80 @@ class Revision:
             )
             n_leaves += new_leaves[index] - before
 
-    def _move_threshold(self, index: int, stop: int, rows: Rows, added_leaves: int) -> bool:
+    def _could_gain(self, losses: Floats, rows: Rows) -> bool:
+        """Even a flawless challenger needs enough losses to win back."""
+        return self._losses.is_real(losses[rows], rows, 0.0, _HELD_OUT_ERRORS)
+
+    def _move_threshold(self, index: int, rows: Rows, added_leaves: int) -> bool:
         """Move a split's one threshold, instead of the changes below it, if that does as well.
 
         Args:
-            index, stop: The split, and the node after its subtree.
             added_leaves: How many leaves the changes below it have added.
         """
-        split = self._nodes[index]
-        if not isinstance(split, Split) or len(split.conditions) != 2:
+        split, below = self._nodes[index], range(index + 1, self._old.stops[index])
+        if not isinstance(split, Split) or not self._may_move:
             return False
-        low, high = split.conditions
-        if not isinstance(low, Interval) or not high.takes_values:
+        inner = (condition for i in below for condition, _ in self._branches.get(i, ()))
+        if (threshold := Threshold.of(split, inner)) is None:
             return False
-        # Past a threshold further down, a branch would become unreachable.
-        name, below = low.feature.name, range(index, stop)
-        inner = cuts_of([{i: self._branches[i] for i in below if i in self._branches}]).get(
-            name, []
+        column, tree = self._columns[split.feature.name], self._predictor
+        places = threshold.places(column, rows)
+        free = np.flatnonzero((threshold.floor < places) & (places <= threshold.ceiling))
+        free = free[np.argsort(places[free], kind="stable")]
+        places = places[free]
+        if not len(steps := np.flatnonzero(places[:-1] < places[1:])):
+            return False
+        left_ends, right_ends = (tree.ends(rows[free], child) for child in split.children)
+        left, right = (
+            self._losses.of(tree.predictions, ends, rows[free]) for ends in (left_ends, right_ends)
         )
-        floor = max((cut for cut in inner if cut < low.last), default=-INF)
-        ceiling = min((cut for cut in inner if cut > low.last), default=INF)
-        cells = self._columns[name][rows].astype(np.float64)
-        free = np.flatnonzero((floor < cells) & (cells <= ceiling))
-        free = free[np.argsort(cells[free], kind="stable")]
-        values = cells[free]
-        if not len(steps := np.flatnonzero(values[:-1] < values[1:])):
+        old_ends = tree.ends(rows, index)
+        steps = steps[self._leave_enough_rows(old_ends, free, left_ends, right_ends, steps)]
+        if not len(steps):
             return False
-        left, right = (self._subtree_losses(self._predictor, c, rows[free]) for c in split.children)
         best = steps[np.cumsum(left - right)[steps].argmin()]
-        losses = self._unrevised[rows]
-        losses[free] = np.where(values <= values[best], left, right)
+        goes_left = places <= places[best]
+        if self._settings.wants_probabilities:
+            old_ends[free] = np.where(goes_left, left_ends, right_ends)
+            losses = self._losses.if_recounted(old_ends, rows)
+        else:
+            losses = self._unrevised[rows]
+            losses[free] = np.where(goes_left, left, right)
+        gains = self._unrevised[rows] - losses
         is_better = losses.sum() <= self._present[rows].sum() + self._leaf_cost * added_leaves
-        if not is_better or not _is_real(
-            self._unrevised[rows] - losses, self._leaf_cost, _SEEN_ERRORS
-        ):
+        if not (is_better and self._losses.is_real(gains, rows, self._leaf_cost, _SEEN_ERRORS)):
             return False
-        cut = _writable(low.feature, float(between(values[[best]], values[[best + 1]])[0]))
-        branches = moved_branches(split, lambda _, old: cut if old == low.last else old)
-        self._changes = {i: change for i, change in self._changes.items() if i not in below}
-        self._changes[index] = Split(*zip(*branches, strict=True))
+        changes = {i: change for i, change in self._changes.items() if i not in below}
+        changes[index] = threshold.moved(column, places[best], places[best + 1])
+        if not self._adopt(changes, 0.0):
+            return False
         self._present[rows] = losses
         return True
+
+    def _leave_enough_rows(
+        self, ends: Ints, free: Ints, left_ends: Ints, right_ends: Ints, steps: Ints
+    ) -> "np.typing.NDArray[np.bool_]":
+        """Shape (steps,); whether a cut there leaves each leaf ``min_samples_leaf``, or else as
+        many rows as it has now.
+
+        Args:
+            ends: The present leaf of each of the split's rows.
+            free: Which of those rows could change sides, in rising order of their places.
+            left_ends, right_ends: The leaf that each of the free rows would reach on that side.
+            steps: The positions among the free rows after which a cut could fall.
+        """
+        is_allowed = np.ones(len(steps), bool)
+        if self._settings.min_samples_leaf is None:
+            return is_allowed
+        least = self._settings.leaf_rows(len(self._data))
+        for leaf, n_free in zip(*np.unique(ends[free], return_counts=True), strict=True):
+            n_rows = int(np.count_nonzero(ends == leaf))
+            n_needed = min(least, n_rows) - (n_rows - int(n_free))
+            if n_needed > 0 and len(own := np.flatnonzero(left_ends == leaf)):
+                is_allowed &= steps >= own[n_needed - 1]
+            elif n_needed > 0:
+                is_allowed &= steps < np.flatnonzero(right_ends == leaf)[-n_needed]
+        return is_allowed
 
     def _regrow(self, index: int, rows: Rows, room: int | None, lost_splits: int) -> int | None:
         """Put a new subtree here, and give its number of leaves, if it wins on held-out rows.
@@ -174,85 +235,59 @@ class Revision:
             room: The most leaves that the subtree may have.
             lost_splits: How many of the old tree's splits it would replace.
         """
-        data, present = self._data, self._present[rows]
+        data, losses, present = self._data, self._losses, self._present
         depth = replace(self._settings, max_leaves=None).depth_limit - self._old.depths[index]
-        if depth < 1 or room == 1 or not _could_be_real(present):
+        if depth < 1 or room == 1 or not self._could_gain(present, rows):
             return None
         settings = replace(self._settings, max_depth=depth, max_leaves=room)
-        ccp_alpha = self._leaf_cost / self._weights[rows].sum()
+        ccp_alpha = self._leaf_cost / losses.weights[rows].sum()
 
-        def grown(training: Rows) -> tuple[GrownTree, Mask]:
-            tree = grow(data, settings, training, self._threads)
-            return tree, prune_at_alpha(tree, within_limits(tree, settings), ccp_alpha)
+        def grown(training: Rows) -> Challenger:
+            if self._conformer is None:
+                return FreeChallenger(data, settings, training, ccp_alpha, self._threads)
+            region = region_of(self._old, index)
+            assert region is not None
+            policy = self._conformer.policy
+            return KeepingChallenger(data, settings, training, ccp_alpha, policy, region)
 
-        tree, splits = grown(np.sort(rows))
-        n_leaves = 1 + int((tree.n_branches[splits] - 1).sum())
+        def gains_of(challenger: Challenger, tested: Rows) -> Floats:
+            return present[tested] - losses.of(*challenger.predict(tested), tested)
+
+        try:
+            challenger = grown(np.sort(rows))
+        except NoRoom:
+            return None
         # People must review each split that goes and each that comes, so more need more proof.
         cost = self._leaf_cost * lost_splits * self._standing
-        errors = math.sqrt(_HELD_OUT_ERRORS**2 + math.log(max(1, n_leaves - 1))) * self._standing
-        predictions = pruned_predictions(tree, splits, settings, rows)
-        if not _is_real(present - self._losses(predictions, rows), cost, errors):
+        n_splits = max(1, challenger.n_leaves - 1)
+        errors = math.sqrt(_HELD_OUT_ERRORS**2 + math.log(n_splits)) * self._standing
+        if not losses.is_real(gains := gains_of(challenger, rows), rows, cost, errors):
             return None
-        for fold in range(_FOLDS):
-            training, held_out = k_fold_split(rows, _FOLDS, fold)
-            predictions[fold::_FOLDS] = pruned_predictions(*grown(training), settings, held_out)
-        if not _is_real(present - self._losses(predictions, rows), cost, errors):
+        folds = [k_fold_split(rows, _FOLDS, fold, data.fold_groups) for fold in range(_FOLDS)]
+        folds = [(training, tested) for training, tested in folds if len(training) and len(tested)]
+        if not folds:
             return None
-        challenger = self._changes[index] = assemble(tree, splits)
-        self._present[rows] = self._subtree_losses(_Predictor(challenger, data), 0, rows)
-        return n_leaves
+        held_out = np.concatenate([gains_of(grown(training), tested) for training, tested in folds])
+        if not losses.is_real(held_out, np.concatenate([own for _, own in folds]), cost, errors):
+            return None
+        if not self._adopt({**self._changes, index: challenger.tree()}, cost):
+            return None
+        present[rows] -= gains
+        return challenger.n_leaves
 
-    def _subtree_losses(self, tree: "_Predictor", start: int, rows: Rows) -> Floats:
-        """``_losses`` for rows that go down a tree from its node ``start``."""
-        columns = {name: self._columns[name][rows] for name in tree.feature_names}
-        predictions = np.full(len(rows), np.nan)
-        for node, positions in routed(tree.branches, columns, np.arange(len(rows)), start):
-            if node in tree.predictions:
-                predictions[positions] = tree.predictions[node]
-        return self._losses(predictions, rows)
-
-    def _losses(self, predictions: Floats, rows: Rows) -> Floats:
-        """What each row costs: its weight if it is wrong, or its weighted squared error.
-
-        ``predictions`` are class positions or scaled targets, with NaN for no prediction.
-        """
-        data = self._data
-        if data.classes is not None:
-            return np.asarray(self._weights[rows] * (predictions != data.targets[rows]), np.float64)
-        errors = np.nan_to_num(predictions) - data.scaled_targets[rows]
-        return np.asarray(self._weights[rows] * errors**2)
-
-
-class _Predictor:
-    """A tree's branches, and its leaves' predictions as class positions or scaled targets."""
-
-    def __init__(self, tree: Tree, data: Dataset) -> None:
-        self.branches, self.feature_names = branches_of(tree), list(tree.features)
-        self.predictions: dict[Destination, float] = {}
-        centre, unit = data.target_scale
-        for index, leaf in tree.leaves():
-            if isinstance(leaf, ClassLeaf):
-                self.predictions[index] = (data.classes or ()).index(leaf.predict)
-            elif isinstance(leaf, ValueLeaf):
-                self.predictions[index] = (leaf.predict - centre) / unit
-
-
-def _fraction_seen(tree: Tree, n_rows: int) -> float:
-    """The tree's training rows as a fraction of the new ones; 1 if it has no counts."""
-    counts = [leaf.n_rows for _, leaf in tree.leaves()]
-    return 1.0 if None in counts else min(1.0, sum(filter(None, counts)) / n_rows or 1.0)
-
-
-def _is_real(gains: Floats, cost: float, errors: float) -> bool:
-    """A paired test: whether the rows' gains, less the cost, exceed so many standard errors."""
-    return bool(gains.sum() - cost > errors * np.sqrt(np.square(gains).sum()))
-
-
-def _could_be_real(losses: Floats) -> bool:
-    """Even a flawless challenger needs enough losses to win back."""
-    return _is_real(losses, 0.0, _HELD_OUT_ERRORS)
-
-
-def _writable(feature: Feature, cut: float) -> float:
-    """The cut as a spec can hold it, which for a float32 feature is between two float32s."""
-    return cut_at(cut, True, feature.is_float32)
+    def _adopt(self, changes: _Changes, cost: float) -> bool:
+        """Take these in place of the changes so far, unless the policy undoes their gain."""
+        if self._conformer is not None:
+            try:
+                tree = self._conformer.conformed(self._with(changes))
+            except NoRoom:
+                return False
+            rows, (old_losses, old_leaves) = np.arange(len(self._data)), self._conformed
+            losses = self._losses.of_tree(Predictor(tree, self._data), rows)
+            cost += self._leaf_cost * max(0, tree.n_leaves - old_leaves)
+            errors = _HELD_OUT_ERRORS * self._standing
+            if not self._losses.is_real(old_losses - losses, rows, cost, errors):
+                return False
+            self._conformed = losses, tree.n_leaves
+        self._changes = changes
+        return True
