@@ -58,6 +58,11 @@ def test_each_step_is_the_tree_that_its_alpha_gives(n_classes, settings):
         assert treespec.fit(X, y, prune=float(alpha), **settings).tree.n_leaves == int(leaves)
 
 
+def test_a_target_with_one_value_has_a_path_of_one_step():
+    path = treespec.pruning_path(mixed_table(0, 30)[0], [1] * 30)
+    assert path.to_frame()[["leaves", "held_out_error"]].values.tolist() == [[1, 0]]
+
+
 def test_id3_is_pruned_only_on_request():
     X, y = mixed_table(0, 400)
     whole, pruned = (

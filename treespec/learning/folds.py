@@ -1,6 +1,9 @@
 """Seeded, stratified folds that keep groups together, whatever the order of the rows."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from treespec.errors import OptionError, brief
 from treespec.learning.dataset import Dataset
@@ -52,11 +55,15 @@ def train_test_split(data: Dataset, fraction: float | None, seed: int) -> tuple[
     rows = shuffled(data, seed + 1)
     is_test = np.diff(np.floor(np.arange(data.n_groups + 1) * fraction + 0.5)) > 0
     if data.fold_groups is not None:
+        if not is_test.any():
+            raise OptionError(
+                f"test_size {fraction:g} of {data.n_groups:,} groups sets none aside. Raise it."
+            )
         is_test = is_test[_group_numbers(rows, data.fold_groups)]
     return np.sort(rows[~is_test]), rows[is_test]
 
 
-def _stratified(order: Ints, strata: "np.typing.NDArray[np.generic] | None") -> Ints:
+def _stratified(order: Ints, strata: NDArray[Any] | None) -> Ints:
     return order if strata is None else order[np.argsort(strata[order], kind="stable")]
 
 

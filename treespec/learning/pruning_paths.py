@@ -159,7 +159,7 @@ def path_of(
     alphas = alphas[np.append(True, alphas[1:] < alphas[:-1] * (1 - _TIE))]
     chosen = min(int(np.count_nonzero(alphas > ccp_alpha)), len(alphas) - 1)
     # The folds are pruned in the middle of each step's range, as in the CART book.
-    typical = np.sqrt(alphas * np.append(np.inf, alphas[:-1]), where=alphas > 0, out=alphas * 0)
+    typical = np.append(np.inf, np.sqrt(alphas[1:]) * np.sqrt(alphas[:-1]))
     typical[chosen] = ccp_alpha
     kept = np.union1d(_thinned(len(alphas), _MOST_STEPS), [chosen])
     alphas, typical = alphas[kept], typical[kept]

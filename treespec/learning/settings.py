@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from treespec.errors import OptionError, brief, check_choice
 from treespec.model.costs import read_cost
 from treespec.model.criteria import PROBABILITY_METRICS, uses_entropy
@@ -201,6 +203,7 @@ class Settings:
 def _checked_prune(given: Any, algorithm: str) -> str | float:
     if isinstance(given, str) and given in ("auto", "none", "cv"):
         return "auto" if given == "cv" and algorithm == "cart" else given
+    given = given.item() if isinstance(given, np.generic) else given
     is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
     if not is_number or not 0 <= given <= 1e308:
         raise OptionError(

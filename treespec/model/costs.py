@@ -43,6 +43,7 @@ def read_cost(given: Any, classes: Sequence[Value] | None) -> dict[Value, float]
             raise OptionError(f"cost: {error}") from None
         if label in by_class:
             raise OptionError(f"cost names the class {brief(label)} twice. Give it once.")
+        cost = cost.item() if isinstance(cost, numbers.Real) and hasattr(cost, "item") else cost
         if not isinstance(cost, numbers.Real) or cost < _LEAST_COST or not cost <= _MOST_COST:
             raise OptionError(
                 f"the cost of missing {brief(label)} is {brief(cost)}, but must be a finite "
