@@ -123,12 +123,6 @@ def split_kind(column: Column, settings: Settings) -> int:
     return structures.SUBSET if is_unordered else structures.ORDERED
 
 
-def _is_guarded(column: Column, settings: Settings) -> bool:
-    """Whether a split on the column is credited only with what chance does not explain."""
-    most_unguarded = 2 if settings.has_default_criterion else MANY_VALUES
-    return column.n_codes > most_unguarded and split_kind(column, settings) == structures.SUBSET
-
-
 def root_noise(data: Dataset, settings: Settings) -> tuple[float, Ints]:
     """``noise_level`` for all the rows, and their stats."""
     data = as_grown(data, settings)
@@ -178,11 +172,14 @@ def kernel_params(data: Dataset, settings: Settings, n_rows: int) -> Params:
     kinds = np.array([split_kind(column, settings) for column in data.columns], np.int64)
     is_sorted = kinds == structures.SORTED
     sizes = [column.n_codes + 1 for column in data.columns if column.codes is not None]
+    # A guarded category is credited only with the gain that chance does not explain.
+    n_codes = np.array([column.n_codes for column in data.columns], np.int64)
+    most_unguarded = 2 if settings.has_default_criterion else MANY_VALUES
     uses_entropy = settings.uses_entropy and data.classes is not None
     counts = np.arange(n_rows + 1.0 if uses_entropy and data.weights is None else 0)
     return Params(
         kinds,
-        np.array([_is_guarded(column, settings) for column in data.columns], bool),
+        (kinds == structures.SUBSET) & (n_codes > most_unguarded),
         np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
         np.cumsum([0, *sizes], dtype=np.uint32),
         len(data.classes or ()),

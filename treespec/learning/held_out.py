@@ -8,7 +8,8 @@ import numpy as np
 from treespec.learning.grower import structures
 from treespec.learning.grower.structures import Floats, Ints
 from treespec.learning.grower.walks import Mask, find_leaves, follow_rows
-from treespec.learning.growing import GrownTree, split_kind
+from treespec.learning.growing import split_kind
+from treespec.learning.grown_tree import GrownTree
 from treespec.prediction.metrics import LEAST_PROBABILITY
 
 # The power of a row's error that each of these metrics sums.

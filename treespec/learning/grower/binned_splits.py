@@ -206,7 +206,7 @@ def _find_threshold(
             if not min_leaf <= left[ROWS] <= total[ROWS] - min_leaf:
                 continue
             n_cuts += 1 - missing_go_left
-            gain = gain_of(left, total, params.criterion, node_impurity)
+            gain = gain_of(left, total, params, node_impurity)
             if gain > must_exceed:
                 candidate["gain"], candidate["cut"], left_weight = gain, cut, float(left[WEIGHT])
                 right_is_larger = 2 * left[WEIGHT] < total[WEIGHT]
@@ -285,7 +285,7 @@ def _find_subset(
             subset ^= 1 << moved
             add(left, groups[moved], 1 if subset >> moved & 1 else -1)
             if params.min_leaf <= left[ROWS] <= total[ROWS] - params.min_leaf:
-                gain = gain_of(left, total, params.criterion, node_impurity)
+                gain = gain_of(left, total, params, node_impurity)
                 if gain > must_exceed:
                     candidate["gain"], left_weight, must_exceed = (
                         gain,
@@ -307,7 +307,7 @@ def _find_subset(
             for cut in range(1, n_groups):
                 add(left, groups[ranking[cut - 1]], 1)
                 if params.min_leaf <= left[ROWS] <= total[ROWS] - params.min_leaf:
-                    gain = gain_of(left, total, params.criterion, node_impurity)
+                    gain = gain_of(left, total, params, node_impurity)
                     if gain > must_exceed:
                         candidate["gain"], left_weight, best_cut = gain, left[WEIGHT], cut
                         must_exceed = to_beat(gain, total)

@@ -5,8 +5,8 @@ The bounds are for trees in which every row weighs 1. They change no result.
 
 import math
 
-from treespec.jit import inlined
-from treespec.learning.grower.criteria import clear, gain_of, sort_by
+from treespec.jit import inlined, subroutine
+from treespec.learning.grower.criteria import clear, sort_by, variance_gain
 from treespec.learning.grower.structures import (
     ENTROPY,
     LABEL_MASK,
@@ -14,8 +14,8 @@ from treespec.learning.grower.structures import (
     ROW_MASK,
     ROWS,
     SUMS,
-    VARIANCE,
     WEIGHT,
+    Floats,
     Ints,
     Params,
     Sample,
@@ -49,7 +49,7 @@ def small_node_bound(rows: Ints, sample: Sample, scratch: Scratch) -> float:
     for position in range(len(rows) - 1):
         left[WEIGHT] += 1
         left[SUMS] += targets[position]
-        bound = max(bound, gain_of(left, scratch.total, VARIANCE, 0.0))
+        bound = max(bound, variance_gain(left, scratch.total))
     return bound
 
 
@@ -93,14 +93,14 @@ def gain_bound(
     return float(squares * n_rows / min(first * (n_rows - first), last * (n_rows - last)))
 
 
-@inlined
-def entropy_bound(entries: Ints, left: Ints, total: Ints, block: Ints, params: Params) -> float:
+@subroutine
+def entropy_bound(entries: Ints, left: Ints, total: Ints, block: Ints, logs: Floats) -> float:
     """As ``gain_bound``, but tighter, for the entropy of two classes.
 
     The gain is convex in the two counts on the left. So it is highest where each class has either
-    all of its rows in the block on the left, or none.
+    all of its rows in the block on the left, or none. ``logs`` is ``Params.count_logs``.
     """
-    logs, n_second = params.count_logs, 0
+    n_second = 0
     for position in range(len(entries)):
         n_second += entries[position] >> ROW_BITS & 1
     block[ROWS] = block[WEIGHT] = len(entries)

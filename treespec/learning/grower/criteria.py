@@ -12,6 +12,7 @@ from treespec.learning.grower.structures import (
     WEIGHT,
     Floats,
     Ints,
+    Params,
     Sample,
 )
 
@@ -71,19 +72,32 @@ def impurity(stats: Ints, criterion: int) -> float:
 
 
 @inlined
-def gain_of(left: Ints, total: Ints, criterion: int, total_impurity: float) -> float:
+def count_log(count: int, count_logs: Floats) -> float:
+    """``x_log_x`` of a whole number, looked up in ``Params.count_logs`` unless that is empty."""
+    # The mask shows the compiler that the index is not negative.
+    return float(count_logs[count & ROW_MASK]) if len(count_logs) else x_log_x(float(count))
+
+
+@inlined
+def gain_of(left: Ints, total: Ints, params: Params, total_impurity: float) -> float:
     """The fall in impurity, times the node's weight, if ``left`` is split from the rest."""
+    if params.criterion != ENTROPY:
+        return variance_gain(left, total)
+    logs, terms = params.count_logs, 0.0
+    for slot in range(SUMS, len(total)):
+        terms += count_log(left[slot], logs) + count_log(total[slot] - left[slot], logs)
+    sizes = count_log(left[WEIGHT], logs) + count_log(total[WEIGHT] - left[WEIGHT], logs)
+    return total_impurity + terms - sizes
+
+
+@inlined
+def variance_gain(left: Ints, total: Ints) -> float:
+    """``gain_of`` for variance or Gini."""
     left_weight, right_weight = float(left[WEIGHT]), float(total[WEIGHT] - left[WEIGHT])
     terms = 0.0
     for slot in range(SUMS, len(total)):
-        left_sum, right_sum = float(left[slot]), float(total[slot] - left[slot])
-        if criterion == ENTROPY:
-            terms += x_log_x(left_sum) + x_log_x(right_sum)
-        else:
-            contrast = left_sum * right_weight - right_sum * left_weight
-            terms += contrast * contrast
-    if criterion == ENTROPY:
-        return total_impurity + terms - (x_log_x(left_weight) + x_log_x(right_weight))
+        contrast = float(left[slot]) * right_weight - float(total[slot] - left[slot]) * left_weight
+        terms += contrast * contrast
     return terms / (left_weight * right_weight * (left_weight + right_weight))
 
 

@@ -8,11 +8,11 @@ from treespec.learning.grower.bounds import block_size, entropy_bound, gain_boun
 from treespec.learning.grower.criteria import (
     add,
     clear,
+    count_log,
     gain_of,
     split_entropy,
     sum_rows,
     to_beat,
-    x_log_x,
 )
 from treespec.learning.grower.structures import (
     ENTROPY,
@@ -79,7 +79,7 @@ def find_sorted_split(
             )
             must_exceed = to_beat(gain, total)
     if has_missing and min_leaf <= n_present <= n_rows - min_leaf:
-        gain = gain_of(missing, total, params.criterion, node_impurity)
+        gain = gain_of(missing, total, params, node_impurity)
         if gain > must_exceed:
             candidate["gain"], candidate["cut"], candidate["missing_branch"] = gain, n_present, 1
             left_weight = float(missing[WEIGHT])
@@ -127,7 +127,9 @@ def _scan(
         start, stop = stop, min(stop + size, last_cut) if size else last_cut
         if size:
             if params.criterion == ENTROPY and params.n_classes == 2:
-                bound = entropy_bound(entries[start:stop], left, total, scratch.block, params)
+                bound = entropy_bound(
+                    entries[start:stop], left, total, scratch.block, params.count_logs
+                )
             else:
                 bound = gain_bound(
                     entries[start:stop], targets, left, total, scratch.block, params.criterion
@@ -235,8 +237,7 @@ def _scan_counts(
 def _term(count: int, is_entropy: bool, count_logs: Floats) -> float:
     if not is_entropy:
         return float(count) * float(count)
-    # The mask shows the compiler that the index is not negative.
-    return float(count_logs[count & ROW_MASK]) if len(count_logs) else x_log_x(float(count))
+    return count_log(count, count_logs)
 
 
 @inlined
