@@ -141,15 +141,20 @@ def _clear_explained(
     """Clear, in ``is_copied``, the patterns whose repeats their neighbours explain.
 
     A neighbour differs in one column alone. Where rows can agree on all the other columns by
-    chance, they can agree on that one too, as often as its values' frequencies say.
+    chance, they can agree on that one too, as often as its values' frequencies say. Among
+    many numbers, only a missing value is expected to recur.
 
     Args:
         is_copied, rows, hashes, sizes: Shape (patterns,). ``rows`` has one row of each pattern.
     """
     for position, column in enumerate(columns):
-        if column.codes is None or column.edges is not None or not is_copied.any():
+        suspects = np.flatnonzero(is_copied)
+        exact = column.codes if column.edges is None else None
+        if exact is None:
+            suspects = suspects[np.isnan(column.cells[rows[suspects]])]
+        if not len(suspects):
             continue
-        suspects, codes = np.flatnonzero(is_copied), column.codes[rows]
+        codes = np.isnan(column.cells[rows]).astype(np.int64) if exact is None else exact[rows]
         families = pd.factorize(hashes - _cell_hashes(column.cells[rows], position))[0]
         n_neighbours = np.bincount(families, sizes)[families[suspects]] - sizes[suspects]
         n_agreeing = np.bincount(codes, sizes)[codes[suspects]]
