@@ -232,7 +232,7 @@ REFUSALS = {
     "the Regression in the Node": tree(node(1, "<True/>", "<Regression/>")),
     "the Surprise in the TreeModel": stump(inside="<Surprise/>"),
     "the VariableWeight in": ensemble("sum", ['<VariableWeight field="x"/>' + stump()]),
-    "the SimplePredicate in the Segment": ensemble("sum", [D_IS_ONE + stump()]),
+    "the Segment has too many parts": ensemble("sum", [D_IS_ONE + stump()]),
     "too many parts": tree(node(1, "<True/><False/>")),
     "'w', which is none of its input fields": stump(simple("w", "equal", 1)),
     "'d', which is none of its": stump(D_IS_ONE, inside=derived('<FieldRef field="d"/>')),
@@ -249,7 +249,7 @@ REFUSALS = {
     "skipSegment": ensemble(
         "sum", ABSTAINING, segmentation='missingPredictionTreatment="skipSegment"'
     ),
-    "OutputField 'result', .* uses exp": stump(inside=output(apply("exp", RAW))),
+    "OutputField 'result', .* uses ln": stump(inside=output(apply("ln", RAW))),
     "both OutputField 'result' and": stump(inside=output(apply("+", RAW, 1), apply("*", RAW, 2))),
     "transforms a classifier's result": stump(keys=CLASSIFICATION, inside=output(RAW)),
     "normalizationMethod='probit'": chain("probit", "yes", "no"),

@@ -83,9 +83,7 @@ def test_lightgbm_gives_its_expected_file():
     ("name", "message"),
     [
         ("fraction-in-integer-field.pmml", "invalidValueTreatment of the integer field 'x'"),
-        ("scaled-field.pmml", "the Apply that derives 'z'"),
-        ("pmml-DecisionTreeXformIris/model.pmml", "NormContinuous"),
-        ("pmml-SelectFirstAuto/model.pmml", "selectFirst"),
+        ("pmml-SelectFirstAuto/model.pmml", "CategoricalPredictor.*Export a TreeModel"),
     ],
 )
 def test_public_files_that_are_refused(name, message):
@@ -95,11 +93,7 @@ def test_public_files_that_are_refused(name, message):
 
 @pytest.mark.parametrize("path", CONVERTED, ids=lambda path: path.stem)
 def test_files_from_sklearn2pmml(path):
-    if "scaler" in path.stem:
-        with pytest.raises(treespec.TreespecError, match="the Apply that derives 'standardScaler"):
-            treespec.import_model(path)
-    else:
-        assert_as_jpmml(path, count=200, tolerance=1e-5 if "xgboost" in path.stem else 1e-9)
+    assert_as_jpmml(path, count=200, tolerance=1e-5 if "xgboost" in path.stem else 1e-9)
 
 
 def test_probabilities_in_record_counts_are_not_taken_for_rows():

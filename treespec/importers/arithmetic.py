@@ -71,9 +71,15 @@ def cut_before(steps: Sequence[Step], cut: float) -> float:
         low, high, stride = max(low - stride, -end), low, stride * 2
     while passes(high):
         low, high, stride = high, min(high + stride, end), stride * 2
+    return last_passing(lambda number: apply(steps, number) <= cut, _at_rank(low), _at_rank(high))
+
+
+def last_passing(passes: Callable[[float], bool], first: float, last: float) -> float:
+    """The greatest float64 that passes a test which ``first`` passes and ``last`` fails."""
+    low, high = _rank(first), _rank(last)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if passes(middle) else (low, middle)
+        low, high = (middle, high) if passes(_at_rank(middle)) else (low, middle)
     return _at_rank(low)
 
 

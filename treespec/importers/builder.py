@@ -11,7 +11,7 @@ from treespec.errors import brief
 from treespec.importers.arithmetic import cut_before
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Hole, Numbers
 from treespec.importers.context import Inputs
-from treespec.importers.errors import SourceError
+from treespec.importers.errors import PASS_DATA, NeedsProbing, SourceError
 from treespec.model import Condition, Feature, Interval, Membership, Tree, Value
 from treespec.model.conditions import interval, only_missing
 from treespec.model.floats import INF, above, below, cut_at, to_float32
@@ -148,9 +148,9 @@ def _feature(name: str, uses: Sequence[Column]) -> Feature:
         values = categories[0].values
         is_shared = all(other.values is values or other.values == values for other in categories)
         if not is_shared or not all(column.is_constant for column in numbers):
-            raise SourceError(
-                f"{brief(name)} is read both as a category and in another way, which one feature "
-                "cannot express. Give the model a copy of the column under another name."
+            raise NeedsProbing(
+                f"{brief(name)} is read both as a category and in another way. Give the model a "
+                f"copy of the column under another name, unless it is a pipeline. {PASS_DATA}"
             )
         # A column that was empty in training has no values, so no split can test it.
         return Feature(name, "category" if values else "number", values, seen_missing)
@@ -264,6 +264,13 @@ def _number_branches(
         pieces = [piece for piece in pieces if piece[0].takes_values]
         pieces.append((hole, refused if cell is REFUSED and refused is not None else side_of(cell)))
     pieces = sorted((p for p in pieces if p[0].takes_values), key=lambda piece: piece[0].first)
+    return covering_numbers(pieces, missing_side)
+
+
+def covering_numbers(pieces: Sequence[tuple[Interval, int]], missing_side: int | None) -> Branches:
+    """Branches from rising intervals that cover every number, each with its side. Neighbours on one
+    side are joined. Missing values go to ``missing_side``, or have no branch if that is None."""
+    feature = pieces[0][0].feature
     branches: Branches = []
     for side, neighbours in groupby(pieces, key=lambda piece: piece[1]):
         run = [piece for piece, _ in neighbours]

@@ -17,6 +17,10 @@ class SourceError(TreespecError):
     """A model cannot be imported: it is damaged, or cannot be reproduced exactly."""
 
 
+class NeedsProbing(SourceError):
+    """A pipeline that cannot be folded from its steps' attributes, but perhaps by running them."""
+
+
 def unsupported(what: str, remedy: str = "Train the model without it.") -> SourceError:
     return SourceError(f"treespec cannot reproduce {what}. {remedy}")
 

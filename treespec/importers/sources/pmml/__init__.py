@@ -3,6 +3,7 @@
 from treespec.importers.context import Context
 from treespec.importers.errors import SourceError
 from treespec.importers.source import File, Imported
+from treespec.importers.sources.pmml.derived import inline_functions
 from treespec.importers.sources.pmml.document import is_pmml, parse
 from treespec.importers.sources.pmml.models import read_model
 from treespec.importers.sources.pmml.schema import MODEL_REMEDY, check
@@ -21,5 +22,6 @@ def read(source: File, context: Context) -> Imported:
     # Of several models, the first that may be scored is the document's.
     model = next((m for m in models if m.get("isScorable") not in ("false", "0")), models[0])
     root[:] = [part for part in root if part is model or part not in models]
+    inline_functions(root)
     check(root)
     return Imported(read_model(Scope(root, model)))

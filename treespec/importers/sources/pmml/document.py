@@ -14,6 +14,8 @@ from treespec.model.floats import to_float32
 from treespec.model.spelling import BOOLEANS
 
 NUMBER_TYPES = ("integer", "float", "double")
+# The tag of an element that stands for a function's declared type. No XML can have it.
+CAST = "a cast"
 
 _START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff\x00)?[\s\x00]*<")
 # Python's \s takes in the no-break spaces and U+0085, which do not part an Array's values.

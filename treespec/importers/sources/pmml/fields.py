@@ -7,28 +7,26 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from treespec.errors import brief
-from treespec.importers.builder import Branches, Builder
+from treespec.importers.builder import Branches, Builder, covering_numbers
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Numbers
 from treespec.importers.context import Inputs
-from treespec.importers.errors import SourceError, unsupported
+from treespec.importers.errors import unsupported
 from treespec.importers.sources.pmml.derived import (
     AS_IT_IS,
     Field,
     derive,
     expression_of,
-    lookup_table,
 )
 from treespec.importers.sources.pmml.document import NUMBER_TYPES, child, literals, parsed, typed
+from treespec.importers.sources.pmml.formulas import Formula
 from treespec.importers.sources.pmml.inputs import UNLISTED, DataField
-from treespec.importers.sources.pmml.schema import described
-from treespec.importers.sources.pmml.scopes import Lineage, Scope
-from treespec.model import Value
-from treespec.model.floats import INF
+from treespec.importers.sources.pmml.lookups import lookup_table
+from treespec.importers.sources.pmml.scopes import TESTS, Lineage, Scope, predicate_of
+from treespec.model import Feature, Interval, Value
+from treespec.model.floats import INF, above
 
 # A test's answers. It is UNKNOWN for a missing value, and FAILED for one that is not accepted.
 TRUE, FALSE, UNKNOWN, FAILED = range(4)
-TESTS = ("SimplePredicate", "SimpleSetPredicate")
-PREDICATES = ("True", "False", "CompoundPredicate", *TESTS)
 _ORDERINGS: dict[str | None, Callable[[Any, Any], bool]] = {
     "lessThan": operator.lt,
     "lessOrEqual": operator.le,
@@ -39,6 +37,8 @@ _NEGATIONS = ("notEqual", "isNotIn", "isMissing")
 _OPPOSITE = {TRUE: FALSE, FALSE: TRUE, UNKNOWN: UNKNOWN, FAILED: FAILED}
 # After these, a field holds none of its input's own values.
 _RECODINGS = ("NormDiscrete", "MapValues")
+_EQUALITIES = ("equal", "notEqual", "isIn", "isNotIn")
+_CATEGORY_FUNCTIONS = (*_EQUALITIES, "if", "and", "or", "not", "isMissing", "isNotMissing")
 # A category needs a value, even if the model asks only whether it is missing.
 _ANY_TEXT = "any"
 
@@ -50,14 +50,16 @@ class Fields:
         lineages: dict[tuple[Scope, str], Lineage] = {}
         tests: dict[DataField, dict[Lineage, list[Element]]] = defaultdict(dict)
         always_read = set()
-        for tree in top.trees():
+        parts = [(tree, [tree.model]) for tree in top.trees()]
+        for tree, elements in [*parts, *((m, m.predicates) for m in top.mining_models())]:
             by_name = defaultdict(list)
-            for test in tests_in(tree.model):
+            for test in (test for element in elements for test in tests_in(element)):
                 by_name[test.attrib["field"]].append(test)
             for name, found in by_name.items():
                 lineage = lineages[tree, name] = tree.lineage(name)
                 tests[lineage.input].setdefault(lineage, []).extend(found)
-            always_read |= {lineages[tree, name].input.name for name in _first_tested(tree.model)}
+            if not tree.members and not any(outer.is_conditional for outer in tree.outwards()):
+                always_read |= {lineages[tree, n].input.name for n in _first_tested(tree.model)}
 
         fields: dict[Lineage, Field] = {}
         ordered = []
@@ -83,7 +85,10 @@ class Fields:
         self.features = self._builder.features
 
     def can_fail(self, tree: Scope, test: Element) -> bool:
-        return self._builder.refuses_some(self._positions[tree, test.attrib["field"]])
+        position = self._positions[tree, test.attrib["field"]]
+        if self._fields[position].formula is not None:
+            return any(answer == FAILED for _, answer in self.answers(tree, test))
+        return self._builder.refuses_some(position)
 
     def answers(self, tree: Scope, test: Element) -> Branches:
         """Conditions that cover every input, each with the test's answer for it."""
@@ -96,7 +101,10 @@ class Fields:
             values = [typed(text, _literal_type(field, name)) for text in texts]
             if name in _ORDERINGS:
                 _check_ordering(field, test.attrib["field"])
-            if isinstance(field.column, Categories):
+            if field.formula is not None:
+                feature, answer = self.features[field.column.name], _answering(field, name, values)
+                answers = _formula_answers(feature, field.formula, values, answer)
+            elif isinstance(field.column, Categories):
                 answers = self._builder.by_cell(position, _answering(field, name, values), FAILED)
             else:
                 answers = self._number_answers(position, name, list(map(float, values)))
@@ -125,16 +133,33 @@ class Fields:
         return answers
 
 
+def _formula_answers(
+    feature: Feature, formula: Formula, values: list[Value], answer: Callable[[Cell], int]
+) -> Branches:
+    """The answers of a test that compares a formula's cells with ``values``."""
+
+    def answer_at(raw: float | None) -> int:
+        cell = formula.at(raw)
+        return FAILED if cell is REFUSED else answer(cell)
+
+    # The feature itself deals with some numbers, and the next piece takes their place.
+    low, high = feature.range_span or (-INF, INF)
+    hole_first, hole_last = feature.missing_span or (INF, -INF)
+    cuts = [cut for piece in formula.pieces() for cut in formula.crossings(values, piece)]
+    pieces, start = [], -INF
+    for first, last in formula.pieces(cuts):
+        is_moot = last < low or high < first or hole_first <= first <= last <= hole_last
+        # Infinity, where that alone fails, is compared like its neighbours.
+        if not (is_moot or (first == last and abs(first) == INF and answer_at(first) == FAILED)):
+            pieces.append((Interval(feature, start, last), answer_at(first)))
+            start = above(last)
+    pieces[-1] = pieces[-1][0]._replace(last=INF), pieces[-1][1]
+    return covering_numbers(pieces, answer_at(None))
+
+
 def tests_in(element: Element) -> Iterator[Element]:
     for tag in TESTS:
         yield from element.iter(tag)
-
-
-def predicate_of(node: Element) -> Element:
-    for part in node:
-        if part.tag in PREDICATES:
-            return part
-    raise SourceError(f"{described(node)} has no predicate. Export the model again.")
 
 
 def _first_tested(model: Element) -> Iterator[str]:
@@ -235,6 +260,8 @@ def _needs_numbers(field: DataField, uses: dict[Lineage, list[Element]]) -> bool
             return True
         expressions = {expression_of(step).tag for step in lineage.steps}
         is_looked_up |= bool(expressions - {"FieldRef"})
+        if any(map(_is_arithmetic, _before_recoding(lineage))):
+            return True
         if not expressions.isdisjoint(_RECODINGS):
             continue
         is_ranked = lineage.treatments[-1].optype == "ordinal" and field.valid and not lineage.steps
@@ -246,12 +273,32 @@ def _needs_numbers(field: DataField, uses: dict[Lineage, list[Element]]) -> bool
     return next(iter(uses)).treatments[0].optype == "continuous" and not is_looked_up
 
 
-def _named(lineage: Lineage, tests: list[Element]) -> list[str]:
-    """The input's values that these tests, or a lookup before them, tell from the rest."""
-    texts = []
+def _before_recoding(lineage: Lineage) -> Iterator[Element]:
+    """The expressions that see the input's own values."""
     for expression in map(expression_of, lineage.steps):
-        if expression.tag != "FieldRef":
-            texts += [key for key, _ in lookup_table(expression)]
+        yield expression
+        if expression.tag in _RECODINGS:
+            return
+
+
+def _is_arithmetic(expression: Element) -> bool:
+    """Whether more of a value counts than which named value it equals."""
+    return any(
+        part.tag in ("NormContinuous", "Discretize")
+        or part.get("function", "if") not in _CATEGORY_FUNCTIONS
+        for part in expression.iter()
+    )
+
+
+def _named(lineage: Lineage, tests: list[Element]) -> list[str]:
+    """The input's values that these tests, or an expression before them, tell from the rest."""
+    texts = []
+    for expression in _before_recoding(lineage):
+        for part in expression.iter():
+            if part.tag in _RECODINGS:
+                texts += [key for key, _ in lookup_table(part)]
+            elif part.get("function") in _EQUALITIES:
+                texts += [value.text or "" for value in part.findall("Constant")]
         if expression.tag in _RECODINGS:
             return texts
     return texts + [text for test in tests for text in literals(test)]

@@ -71,7 +71,9 @@ class DataField:
                 self.properties.setdefault(value, entry.get("property", "valid"))
         self.valid = [value for value, kind in self.properties.items() if kind == "valid"]
         # A list of valid values overrides the Intervals.
-        self.intervals = [] if self.valid else list(map(_bounds, element.findall("Interval")))
+        self.intervals = (
+            [] if self.valid else list(map(interval_bounds, element.findall("Interval")))
+        )
 
     def treatment(self, mining_field: Element) -> Treatment:
         def value(key: str, default: Any = None) -> Any:
@@ -182,7 +184,7 @@ class DataField:
         )
 
 
-def _bounds(interval: Element) -> tuple[float, float]:
+def interval_bounds(interval: Element) -> tuple[float, float]:
     """The first and last float64 of an Interval."""
     low, high = number(interval, "leftMargin", -INF), number(interval, "rightMargin", INF)
     closure = interval.attrib["closure"]

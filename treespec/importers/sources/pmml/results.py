@@ -7,14 +7,18 @@ from xml.etree.ElementTree import Element
 from treespec.errors import brief
 from treespec.importers.errors import SourceError, unsupported
 from treespec.importers.sources.pmml.derived import expression_of
-from treespec.importers.sources.pmml.document import number, typed
+from treespec.importers.sources.pmml.document import CAST, number, typed
+from treespec.importers.sources.pmml.lookups import norm_points
 from treespec.importers.sources.pmml.schema import check, described
 from treespec.importers.sources.pmml.scopes import Scope
+from treespec.model.calibration import PiecewiseCalibration
+from treespec.model.combine import Link
 from treespec.model.floats import INF
 
 _COMPUTED = ("transformedValue", "decision")
 _NOT_FINAL = 'Mark it isFinalResult="false" to import the model\'s own prediction.'
 _MOST_OPERATIONS = 100
+_ONE = ("1", "1.0")
 
 
 class Linear(NamedTuple):
@@ -25,6 +29,15 @@ class Linear(NamedTuple):
 
     def of(self, inner: "Linear") -> "Linear":
         return Linear(self.factor * inner.factor, self.factor * inner.constant + self.constant)
+
+
+class Result(NamedTuple):
+    """``link(linear(x))``, where x is a model's predicted number, or its probability for the class
+    ``probability_of``. A calibration in place of a link joins its points by straight lines."""
+
+    linear: Linear = Linear()
+    link: Link | PiecewiseCalibration = "identity"
+    probability_of: str | None = None
 
 
 def target_of(scope: Scope) -> Element | None:
@@ -63,7 +76,7 @@ def outputs_of(scope: Scope) -> dict[str, Element]:
     return {field.attrib["name"]: field for field in scope.model.findall("Output/OutputField")}
 
 
-def final_transformation(scope: Scope) -> Linear:
+def final_transformation(scope: Scope) -> Result:
     """What the Output makes of the prediction as the final result. A classifier may have none."""
     outputs = outputs_of(scope)
     if scope.method == "modelChain":
@@ -82,7 +95,7 @@ def final_transformation(scope: Scope) -> Linear:
                 final = {other: kept for other, kept in final.items() if other not in read}
                 final[name] = field
     if not final:
-        return Linear()
+        return Result()
     first, *others = final.values()
     if scope.is_classifier:
         raise unsupported(f"{described(first)}, which transforms a classifier's result", _NOT_FINAL)
@@ -94,9 +107,9 @@ def final_transformation(scope: Scope) -> Linear:
     return output_value(first, outputs)
 
 
-def output_value(field: Element, outputs: dict[str, Element]) -> Linear:
+def output_value(field: Element, outputs: dict[str, Element]) -> Result:
     """An OutputField as a function of its model's prediction."""
-    result = Linear()
+    result = Result()
     expression = field
     for _ in range(_MOST_OPERATIONS):
         if expression.tag == "OutputField":
@@ -106,6 +119,8 @@ def output_value(field: Element, outputs: dict[str, Element]) -> Linear:
                 break
             if feature == "predictedValue":
                 return result
+            if feature == "probability" and "value" in expression.attrib:
+                return result._replace(probability_of=expression.attrib["value"])
             if feature not in _COMPUTED:
                 break
             check(expression)
@@ -114,16 +129,42 @@ def output_value(field: Element, outputs: dict[str, Element]) -> Linear:
             if "mapMissingTo" in expression.attrib or expression.attrib["field"] not in outputs:
                 break
             expression = outputs[expression.attrib["field"]]
+        elif expression.tag == CAST and expression.get("dataType") in ("float", "double"):
+            expression = expression[0]
+        elif result == Result() and (linked := _linked(expression)) is not None:
+            result, expression = linked
         elif (operation := _operation(expression)) is not None:
-            result, expression = result.of(operation[0]), operation[1]
+            result, expression = (
+                result._replace(linear=result.linear.of(operation[0])),
+                operation[1],
+            )
         else:
             break
     what = expression.get("function", described(expression))
     raise unsupported(
-        f"{described(field)}, which is more than sums and products of the prediction and "
-        f"constants (it uses {what})",
+        f"{described(field)}, which is more than a link of sums and products of the prediction "
+        f"and constants (it uses {what})",
         _NOT_FINAL,
     )
+
+
+def _linked(expression: Element) -> tuple[Result, Element] | None:
+    """The link that an expression applies, and its argument."""
+    function = expression.get("function")
+    if function in ("exp", "expm1") and len(expression) == 1:
+        return Result(link="exp" if function == "exp" else "expm1"), expression[0]
+    if function == "/" and len(expression) == 2 and (expression[0].text or "").strip() in _ONE:
+        # 1 / (1 + exp(x))
+        added, power = _operation(expression[1]) or (None, expression)
+        if added == Linear(1.0, 1.0) and power.get("function") == "exp" and len(power) == 1:
+            return Result(Linear(-1.0), "sigmoid"), power[0]
+    if expression.tag == "NormContinuous" and "mapMissingTo" not in expression.attrib:
+        scores, probabilities = norm_points(expression)
+        rises = [0, *probabilities, 1] == sorted([0, *probabilities, 1])
+        if rises and expression.get("outliers") == "asExtremeValues":
+            calibration = PiecewiseCalibration(tuple(scores), tuple(probabilities))
+            return Result(link=calibration), Element("FieldRef", field=expression.attrib["field"])
+    return None
 
 
 def _operation(apply: Element) -> tuple[Linear, Element] | None:

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 
 from treespec.errors import brief
 from treespec.importers.errors import SourceError, unsupported
+from treespec.importers.sources.pmml.document import CAST
 
 MODEL_REMEDY = "Export a TreeModel, or a MiningModel that sums, averages or votes on TreeModels."
 _REMEDY = "Export the model without it."
@@ -46,7 +47,7 @@ def _model(optional: str, children: str, **choices: str) -> _Rule:
 
 _OPTYPES = "categorical ordinal continuous"
 _PREDICATES = "True False SimplePredicate SimpleSetPredicate CompoundPredicate"
-_EXPRESSIONS = "FieldRef NormDiscrete MapValues Apply Constant"
+_EXPRESSIONS = "FieldRef NormDiscrete MapValues NormContinuous Discretize Apply Constant"
 _RULES = {
     "PMML": _rule(
         optional="version baseVersion",
@@ -83,10 +84,17 @@ _RULES = {
     "MapValues": _rule(
         "outputColumn", "dataType mapMissingTo defaultValue", "FieldColumnPair InlineTable"
     ),
+    "NormContinuous": _rule(
+        "field", "mapMissingTo", "LinearNorm", outliers="asIs asMissingValues asExtremeValues"
+    ),
+    "LinearNorm": _rule("orig norm"),
+    "Discretize": _rule("field", "dataType mapMissingTo defaultValue", "DiscretizeBin"),
+    "DiscretizeBin": _rule("binValue", children="Interval"),
+    CAST: _rule("dataType", children=_EXPRESSIONS),
     "FieldColumnPair": _rule("field column"),
     "InlineTable": _rule(children="row"),
     "Apply": _rule("function", children=_EXPRESSIONS, invalidValueTreatment="returnInvalid"),
-    "Constant": _rule(dataType="integer float double string", missing="false 0"),
+    "Constant": _rule(dataType="integer float double string boolean", missing="false 0 true 1"),
     "Targets": _rule(children="Target"),
     "Target": _rule(
         optional="field min max rescaleConstant rescaleFactor",
@@ -138,17 +146,20 @@ _RULES = {
         "multipleModelMethod",
         "missingThreshold",
         "Segment",
-        multipleModelMethod="sum weightedSum average weightedAverage majorityVote modelChain",
+        multipleModelMethod="sum weightedSum average weightedAverage majorityVote modelChain "
+        "selectFirst",
         missingPredictionTreatment="returnMissing skipSegment continue",
     ),
-    "Segment": _rule(optional="id weight", children="True TreeModel MiningModel RegressionModel"),
+    "Segment": _rule(
+        optional="id weight", children=f"{_PREDICATES} TreeModel MiningModel RegressionModel"
+    ),
     "RegressionModel": _model(
-        "modelType targetFieldName", "RegressionTable", normalizationMethod="logit softmax"
+        "modelType targetFieldName", "RegressionTable", normalizationMethod="none exp logit softmax"
     ),
     "RegressionTable": _rule("intercept", "targetCategory", "NumericPredictor"),
     "NumericPredictor": _rule("name coefficient", exponent="1"),
 }
-# These describe the model or its training. A DefineFunction acts only through an Apply.
+# These describe the model or its training. A DefineFunction acts only where it is inlined.
 _HARMLESS = frozenset(
     {"Extension", "Header", "MiningBuildTask", "Taxonomy", "DefineFunction", "Decisions"}
     | {"ModelStats", "ModelExplanation", "ModelVerification", "Partition"}
@@ -158,7 +169,7 @@ _CHECKED_ON_USE = ("DerivedField", "OutputField")
 _REPEATABLE = frozenset(
     {"DataField", "Interval", "Value", "MiningField", "DerivedField", "FieldColumnPair", "row"}
     | {"Target", "TargetValue", "OutputField", "Node", "ScoreDistribution", "Segment"}
-    | {"RegressionTable", "NumericPredictor"}
+    | {"RegressionTable", "NumericPredictor", "LinearNorm", "DiscretizeBin"}
 )
 
 
@@ -184,14 +195,15 @@ def check(root: Element) -> None:
 
 def _check_children(element: Element, rule: _Rule, tags: list[str]) -> None:
     for tag in tags:
-        if tag not in rule.children:
-            remedy = MODEL_REMEDY if element.tag in ("PMML", "Segment") else _REMEDY
+        if tag not in rule.children and tag != CAST:
+            is_other_model = element.tag in ("PMML", "Segment", "RegressionTable")
+            remedy = MODEL_REMEDY if is_other_model else _REMEDY
             raise unsupported(f"the {tag} in {described(element)}", remedy)
     if element.tag in ("CompoundPredicate", "Apply"):
         return
     single = [tag for tag in tags if tag not in _REPEATABLE]
     is_ambiguous = element.tag == "Node" or len(set(single)) < len(single)
-    if len(single) > 1 and is_ambiguous:
+    if len(single) > 1 and (is_ambiguous or (element.tag == "Segment" and len(single) > 2)):
         raise SourceError(
             f"{described(element)} has too many parts ({', '.join(single[:8])}). "
             "Export the model again."

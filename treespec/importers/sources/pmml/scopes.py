@@ -10,7 +10,10 @@ from treespec.importers.errors import SourceError, unsupported
 from treespec.importers.sources.pmml.derived import input_name
 from treespec.importers.sources.pmml.document import child
 from treespec.importers.sources.pmml.inputs import DataField, Treatment, changes_values
+from treespec.importers.sources.pmml.schema import described
 
+TESTS = ("SimplePredicate", "SimpleSetPredicate")
+PREDICATES = ("True", "False", "CompoundPredicate", *TESTS)
 _MOST_NESTED_MODELS = 50
 
 
@@ -49,14 +52,18 @@ class Scope:
         self.method: str | None = None
         self.members: list[Scope] = []
         self.weights: list[str] = []
+        self.predicates: list[Element] = []
         if model.tag == "MiningModel":
             segmentation = child(model, "Segmentation")
             self.method = segmentation.attrib["multipleModelMethod"]
             child(segmentation, "Segment")
             for segment in segmentation:
-                child(segment, "True")
+                self.predicates.append(predicate_of(segment))
                 self.members.append(Scope(root, child(segment, "*[MiningSchema]"), self))
                 self.weights.append(segment.get("weight", "1"))
+        self.is_conditional = self.method == "selectFirst" or any(
+            predicate.tag != "True" for predicate in self.predicates
+        )
 
     @property
     def is_classifier(self) -> bool:
@@ -77,6 +84,12 @@ class Scope:
             yield self
         for member in self.members:
             yield from member.trees()
+
+    def mining_models(self) -> Iterator["Scope"]:
+        if self.members:
+            yield self
+        for member in self.members:
+            yield from member.mining_models()
 
     def lineage(self, name: str) -> Lineage:
         steps: list[Element] = []
@@ -117,6 +130,14 @@ class Scope:
             if scope.parent is None or is_retyped or changes_values(use):
                 treatments.append(field.treatment(use))
         return tuple(reversed(treatments))
+
+
+def predicate_of(node: Element) -> Element:
+    """That of a Node or a Segment."""
+    for part in node:
+        if part.tag in PREDICATES:
+            return part
+    raise SourceError(f"{described(node)} has no predicate. Export the model again.")
 
 
 def _by_name(fields: list[Element]) -> dict[str, Element]:

@@ -5,17 +5,17 @@ unknown. Each simple predicate becomes one split, which leads on to whatever is 
 of an invalid value fails the row, so a value counts as invalid only where the row's path reads it.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from enum import Enum
 from typing import NamedTuple, TypeAlias
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 from treespec.importers.builder import Branches, build_tree
 from treespec.importers.errors import SourceError
 from treespec.importers.sources.pmml.document import child
-from treespec.importers.sources.pmml.fields import Fields, predicate_of, tests_in
-from treespec.importers.sources.pmml.scopes import Scope
-from treespec.model import Condition, Leaf, Membership, NoPrediction, Tree, Value
+from treespec.importers.sources.pmml.fields import Fields, tests_in
+from treespec.importers.sources.pmml.scopes import Scope, predicate_of
+from treespec.model import Condition, Leaf, Membership, NoPrediction, Tree, Value, ValueLeaf
 from treespec.model.conditions import anything
 from treespec.model.reshape import Expansion
 
@@ -65,7 +65,52 @@ def read_tree(
 ) -> Tree:
     """``leaf_of`` gives the leaf of a Node with a score. ``null_leaf`` gives that of rows for
     which the tree has no result, and is None if they just get no prediction."""
-    walk = _Walk(scope, fields, _NoNode.NULL if null_leaf else _NoNode.FAILURE)
+    return _read(scope.model, scope, fields, leaf_of, null_leaf, output)
+
+
+def selected(
+    scope: Scope,
+    fields: Fields,
+    choices: Sequence[tuple[Element, Tree]],
+    otherwise: Callable[[], Leaf] | None,
+) -> Tree:
+    """The tree that sends a row on into the first of the ``choices`` whose predicate is true.
+
+    The predicates are those of the Segments of ``scope``. ``otherwise`` is as ``null_leaf``.
+    """
+    selector = Element("TreeModel")
+    root = SubElement(selector, "Node")
+    SubElement(root, "True")
+    for position, (predicate, _) in enumerate(choices):
+        SubElement(root, "Node", score=str(position)).append(predicate)
+
+    def marker(node: Element) -> Leaf:
+        return ValueLeaf(0, note=node.attrib["score"])
+
+    top = _read(selector, scope, fields, marker, otherwise, None)
+    subtrees = {str(position): tree for position, (_, tree) in enumerate(choices)}
+
+    def expand(place: tuple[Tree, int]) -> Expansion[tuple[Tree, int]]:
+        tree, index = place
+        if tree is top and tree.is_leaf(index) and tree.leaf(index).note in subtrees:
+            tree, index = subtrees[str(tree.leaf(index).note)], 0
+        if tree.is_leaf(index):
+            return tree.leaf(index)
+        return [(tree.condition(below), (tree, below)) for below in tree.children(index)]
+
+    size = top.n_nodes + sum(tree.n_nodes for tree in subtrees.values())
+    return build_tree((top, 0), expand, size, choices[0][1].output)
+
+
+def _read(
+    model: Element,
+    scope: Scope,
+    fields: Fields,
+    leaf_of: Callable[[Element], Leaf],
+    null_leaf: Callable[[], Leaf] | None,
+    output: Value | None,
+) -> Tree:
+    walk = _Walk(model, scope, fields, _NoNode.NULL if null_leaf else _NoNode.FAILURE)
 
     def expand(outcome: _Outcome) -> Expansion[_Outcome]:
         if isinstance(outcome, _Test):
@@ -82,15 +127,15 @@ def read_tree(
 class _Walk:
     """PMML's walk through one TreeModel, for all rows at once."""
 
-    def __init__(self, scope: Scope, fields: Fields, null: _NoNode) -> None:
-        self.scope, self.fields, self.null = scope, fields, null
-        self.strategy = scope.model.get("missingValueStrategy", "none")
-        self.keeps_last = scope.model.get("noTrueChildStrategy") == "returnLastPrediction"
-        self.children = {node: node.findall("Node") for node in scope.model.iter("Node")}
+    def __init__(self, model: Element, scope: Scope, fields: Fields, null: _NoNode) -> None:
+        self.model, self.scope, self.fields, self.null = model, scope, fields, null
+        self.strategy = model.get("missingValueStrategy", "none")
+        self.keeps_last = model.get("noTrueChildStrategy") == "returnLastPrediction"
+        self.children = {node: node.findall("Node") for node in model.iter("Node")}
         self._can_fail: dict[Element, bool] = {}
 
     def start(self) -> _Outcome:
-        root = child(self.scope.model, "Node")
+        root = child(self.model, "Node")
         return self._follow(_Ask(predicate_of(root), _Visit(root), self.null, self.null))[1]
 
     def branches(self, test: _Test) -> list[tuple[Condition, _Outcome]]:
