@@ -28,6 +28,39 @@ def main():
     names = ("scikit-learn tree", "scikit-learn forest", "XGBoost", "LightGBM")
     fitted = ((name, estimator(name).fit(rows[:5000], target[:5000])) for name in names)
     print_table("Importing a live model", header, (beside_peers(*pair, peers) for pair in fitted))
+    header = ["Steps", "Nodes", "From attributes", "Probed", "Faster", "Same predictions"]
+    print_table("Folding a pipeline, checked on its rows", header, both_ways_of_folding())
+
+
+def both_ways_of_folding():
+    """The steps that have a fold of their own, and the same with a step that forces probing."""
+    import numpy as np
+    from sklearn import preprocessing
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.pipeline import make_pipeline
+
+    numbers, target = make_table("continuous", 5000)
+    codes = np.floor(np.asarray(numbers) * 2).clip(-5, 5)
+    steps = {
+        "StandardScaler": (preprocessing.StandardScaler(), numbers),
+        "MinMaxScaler": (preprocessing.MinMaxScaler(), numbers),
+        "OneHotEncoder": (preprocessing.OneHotEncoder(sparse_output=False), codes),
+        "OrdinalEncoder": (preprocessing.OrdinalEncoder(), codes),
+        "TargetEncoder": (preprocessing.TargetEncoder(target_type="continuous"), codes),
+    }
+    for name, (step, rows) in steps.items():
+        forest = RandomForestRegressor(20, max_depth=7, max_features=0.3, random_state=0)
+        known = make_pipeline(step, forest).fit(rows, target)
+        unknown = make_pipeline(step, preprocessing.FunctionTransformer(lambda x: x), forest)
+        jobs = {
+            "known": partial(treespec.import_model, known, data=rows),
+            "probed": partial(treespec.import_model, unknown, data=rows),
+        }
+        models = [job() for job in jobs.values()]
+        is_same = np.array_equal(*(model.predict(rows) for model in models))
+        times = list(race(jobs, rounds=3, budget=3).values())
+        cells = [*map(duration, times), ratio(*times[::-1]), "yes" if is_same else "no"]
+        yield [name, f"{count_nodes(models[0]):,}", *cells]
 
 
 def count_nodes(model):

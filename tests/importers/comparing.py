@@ -70,3 +70,50 @@ def assert_same(
 
 def conditions(model):
     return {str(c) for tree in model.trees for _, split in tree.splits() for c in split.conditions}
+
+
+def varied_rows(model, rows, rng):
+    """Real rows; then each with one cell replaced by an edge value, or by one that is odd."""
+    edges, parts = treespec.cases(model, limit=600), [rows]
+    for name, feature in model.features.items():
+        odd = [np.nan, 0, -1, -0.5, -999, 1e-9, 1e9]
+        if feature.is_category:
+            odd = [np.nan, "new" if feature.kind == "text" else 77]
+        values = pd.Series([*edges[name].dropna().unique(), *odd], dtype=object)
+        if rows[name].dtype == bool:
+            values = pd.Series([False, True])
+        elif rows[name].dtype.kind in "fiu":
+            values = values.astype(float).clip(-1e30, 1e30)
+            values = values.astype(np.float32 if rows[name].dtype == np.float32 else float)
+        chosen = rows.iloc[rng.integers(len(rows), size=len(values))].reset_index(drop=True)
+        parts.append(chosen.assign(**{name: values}))
+    return [part.reset_index(drop=True) for part in parts]
+
+
+def assert_same_where_answered(source, rows, tolerance=1e-9, prepare=like, **options):
+    """As ``assert_same``, for steps that may raise: the spec may abstain only where they do."""
+    model = reloaded(source, **options)
+    n_compared = 0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        pending = varied_rows(model, rows, np.random.default_rng(0))
+        while pending:
+            part = pending.pop()
+            try:
+                theirs = np.ravel(source.predict(prepare(part, rows).copy()))
+            except (ValueError, TypeError, KeyError):
+                # The odd values come last, and are the likeliest cause.
+                cut = len(part) - 7 if len(part) > 14 else len(part) // 2
+                pending += [part[:cut], part[cut:]] if cut else []
+                continue
+            n_compared += len(part)
+            part = like(part, rows) if prepare is like else part
+            ours = model.predict(part)
+            if model.classes is None:
+                np.testing.assert_allclose(ours, theirs, tolerance, tolerance)
+            else:
+                assert ours.tolist() == theirs.tolist()
+                shares = source.predict_proba(prepare(part, rows).copy())
+                np.testing.assert_allclose(model.predict_proba(part), shares, tolerance, tolerance)
+    assert n_compared > len(rows)
+    return model

@@ -418,14 +418,9 @@ def test_dumps_are_named(tmp_path):
 
 
 def test_refusals():
-    def squared_error(target, guess):
-        return guess - target, np.ones_like(guess)
-
     rows = PLAIN[NUMBERS]
     for make in (xgb, lgb, cat):
         refused(make("binary"), "is not fitted")
-    for make in (xgb, lgb):
-        refused(make("regression", objective=squared_error).fit(rows, WORTH), "custom objective")
     refused(xgboost.Booster(), "not trained")
     refused(xgboost.XGBRegressor(booster="gblinear", n_estimators=1).fit(rows, WORTH), "gblinear")
     refused(xgb("regression").fit(rows, np.c_[WORTH, WORTH]), "several targets")

@@ -289,7 +289,11 @@ def test_a_one_hot_chain_deeper_than_the_limit_becomes_one_split():
     ("words", "numbers", "message"),
     [
         ("drop", make_pipeline(SimpleImputer(), PCA()), "the pipeline step PCA"),
-        ("drop", FunctionTransformer(np.abs), "the pipeline step FunctionTransformer"),
+        (
+            "drop",
+            FunctionTransformer(np.abs),
+            r"FunctionTransformer\(absolute\) must be tried.*data=",
+        ),
         ("drop", make_pipeline(StandardScaler(), ordinal()), "'age' is scaled and then"),
     ],
 )

@@ -168,7 +168,7 @@ def test_update_keeps_an_imported_class_weight(class_weight, recorded):
         (ensemble.RandomForestClassifier(), None, "RandomForestClassifier is not fitted"),
         (ensemble.HistGradientBoostingRegressor(), None, "not fitted"),
         (model_selection.GridSearchCV(tree.DecisionTreeRegressor(), {}), None, "not fitted"),
-        (ensemble.AdaBoostRegressor(n_estimators=2), WEIGHTS, "AdaBoostRegressor is not a model"),
+        (ensemble.AdaBoostRegressor(n_estimators=2), WEIGHTS, "AdaBoostRegressor.*weighted median"),
         (tree.DecisionTreeRegressor(), WHOLE, "several targets"),
         (
             ensemble.GradientBoostingRegressor(

@@ -159,7 +159,7 @@ def scaled_tree(scaler=StandardScaler, tree=DecisionTreeClassifier, pipeline=Pip
 )
 def test_a_subclass_that_predicts_in_its_own_way_is_refused(make, method):
     source = make(method).fit(WHOLE, TARGETS["binary"] == "yes")
-    with pytest.raises(treespec.TreespecError, match=f"Custom, which has its own {method} method"):
+    with pytest.raises(treespec.TreespecError, match=f"Custom.*, which has its own {method}"):
         treespec.import_model(source)
 
 

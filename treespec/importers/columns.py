@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from treespec.errors import brief
 from treespec.importers.arithmetic import ROUND, Step, apply, cut_before
-from treespec.importers.errors import SourceError
+from treespec.importers.errors import PASS_DATA, NeedsProbing, SourceError
 from treespec.model import Value
 from treespec.model.features import plain_values
 from treespec.model.floats import INF, above, below
@@ -149,9 +149,9 @@ class Numbers(_Column):
         if self.is_constant and self.present in codes:
             return self._constant(codes[self.present], _encoding(codes, missing_cell, other))
         if self.steps:
-            raise SourceError(
-                f"{brief(self.name)} is scaled and then taken as a category, which treespec "
-                "cannot reproduce. Encode the column as it is."
+            raise NeedsProbing(
+                f"{brief(self.name)} is scaled and then taken as a category, so the steps must be "
+                f"tried on rows. {PASS_DATA}"
             )
         markers = [hole.first for hole in self.holes if hole.first not in codes]
         return self.over([*codes, *markers]).encoded(codes, missing_cell, other)

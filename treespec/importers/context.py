@@ -63,6 +63,7 @@ class Context:
     missing: float | None = None
     rounds: Literal["best", "all"] | None = None
     category_codes: bool = False
+    target: str | None = None
     inputs: Inputs | None = None
 
     def inputs_for(self, names: Sequence[Any] | None, count: int) -> Inputs:

@@ -12,6 +12,7 @@ from treespec.importers.errors import SourceError, damaged
 from treespec.importers.pickles import import_pickle, is_pickle
 from treespec.importers.renaming import renamed
 from treespec.importers.source import File, read_source
+from treespec.importers.thresholding import with_threshold
 from treespec.importers.user_rows import is_sparse_matrix
 from treespec.model import Model, Value
 
@@ -36,34 +37,37 @@ def import_model(
     missing: float | None = None,
     rounds: Literal["best", "all"] | None = None,
     category_codes: bool = False,
+    threshold: float | None = None,
     trust_pickle: bool = False,
 ) -> Model:
     """Convert a fitted estimator, a model file's path or a nested dict, exactly.
 
     A live model is compared with the result on generated edge rows. What cannot be reproduced
     raises SourceError. ``feature_names`` and ``class_names`` replace the source's, in its order.
-    A pickle runs code as it loads, so it needs ``trust_pickle``.
+    With ``threshold``, the second of two classes is predicted where its probability is at least
+    that. A pickle runs code as it loads, so it needs ``trust_pickle``.
 
     The other options supply what some sources do not keep. The import stops and names the one
     that it needs.
 
-    - ``data``: the training rows, as a table or a sparse matrix.
+    - ``data``: the training rows, as a table or a sparse matrix. A pipeline's own code is tried
+      on them.
     - ``missing``: the number that stood for a missing value in XGBoost's rows.
     - ``rounds``: whether an XGBoost model that stopped early uses its best rounds, or all.
     - ``category_codes``: XGBoost's or LightGBM's category columns hold the codes 0, 1, 2 and so on.
     """
     if rounds not in (None, "best", "all"):
         raise OptionError(f'rounds is {brief(rounds)}, but must be "best" or "all".')
-    if missing is not None and not isinstance(missing, Real):
-        raise OptionError(f"missing is {brief(missing)}, but must be a number.")
+    for name, number in (("missing", missing), ("threshold", threshold)):
+        if number is not None and not isinstance(number, Real):
+            raise OptionError(f"{name} is {brief(number)}, but must be a number.")
     table = None
     if data is not None and not is_sparse_matrix(data):
         from treespec.tables.sources import as_table
 
         table = as_table(data)
-    context = Context(
-        table, data, None if missing is None else float(missing), rounds, category_codes
-    )
+    marker = None if missing is None else float(missing)
+    context = Context(table, data, marker, rounds, category_codes, target)
     if not isinstance(source, str | os.PathLike):
         model = _convert(source, context)
     else:
@@ -72,6 +76,8 @@ def import_model(
             model = _convert_file(file, context, trust_pickle)
         except (SourceError, ModelError) as error:
             raise SourceError(f"{file.path}: {error}") from error.__cause__
+    if threshold is not None:
+        model = with_threshold(model, float(threshold))
     return renamed(model, feature_names, class_names, target)
 
 

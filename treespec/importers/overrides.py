@@ -16,14 +16,20 @@ def refuse_overrides(source: object) -> None:
 
     No test rows can show that such code is harmless, since it may act on any row.
     """
+    if (method := overridden(source)) is None:
+        return
     name = type(source).__name__
+    remedy = "Import the library's own class, and apply that code around the spec."
+    if method in vars(source):
+        raise unsupported(f"this {name}, whose {method} method has been replaced", remedy)
+    raise unsupported(f"{name}, which has its own {method} method", remedy)
+
+
+def overridden(source: object) -> str | None:
+    """A method of the source's library that takes part in predictions, and has been replaced."""
     for method in _PREDICTING:
         owners = [kind for kind in type(source).__mro__ if method in vars(kind)]
         in_library = [kind for kind in owners if kind.__module__.partition(".")[0] in _LIBRARIES]
-        if not in_library:
-            continue
-        remedy = "Import the library's own class, and apply that code around the spec."
-        if method in vars(source):
-            raise unsupported(f"this {name}, whose {method} method has been replaced", remedy)
-        if owners[0] is not in_library[0]:
-            raise unsupported(f"{name}, which has its own {method} method", remedy)
+        if in_library and (method in vars(source) or owners[0] is not in_library[0]):
+            return method
+    return None

@@ -51,14 +51,22 @@ def check_against_source(imported: Imported, context: Context) -> None:
     """Raise SourceError, showing the row, unless the model answers as the source does."""
     model, inputs = imported.model, imported.inputs
     assert inputs is not None
-    rows = generated_rows(model, inputs)
-    theirs = _ask(imported, as_source_takes(rows, model, inputs), len(rows), "test rows")
+    rows, written = _written(imported, generated_rows(model, inputs))
+    theirs = _ask(imported, written, len(rows), "test rows")
     ours = _answers(model, rows)
     _compare(imported, theirs, ours, lambda at: rows.iloc[[at]], "test rows", _GENERATED_REMEDY)
     if is_sparse_matrix(context.raw_data):
         _check_sparse_rows(imported, inputs, context.raw_data)
     elif context.data is not None and len(context.data):
         _check_table(imported, inputs, context)
+
+
+def _written(imported: Imported, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    """Test rows, for the model and as the source takes them."""
+    assert imported.inputs is not None
+    if imported.rewrite is not None:
+        return imported.rewrite(rows)
+    return rows, as_source_takes(rows, imported.model, imported.inputs)
 
 
 def _check_table(imported: Imported, inputs: Inputs, context: Context) -> None:
@@ -79,7 +87,8 @@ def _check_table(imported: Imported, inputs: Inputs, context: Context) -> None:
         rows = rebuilt_rows(table, model, inputs)
         if rows.empty:
             return
-        theirs = _ask(imported, as_source_takes(rows, model, inputs), len(rows), what, _DATA_REMEDY)
+        rows, written = _written(imported, rows)
+        theirs = _ask(imported, written, len(rows), what, _DATA_REMEDY)
         ours = _answers(model, rows)
     else:
         rows, ours = table.frame.iloc[:, columns], _answers(model, table)
@@ -176,7 +185,10 @@ def _mismatch(model: Model, theirs: Answers, ours: Answers, tolerance: float) ->
     if model.outputs.leaf_type is ScoreLeaf:
         # A source that picks its class from rounded probabilities may call a near tie either way.
         runner_up, best = np.sort(ours.probabilities, axis=1)[:, -2:].T
-        agrees |= best - runner_up < tolerance
+        margin = best - runner_up
+        if model.outputs.is_binary_score and model.combine is not None:
+            margin = 2 * np.abs(ours.probabilities[:, 1] - model.combine.threshold)
+        agrees |= margin < tolerance
     if not agrees.all() or theirs.probabilities is None:
         return _first_difference(agrees, theirs.predictions, ours.predictions)
     agrees = np.isclose(ours.probabilities, theirs.probabilities, tolerance, tolerance).all(axis=1)

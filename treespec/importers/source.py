@@ -3,7 +3,7 @@
 import importlib
 import json
 import pkgutil
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cache, cached_property
 from types import ModuleType
@@ -15,6 +15,12 @@ from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError
 from treespec.importers.unreadable import why_unreadable
 from treespec.model import Model
+
+# scikit-learn's classes that hold one estimator, and hand the options on to it.
+HOLDERS = (
+    *("Pipeline", "BaseSearchCV", "FrozenEstimator"),
+    *("BaseThresholdClassifier", "CalibratedClassifierCV", "TransformedTargetRegressor"),
+)
 
 
 @dataclass(frozen=True)
@@ -35,22 +41,32 @@ class File:
 
 
 class Imported(NamedTuple):
-    """A model and, for a live source, the means to check it to a relative ``tolerance``."""
+    """A model and, for a live source, the means to check it to a relative ``tolerance``.
+
+    Test rows are written for the source as ``inputs`` describes it, unless it has a ``rewrite``.
+    That turns a frame of them into similar rows, as a pair: for the model, and for the source.
+    """
 
     model: Model
     inputs: Inputs | None = None
     ask: Ask | None = None
     tolerance: float = 1e-9
+    rewrite: Callable[[Any], tuple[Any, Any]] | None = None
 
 
 def read_source(source: object, context: Context) -> Imported:
+    reader = reader_for(source)
+    if not is_a(source, "sklearn", *HOLDERS):
+        _check_options(getattr(reader, "OPTIONS", ()), context)
+    imported: Imported = reader.read(source, context)
+    return imported
+
+
+def reader_for(source: object) -> ModuleType:
+    """The module that reads a source. Raises SourceError if there is none."""
     for reader in _readers():
         if reader.recognises(source):
-            # These hand the options on to the estimator inside.
-            if not is_a(source, "sklearn", "Pipeline", "BaseSearchCV", "FrozenEstimator"):
-                _check_options(getattr(reader, "OPTIONS", ()), context)
-            imported: Imported = reader.read(source, context)
-            return imported
+            return reader
     if isinstance(source, File):
         raise SourceError(why_unreadable(source.content))
     what = f"the class {source.__name__}" if isinstance(source, type) else type(source).__name__

@@ -2,14 +2,18 @@ import csv
 import re
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import treespec
-from treespec.cli.common import SPEC_SUFFIXES, OutputOption, emit, protect
+from treespec.cli.common import SPEC_SUFFIXES, OutputOption, emit, protect, remark
 from treespec.cli.table_options import TableReader, reads_table
 
+if TYPE_CHECKING:
+    from treespec.model import Model
+
+_TREES_LOOKED_AT = 3
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
@@ -33,7 +37,7 @@ def command(
     ] = None,
     data: Annotated[
         Path | None,
-        typer.Option(metavar="TABLE", help="The training table, for names that the model lacks."),
+        typer.Option(metavar="TABLE", help="The training table, for what the model does not keep."),
     ] = None,
     missing: Annotated[
         float | None,
@@ -52,6 +56,12 @@ def command(
             "--category-codes", help="XGBoost's or LightGBM's category columns hold 0, 1, 2, ..."
         ),
     ] = False,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            metavar="P", help="Predict the second class where its probability is at least this."
+        ),
+    ] = None,
     trust_pickle: Annotated[
         bool, typer.Option("--trust-pickle", help="Load a pickle, which runs the code in it.")
     ] = False,
@@ -75,9 +85,25 @@ def command(
         missing=missing,
         rounds=None if rounds is None else rounds.value,
         category_codes=category_codes,
+        threshold=threshold,
         trust_pickle=trust_pickle,
     )
     emit(treespec.dumps(model), output)
+    _point_to_rounding(model)
+
+
+def _point_to_rounding(model: "Model") -> None:
+    """Say so, if the first trees have a threshold that is short but for its last digits."""
+    from treespec.model import Model
+    from treespec.review.rounding import Rounding
+
+    trees = model.trees[:_TREES_LOOKED_AT]
+    moves = Rounding(Model(trees, model.features, combine=model.combine, check=False)).moves
+    if shortened := [move for move in moves if len(repr(move.old)) - len(repr(move.new)) > 5]:
+        move = min(shortened, key=lambda move: len(repr(move.new)))
+        remark(
+            f"Thresholds such as {move.old!r} are exact. treespec simplify --round shortens them."
+        )
 
 
 def _labels(names: list[str] | None) -> list[str] | list[int] | None:

@@ -19,7 +19,8 @@ from treespec.model.combine import Link
 
 _LOSSES: dict[Link, str] = {
     "identity": "RMSE MAE Quantile MAPE Huber Lq Expectile LogCosh "
-    "YetiRank YetiRankPairwise PairLogit PairLogitPairwise QueryRMSE LambdaMart",
+    "YetiRank YetiRankPairwise PairLogit PairLogitPairwise QueryRMSE LambdaMart "
+    "PythonUserDefinedPerObject",
     "sigmoid": "Logloss CrossEntropy Focal MultiClassOneVsAll",
     "softmax": "MultiClass",
     "exp": "Poisson Tweedie",
@@ -50,6 +51,9 @@ def read(source: Any, context: Context) -> Imported:
     if source.get_text_feature_indices() or source.get_embedding_feature_indices():
         raise unsupported(_TEXT_FEATURES, _TEXT_REMEDY)
     document = _exported(source)
+    if "class_params" not in document["model_info"] and len(source.classes_) == 2:
+        # With a custom loss, only the live classifier knows that its raw score decides a class.
+        document["model_info"]["class_params"] = {"class_names": source.classes_.tolist()}
     imported = _read(document, context)
     return imported._replace(ask=_asking(source, imported.model, _features(document)))
 
@@ -90,6 +94,10 @@ def _read(document: Any, context: Context) -> Imported:
 
 def _outputs(info: Any, bias: list[float]) -> tuple[list[Value] | None, Combine]:
     link = _link(info)
+    if link == "identity" and len(bias) > 1:
+        raise unsupported("a custom loss with several raw scores", "Train with one of CatBoost's.")
+    if link == "identity" and info.get("class_params", {}).get("class_names"):
+        link = "sigmoid"
     combine = Combine("sum", tuple(bias), link)
     if link in ("identity", "exp"):
         return None, combine

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -59,8 +59,14 @@ def read(source: Any, context: Context) -> Imported:
         check_fitted(source, source.__sklearn_is_fitted__())
         classes = classes_of(source)
         imported, placement = _read(source.booster_.model_to_string(), context, classes or ())
-        ask = asking(source, classes is not None)
+        ask = asking(source, imported.model.classes is not None)
     return imported._replace(ask=_with_category_dtypes(ask, placement))
+
+
+def split_arrays(estimator: Any) -> Iterator[tuple[list[int], list[float]]]:
+    """For each tree of a live wrapper, its splits' columns and thresholds."""
+    for raw in parse(estimator.booster_.model_to_string()).trees:
+        yield integers(raw, "split_feature")[0], _thresholds(raw)
 
 
 def _asking_booster(booster: Any, model: Model) -> Ask:
@@ -106,7 +112,13 @@ def _read(
 def _outputs(header: Section, labels: Sequence[Value] | None) -> tuple[list[Value] | None, Combine]:
     objective, *options = header.get("objective", "custom").split()
     if objective == "custom":
-        raise unsupported("a custom objective", "Train with one of LightGBM's own.")
+        # LightGBM knows no link for it, and so even its classifier predicts the raw score.
+        if int(header["num_class"]) > 1:
+            raise unsupported(
+                "a custom objective with a raw score for each class",
+                "Train with one of LightGBM's own.",
+            )
+        objective, labels = "regression", ()
     link = _LINKS.get(objective)
     if link is None or (labels and link in ("identity", "exp")):
         raise unsupported(f"the objective {brief(objective)}", "Train with a usual one.")

@@ -1,76 +1,78 @@
-"""What scikit-learn's fitted encoders make of their columns."""
+"""What scikit-learn's fitted encoders make of their columns, by asking them about each value."""
 
+from copy import copy
 from dataclasses import replace
+from itertools import count
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from treespec.errors import brief
 from treespec.importers.columns import REFUSED, Cell, Column, Numbers, asking_about_none, cell_of
 from treespec.importers.context import Inputs
 from treespec.importers.errors import unsupported
+from treespec.importers.sources.scikit_learn.steps import StepFailure, trying
 
 
-def ordinal(encoder: Any, inputs: Inputs) -> Inputs:
-    is_lenient = encoder.handle_unknown == "use_encoded_value"
-    other = cell_of(encoder.unknown_value) if is_lenient else REFUSED
-    encoded = []
-    for position, column in enumerate(inputs.columns):
-        levels = encoder.categories_[position].tolist()
-        # NaN has a code of its own, whatever its frequency; None is a category like any other.
-        codes = _codes(encoder, position, [level for level in levels if level == level])
-        if len(codes) < len(levels):
-            codes[levels[-1]] = cell_of(encoder.encoded_missing_value)
-        encoded.append(_encoded(column, codes, other))
-    return inputs.with_columns(encoded).with_dtype(_output_dtype(encoder))
-
-
-def one_hot(encoder: Any, inputs: Inputs) -> Inputs:
+def encoded(encoder: Any, inputs: Inputs) -> Inputs:
+    """The inputs after an encoder that lists its ``categories_``."""
+    is_one_hot = hasattr(encoder, "sparse_output")
+    asked = copy(encoder).set_params(**{"sparse_output": True} if is_one_hot else {})
+    vars(asked).pop("feature_names_in_", None)
+    asked._sklearn_output_config = {"transform": "default"}
+    levels = encoder.categories_
+    n_rows = max(map(len, levels))
+    try:
+        answers = _answers(asked, levels, n_rows, with_unseen=True)
+    except StepFailure:
+        answers = _answers(asked, levels, n_rows, with_unseen=False)
+    # Each output's name starts with that of its input.
+    names = asked.get_feature_names_out(list(map(str, range(len(levels)))))
+    sources = np.array([int(name.partition("_")[0]) for name in names])
     columns: list[Column] = []
     idle = list(inputs.idle)
     for position, column in enumerate(inputs.columns):
-        levels = encoder.categories_[position].tolist()
-        codes = _codes(encoder, position, levels)
-        slots = sorted(set(codes.values()))
-        other = REFUSED if encoder.handle_unknown == "error" else -1
-        if encoder.handle_unknown not in ("error", "ignore") and _rare(encoder, position):
-            other = slots[-1]
-        if encoder.drop_idx_ is not None and encoder.drop_idx_[position] is not None:
-            slots.remove(codes[levels[encoder.drop_idx_[position]]])
-        coded = _encoded(column, codes, other)
-        columns += map(coded.one_hot, slots)
-        idle += [] if slots else [coded]
-    encoded = replace(inputs, columns=columns, idle=idle, is_sparse=encoder.sparse_output)
-    return encoded.with_dtype(_output_dtype(encoder))
+        outputs = np.flatnonzero(sources == position)
+        values = levels[position].tolist()
+        if not is_one_hot:
+            columns += (_encoded(column, values, answers[:, output], n_rows) for output in outputs)
+            continue
+        # The columns for many levels are quickest to make from the number of the one that is hot.
+        numbers = np.arange(1, len(outputs) + 1)
+        coded = _encoded(column, values, answers[:, outputs] @ numbers, n_rows)
+        columns += map(coded.one_hot, numbers.tolist())
+        idle += [] if len(outputs) else [coded]
+    is_sparse = encoder.sparse_output if is_one_hot else inputs.is_sparse
+    return replace(inputs, columns=columns, idle=idle, is_sparse=is_sparse).with_dtype(
+        answers.dtype.name
+    )
 
 
-def by_target(encoder: Any, inputs: Inputs) -> Inputs:
-    """Each column becomes the target's mean for its category, or one such column for each class."""
-    overall, columns = encoder.target_mean_.reshape(-1).tolist(), []
-    for index, means in enumerate(encoder.encodings_):
-        position, output = divmod(index, len(overall))
-        codes = dict(zip(encoder.categories_[position].tolist(), means.tolist(), strict=True))
-        columns.append(_encoded(inputs.columns[position], codes, overall[output]))
-    return inputs.with_columns(columns).with_dtype("float64")
+def _answers(encoder: Any, levels: list[Any], n_rows: int, with_unseen: bool) -> Any:
+    """The output for rows that go through each column's levels side by side, and perhaps for a
+    last row of unseen values."""
+    columns = []
+    for own in levels:
+        is_object = own.dtype.kind not in "fiub"
+        cells = np.resize(own.astype(object) if is_object else own, n_rows)
+        if with_unseen:
+            cells = np.append(cells, np.array([object() if is_object else _unseen_number(own)]))
+        columns.append(pd.Series(cells, dtype=cells.dtype))
+    with trying():
+        return encoder.transform(pd.concat(columns, axis="columns"))
 
 
-def _output_dtype(encoder: Any) -> str:
-    import numpy as np
-
-    return str(np.dtype(encoder.dtype).name)
-
-
-def _rare(encoder: Any, position: int) -> list[Any]:
-    rare = getattr(encoder, "infrequent_categories_", None)
-    return [] if rare is None or rare[position] is None else list(rare[position].tolist())
+def _unseen_number(levels: Any) -> int:
+    taken = set(levels.tolist())
+    return next(number for number in count(2) if number not in taken)
 
 
-def _codes(encoder: Any, position: int, levels: list[Any]) -> dict[Any, Cell]:
-    """Frequent levels count up from 0, and infrequent ones share the next code."""
-    rare = set(map(cell_of, _rare(encoder, position)))
-    frequent = [level for level in levels if cell_of(level) not in rare]
-    return dict.fromkeys(levels, len(frequent)) | {v: code for code, v in enumerate(frequent)}
-
-
-def _encoded(column: Column, codes: dict[Any, Cell], other: Cell) -> Column:
+def _encoded(column: Column, levels: list[Any], answers: Any, n_rows: int) -> Column:
+    """``answers`` begin with those for the levels. Any after ``n_rows`` is for an unseen value."""
+    cells = list(map(cell_of, answers.tolist()))
+    codes: dict[Any, Cell] = dict(zip(levels, cells, strict=False))
+    other = cells[n_rows] if len(cells) > n_rows else REFUSED
     missing = [level for level in codes if cell_of(level) is None]
     if missing == [None] and isinstance(column, Numbers) and column.none_risk:
         if column.missing_cell is not None and column.missing_cell in codes:

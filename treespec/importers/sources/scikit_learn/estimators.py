@@ -7,7 +7,12 @@ from treespec.importers.asking import Ask, asking
 from treespec.importers.columns import Column
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted
-from treespec.importers.sources.scikit_learn.encoders import ordinal
+
+
+def scikit_learn_release() -> tuple[int, ...]:
+    from sklearn import __version__
+
+    return tuple(map(int, __version__.split(".")[:2]))
 
 
 def inputs_of(estimator: Any, context: Context) -> Inputs:
@@ -24,9 +29,12 @@ def natively_encoded(estimator: Any, inputs: Inputs) -> list[Column]:
     """The columns after the encoder that an estimator with native categories keeps inside."""
     columns = list(inputs.columns)
     if (encoder := _own_encoder(estimator)) is not None:
+        # That needs pandas, for which the import of a LightGBM file should not wait.
+        from treespec.importers.sources.scikit_learn.encoders import encoded
+
         positions = estimator.is_categorical_.nonzero()[0]
-        encoded = ordinal(encoder, inputs.with_columns([columns[i] for i in positions]))
-        for position, column in zip(positions, encoded.columns, strict=True):
+        coded = encoded(encoder, inputs.with_columns([columns[i] for i in positions]))
+        for position, column in zip(positions, coded.columns, strict=True):
             columns[position] = column
     return columns
 

@@ -72,11 +72,11 @@ def _was_float32(
         return evidence.verdict == "float32"
     scaler = f"the {type(scalers[0]).__name__} for {brief(first_name)}"
     if float_evidence.looks_like_float16(thresholds, scalings):
-        raise _asking_for_types(f"{scaler} seems to have been given float16, which rounds coarsely")
+        raise asking_for_types(f"{scaler} seems to have been given float16, which rounds coarsely")
     if evidence.verdict is not None:
         return evidence.verdict == "float32"
     if evidence.n_disputed:
-        raise _asking_for_types(
+        raise asking_for_types(
             f"{scaler} does not record whether it was given float32 or float64, and rows that lie "
             "on a threshold take another branch in each"
         )
@@ -85,7 +85,7 @@ def _was_float32(
     return summed == {"float32"} and thresholds.placement != "value"
 
 
-def _asking_for_types(problem: str) -> SourceError:
+def asking_for_types(problem: str) -> SourceError:
     return SourceError(
         f"{problem}. Pass the training rows in their own types with --data (in Python, data=): "
         "as a frame, an array or Parquet, since CSV keeps no types. If the model has no column "

@@ -1,70 +1,116 @@
 """scikit-learn's Pipeline, and the searches and wrappers that hold one estimator."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from treespec.importers.asking import Ask, asking
 from treespec.importers.context import Context
-from treespec.importers.errors import SourceError, check_fitted
+from treespec.importers.errors import NeedsProbing, SourceError, check_fitted
 from treespec.importers.overrides import refuse_overrides
-from treespec.importers.source import Imported, is_a, read_source
+from treespec.importers.source import HOLDERS, Imported, is_a, read_source, reader_for
+from treespec.importers.sources.scikit_learn import wrappers
 from treespec.importers.sources.scikit_learn.estimators import has_object_encoder, inputs_of
+from treespec.importers.sources.scikit_learn.steps import Step, active_steps
 from treespec.importers.user_rows import is_sparse_matrix
 
 
+class _Parts(NamedTuple):
+    """The ``steps`` that a row passes through, the ``estimator`` at their end, and the ``wrappers``
+    that change its answer, outermost first."""
+
+    steps: list[Step]
+    estimator: Any
+    wrappers: list[Any]
+
+
 def recognises(source: object) -> bool:
-    return is_a(source, "sklearn", "Pipeline", "BaseSearchCV", "FrozenEstimator")
+    return is_a(source, "sklearn", *HOLDERS)
 
 
 def read(source: Any, context: Context) -> Imported:
-    steps, last = _unwrapped(source)
-    if not steps:
-        imported = read_source(last, context)
-        return imported._replace(ask=_asking(source, steps, last, imported))
-    from treespec.importers.sources.scikit_learn.float_types import typed_inputs
-
-    raw = context.with_types(inputs_of(steps[0], context))
-    imported = read_source(last, replace(context, inputs=typed_inputs(steps, last, raw)))
-    ask = _asking(source, steps, last, imported)
-    return imported._replace(ask=_on_sparse_rows(ask) if raw.is_sparse else ask)
+    parts = _taken_apart(source)
+    imported = _folded(parts, context)
+    for wrapper in reversed(parts.wrappers):
+        imported = wrappers.applied(wrapper, imported)
+    ask = _asking(source, parts, imported)
+    is_sparse = parts.steps and is_sparse_matrix(context.raw_data)
+    return imported._replace(ask=_on_sparse_rows(ask) if is_sparse else ask)
 
 
-def _unwrapped(source: Any) -> tuple[list[Any], Any]:
-    """The transformers that a row passes through, and the estimator at their end."""
-    steps: list[Any] = []
+def _taken_apart(source: Any) -> _Parts:
+    steps: list[Step] = []
+    around: list[Any] = []
     while True:
         refuse_overrides(source)
         if not recognises(source):
-            # imbalanced-learn's samplers act only in training.
-            return [step for step in steps if not _is_sampler(step)], source
+            return _Parts(steps, source, around)
         if is_a(source, "sklearn", "FrozenEstimator"):
             source = source.estimator
         elif is_a(source, "sklearn", "Pipeline"):
-            *before, source = (s for _, s in source.steps if s not in (None, "passthrough"))
+            *before, (_, source) = active_steps(source.steps)
             steps += before
-        else:
+        elif is_a(source, "sklearn", "BaseSearchCV"):
             check_fitted(source, hasattr(source, "cv_results_"))
             if not hasattr(source, "best_estimator_"):
                 raise SourceError("this search kept no best estimator. Fit it with refit=True.")
             source = source.best_estimator_
+        else:
+            around.append(source)
+            source = wrappers.held_by(source)
 
 
-def _is_sampler(step: Any) -> bool:
-    return hasattr(step, "fit_resample") and not hasattr(step, "transform")
+def _folded(parts: _Parts, context: Context) -> Imported:
+    """The estimator's model on the raw columns.
+
+    The common steps are folded from their fitted attributes, which is quicker than probing them
+    and needs no rows. A pipeline with any other step is probed as a whole.
+    """
+    steps, estimator, _ = parts
+    has_rows = context.raw_data is not None
+    if not (parts.wrappers and has_rows and _refuses_float_categories(estimator)):
+        if not steps:
+            return read_source(estimator, context)
+        from treespec.importers.sources.scikit_learn.float_types import typed_inputs
+        from treespec.importers.sources.scikit_learn.preprocessing import are_known
+
+        try:
+            if are_known(steps):
+                raw = context.with_types(inputs_of(steps[0].transformer, context))
+                inputs = typed_inputs([step.transformer for step in steps], estimator, raw)
+                return read_source(estimator, replace(context, inputs=inputs))
+        except NeedsProbing:
+            if not has_rows:
+                raise
+    from treespec.importers.sources.scikit_learn import probing
+
+    reader_for(estimator)  # No rows would help with an estimator that is not made of trees.
+    check_fitted(estimator, _is_fitted(estimator))
+    return probing.read(steps, estimator, context)
 
 
-def _asking(source: Any, steps: list[Any], last: Any, imported: Imported) -> Ask:
+def _is_fitted(estimator: Any) -> bool:
+    if is_a(estimator, "catboost", "CatBoost"):
+        return bool(estimator.is_fitted())
+    return hasattr(estimator, "n_features_in_")
+
+
+def _refuses_float_categories(estimator: Any) -> bool:
+    """Whether the estimator fails on categories that are written as floats, as test rows have them.
+    Its own reader respells those."""
+    has_categories = is_a(estimator, "catboost", "CatBoost") and estimator.get_cat_feature_indices()
+    return bool(has_categories) or has_object_encoder(estimator)
+
+
+def _asking(source: Any, parts: _Parts, imported: Imported) -> Ask:
     """Ask the user's own object, so that the check also covers how it was taken apart."""
-    has_categories = is_a(last, "catboost", "CatBoost") and last.get_cat_feature_indices()
-    if not has_categories and not has_object_encoder(last):
-        return asking(source, imported.model.classes is not None and hasattr(last, "predict_proba"))
+    if parts.wrappers or imported.rewrite or not _refuses_float_categories(parts.estimator):
+        has_classes = imported.model.classes is not None
+        return asking(source, has_classes and hasattr(parts.estimator, "predict_proba"))
 
     def in_parts(rows: Any) -> tuple[Any, Any]:
-        """These estimators refuse categories that are written as floats, as test rows have them.
-        Their own readers respell those."""
         assert imported.ask is not None
-        for step in steps:
-            rows = step.transform(rows)
+        for step in parts.steps:
+            rows = step.transformer.transform(rows)
         return imported.ask(rows)
 
     return in_parts

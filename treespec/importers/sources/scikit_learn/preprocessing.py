@@ -1,44 +1,93 @@
 """What scikit-learn's fitted transformers make of their columns."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Any
 
+import numpy as np
+
 from treespec.importers.columns import REFUSED, Column, Numbers, cell_of, common_dtype
 from treespec.importers.context import Inputs
-from treespec.importers.errors import check_fitted, unsupported
-from treespec.importers.overrides import refuse_overrides
+from treespec.importers.errors import PASS_DATA, SourceError, check_fitted
+from treespec.importers.overrides import overridden
 from treespec.importers.source import is_a
 from treespec.importers.sources.scikit_learn import encoders, scalers
+from treespec.importers.sources.scikit_learn.steps import Step, active_steps, nested_steps
+
+# These are monotone by design, so they can be probed without the user's rows.
+_MONOTONE_STEPS = ("PowerTransformer", "QuantileTransformer", "Binarizer", "KBinsDiscretizer")
+_MONOTONE_FUNCTIONS = (
+    *(np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.exp, np.expm1),
+    *(np.negative, np.tanh, np.arcsinh, np.floor, np.ceil),
+)
+_CONTAINERS = ("Pipeline", "FrozenEstimator", "ColumnTransformer", "FeatureUnion")
+
+
+def are_known(steps: Iterable[Step]) -> bool:
+    """Whether ``through`` is exact for these steps."""
+    return all(_is_known(step.transformer) for step, _ in nested_steps(steps))
+
+
+def check_needs_no_rows(steps: Iterable[Step]) -> None:
+    """Stop and ask for the user's rows, unless ``through`` can at least outline every step."""
+    for step, _ in nested_steps(steps):
+        transformer = step.transformer
+        is_outlined = _is_monotone(transformer) or is_a(transformer, "sklearn", *_CONTAINERS)
+        if (method := overridden(transformer)) or not (is_outlined or _is_known(transformer)):
+            which = f", which has its own {method} method," if method else ""
+            raise SourceError(
+                f"{step}{which} must be tried on rows, to see that it takes each column by "
+                f"itself, and keeps the order of numbers. {PASS_DATA}"
+            )
+
+
+def _is_known(transformer: Any) -> bool:
+    if overridden(transformer) or getattr(transformer, "transformer_weights", None):
+        return False
+    return _is_identity(transformer) or is_a(transformer, "sklearn", *_CONTAINERS, *_FOLDS)
+
+
+def _is_identity(transformer: Any) -> bool:
+    return is_a(transformer, "sklearn", "FunctionTransformer") and transformer.func is None
+
+
+def _is_monotone(transformer: Any) -> bool:
+    if is_a(transformer, "sklearn", "FunctionTransformer"):
+        return not transformer.kw_args and any(transformer.func is f for f in _MONOTONE_FUNCTIONS)
+    return is_a(transformer, "sklearn", *_MONOTONE_STEPS)
 
 
 def through(steps: Iterable[Any], inputs: Inputs) -> Inputs:
-    """The inputs after the steps of a pipeline."""
+    """The inputs after the steps of a pipeline. Unless they ``are_known``, this is an outline: it
+    shows each raw column's categories and float type, but not the numbers that it becomes."""
     for step in steps:
         inputs = _transformed(step, inputs)
     return inputs
 
 
 def _transformed(transformer: Any, inputs: Inputs) -> Inputs:
-    if transformer is None or transformer == "passthrough":
+    if transformer == "passthrough" or _is_identity(transformer):
         return inputs
-    refuse_overrides(transformer)
     if is_a(transformer, "sklearn", "Pipeline"):
-        return through((step for _, step in transformer.steps), inputs)
-    if is_a(transformer, "sklearn", "FunctionTransformer") and transformer.func is None:
-        return inputs
-    for class_name, fold in _FOLDS.items():
-        if is_a(transformer, "sklearn", class_name):
-            check_fitted(transformer, hasattr(transformer, "n_features_in_"))
-            output = fold(transformer, _noting_type(transformer, inputs))
-            return output.with_columns([c.stored(output.is_sparse) for c in output.columns])
-    raise unsupported(
-        f"the pipeline step {type(transformer).__name__}",
-        "It folds ColumnTransformer, SimpleImputer, feature selectors, one-hot, ordinal and target "
-        "encoders, and linear scalers. Import the final estimator by itself, and give it rows "
-        "that are already transformed.",
-    )
+        return through((step.transformer for step in active_steps(transformer.steps)), inputs)
+    if is_a(transformer, "sklearn", "FrozenEstimator"):
+        return _transformed(transformer.estimator, inputs)
+    if is_a(transformer, "sklearn", "FeatureUnion"):
+        return _united(transformer, inputs)
+    check_fitted(transformer, hasattr(transformer, "n_features_in_"))
+    fold = next((f for name, f in _FOLDS.items() if is_a(transformer, "sklearn", name)), _outlined)
+    output = fold(transformer, _noting_type(transformer, inputs))
+    return output.with_columns([c.stored(output.is_sparse) for c in output.columns])
+
+
+def _outlined(transformer: Any, inputs: Inputs) -> Inputs:
+    inputs = scalers.typed(transformer, inputs)
+    columns = [column.computed(("+", 0.0)) for column in inputs.columns]
+    if "onehot" in getattr(transformer, "encode", ""):
+        pairs = zip(columns, transformer.n_bins_, strict=True)
+        columns = [column for column, n_bins in pairs for _ in range(n_bins)]
+    return inputs.with_columns(columns)
 
 
 def _noting_type(transformer: Any, inputs: Inputs) -> Inputs:
@@ -60,18 +109,32 @@ def _in_one_array(transformer: Any, inputs: Inputs) -> Inputs:
     return inputs.with_dtype(common_dtype(inputs.columns))
 
 
-def _side_by_side(transformer: Any, inputs: Inputs) -> Inputs:
-    if transformer.transformer_weights:
-        raise unsupported("a ColumnTransformer's transformer_weights")
+def _by_columns(transformer: Any, inputs: Inputs) -> Inputs:
+    parts = [
+        (step, [inputs.columns[i] for i in transformer._transformer_to_input_indices[name]])
+        for name, step, _ in transformer.transformers_
+    ]
+    joined = replace(_side_by_side(parts, inputs), is_sparse=transformer.sparse_output_)
+    return _in_one_array(transformer, joined)
+
+
+def _united(union: Any, inputs: Inputs) -> Inputs:
+    joined = _side_by_side([(step, inputs.columns) for _, step in union.transformer_list], inputs)
+    stored = [column.stored(joined.is_sparse) for column in joined.columns]
+    return _in_one_array(union, joined.with_columns(stored))
+
+
+def _side_by_side(parts: Iterable[tuple[Any, Sequence[Column]]], inputs: Inputs) -> Inputs:
+    """What each step makes of its own columns, in one matrix that is sparse if any part is."""
     columns: list[Column] = []
-    for name, step, _ in transformer.transformers_:
-        chosen = [inputs.columns[i] for i in transformer._transformer_to_input_indices[name]]
+    is_sparse = False
+    for step, chosen in parts:
         if chosen and step != "drop":
             part = _transformed(step, inputs.with_columns(chosen))
             columns += part.columns
+            is_sparse |= part.is_sparse
             inputs = replace(inputs, idle=part.idle, untyped_scalers=part.untyped_scalers)
-    joined = replace(inputs, columns=columns, is_sparse=transformer.sparse_output_)
-    return _in_one_array(transformer, joined)
+    return replace(inputs, columns=columns, is_sparse=is_sparse)
 
 
 def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
@@ -133,10 +196,8 @@ def _selected(selector: Any, inputs: Inputs) -> Inputs:
 
 
 _FOLDS: dict[str, Callable[[Any, Inputs], Inputs]] = {
-    "ColumnTransformer": _side_by_side,
-    "OneHotEncoder": encoders.one_hot,
-    "OrdinalEncoder": encoders.ordinal,
-    "TargetEncoder": encoders.by_target,
+    "ColumnTransformer": _by_columns,
+    **dict.fromkeys(["OneHotEncoder", "OrdinalEncoder", "TargetEncoder"], encoders.encoded),
     "SimpleImputer": _imputed,
     "StandardScaler": scalers.standard,
     "MinMaxScaler": scalers.min_max,

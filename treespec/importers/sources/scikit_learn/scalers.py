@@ -7,9 +7,10 @@ from treespec.importers.arithmetic import ROUND, Operation, Step
 from treespec.importers.columns import common_dtype
 from treespec.importers.context import Inputs
 from treespec.importers.errors import unsupported
+from treespec.importers.sources.scikit_learn.estimators import scikit_learn_release
 
 # The attributes that scalers keep in the type of their training rows.
-_TYPED_STATISTICS = ("data_min_", "max_abs_", "center_")
+_TYPED_STATISTICS = ("data_min_", "max_abs_", "center_", "lambdas_")
 
 
 def fitted_dtype(step: Any) -> str | None:
@@ -25,31 +26,28 @@ def fitted_dtype(step: Any) -> str | None:
 
 
 def standard(scaler: Any, inputs: Inputs) -> Inputs:
-    from sklearn import __version__
-
-    inputs = _typed(scaler, inputs)
+    inputs = typed(scaler, inputs)
     centre, scale = scaler.mean_ if scaler.with_mean else None, scaler.scale_
-    release = tuple(map(int, __version__.split(".")[:2]))
-    if _is_float32(inputs) and not inputs.is_sparse and release >= (1, 8):
+    if _is_float32(inputs) and not inputs.is_sparse and scikit_learn_release() >= (1, 8):
         # This scaler keeps float64 statistics, and casts them to the type of its input.
         centre, scale = (None if by is None else by.astype("float32") for by in (centre, scale))
     return _centred(inputs, centre, scale)
 
 
 def robust(scaler: Any, inputs: Inputs) -> Inputs:
-    return _centred(_typed(scaler, inputs), scaler.center_, scaler.scale_)
+    return _centred(typed(scaler, inputs), scaler.center_, scaler.scale_)
 
 
 def max_abs(scaler: Any, inputs: Inputs) -> Inputs:
-    return _clipped(scaler, _centred(_typed(scaler, inputs), None, scaler.scale_), -1, 1)
+    return _clipped(scaler, _centred(typed(scaler, inputs), None, scaler.scale_), -1, 1)
 
 
 def min_max(scaler: Any, inputs: Inputs) -> Inputs:
-    scaled = _scaled(_typed(scaler, inputs), ("*", scaler.scale_), ("+", scaler.min_))
+    scaled = _scaled(typed(scaler, inputs), ("*", scaler.scale_), ("+", scaler.min_))
     return _clipped(scaler, scaled, *scaler.feature_range)
 
 
-def _typed(scaler: Any, inputs: Inputs) -> Inputs:
+def typed(scaler: Any, inputs: Inputs) -> Inputs:
     """The inputs in the type that the scaler works in. Where that is unknown, they are scaled as
     float64, and the scaler is listed in ``untyped_scalers``."""
     dtypes = (fitted_dtype(scaler), common_dtype(inputs.columns))

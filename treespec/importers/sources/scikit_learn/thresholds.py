@@ -1,13 +1,13 @@
 """The thresholds of a pipeline's last estimator, and how its library places them."""
 
-import json
-import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from treespec.importers.source import is_a
+from treespec.importers.sources import lightgbm, xgboost
+from treespec.importers.sources.scikit_learn.members import TREE_MODELS, members_of
 
 
 class Thresholds(NamedTuple):
@@ -29,27 +29,31 @@ def thresholds_of(estimator: Any) -> Thresholds:
     if not hasattr(estimator, "n_features_in_"):
         return Thresholds({}, "midpoint")
     if is_a(estimator, "xgboost", "XGBModel"):
-        found = _by_column(_xgboost(estimator))
+        found = _by_column(
+            (t, np.array(cuts, np.float32)) for t, cuts in xgboost.split_arrays(estimator)
+        )
         if estimator.tree_method != "exact":
             return Thresholds(found, "value")
         return Thresholds(found, "rounded midpoint", (estimator.subsample or 1) < 1)
     if is_a(estimator, "lightgbm", "LGBMModel"):
-        return Thresholds(_by_column(_lightgbm(estimator)), "float64 midpoint")
+        # LightGBM cuts one float64 above the midpoint.
+        trees = ((t, np.nextafter(cuts, -np.inf)) for t, cuts in lightgbm.split_arrays(estimator))
+        return Thresholds(_by_column(trees), "float64 midpoint")
     if is_a(estimator, "sklearn", "BaseHistGradientBoosting"):
         return Thresholds(_by_column(_histograms(estimator)), "float64 midpoint")
     if is_a(estimator, "catboost", "CatBoost"):
         borders = estimator.get_borders().items() if estimator.is_fitted() else ()
         pairs = (([column] * len(cuts), np.float32(cuts)) for column, cuts in borders)
         return Thresholds(_by_column(pairs), "rounded midpoint")
-    members = getattr(estimator, "estimators_", [estimator])
-    members = members.ravel() if isinstance(members, np.ndarray) else members
-    trees = [member.tree_ for member in members if hasattr(member, "tree_")]
+    members = members_of(estimator) if is_a(estimator, "sklearn", *TREE_MODELS) else []
     skips_rows = (
         getattr(estimator, "bootstrap", False)
         or getattr(estimator, "subsample", 1) < 1
+        or is_a(estimator, "sklearn", "BaseBagging")
         or getattr(estimator, "n_iter_no_change", None) is not None
     )
-    return Thresholds(_by_column((t.feature, t.threshold) for t in trees), "midpoint", skips_rows)
+    found = _by_column((member.columns, member.tree.threshold) for member in members)
+    return Thresholds(found, "midpoint", skips_rows)
 
 
 def _by_column(trees: Iterator[tuple[Any, Any]]) -> dict[int, Any]:
@@ -61,23 +65,6 @@ def _by_column(trees: Iterator[tuple[Any, Any]]) -> dict[int, Any]:
     tested, starts = np.unique(columns[kept], return_index=True)
     groups = np.split(cuts[kept], starts)[1:]
     return {int(column): np.unique(group) for column, group in zip(tested, groups, strict=True)}
-
-
-def _xgboost(estimator: Any) -> Iterator[tuple[Any, Any]]:
-    booster = json.loads(estimator.get_booster().save_raw("json"))["learner"]["gradient_booster"]
-    for tree in booster.get("gbtree", booster)["model"].get("trees", ()):
-        is_split = np.array(tree["left_children"]) >= 0
-        cuts = np.array(tree["split_conditions"], np.float32)
-        yield np.where(is_split, tree["split_indices"], -1), cuts
-
-
-def _lightgbm(estimator: Any) -> Iterator[tuple[Any, Any]]:
-    text = estimator.booster_.model_to_string()
-    tested = re.findall(r"^split_feature=(.*)", text, re.MULTILINE)
-    thresholds = re.findall(r"^threshold=(.*)", text, re.MULTILINE)
-    for columns, cuts in zip(tested, thresholds, strict=True):
-        # LightGBM cuts one float64 above the midpoint.
-        yield np.array(columns.split(), int), np.nextafter(np.array(cuts.split(), float), -np.inf)
 
 
 def _histograms(estimator: Any) -> Iterator[tuple[Any, Any]]:

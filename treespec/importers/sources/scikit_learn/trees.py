@@ -1,4 +1,4 @@
-"""scikit-learn's trees, forests and GradientBoosting, which share one kind of tree."""
+"""scikit-learn's trees, forests, bagging, AdaBoost and GradientBoosting: one kind of tree."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from treespec.importers.binary_trees import BinaryTree, BinaryTreeReader
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import REFUSED, with_seen_missing
 from treespec.importers.context import Context, Inputs
-from treespec.importers.errors import check_fitted, unsupported
+from treespec.importers.errors import unsupported
 from treespec.importers.source import Imported, is_a
 from treespec.importers.sources.scikit_learn.estimators import (
     asking_scikit,
@@ -18,6 +18,7 @@ from treespec.importers.sources.scikit_learn.estimators import (
     inputs_of,
     natively_encoded,
 )
+from treespec.importers.sources.scikit_learn.members import TREE_MODELS, Member, members_of
 from treespec.model import (
     Combine,
     Condition,
@@ -35,35 +36,57 @@ _WORD = 0xFFFFFFFF
 
 
 def recognises(source: object) -> bool:
-    forests = ("ForestClassifier", "ForestRegressor")
-    return is_a(source, "sklearn", "BaseDecisionTree", "BaseGradientBoosting", *forests)
+    return is_a(source, "sklearn", *TREE_MODELS)
 
 
 def read(source: Any, context: Context) -> Imported:
-    is_single = is_a(source, "sklearn", "BaseDecisionTree")
-    check_fitted(source, hasattr(source, "tree_" if is_single else "estimators_"))
+    members = members_of(source)
     if getattr(source, "n_outputs_", 1) > 1:
         raise unsupported("a model with several targets", "Fit one model for each target.")
-    is_boosted = is_a(source, "sklearn", "BaseGradientBoosting")
-    members: Any = [source] if is_single else source.estimators_
-    raw_trees = [member.tree_ for member in (members.ravel() if is_boosted else members)]
-    inputs = _inputs(source, raw_trees, context)
+    inputs = _inputs(source, members, context)
     builder, classes = Builder(inputs), classes_of(source)
-    combine = None if is_single else _boosting(source) if is_boosted else Combine("mean")
-    reader = BinaryTreeReader(builder, sum(raw.node_count for raw in raw_trees))
+    is_boosted = is_a(source, "sklearn", "BaseGradientBoosting")
+    combine: Combine | None = Combine("mean")
+    if is_a(source, "sklearn", "BaseDecisionTree"):
+        combine = None
+    elif is_boosted:
+        combine = _boosting(source)
+        members = [m._replace(values=source.learning_rate * m.values) for m in members]
+    elif is_a(source, "sklearn", "AdaBoostClassifier"):
+        members, combine = _weighted_votes(source, members)
+    reader = BinaryTreeReader(builder, sum(member.tree.node_count for member in members))
     trees = []
-    for position, raw in enumerate(raw_trees):
-        leaves = _leaves(raw, classes, combine, getattr(source, "learning_rate", 1))
+    for position, member in enumerate(members):
+        raw, leaves = member.tree, _leaves(member, classes, combine)
         by_class = classes is not None and is_boosted and len(classes) > 2
         output = classes[position % len(classes)] if classes and by_class else None
         links = raw.children_left, raw.children_right
         binary = BinaryTree(
-            *links, raw.feature, raw.threshold, raw.missing_go_to_left, True, leaves
+            *links, member.columns, raw.threshold, raw.missing_go_to_left, True, leaves
         )
-        trees.append(reader.tree(binary, output) or _tree(raw, leaves, builder, output))
-    training = _training(source, classes) if is_single else None
+        trees.append(reader.tree(binary, output) or _tree(member, leaves, builder, output))
+    training = _training(source, classes) if combine is None else None
     model = Model(trees, builder.features, classes, None, combine, training, check=False)
     return Imported(model, inputs, asking_scikit(source))
+
+
+def _weighted_votes(source: Any, members: Sequence[Member]) -> tuple[list[Member], Combine]:
+    """AdaBoost's trees, with scores that add up to its ``decision_function``.
+
+    A tree gives its share of all the weight to the class that it predicts, and takes as much from
+    the others together. Two classes have one score, the difference of theirs.
+    """
+    n_classes, scored = len(source.classes_), []
+    if n_classes < 2:
+        raise unsupported("an AdaBoostClassifier with one class", "Train it on two or more.")
+    shares = source.estimator_weights_ / source.estimator_weights_.sum()
+    for member, share in zip(members, shares, strict=False):
+        is_predicted = member.values.argmax(axis=1)[:, None] == np.arange(n_classes)
+        scores = np.where(is_predicted, share, -share / (n_classes - 1))
+        scored.append(member._replace(values=2 * scores[:, 1:] if n_classes == 2 else scores))
+    if n_classes == 2:
+        return scored, Combine("sum", link="sigmoid")
+    return scored, Combine("sum", link="softmax", scale=1 / (n_classes - 1))
 
 
 def _training(source: Any, classes: Sequence[Value] | None) -> dict[str, Any]:
@@ -76,21 +99,20 @@ def _training(source: Any, classes: Sequence[Value] | None) -> dict[str, Any]:
     return {"class_weight": {plain_value(label): float(given.get(label, 1)) for label in classes}}
 
 
-def _inputs(source: Any, raw_trees: Sequence[Any], context: Context) -> Inputs:
+def _inputs(source: Any, members: Sequence[Member], context: Context) -> Inputs:
     inputs = inputs_of(source, context)
     columns = [column.rounded() for column in natively_encoded(source, inputs)]
     takes_missing = source.__sklearn_tags__().input_tags.allow_nan and not inputs.is_sparse
     # In older releases, monotonic constraints rule out missing values, whatever the tags say.
-    if not takes_missing or not getattr(source, "estimators_", [source])[0]._support_missing_values(
-        None
-    ):
+    if not takes_missing or not members[0].estimator._support_missing_values(None):
         return inputs.with_columns([column.with_missing_as(REFUSED) for column in columns])
     seen: set[int] = set()
-    for raw in raw_trees:
+    for member in members:
+        raw = member.tree
         # Where training had no missing values, they go to the child with more rows.
         is_larger = raw.n_node_samples[raw.children_left] > raw.n_node_samples[raw.children_right]
         is_chosen = (raw.missing_go_to_left != is_larger) | (raw.threshold == float("inf"))
-        seen.update(raw.feature[is_chosen & (raw.children_left >= 0)].tolist())
+        seen.update(member.columns[is_chosen & (raw.children_left >= 0)].tolist())
     return inputs.with_columns(with_seen_missing(columns, seen))
 
 
@@ -107,11 +129,14 @@ def _boosting(source: Any) -> Combine:
     return Combine("sum", base, "sigmoid", 2 if source.loss == "exponential" else 1, ties="last")
 
 
-def _leaves(
-    raw: Any, classes: Sequence[Value] | None, combine: Combine | None, rate: float
-) -> Leaves:
+def _leaves(member: Member, classes: Sequence[Value] | None, combine: Combine | None) -> Leaves:
+    raw = member.tree
     at = np.flatnonzero(raw.children_left < 0)
-    values, rows, totals = raw.value[at, 0], raw.n_node_samples[at], raw.weighted_n_node_samples[at]
+    values, rows, totals = (
+        member.values[at],
+        raw.n_node_samples[at],
+        raw.weighted_n_node_samples[at],
+    )
     holds_probabilities = classes is not None and not (combine and combine.method == "sum")
     if (
         not np.isfinite(values).all()
@@ -121,7 +146,7 @@ def _leaves(
         raise unsupported("a leaf with an infinite value, or a negative weight")
     weights = np.where(totals == rows, np.nan, totals)
     if combine is not None and combine.method == "sum":
-        return Leaves.of_kind(SCORES, rate * values, rows=rows, weight=weights)
+        return Leaves.of_kind(SCORES, values, rows=rows, weight=weights)
     if classes is None:
         return Leaves.of_kind(NUMBER, values, rows=rows, weight=weights)
     weighted = values * totals[:, None]
@@ -141,12 +166,13 @@ def _leaves(
     )
 
 
-def _tree(raw: Any, in_order: Leaves, builder: Builder, output: Value | None) -> Tree:
+def _tree(member: Member, in_order: Leaves, builder: Builder, output: Value | None) -> Tree:
+    raw = member.tree
     leaves = dict(
         zip(np.flatnonzero(raw.children_left < 0).tolist(), in_order.views(), strict=True)
     )
     children = list(zip(raw.children_left.tolist(), raw.children_right.tolist(), strict=True))
-    columns, thresholds = raw.feature.tolist(), raw.threshold.tolist()
+    columns, thresholds = member.columns.tolist(), raw.threshold.tolist()
     missing_go_left = raw.missing_go_to_left.tolist()
     kinds = raw.split_kind.tolist() if hasattr(raw, "split_kind") else [_NUMERIC] * len(children)
     bitsets = getattr(raw, "_left_cat_bitset", None)

@@ -3,7 +3,7 @@
 import copy
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -31,7 +31,8 @@ OPTIONS = ("missing", "rounds", "category_codes")
 
 _OBJECTIVES: dict[Link, str] = {
     "identity": "reg:squarederror reg:linear reg:squaredlogerror reg:pseudohubererror "
-    "reg:absoluteerror reg:quantileerror binary:logitraw rank:pairwise rank:ndcg rank:map",
+    "reg:absoluteerror reg:quantileerror reg:expectileerror binary:logitraw "
+    "rank:pairwise rank:ndcg rank:map",
     "sigmoid": "binary:logistic reg:logistic",
     "softmax": "multi:softprob multi:softmax",
     "exp": "count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
@@ -79,8 +80,6 @@ def read(source: Any, context: Context) -> Imported:
         rounds, asking = context.rounds or "all", _asking_booster
     else:
         check_fitted(source, source.__sklearn_is_fitted__())
-        if callable(source.objective):
-            raise unsupported("a custom objective", "Train with one of XGBoost's own.")
         document = _document(source.get_booster())
         role = "classifier" if is_a(source, "xgboost", "XGBClassifier") else "regressor"
         wrapper = _Wrapper(role, math.nan if source.missing is None else source.missing)
@@ -104,6 +103,18 @@ def _document(booster: Any) -> Any:
         raise SourceError("this Booster is not trained. Train it, or load a model.") from None
 
 
+def split_arrays(estimator: Any) -> Iterator[tuple[list[int], list[float]]]:
+    """For each tree of a live wrapper, its nodes' columns and thresholds. A leaf's column is -1."""
+    forest = _forest(_document(estimator.get_booster())["learner"]["gradient_booster"])
+    for raw in forest.get("trees", ()):
+        pairs = zip(raw["split_indices"], raw["left_children"], strict=True)
+        yield [column if left >= 0 else -1 for column, left in pairs], raw["split_conditions"]
+
+
+def _forest(booster: Any) -> Any:
+    return booster.get("gbtree", booster)["model"]
+
+
 def _saved_wrapper(document: Any) -> _Wrapper:
     """A wrapper's file names its role. Before 2.0, it also holds the wrapper's attributes."""
     saved = json.loads(document["learner"].get("attributes", {}).get("scikit_learn", "{}"))
@@ -119,7 +130,7 @@ def _read(document: Any, wrapper: _Wrapper, rounds: str | None, context: Context
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
         raise unsupported("the booster gblinear, which has no trees", "Use gbtree or dart.")
-    forest = booster.get("gbtree", booster)["model"]
+    forest = _forest(booster)
     classes, combine = _outputs(learner, wrapper)
     factors = _tree_factors(booster, forest)
     _check_forest(learner, forest, factors)

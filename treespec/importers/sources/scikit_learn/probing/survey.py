@@ -1,0 +1,287 @@
+"""Learning, by asking the steps, how each tested column follows from one raw column."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from treespec.errors import brief
+from treespec.importers.errors import SourceError, unsupported
+from treespec.importers.sources.scikit_learn.probing import probes, refusals
+from treespec.importers.sources.scikit_learn.probing.domains import (
+    Domain,
+    add_numbers,
+    find_domains,
+    general_forms,
+)
+from treespec.importers.sources.scikit_learn.probing.pieces import EdgeSearch, Pieces
+from treespec.importers.sources.scikit_learn.probing.prober import REFUSED, Prober, is_same
+from treespec.importers.sources.scikit_learn.probing.rows import RowWriter
+from treespec.importers.sources.scikit_learn.steps import StepFailure
+
+_SAMPLE_ROWS, _N_PAIRS = 1000, 4
+_MISSING_SHARE = 0.1
+_FEW_VALUES = 20
+# A monotone step crosses each cut once, and a few times more where it wobbles or has a marker.
+_CROSSINGS_PER_CUT, _OTHER_CROSSINGS = 16, 1000
+
+
+class Lookup(NamedTuple):
+    """A function of a raw category: ``buckets`` for its ``values``, then for an unlisted value, and
+    last for a missing one."""
+
+    values: Sequence[Any]
+    buckets: Sequence[int]
+
+    def at(self, values: Any) -> Any:
+        found = pd.Index(self.values).get_indexer(values)
+        return np.array(self.buckets)[np.where(found < 0, len(self.values), found)]
+
+
+class Folded(NamedTuple):
+    """A tested column, as a function of the raw column ``name``."""
+
+    name: str
+    function: Pieces | Lookup
+
+
+class Survey:
+    """``folded`` has an entry for each of the prober's tested columns. Raises SourceError if one
+    mixes raw columns, depends on other rows, or is not monotone.
+
+    Args:
+        given: The tested columns' cells for the user's own rows, shape (tested, rows).
+    """
+
+    def __init__(self, prober: Prober, given: Any) -> None:
+        self._prober, self._given = prober, given
+        self._rng = np.random.default_rng(0)
+        listed = [list(tested.feature.values) for tested in prober.tested]
+        self._constants = probes.Constants([*listed, *(s.transformer for s in prober.steps)])
+        # The sample shows two values of each tested column, however rare the second is.
+        telling_rows = np.append((~is_same(given, given[:, :1])).argmax(axis=1), 0)
+        some = self._rng.permutation(given.shape[1])[:_SAMPLE_ROWS]
+        self._sample = self._rng.permutation(np.union1d(some, telling_rows))
+
+        sample = prober.rows.frame.iloc[self._sample]
+        pairs = self._rng.integers(len(sample), size=(_N_PAIRS, 2))
+        batches = [np.arange(len(sample)), *pairs]
+        refusals.check_batches(prober, sample, given[:, self._sample], batches)
+        forms = general_forms(prober, self._sample, given[:, self._sample])
+        prober.writer = RowWriter(prober.rows, forms)
+        self._domains = find_domains(prober, self._constants, telling_rows)
+        try:
+            self.folded = self._fold(self._find_sources())
+            self._check_fresh_numbers()
+        except StepFailure as failure:
+            raise unsupported(
+                f"the pipeline's steps, which accept some values in one row and not in another "
+                f"({failure})",
+                "Check the rows before the pipeline, and not within it.",
+            ) from failure
+
+    def is_category(self, name: str) -> bool:
+        return self._domains[name].is_category
+
+    def _find_sources(self) -> list[str]:
+        """The raw column of each tested column.
+
+        Two tables hold every probe, in different orders. Each run takes half of the raw columns
+        from the one and half from the other. A tested column that follows one raw column then has
+        the cells that it has for one of the tables, which tells one bit of that column's position.
+        """
+        prober, rng, names = self._prober, self._rng, self._prober.rows.names
+        n_probes = max(len(domain.cells) for domain in self._domains.values())
+        first, second = {}, {}
+        for name, domain in self._domains.items():
+            column = domain.column
+            filling = rng.choice(column.cells, n_probes + _SAMPLE_ROWS - len(domain.cells))
+            last = column.as_cells([None]) if domain.takes_missing else filling[:1]
+            filling[rng.random(len(filling)) < _MISSING_SHARE] = last[0]
+            mixed = rng.permutation(np.concatenate([domain.cells, filling]))
+            first[name] = np.concatenate([column.cells[self._sample], mixed, last])
+            second[name] = np.roll(first[name], rng.integers(1, len(first[name])))
+        frame = prober.writer.frame_of(first)
+        cells, others = prober.cells_for(frame), prober.ask(second)
+        # The last row lacks every value, which a step may fill from the rest of its batch.
+        pairs = [np.array([-1, row]) for row in rng.integers(len(frame), size=_N_PAIRS)]
+        refusals.check_batches(prober, frame, cells, [np.arange(len(frame))[::-2], *pairs])
+
+        positions = np.zeros(len(cells), int)
+        for bit in range((len(names) - 1).bit_length()):
+            halves = {n: (second if at >> bit & 1 else first)[n] for at, n in enumerate(names)}
+            found = prober.ask(halves)
+            follows_first, follows_second = (is_same(found, c).all(axis=1) for c in (cells, others))
+            if not (follows_first | follows_second).all():
+                index = int(np.argmin(follows_first | follows_second))
+                raise refusals.mixing_refusal(prober, frame, index)
+            positions |= ~follows_first << bit
+        for index in np.flatnonzero(is_same(cells, cells[:, :1]).all(axis=1)).tolist():
+            raise SourceError(
+                f"the model tests {brief(prober.tested[index].feature.name)}, but the pipeline's "
+                "steps give that column one value for every row tried. Pass all the training rows "
+                "with --data (in Python, data=)."
+            )
+        for index in np.flatnonzero(positions >= len(names)).tolist():
+            raise refusals.mixing_refusal(prober, frame, index)
+        return [names[position] for position in positions]
+
+    def _fold(self, sources: Sequence[str]) -> list[Folded]:
+        prober = self._prober
+        fed: dict[str, list[int]] = defaultdict(list)
+        for index, name in enumerate(sources):
+            fed[name].append(index)
+            if not self._domains[name].column.is_listable:
+                raise refusals.date_refusal(prober, name)
+        self._add_further_numbers(fed)
+        answers = prober.ask({name: self._domains[name].cells for name in fed})
+        functions: dict[int, Pieces | Lookup] = {}
+        searches: dict[int, EdgeSearch] = {}
+        missing: dict[int, int] = {}
+        for name, indexes in fed.items():
+            domain = self._domains[name]
+            cells, n_known = answers[indexes, : len(domain.cells)], len(domain.known)
+            self._check_given_rows(name, indexes, cells)
+            tested = [prober.tested[index] for index in indexes]
+            buckets = np.array([t.buckets(own) for t, own in zip(tested, cells, strict=True)])
+            merged = np.array([t.merged(own) for t, own in zip(tested, buckets, strict=True)])
+            unseen = n_known + np.arange(len(domain.unseen))
+            if not domain.is_category:
+                unseen = _unseen_among_numbers(domain, cells[:, :n_known])
+            if domain.is_category or len(unseen):
+                functions.update(zip(indexes, self._lookups(name, merged, unseen), strict=True))
+                continue
+            if any(refusals.turns(own[:n_known]) for own in cells):
+                raise refusals.turning_refusal(prober, name, domain.known)
+            tried = np.append(domain.known, domain.refused)
+            refused = np.full(len(domain.refused), REFUSED)
+            for index, own, own_merged in zip(indexes, buckets, merged, strict=True):
+                searches[index] = EdgeSearch(is_float32=domain.column.dtype == "float32")
+                searches[index].learn(tried, np.append(own[:n_known], refused))
+                missing[index] = int(own_merged[-1]) if domain.takes_missing else REFUSED
+        self._bisect(searches, sources)
+        for index, search in searches.items():
+            pieces = search.pieces(missing[index])
+            merged = prober.tested[index].merged(pieces.buckets)
+            functions[index] = pieces._replace(buckets=merged).joined()
+        return [Folded(name, functions[index]) for index, name in enumerate(sources)]
+
+    def _add_further_numbers(self, fed: Mapping[str, Sequence[int]]) -> None:
+        """Add every number of the user's, and infinity where no step raises on it. A column that
+        passes through unchanged has its edges at the cuts themselves, so those are tried too."""
+        prober, infinite = self._prober, np.array([-np.inf, np.inf])
+        names = [name for name in fed if not self._domains[name].is_category]
+        finite_only = prober.refusing(dict.fromkeys(names, infinite))
+        further = {}
+        for name in names:
+            domain = self._domains[name]
+            parts = [domain.column.distinct, infinite[: 0 if name in finite_only else None]]
+            if not len(domain.refused) and domain.column.dtype != "float32":
+                cuts = np.concatenate([prober.tested[index].cuts for index in fed[name]])
+                parts += [cuts, np.nextafter(cuts, np.inf)]
+            further[name] = np.unique(np.concatenate(parts))
+        add_numbers(prober, self._domains, further)
+
+    def _check_given_rows(self, name: str, indexes: Sequence[int], cells: Any) -> None:
+        """Each of the user's values must get, among the probes, what it got in its own row."""
+        domain = self._domains[name]
+        known = pd.Index(domain.known, dtype=domain.known.dtype)
+        # A missing value is not found, and so picks the last answer, which is its own.
+        found = known.get_indexer(pd.Index(domain.column.cells, dtype=domain.known.dtype))
+        agrees = np.isclose(
+            cells[:, found], self._given[indexes], refusals.ROUNDING, 0, equal_nan=True
+        )
+        if not agrees.all():
+            output, row = np.argwhere(~agrees)[0]
+            rows = self._prober.rows.frame.iloc[[row, self._prober.writer.ordinary_row]]
+            frame = pd.concat([rows, self._prober.rows.frame.iloc[self._sample]])
+            raise refusals.mixing_refusal(self._prober, frame, indexes[output])
+
+    def _lookups(self, name: str, buckets: Any, unseen: Any) -> list[Lookup]:
+        """A lookup for each tested column that a raw category feeds.
+
+        Args:
+            buckets: Shape (those columns, the domain's cells).
+            unseen: The positions among those cells of values that no step knows.
+        """
+        domain = self._domains[name]
+        column, refused = domain.column, np.full((len(buckets), 1), REFUSED)
+        differs = (buckets[:, unseen] != buckets[:, unseen[:1]]).any(axis=0)
+        if differs.any() and not column.has_levels:
+            pair = domain.cells[unseen[[0, differs.argmax()]]]
+            raise refusals.unseen_refusal(self._prober, name, pair)
+        unlisted = refused if differs.any() or not len(unseen) else buckets[:, unseen[:1]]
+        is_listed = pd.Index(domain.known, dtype=object).isin(column.distinct)
+        if not differs.any():
+            is_listed |= (buckets[:, : len(domain.known)] != unlisted).any(axis=0)
+        listed = np.flatnonzero(is_listed)
+        if not column.has_levels:
+            listed = listed[np.argsort(domain.known[listed], kind="stable")]
+        missing = buckets[:, -1:] if domain.takes_missing else refused
+        table = np.concatenate([buckets[:, listed], unlisted, missing], axis=1)
+        values = domain.known[listed].tolist()
+        return [Lookup(values, own) for own in table.tolist()]
+
+    def _bisect(self, searches: Mapping[int, EdgeSearch], sources: Sequence[str]) -> None:
+        """Run the searches side by side, so that each run of the steps serves them all."""
+        prober, pending = self._prober, dict(searches)
+        while wanted := {i: asked for i, s in pending.items() if len(asked := s.questions())}:
+            pending = {index: pending[index] for index in wanted}
+            parts = defaultdict(list)
+            for index, asked in wanted.items():
+                parts[sources[index]].append(asked)
+            questions = {name: np.unique(np.concatenate(own)) for name, own in parts.items()}
+            try:
+                answers = prober.ask(questions)
+            except StepFailure:
+                for name in prober.refusing(questions):
+                    questions[name] = questions[name][
+                        prober.accepted_numbers(name, questions[name])
+                    ]
+                answers = prober.ask(questions)
+            for index, asked in wanted.items():
+                name, tested = sources[index], prober.tested[index]
+                found = pd.Index(questions[name]).get_indexer(asked)
+                buckets = np.where(found < 0, REFUSED, tested.buckets(answers[index, found]))
+                pending[index].learn(asked, buckets)
+                most = _CROSSINGS_PER_CUT * len(tested.cuts) + _OTHER_CROSSINGS
+                if pending[index].n_changes > most:
+                    raise refusals.turning_refusal(prober, name, self._domains[name].known)
+
+    def _check_fresh_numbers(self) -> None:
+        """Try numbers that took no part in the search, which exposes a step that repeats itself, as
+        one that singles out even numbers does."""
+        prober, questions = self._prober, {}
+        for name, function in dict(self.folded).items():
+            if prober.columns[name].is_number:
+                numbers = probes.fresh_numbers(prober.columns[name], self._rng)
+                questions[name] = numbers[function.at(numbers) != REFUSED]
+        answers = prober.ask(questions)
+        for (name, function), tested, cells in zip(
+            self.folded, prober.tested, answers, strict=True
+        ):
+            if name in questions:
+                buckets = tested.merged(tested.buckets(cells[: len(questions[name])]))
+                if (buckets != function.at(questions[name])).any():
+                    raise refusals.turning_refusal(prober, name, questions[name])
+
+
+def _unseen_among_numbers(domain: Domain, cells: Any) -> Any:
+    """If a number column is encoded, so that all but a list of its numbers get one answer: the
+    position of a number with that answer, in an array. Otherwise an empty array.
+
+    Args:
+        cells: Shape (the tested columns that it feeds, the domain's known numbers).
+    """
+    known, own = domain.known, domain.column.distinct
+    is_own = np.isin(known, own)
+    others = np.flatnonzero(~is_own & ((known != np.round(known)) | (np.abs(known) > 1e30)))
+    if len(domain.refused) or not len(others):
+        return others[:0]
+    is_usual = is_same(cells, cells[:, others[:1]]).all(axis=0)
+    # One number that is singled out among many, as by x == 0, does not make a category.
+    fewest = 1 if len(own) <= _FEW_VALUES else 2
+    is_encoded = is_usual[others].all() and np.count_nonzero(~is_usual & is_own) >= fewest
+    return others[: int(is_encoded)]
