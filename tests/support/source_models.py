@@ -10,10 +10,14 @@ from tests.support.paths import library
 
 NUMBERS = ["age", "income", "debts"]
 CATEGORIES = ["housing", "job"]
+WRAPPED = [
+    *("probed steps", "one-hot bins", "forest threshold", "isotonic", "sigmoid"),
+    *("logged target", "adaboost", "bagging"),
+]
 IMPORTED = [
     *("sklearn tree", "sklearn pipeline", "sklearn forest", "sklearn boosting"),
     *("xgboost", "xgboost regression", "lightgbm", "lightgbm zero as missing"),
-    *("catboost", "sklearn histograms"),
+    *("catboost", "sklearn histograms", *WRAPPED),
 ]
 
 
@@ -58,6 +62,9 @@ def as_categories(rows):
 @cache
 def imported(name):
     """One of ``IMPORTED``, as a treespec model."""
+    if name in WRAPPED:
+        source, rows = wrapped(name)
+        return treespec.import_model(source, data=rows)
     rows, targets = applicants()
     codes = {task: np.unique(target, return_inverse=True)[1] for task, target in targets.items()}
     if name.startswith("sklearn"):
@@ -84,6 +91,39 @@ def imported(name):
     return treespec.import_model(
         source.fit(rows, targets["binary" if "zero" in name else "multiclass"])
     )
+
+
+@cache
+def wrapped(name):
+    """One of ``WRAPPED``, fitted, and its rows."""
+    from sklearn import calibration, compose, ensemble, model_selection, pipeline, preprocessing
+
+    rows, targets = applicants(gaps=False)
+    rows, small = rows[NUMBERS], {"n_estimators": 3, "random_state": 0}
+    forest = ensemble.RandomForestClassifier(max_depth=3, **small)
+    boosting = ensemble.GradientBoostingClassifier(max_depth=2, **small)
+    steps = compose.make_column_transformer(
+        (preprocessing.PowerTransformer("box-cox"), ["age"]),
+        (preprocessing.FunctionTransformer(lambda x: -np.sqrt(x)), ["income", "debts"]),
+    )
+    bins = preprocessing.KBinsDiscretizer(4, encode="onehot-dense", strategy="uniform")
+    alone = {"cv": 2, "ensemble": False}
+    source = {
+        "probed steps": pipeline.make_pipeline(steps, forest),
+        "one-hot bins": pipeline.make_pipeline(bins, boosting),
+        "forest threshold": model_selection.FixedThresholdClassifier(forest, threshold=0.3),
+        "isotonic": calibration.CalibratedClassifierCV(forest, method="isotonic", **alone),
+        "sigmoid": calibration.CalibratedClassifierCV(boosting, **alone),
+        "logged target": compose.TransformedTargetRegressor(
+            ensemble.RandomForestRegressor(max_depth=3, **small),
+            func=np.log1p,
+            inverse_func=np.expm1,
+        ),
+        "adaboost": ensemble.AdaBoostClassifier(**small),
+        "bagging": ensemble.BaggingClassifier(max_samples=12, max_features=2, **small),
+    }[name]
+    task = {"logged target": "regression", "adaboost": "multiclass"}.get(name, "binary")
+    return source.fit(rows, targets[task]), rows
 
 
 def _scikit_learn(name, rows, targets):
