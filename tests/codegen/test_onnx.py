@@ -12,7 +12,7 @@ from tests.codegen.harness import Case, mismatches
 from tests.codegen.runners import onnx as runner
 from tests.support.conditions import either_side
 from tests.support.paths import library
-from tests.support.random_models import KINDS, random_model, random_rows
+from tests.support.random_models import KINDS, random_model, random_rows, random_tree
 from treespec.errors import ModelError, OptionError
 from treespec.model import ClassLeaf, Combine, Feature, Model, ScoreLeaf, Tree
 
@@ -34,6 +34,16 @@ def test_many_trees_agree(kind):
     models = [random_model(seed, kind, depth=2, n_trees=32) for seed in range(4)]
     cases = [without_texts(Case(kind, m, random_rows(m, 0, 60)), is_empty) for m in models]
     assert mismatches(cases, runner.run(cases, threads=3))[:5] == []
+
+
+def test_sets_of_hundreds_of_values():
+    """onnxruntime keeps small sets as bits, and large ones in another way."""
+    rng = random.Random(0)
+    features = [Feature(f"c{size}", "category", tuple(range(size))) for size in (31, 33, 65, 300)]
+    trees = [random_tree(rng, features, lambda: ScoreLeaf((rng.random(),)), 3) for _ in range(8)]
+    model = Model(trees, features, combine=Combine("sum"))
+    case = Case("sets", model, random_rows(model, 0, 300))
+    assert mismatches([case], runner.run([case]))[:5] == []
 
 
 def stumps(leaves, classes, combine, outputs=(None,), n_trees=40):

@@ -138,9 +138,9 @@ def _write_sheet(book: Any, sheet: Sheet) -> None:
         if width == _WIDEST:
             wrapped.append(position)
         has_numbers = column.number_format or any(type(cell) in (int, float) for cell in top[1:])
-        aligned = {"align": "right" if has_numbers else "left", "indent": 1, "valign": "top"}
+        aligned = {"align": "right"} if has_numbers else {"align": "left", "indent": 1}
         looks = {"num_format": column.number_format, "bg_color": column.fill}
-        styles.append(style(text_wrap=width == _WIDEST, **aligned, **looks))
+        styles.append(style(valign="top", text_wrap=width == _WIDEST, **aligned, **looks))
         header.append(style(bold=True, bottom=1, bg_color="#DDE6F0", **aligned))
         # Rows that a person adds get the column's number format, but not its colour.
         added = style(num_format=column.number_format)
