@@ -16,11 +16,8 @@ from tests.support.random_models import KINDS
 from treespec.learning.updating.needless import without_needless
 from treespec.model import ClassLeaf, Feature, Interval, Membership, Model, Region, Tree, bulk
 from treespec.model.bulk_overlay import BulkOverlay
-from treespec.model.bulk_traversal import reachable_nodes
 from treespec.model.floats import INF, above
 from treespec.model.overlay import overlay
-from treespec.model.traversal import branches_of, reachable
-from treespec.review import probing
 from treespec.review.bulk_rounding import with_moved_cuts
 from treespec.review.diff import trees
 from treespec.review.diff.alignment import Alignment
@@ -77,15 +74,6 @@ def test_the_screen_hides_nothing_in_any_kind_of_model(kind, make, monkeypatch):
     assert screened == plain
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_arrays_find_the_nodes_that_a_region_reaches(seed):
-    model = numeric_model(seed)
-    _, y, z = model.features.values()
-    region = Region([Interval(y, 2.5, 20, missing=seed % 2 == 0), Interval(z, INF, -INF, True)])
-    walked = [node for node, _ in reachable(branches_of(model.tree), region)]
-    assert reachable_nodes(model.tree, region) == walked
-
-
 def ladder(feature, n_leaves, label_of):
     def expand(span):
         low, high = span
@@ -114,18 +102,6 @@ def test_the_screen_clears_the_splits_that_matter():
     tree = ladder(Feature("x"), 64, lambda step: "a").tree
     codes = [0, 0, *range(1, 63)]
     assert suspect_splits(tree, Region(), codes) == [tree.parents[next(tree.leaf_indexes())]]
-
-
-@MAKERS
-@pytest.mark.parametrize("seed", range(8))
-def test_probes_are_the_same_with_arrays(seed, make, monkeypatch):
-    model = make(seed, "forest", awkward=False)
-    features = model.features.values()
-    monkeypatch.setattr(probing, "MOST_PROBES", 50)
-    in_bulk, plain = with_and_without_arrays(
-        monkeypatch, lambda: probing.probe_rows([Region()], features, model.trees)
-    )
-    assert in_bulk == plain
 
 
 @MAKERS

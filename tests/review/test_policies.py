@@ -9,7 +9,6 @@ from tests.support.paths import ROOT
 from tests.support.random_models import KINDS
 from tests.support.reference import decide
 from treespec.model.spelling import name_text, quoted, value_text
-from treespec.review.policies import ensembles
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
 CASES = [(kind, s) for kind in KINDS for s in range(40 if kind in KINDS[:2] else 5)]
@@ -65,19 +64,10 @@ def test_predict_statements_against_brute_force(kind, seed, make):
             assert meets(trial.row, conditions) and not allows(decide(model, trial.row)[0])
 
 
-@MAKERS
-@pytest.mark.parametrize("kind", KINDS[2:])
-def test_bounds_alone_settle_an_ensemble(kind, make, monkeypatch):
-    """Probing finds most counterexamples first, and would hide a wrong bound."""
-    monkeypatch.setattr(ensembles, "probe_rows", lambda *arguments: [])
-    for seed in range(12):
-        test_predict_statements_against_brute_force(kind, seed, make)
-
-
 def check_pairs(model, statement, name, conditions, is_broken):
     """A counterexample must be one, and a proof must leave none for brute force to find."""
     found = verdict(model, statement)
-    assert found.holds is not None or model.combine
+    assert found.holds is not None
     if found.holds is False:
         first, second = (trial.row for trial in found.counterexample)
         assert first | {name: second[name]} == second

@@ -8,6 +8,9 @@ import typer
 FormatOption = Annotated[
     str | None, typer.Option("--format", metavar="FORMAT", help="text, markdown or json.")
 ]
+EffortOption = Annotated[
+    float, typer.Option(metavar="X", help="Let a proof about an ensemble take X times the work.")
+]
 LimitOption = Annotated[
     int, typer.Option(metavar="N", help="Show N entries of a list and count the rest; 0 shows all.")
 ]

@@ -7,11 +7,12 @@ from typing import Any, get_args
 from treespec.errors import check_choice
 from treespec.files import PathLike
 from treespec.model import Model
+from treespec.review.examples import Examples
 from treespec.review.findings import Finding, Kind, findings
 from treespec.review.policies.claims import Verdict
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_given_policy
-from treespec.review.report import Report, json_row
+from treespec.review.report import Report, check_effort, json_row, json_source
 from treespec.spec import as_model
 
 
@@ -20,20 +21,34 @@ def check(
     policy: "PathLike | Iterable[str] | None" = None,
     *,
     ignore: Iterable[str] = (),
+    data: Any = None,
+    effort: float = 1.0,
 ) -> "CheckReport":
     """Look for faults in a model or spec file, and prove or refute a policy for all inputs.
 
     ``policy`` is a file's path, or a list of statements such as ``["never uses gender"]``. By
     default it is the one that the model was trained with, if any.
     ``ignore`` names kinds of fault to pass over: unreachable, needless, label, no-prediction.
+    With ``data``, a table, each counterexample is a real row or lies near one. ``effort``
+    multiplies the work that a statement about an ensemble may take.
     """
     model = as_model(model)
     ignored = [ignore] if isinstance(ignore, str) else list(ignore)
     for kind in ignored:
         check_choice("kind of fault", kind, get_args(Kind))
     statements = read_given_policy(policy, model)
-    found = [finding for finding in findings(model) if finding.kind not in ignored]
-    return CheckReport(model, found, [verdict(model, statement) for statement in statements])
+    check_effort(effort)
+    if data is not None:
+        from treespec.tables.binding import bind, warn_of_values
+
+        data = bind(model, data)
+        for feature in model.used_features:
+            data.position(feature.name)  # Raises if the column is absent.
+        warn_of_values(data, model)
+    examples = Examples([model], data)
+    verdicts = [verdict(model, statement, examples, effort) for statement in statements]
+    found = [finding for finding in findings(model, examples) if finding.kind not in ignored]
+    return CheckReport(model, found, verdicts)
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,8 +80,9 @@ class CheckReport(Report):
                     "holds": holds,
                     "vacuous": is_vacuous,
                     "counterexample": [t._asdict() | {"row": json_row(t.row)} for t in trials],
+                    "source": json_source(source),
                 }
-                for statement, holds, trials, is_vacuous in self.verdicts
+                for statement, holds, trials, is_vacuous, source in self.verdicts
             ],
         }
 

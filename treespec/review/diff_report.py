@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from decimal import ROUND_CEILING, Context, Decimal
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,34 +11,44 @@ from treespec.files import PathLike
 from treespec.model import Condition, Feature, Membership, Model, Region, Value
 from treespec.model.outcomes import Decision
 from treespec.model.spelling import value_text
-from treespec.prediction.cases import example_row, example_value
 from treespec.review.diff.comparing import compare
-from treespec.review.diff.records import Abridged, Change, Diff, Listing, in_full
-from treespec.review.report import Report, json_row, json_value
+from treespec.review.diff.records import Abridged, Change, Diff, Listing, Move, Witness, in_full
+from treespec.review.report import Report, check_effort, json_row, json_source, json_value
 from treespec.spec import as_model
 from treespec.spec.scalars import write_flow
 from treespec.text.wording import Wording, conjunction
 
 _CHANGES_PER_SHIFT = 3
 _MOST_SHOWN_ABRIDGED = 1000
+# Finding the nearest real row takes a pass over the table, so JSON does it for the largest regions.
+_MOST_NEAR_REAL_ROWS = 200
 
 
 def diff(
-    old: "Model | PathLike", new: "Model | PathLike", data: Any = None, *, tolerance: float = 0.0
+    old: "Model | PathLike",
+    new: "Model | PathLike",
+    data: Any = None,
+    *,
+    tolerance: float = 0.0,
+    effort: float = 1.0,
 ) -> "DiffReport":
     """Say whose prediction differs between two models or spec files.
 
     For two trees the answer is exact: a row is in one of ``changes`` if its decision differs, and
     in none otherwise. With ``data``, a table, the rows affected are counted too. Predicted numbers
     and probabilities that move by ``tolerance`` or less count as unchanged.
+
+    Ensembles are proven equivalent or get a ``witness``, and the ``largest`` change of a score.
+    ``effort`` multiplies the work that this may take.
     """
+    check_effort(effort)
     old, new = as_model(old), as_model(new)
     if data is not None:
         from treespec.tables.binding import bind, warn_of_values
 
         data = bind(new, data, old.target, *old.features)
         warn_of_values(data, old, new)
-    return DiffReport(**vars(compare(old, new, data, tolerance)))
+    return DiffReport(**vars(compare(old, new, data, tolerance, effort=effort)))
 
 
 class DiffReport(Diff, Report):
@@ -47,38 +58,51 @@ class DiffReport(Diff, Report):
 
     def to_dict(self) -> dict[str, Any]:
         entry = self._entry_maker()
-        witness, impact = self.witness, self.impact
+        largest, impact = self.largest, self.impact
         return {
             "equivalent": self.equivalent,
             "obstacle": self.obstacle,
             "tolerance": self.tolerance,
             "features": {name: _declared(feature) for name, feature in self.features.items()},
-            "changes": [entry(change) for change in self.changes],
-            "shifts": [entry(shift) for shift in self.shifts],
+            "changes": [entry(*numbered) for numbered in enumerate(self.changes)],
+            "shifts": [entry(*numbered) for numbered in enumerate(self.shifts)],
             "edits": [
                 edit._asdict() | {"old": _spelled(edit.old), "new": _spelled(edit.new)}
                 for edit in self.edits
             ],
             "trees": [tree._asdict() for tree in self.trees],
-            "witness": witness and witness._asdict() | {"row": json_row(witness.row)},
+            "witness": _witness_entry(self.witness),
+            "up_to_rounding": self.is_up_to_rounding,
+            "largest": largest
+            and {
+                k: json_row(v) if k == "row" else json_value(v)
+                for k, v in largest._asdict().items()
+            },
+            "shifts_within_tolerance": self.shifts_are_within,
+            "shift": _witness_entry(self.shift),
             "total_rows": impact and impact.total,
             "changed_rows": impact and [row._asdict() for row in impact.changed],
             "metric": impact and impact.metric and impact.metric._asdict(),
+            "auc": impact and impact.auc and impact.auc._asdict(),
+            "moves": impact and [*map(_move_entry, impact.moves)],
         }
 
-    def _entry_maker(self) -> Callable[[Change], dict[str, Any]]:
+    def _entry_maker(self) -> Callable[[int, Change], dict[str, Any]]:
         """Regions share most of their conditions, so each is spelled only once."""
-        plain = example_row(Region(), self.features.values())
+        value_of = self.examples.made_up.value
+        plain = {name: value_of(Region().on(feature)) for name, feature in self.features.items()}
 
         @cache
         def described(condition: Condition) -> tuple[str, dict[str, Any]]:
-            return str(condition), json_row({condition.feature.name: example_value(condition)})
+            return str(condition), json_row({condition.feature.name: value_of(condition)})
 
-        def entry(change: Change) -> dict[str, Any]:
+        def entry(position: int, change: Change) -> dict[str, Any]:
             conditions, example = [], dict(plain)
             for text, cell in map(described, change.region):
                 conditions.append(text)
                 example.update(cell)
+            if position < _MOST_NEAR_REAL_ROWS and self.examples.real:
+                example = json_row(change.example)
             found = {"if": conditions, "old": change.old, "new": change.new, "example": example}
             return found | {"rows": change.rows, "sliver": change.is_sliver}
 
@@ -99,7 +123,10 @@ class DiffReport(Diff, Report):
             "is_only_unexpected": is_whole
             and all(_is_only_unusual(c.region) for c in self.changes),
             "conjunction": conjunction,
-            "example_row": example_row,
+            "example_of": lambda region: self.examples.of_region(
+                region, (c.feature for c in region)
+            ),
+            "rounded_up": _rounded_up,
             "flow": write_flow,
             "gained_values": _gained_values,
             "moves": sorted(moves.items(), key=lambda move: -len(move[1])),
@@ -127,6 +154,31 @@ def _section(listing: Listing, limit: int | None) -> _Section:
     regions = [change for change in everything if not change.is_sliver]
     shown, n_slivers = regions[:limit], len(everything) - len(regions)
     return _Section(shown, len(regions), regions[len(shown) :], n_slivers, is_abridged=False)
+
+
+def _witness_entry(witness: Witness | None) -> dict[str, Any] | None:
+    if witness is None:
+        return None
+    old, new = (one if isinstance(one, dict) else json_value(one) for one in witness[1:3])
+    return {
+        "row": json_row(witness.row),
+        "old": old,
+        "new": new,
+        "source": json_source(witness.source),
+    }
+
+
+def _move_entry(move: Move) -> dict[str, Any]:
+    rules = [
+        {"if": [*map(str, region)], "changed": changed, "rows": rows}
+        for region, changed, rows in move.rules
+    ]
+    return move._asdict() | {"rules": rules}
+
+
+def _rounded_up(ceiling: float) -> str:
+    """Three digits that are still a ceiling."""
+    return f"{float(Context(3, ROUND_CEILING).plus(Decimal(repr(ceiling)))):g}"
 
 
 def _is_only_unusual(region: Region) -> bool:

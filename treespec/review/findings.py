@@ -13,8 +13,9 @@ from treespec.model.traversal import (
     with_ancestors,
     written_path,
 )
-from treespec.prediction.cases import Row, example_row
+from treespec.prediction.cases import Row
 from treespec.review.admitted import admitted_rows
+from treespec.review.examples import Examples
 from treespec.review.folding import fold
 from treespec.review.leaf_effects import distinct_leaves
 
@@ -39,17 +40,18 @@ class Finding(NamedTuple):
     has_cost: bool = False  # Whether the spec's cost had a say in ``majority``.
 
 
-def findings(model: Model) -> list[Finding]:
+def findings(model: Model, examples: Examples | None = None) -> list[Finding]:
     """Faults first, then remarks. Rows that the features themselves turn away do not count, and
     rows that lack a branch are reported once for each feature that stops them."""
     found: list[Finding] = []
     reported: set[str] = set()
+    examples = examples or Examples([model])
     for number, tree in enumerate(model.trees, 1):
         blank = Finding("unreachable", number if model.combine else None, [])
         folding = fold(model, tree, keep_probabilities=True)
         by_node = [
             *((node, blank) for node in folding.unreachable),
-            *_missing_branches(model, tree, blank, reported),
+            *_missing_branches(model, tree, blank, reported, examples),
             *_needless_splits(model, tree, blank, folding.needless),
             *_odd_labels(model, tree, blank),
         ]
@@ -59,7 +61,7 @@ def findings(model: Model) -> list[Finding]:
 
 
 def _missing_branches(
-    model: Model, tree: Tree, blank: Finding, reported: set[str]
+    model: Model, tree: Tree, blank: Finding, reported: set[str], examples: Examples
 ) -> Iterator[tuple[int, Finding]]:
     """Adds to ``reported`` the name of each feature that it reports."""
     lacking = set()
@@ -76,7 +78,7 @@ def _missing_branches(
         name = stopped.feature.name
         if name not in reported and (rows := region.restrict(stopped)) is not None:
             reported.add(name)
-            example = example_row(rows, model.used_features)
+            example = examples.of_region(rows, model.used_features).row
             yield node, blank._replace(kind="no-prediction", feature=name, example=example)
 
 

@@ -4,9 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-from treespec.errors import OptionError, check_choice
+from treespec.errors import OptionError, brief, check_choice
 from treespec.model import Value
 from treespec.prediction.cases import Row
+from treespec.review.examples import Source
 from treespec.text.environment import fill
 from treespec.text.escaping import markdown_text
 from treespec.text.json_document import json_document
@@ -54,6 +55,15 @@ class Report(ABC):
 def json_value(value: Value | None) -> Value | None:
     """JSON has no infinity, and a table reads the text "inf" as one."""
     return str(value) if value in (math.inf, -math.inf) else value
+
+
+def json_source(source: Source | None) -> dict[str, Any] | None:
+    return source and {"row": source.row, "replaced": json_row(source.replaced)}
+
+
+def check_effort(effort: float) -> None:
+    if not isinstance(effort, int | float) or not 0 < effort < math.inf:
+        raise OptionError(f"effort is {brief(effort)}, but must be a number above 0.")
 
 
 def json_row(row: Row) -> Row:

@@ -79,7 +79,7 @@ class Outcomes:
         code = None if label is None else model.outputs.class_codes[label]
         goals = []
         for least, most in spans:
-            if code is not None and model.combine and model.combine.link == "softmax":
+            if code is not None and self._scores.is_softmax:
                 goals += _Softmax(self._space, self._scores, code, least, most).goals()
                 continue
             curve, bounds = self._scores.curve(code), []

@@ -6,11 +6,12 @@ rows that reach the same leaves.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treespec.model import Condition, Region, Value
 from treespec.prediction.cases import Row, example_value
@@ -56,6 +57,15 @@ class Question(NamedTuple):
     def row_at(self, point: Point) -> Row:
         cells = zip(self.space.variables, point.tolist(), strict=True)
         return {v.feature.name: example_value(v.condition(cell)) for v, cell in cells}
+
+    def among(self, columns: Mapping[str, NDArray[Any]]) -> "Question":
+        """The same question, of a table's rows alone. ``columns`` are as ``read_column`` gives
+        them, and leave the other features free."""
+        variables = [v for v in self.space.variables if v.feature.name in columns]
+        limits = [v.limits_of_cells(v.cells_of(columns[v.feature.name])) for v in variables]
+        tested = np.concatenate([np.r_[variable.columns] for variable in variables])
+        rows = Boxes.of([TreeBoxes(tested, np.concatenate(limits, axis=1))])
+        return self.requiring(Sum(rows, np.zeros(len(rows.limits)), is_partial=True))
 
     def requiring(self, extra: Sum) -> "Question":
         """The same question, with a further sum put first in every goal."""

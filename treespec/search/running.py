@@ -1,11 +1,9 @@
 """One search of one box: the kernel's memory, and the budget that it draws on."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from treespec.errors import OptionError, brief
 from treespec.search import kernel
 from treespec.search.kernel import DEPTH, EXHAUSTED, FOUND, FULL, WORK, Scratch, Stack
 from treespec.search.space import Box, tidied
@@ -30,8 +28,6 @@ class Budget:
     @classmethod
     def for_effort(cls, effort: float) -> "Budget":
         """A multiple of the usual budget."""
-        if not isinstance(effort, int | float) or not 0 < effort < math.inf:
-            raise OptionError(f"effort is {brief(effort)}, but must be a number above 0.")
         return cls(effort * USUAL_WORK)
 
     def part(self, work: float) -> "Budget":

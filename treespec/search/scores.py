@@ -79,6 +79,10 @@ class Scores:
         """The same leaves in other boxes."""
         return Scores(self.model, boxes, self.table, self.votes)
 
+    @property
+    def is_softmax(self) -> bool:
+        return self.model.combine is not None and self.model.combine.link == "softmax"
+
     @cached_property
     def sizes(self) -> Floats:
         """Shape (outputs,): a bound on the size of each total, and of each step towards it."""

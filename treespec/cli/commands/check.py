@@ -6,12 +6,14 @@ import typer
 import treespec
 from treespec.cli.common import emit, remark
 from treespec.cli.git.repository import looks_like_spec
-from treespec.cli.review_options import FormatOption, LimitOption
+from treespec.cli.review_options import EffortOption, FormatOption, LimitOption
+from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError
 from treespec.files import read_bytes
 from treespec.spec.reader import MAX_BYTES
 
 
+@reads_table
 def command(
     specs: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="The specs to check.")],
     policy: Annotated[
@@ -24,11 +26,17 @@ def command(
             metavar="KIND", help="Pass over unreachable, needless, label or no-prediction."
         ),
     ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Show examples near this table's rows.")
+    ] = None,
+    effort: EffortOption = 1.0,
     only_specs: Annotated[
         bool, typer.Option("--only-specs", help="Skip files that are not specs, as a hook must.")
     ] = False,
     format: FormatOption = "text",
     limit: LimitOption = 10,
+    *,
+    read: TableReader,
 ) -> None:
     """Find faults in a model, and prove a policy or refute it with a row.
 
@@ -45,7 +53,10 @@ def command(
             continue
         if len(specs) > 1 or only_specs:
             remark(f"Checking {spec}")
-        report = treespec.check(spec, policy, ignore=ignore or ())
+        model = treespec.load(spec)
+        report = treespec.check(
+            model, policy, ignore=ignore or (), data=read(data, model), effort=effort
+        )
         emit(report.format(format or "text", limit))
         passed &= report.passed
     raise typer.Exit(0 if passed else 1)

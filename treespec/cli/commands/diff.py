@@ -6,7 +6,7 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, emit, protect
 from treespec.cli.git.repository import load_version
-from treespec.cli.review_options import FormatOption, LimitOption, format_for
+from treespec.cli.review_options import EffortOption, FormatOption, LimitOption, format_for
 from treespec.cli.table_options import TableReader, reads_table
 
 
@@ -21,6 +21,7 @@ def command(
     tolerance: Annotated[
         float, typer.Option(metavar="X", help="Pass over numbers that move by X or less.")
     ] = 0.0,
+    effort: EffortOption = 1.0,
     format: FormatOption = None,
     limit: LimitOption = 10,
     output: OutputOption = None,
@@ -36,6 +37,6 @@ def command(
     suffixes = None if format else [".txt", ".md", ".json"]
     protect(output, Path(old), Path(new), data, suffixes=suffixes)
     before, after = load_version(old), load_version(new)
-    report = treespec.diff(before, after, read(data, after), tolerance=tolerance)
+    report = treespec.diff(before, after, read(data, after), tolerance=tolerance, effort=effort)
     emit(report.format(format_for(format, output), limit), output)
     raise typer.Exit(0 if report.equivalent else 1)

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import treespec
 from treespec.cli.git.repository import c_quoted, git, looks_like_spec
 from treespec.errors import OptionError, TreespecError
 from treespec.spec import loads
 
+# Little enough that git never waits for the search to be compiled.
+_EFFORT = 1 / 2000
 # Not a leaf's first key: a forest's leaf has nothing but its counts to say what it predicts.
 _COUNTS = re.compile(rb", (?:counts: \[[-+.e\d, ]*\]|(?:rows|weight): [-+.e\d]+)(?=[,}])")
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
@@ -52,7 +53,10 @@ def behavioural_diff(words: Sequence[str]) -> bytes:
         return header + f"treespec cannot compare these: {error}\n".encode() + _text_diff(old, new)
     if len(models) == 1:
         return header + _text_diff(old, new)
-    report = treespec.diff(*models)
+    from treespec.review.diff.comparing import compare
+    from treespec.review.diff_report import DiffReport
+
+    report = DiffReport(**vars(compare(models[0], models[1], effort=_EFFORT, is_brief=True)))
     text = header + report.format().encode()
     # With no region or tree to report, the text is all there is to review.
     is_told = report.trees or report.has_regions

@@ -6,13 +6,15 @@ from treespec.model import Condition, Feature, Interval, Membership, Model, Regi
 from treespec.model.conditions import among, interval, only_missing
 from treespec.model.floats import INF, above, below
 from treespec.model.traversal import LazyBranches
+from treespec.review.examples import Examples
 
 
 class Alignment:
     """``features`` can say exactly what either model's conditions say, apart from ``conflicts``:
     the names of features for which no value suits both, such as text against a number."""
 
-    def __init__(self, old: Model, new: Model) -> None:
+    def __init__(self, old: Model, new: Model, examples: Examples | None = None) -> None:
+        self.examples = examples or Examples([old, new])
         self.features = {feature.name: feature for feature in old.used_features}
         self.conflicts: list[str] = []
         for feature in new.used_features:

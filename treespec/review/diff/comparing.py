@@ -8,9 +8,10 @@ from treespec.errors import OptionError, brief
 from treespec.model import Model
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.edits import edits
-from treespec.review.diff.ensembles import changed_trees, find_witness, is_proven_alike
+from treespec.review.diff.ensembles import changed_trees, counterparts, is_proven_alike
 from treespec.review.diff.records import Diff
 from treespec.review.diff.trees import compare_trees
+from treespec.review.examples import Examples
 
 if TYPE_CHECKING:
     from treespec.model.arrays import Floats
@@ -23,44 +24,49 @@ def compare(
     table: "Table | None" = None,
     tolerance: float = 0.0,
     weights: "Floats | None" = None,
+    *,
+    effort: float = 1.0,
+    is_brief: bool = False,
 ) -> Diff:
-    """``table`` is bound to both models. ``weights``, one for each row, weigh its metric."""
+    """``table`` is bound to both models. ``weights``, one for each row, weigh its metric.
+    ``is_brief`` leaves out how far the scores of ensembles move."""
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
         raise OptionError(f"tolerance is {brief(tolerance)}, but must be a number from 0 up.")
-    return replace(_compare(old.guarded, new.guarded, table, tolerance, weights), old=old, new=new)
-
-
-def _compare(
-    old: Model, new: Model, table: "Table | None", tolerance: float, weights: "Floats | None"
-) -> Diff:
-    alignment = Alignment(old, new)
-    impact = counter = None
+    examples = Examples([old, new], table)
+    guarded = old.guarded, new.guarded
+    alignment = Alignment(*guarded, examples)
+    impact = None
     if table is not None:
-        from treespec.review.diff.impact import RegionCounter, impact_on
+        from treespec.review.diff.impact import impact_on
 
-        impact = impact_on(table, old, new, tolerance, weights)
-        if not (old.combine or new.combine or alignment.conflicts):
-            counter = RegionCounter(table, old, new, alignment)
+        impact = impact_on(table, *guarded, alignment, tolerance, weights)
     known = False if impact and impact.changed else None
-    diff = Diff(old, new, tolerance, known, alignment.features, edits(old, new), impact)
+    diff = Diff(old, new, tolerance, known, alignment.features, edits(*guarded), impact, examples)
     if old.combine or new.combine:
-        return _with_ensembles(diff, alignment)
+        return _with_ensembles(diff, alignment, effort, is_brief)
     if alignment.conflicts:
         return replace(diff, obstacle="types")
-    changes, shifts, is_complete = compare_trees(old, new, alignment, tolerance, counter)
+    counter = None
+    if table is not None:
+        from treespec.review.diff.impact import RegionCounter
+
+        counter = RegionCounter(table, *guarded, alignment)
+    changes, shifts, is_complete = compare_trees(*guarded, alignment, tolerance, counter)
     if changes or (is_complete and known is None):
         diff = replace(diff, equivalent=not changes)
     diff = replace(diff, change_listing=changes, shift_listing=shifts)
     return diff if is_complete else replace(diff, obstacle="size")
 
 
-def _with_ensembles(diff: Diff, alignment: Alignment) -> Diff:
+def _with_ensembles(diff: Diff, alignment: Alignment, effort: float, is_brief: bool) -> Diff:
     old, new = diff.old, diff.new
-    trees = changed_trees(old, new, alignment)
-    if diff.equivalent is None and is_proven_alike(old, new, trees):
+    pairs = counterparts(old, new)
+    diff = replace(diff, trees=changed_trees(old, new, pairs, alignment))
+    if diff.equivalent is None and is_proven_alike(old, new, diff.trees):
         return replace(diff, equivalent=True)
     if alignment.conflicts:
-        return replace(diff, trees=trees, obstacle="types")
-    witness = find_witness(old, new, alignment, trees, diff.tolerance)
-    equivalent = False if witness else diff.equivalent
-    return replace(diff, equivalent=equivalent, trees=trees, witness=witness, obstacle="ensemble")
+        return replace(diff, obstacle="types")
+    from treespec.review.diff.searching import EnsembleSearch
+
+    diff = EnsembleSearch(diff, pairs, effort).completed(is_brief)
+    return diff if diff.equivalent else replace(diff, obstacle="ensemble")

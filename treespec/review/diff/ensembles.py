@@ -1,30 +1,59 @@
-"""Which trees of two ensembles differ, and a search for a row that shows it."""
+"""Which trees of two ensembles belong together, and which of them differ."""
 
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable
 from difflib import SequenceMatcher
-from itertools import islice, zip_longest
+from typing import Any
 
-from treespec.model import Model, Region
+from treespec.model import Model, Region, Tree
 from treespec.model.overlay import overlay
-from treespec.model.traversal import reachable
 from treespec.review.admitted import admitted_rows
 from treespec.review.diff.alignment import Alignment
-from treespec.review.diff.listing import distance
-from treespec.review.diff.records import TreeChange, Witness
+from treespec.review.diff.records import TreeChange
 from treespec.review.leaf_effects import LazyEffects
-from treespec.review.probing import MOST_PROBES, predictions, probe_rows
 
 
-def changed_trees(old: Model, new: Model, alignment: Alignment) -> list[TreeChange]:
-    """The trees that do not give every row the scores that their counterpart gives."""
+def counterparts(old: Model, new: Model) -> list[tuple[int | None, int | None]]:
+    """Pairs of positions, with each tree in one. Equal trees pair up wherever they stand, and the
+    rest in their order. A tree that is left over is paired with None."""
+    partner = {n: n for n, (a, b) in enumerate(zip(old.trees, new.trees, strict=False)) if a == b}
+    if len(old.trees) != len(new.trees):
+        blocks = SequenceMatcher(None, old.trees, new.trees, autojunk=False).get_matching_blocks()
+        partner = {a + step: b + step for a, b, size in blocks for step in range(size)}
+    keys: list[Callable[[Tree], Any]] = [lambda tree: tree, lambda tree: tree.output]
+    for key in keys:
+        taken, waiting = set(partner.values()), defaultdict[Any, deque[int]](deque)
+        for b, tree in enumerate(new.trees):
+            if b not in taken:
+                waiting[key(tree)].append(b)
+        for a, tree in enumerate(old.trees):
+            if a not in partner and waiting[key(tree)]:
+                partner[a] = waiting[key(tree)].popleft()
+    added = sorted(set(range(len(new.trees))).difference(partner.values()))
+    pairs: list[tuple[int | None, int | None]] = [
+        (a, partner.get(a)) for a in range(len(old.trees))
+    ]
+    for b in added:  # Each goes after the new tree before it, which keeps both sides in order.
+        after = next((at + 1 for at, (_, other) in enumerate(pairs) if other == b - 1), 0)
+        pairs.insert(after, (None, b))
+    return pairs
+
+
+def changed_trees(
+    old: Model, new: Model, pairs: list[tuple[int | None, int | None]], alignment: Alignment
+) -> list[TreeChange]:
+    """The trees that are out of order, or do not give every row their counterpart's scores."""
     found = []
-    for a, b in _counterparts(old, new):
-        if a is None:
-            found.append(TreeChange("added", None, b))
-        elif b is None:
-            found.append(TreeChange("removed", a, None))
-        elif not _is_alike(old, a, new, b, alignment):
-            found.append(TreeChange("changed", a, b))
+    kept = [(a, b) for a, b in pairs if a is not None and b is not None]
+    in_order = dict(zip((a for a, _ in kept), sorted(b for _, b in kept), strict=True))
+    for a, b in pairs:
+        if a is None or b is None:
+            numbers = (None if position is None else position + 1 for position in (a, b))
+            found.append(TreeChange("added" if a is None else "removed", *numbers))
+        elif in_order[a] != b and old.trees[a] == new.trees[b]:
+            found.append(TreeChange("moved", a + 1, b + 1))
+        elif in_order[a] != b or not _is_alike(old.guarded, a, new.guarded, b, alignment):
+            found.append(TreeChange("changed", a + 1, b + 1))
     return found
 
 
@@ -32,58 +61,15 @@ def is_proven_alike(old: Model, new: Model, trees: list[TreeChange]) -> bool:
     return not trees and (old.combine, old.classes) == (new.combine, new.classes)
 
 
-def find_witness(
-    old: Model, new: Model, alignment: Alignment, trees: list[TreeChange], tolerance: float
-) -> Witness | None:
-    """Try rows from where the trees differ. Finding none proves nothing."""
-    suspects = trees or [TreeChange("added", None, n + 1) for n in range(len(new.trees))]
-    each = max(1, MOST_PROBES // len(suspects))
-    regions = []
-    for _, a, b in suspects[:MOST_PROBES]:
-        if a and b:
-            found = _differences(old, a, new, b, alignment)
-        else:
-            tree = old.trees[a - 1] if a else new.trees[(b or 0) - 1]
-            start = _rows_that_matter(old, a, b, alignment)
-            found = (region for _, region in reachable(alignment.branches(tree), start))
-        regions += list(islice(found, each))
-    rows = probe_rows(regions or [Region()], alignment.features.values(), old.trees + new.trees)
-    is_regression = old.classes is None and new.classes is None
-    tried = map(Witness, rows, predictions(old, rows), predictions(new, rows))
-    differing = (one for one in tried if distance(one.old, one.new, is_regression) > tolerance)
-    return next(differing, None)
-
-
-def _counterparts(old: Model, new: Model) -> Iterator[tuple[int | None, int | None]]:
-    """Pairs of tree numbers that may differ. Equal trees anchor the pairing where counts differ."""
-    blocks = [("replace", 0, len(old.trees), 0, len(new.trees))]
-    if len(old.trees) != len(new.trees):
-        blocks = [*SequenceMatcher(None, old.trees, new.trees, autojunk=False).get_opcodes()]
-    for kind, old_start, old_stop, new_start, new_stop in blocks:
-        if kind != "equal":
-            old_numbers = range(old_start + 1, old_stop + 1)
-            yield from zip_longest(old_numbers, range(new_start + 1, new_stop + 1))
-
-
 def _is_alike(old: Model, a: int, new: Model, b: int, alignment: Alignment) -> bool:
-    one, other = old.trees[a - 1], new.trees[b - 1]
+    one, other = old.trees[a], new.trees[b]
     if one == other and old.outputs == new.outputs:
         return True
     tested = {*one.features, *other.features}
     if one.output != other.output or not tested.isdisjoint(alignment.conflicts):
         return False
-    return next(_differences(old, a, new, b, alignment), None) is None
-
-
-def _rows_that_matter(old: Model, a: int | None, b: int | None, alignment: Alignment) -> Region:
-    """A first tree holds its model's guards, so the others matter only for the rows that pass."""
-    return Region() if 1 in (a, b) else alignment.around(admitted_rows(old))
-
-
-def _differences(old: Model, a: int, new: Model, b: int, alignment: Alignment) -> Iterator[Region]:
-    """Where old tree number ``a`` and new tree number ``b`` give different scores."""
-    one, other = old.trees[a - 1], new.trees[b - 1]
-    start = _rows_that_matter(old, a, b, alignment)
+    # A first tree holds its model's guards, so the others matter only for the rows that pass.
+    start = Region() if a == b == 0 else alignment.around(admitted_rows(old))
     before, after = LazyEffects(old, one), LazyEffects(new, other)
     cells = overlay(alignment.branches(one), alignment.branches(other), (start, 0, 0))
-    return (region for region, was, now in cells if before[was][1] != after[now][1])
+    return all(before[was][1] == after[now][1] for _, was, now in cells)

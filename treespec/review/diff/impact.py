@@ -2,39 +2,94 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from treespec.errors import DataError
-from treespec.model import Model, Region
+from treespec.model import Feature, Model, Region
 from treespec.model.arrays import Floats, Ints
 from treespec.model.bulk_overlay import Pairs
+from treespec.model.outcomes import Decision
 from treespec.model.traversal import Destination
-from treespec.prediction.metrics import headline
+from treespec.prediction.metrics import headline, probability_metrics
 from treespec.prediction.routing import RowsByNode, passing, routed
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.listing import distance
-from treespec.review.diff.records import Impact, Metric, RowChange
-from treespec.review.probing import predictions
+from treespec.review.diff.records import Impact, Metric, Move, RowChange
+from treespec.review.diff.row_rules import row_rules
 from treespec.tables.binding import truth_if_present
 from treespec.tables.columns import read_column
 from treespec.tables.table import Table
 
 logger = logging.getLogger("treespec")
 
+_MOST_MOVES = 6
+
 
 def impact_on(
-    table: Table, old: Model, new: Model, tolerance: float, weights: Floats | None
+    table: Table,
+    old: Model,
+    new: Model,
+    alignment: Alignment,
+    tolerance: float,
+    weights: Floats | None,
 ) -> Impact:
     is_regression = old.classes is None and new.classes is None
-    pairs = enumerate(zip(predictions(old, table), predictions(new, table), strict=True), 1)
+    before, after = _predictions(old, table), _predictions(new, table)
     changed = [
         RowChange(row, was, now)
-        for row, (was, now) in pairs
+        for row, (was, now) in enumerate(zip(before, after, strict=True), 1)
         if was != now and distance(was, now, is_regression) > tolerance
     ]
-    return Impact(len(table), changed, _metric(table, old, new, weights))
+    impact = Impact(len(table), changed, _metric(table, old, new, weights))
+    if not (old.combine or new.combine):
+        return impact
+    features = [f for name, f in alignment.features.items() if name not in alignment.conflicts]
+    columns = {feature: read_column(table, feature) for feature in features if changed}
+    moves = _moves(columns, before, changed, old.classes is None or new.classes is None)
+    return impact._replace(auc=impact.metric and _auc(table, old, new), moves=moves)
+
+
+def _predictions(model: Model, table: Table) -> list[Decision]:
+    return [None if value != value else value for value in model.scorer.predict(table).tolist()]
+
+
+def _moves(
+    columns: dict[Feature, Any], before: list[Decision], changed: list[RowChange], has_numbers: bool
+) -> list[Move]:
+    """The largest come first, and only they get rules."""
+    rows: dict[tuple[Decision, Decision], list[int]] = defaultdict(list)
+    for row, was, now in changed:
+        if has_numbers:
+            is_comparable = isinstance(was, float) and isinstance(now, float)
+            was, now = None, ("rises" if now > was else "falls") if is_comparable else "changes"  # type: ignore[operator]
+        rows[was, now].append(row - 1)
+    decisions, moves = np.array(before, object), list[Move]()
+    for (was, now), own in sorted(rows.items(), key=lambda move: -len(move[1])):
+        is_eligible = (
+            np.ones(len(before), bool) if has_numbers else decisions == np.array(was, object)
+        )
+        is_changed = np.bincount(own, minlength=len(before)) > 0
+        rules = row_rules(columns, is_eligible, is_changed) if len(moves) < _MOST_MOVES else ([], 0)
+        moves.append(Move(was, now, len(own), int(is_eligible.sum()), *rules))
+    return moves
+
+
+def _auc(table: Table, old: Model, new: Model) -> Metric | None:
+    """Both are measured on the same rows: those that have a target and both predictions."""
+    if old.classes is None or new.classes is None:
+        return None
+    truths = [truth_if_present(model, table, new.target or old.target) for model in (old, new)]
+    shares = [model.scorer.predict_proba(table) for model in (old, new)]
+    areas = []
+    for truth, own in zip(truths, shares, strict=True):
+        assert truth is not None
+        rows = truth.is_known & ~np.isnan(shares[0][:, 0] + shares[1][:, 0])
+        areas.append(probability_metrics(own[rows], truth.values[rows])["auc"])
+    return Metric("AUC", *areas) if math.isfinite(sum(areas)) else None
 
 
 def _metric(table: Table, old: Model, new: Model, weights: Floats | None) -> Metric | None:

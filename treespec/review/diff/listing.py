@@ -52,6 +52,7 @@ class TreePair:
         counter: "RegionCounter | None",
     ) -> None:
         self.features, self.counter, self._trees = alignment.features, counter, (old.tree, new.tree)
+        self._examples = alignment.examples
         self.tolerance, self.shift_tolerance = tolerance, max(tolerance, _FLOAT_NOISE)
         self.is_regression = old.classes is None and new.classes is None
         self.classes = tuple(dict.fromkeys([*(old.classes or ()), *(new.classes or ())]))
@@ -89,7 +90,7 @@ class TreePair:
                     rows = self.counter.count(region, {part[1:] for part in parts})
                 is_sliver = is_thin and not rows
                 size = weight * sum([self.sizes.of(*part) for part in parts])
-                change = Change(region, old, new, rows, is_sliver, self.features)
+                change = Change(region, old, new, rows, is_sliver, self.features, self._examples)
                 ranked.append(((is_sliver, -(rows or 0), -size), change))
         return [change for _, change in sorted(ranked, key=itemgetter(0))]
 

@@ -1,13 +1,14 @@
 """What a diff finds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from treespec.model import Feature, Model, Region
 from treespec.model.outcomes import Decision
-from treespec.prediction.cases import Row, example_row
+from treespec.prediction.cases import Row
+from treespec.review.examples import Examples, Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Change:
     rows: int | None
     is_sliver: bool
     features: Mapping[str, Feature] = field(repr=False)
+    examples: Examples = field(repr=False, compare=False)
 
     @property
     def conditions(self) -> list[str]:
@@ -31,8 +33,9 @@ class Change:
 
     @property
     def example(self) -> Row:
-        """A row of the region, with every column that either model reads."""
-        return example_row(self.region, self.features.values())
+        """A row of the region, with every column that either model reads. With data, it is the
+        one that is nearest to a real row."""
+        return self.examples.of_region(self.region, self.features.values()).row
 
 
 @dataclass(frozen=True)
@@ -76,17 +79,31 @@ class Edit(NamedTuple):
 class TreeChange(NamedTuple):
     """A tree of an ensemble, by its numbers in the two specs, counted from 1."""
 
-    status: Literal["changed", "added", "removed"]
+    status: Literal["changed", "added", "removed", "moved"]
     old: int | None
     new: int | None
 
 
 class Witness(NamedTuple):
-    """A row that two models decide differently."""
+    """A row that two models decide differently or, for a shift, their probabilities by class.
+    With data, ``source`` is the real row that it was made from."""
 
     row: Row
-    old: Decision
-    new: Decision
+    old: Any
+    new: Any
+    source: Source | None = None
+
+
+class ScoreChange(NamedTuple):
+    """The row at which a score was found to change most, and a proven ``ceiling`` on the change
+    for any row. ``score`` is "prediction", or the "probability" or "raw score" of ``label``."""
+
+    score: str
+    label: Decision
+    row: Row
+    old: float
+    new: float
+    ceiling: float
 
 
 class RowChange(NamedTuple):
@@ -103,12 +120,40 @@ class Metric(NamedTuple):
     new: float
 
 
+class RowRule(NamedTuple):
+    """Of a move's ``eligible`` rows, ``rows`` are in the region, and ``changed`` of those moved."""
+
+    region: Region
+    changed: int
+    rows: int
+
+
+class Move(NamedTuple):
+    """The rows of the data that go from ``old`` to ``new``. A number that stays one "rises" or
+    "falls", as ``new`` then says.
+
+    Attributes:
+        eligible: The rows that had ``old`` or, for numbers, all the rows.
+        covered: The changed rows that meet one of the ``rules``, which may overlap.
+    """
+
+    old: Decision
+    new: Decision
+    changed: int
+    eligible: int
+    rules: list[RowRule]
+    covered: int
+
+
 class Impact(NamedTuple):
-    """What the change does to a table. There is a metric where the table has the target."""
+    """What the change does to a table. There is a metric where the table has the target.
+    Ensembles, which have no regions to show, also get ``moves`` and, with classes, an ``auc``."""
 
     total: int
     changed: list[RowChange]
     metric: Metric | None
+    auc: Metric | None = None
+    moves: Sequence[Move] = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -118,6 +163,10 @@ class Diff:
 
     ``changes`` and ``shifts`` are disjoint, largest first. They are all there is unless
     ``obstacle`` names what prevented that. Between large trees they are listed on first use.
+
+    The rest is for ensembles. Where trees have changed places, ``is_up_to_rounding`` says that the
+    proof leaves out what the order of a float64 sum can do. ``shifts_are_within`` says whether
+    every probability moves by at most a given ``tolerance``, and ``shift`` is a row where not.
     """
 
     old: Model
@@ -127,11 +176,16 @@ class Diff:
     features: Mapping[str, Feature]
     edits: list[Edit]
     impact: Impact | None
+    examples: Examples = field(compare=False)
     obstacle: Literal["ensemble", "types", "size"] | None = None
     change_listing: Listing = field(default_factory=list)
     shift_listing: Listing = field(default_factory=list)
     trees: list[TreeChange] = field(default_factory=list)
     witness: Witness | None = None
+    is_up_to_rounding: bool = False
+    largest: ScoreChange | None = None
+    shifts_are_within: bool | None = None
+    shift: Witness | None = None
 
     @property
     def changes(self) -> list[Change]:

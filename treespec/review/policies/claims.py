@@ -9,6 +9,7 @@ from treespec.model import Condition, Feature, Model, Region, Value
 from treespec.model.conditions import anything
 from treespec.model.outcomes import Decision, Effect
 from treespec.prediction.cases import Row
+from treespec.review.examples import Source
 
 Key = TypeVar("Key")
 Measure: TypeAlias = Literal["number", "class", "probability"]
@@ -40,7 +41,7 @@ class ProbabilityBound(NamedTuple):
     def is_kept_by(self, model: Model, effect: Effect) -> bool:
         decision, probabilities = effect
         code = model.outputs.class_codes[self.label]
-        return decision is not None and self.least <= probabilities[code] <= self.most
+        return decision is not None and self.least <= min(probabilities[code], 1) <= self.most
 
 
 class Monotone(NamedTuple):
@@ -140,7 +141,8 @@ class Trial(NamedTuple):
 
 class Verdict(NamedTuple):
     """``holds`` is None where there is neither proof nor counterexample, which only an ensemble
-    can bring about. A counterexample is one row, or two that differ in one feature.
+    can bring about. A counterexample is one row, or two that differ in one feature. With data,
+    ``source`` is the real row that it was made from.
 
     A statement that ``is_vacuous`` speaks of a rise in a feature that the model lacks, as after a
     renaming. It would hold of any such model, and so counts as failed.
@@ -150,3 +152,4 @@ class Verdict(NamedTuple):
     holds: bool | None
     counterexample: tuple[Trial, ...] = ()
     is_vacuous: bool = False
+    source: Source | None = None

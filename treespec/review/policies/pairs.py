@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import accumulate
 
-from treespec.model import Condition, Feature, Membership, Tree
+from treespec.model import Condition, Membership, Tree
 from treespec.model.overlay import Cell, overlay
 from treespec.model.traversal import (
     Branch,
@@ -17,7 +16,7 @@ from treespec.model.traversal import (
     splits_without_missing,
     with_ancestors,
 )
-from treespec.prediction.cases import Row
+from treespec.model.twin import Twin
 from treespec.review.policies.claims import PairScope
 
 
@@ -50,9 +49,8 @@ class PairSearch:
     category; otherwise any other value.
     """
 
-    def __init__(self, feature: Feature, others: Iterable[str], is_ordered: bool) -> None:
-        self.feature, self.is_ordered = feature, is_ordered
-        self.twin = replace(feature, name=max([feature.name, *others], key=len) + "'")
+    def __init__(self, twin: Twin, is_ordered: bool) -> None:
+        self.feature, self.twin, self.is_ordered = twin.original, twin.feature, is_ordered
 
     def falls(
         self, tree: Tree, scope: PairScope, ranks: Mapping[Destination, float]
@@ -75,11 +73,6 @@ class PairSearch:
                 if self.is_ordered and self.feature.is_category:
                     cells = self._rising(cells)
                 yield from cells
-
-    def rows(self, both: Row) -> tuple[Row, Row]:
-        """The two rows that a row with the twin feature stands for."""
-        first = {name: value for name, value in both.items() if name != self.twin.name}
-        return first, first | {self.feature.name: both[self.twin.name]}
 
     def _pairs(
         self, branches: list[Branch], bounds: _RankBounds

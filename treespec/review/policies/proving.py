@@ -1,9 +1,13 @@
 """Verdicts on statements. For a single tree there is always a proof or a counterexample."""
 
-from treespec.model import Model
-from treespec.model.outcomes import Effect
-from treespec.model.traversal import branches_of, reachable
-from treespec.prediction.cases import example_row
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from treespec.model import Model, Region
+from treespec.model.traversal import Destination, branches_of, reachable
+from treespec.model.twin import Twin
+from treespec.review.examples import Examples
 from treespec.review.leaf_effects import all_effects
 from treespec.review.policies.claims import (
     Monotone,
@@ -15,39 +19,67 @@ from treespec.review.policies.claims import (
 )
 from treespec.review.policies.pairs import PairSearch
 
+_MOST_REGIONS_TRIED = 200
 
-def verdict(model: Model, statement: Statement) -> Verdict:
+
+def verdict(
+    model: Model, statement: Statement, examples: Examples | None = None, effort: float = 1.0
+) -> Verdict:
     """The verdict on the first of the statement's claims that is broken, or else not proven."""
-    claims = (statement.claim, *statement.more_claims)
-    verdicts = [_verdict(model.guarded, statement._replace(claim=claim)) for claim in claims]
+    verdicts = []
+    for claim in (statement.claim, *statement.more_claims):
+        own = statement._replace(claim=claim)
+        verdicts.append(_verdict(model, own, examples or Examples([model]), effort))
+        if verdicts[-1].holds is False:
+            break
     return min(verdicts, key=lambda one: (False, None, True).index(one.holds))
 
 
-def _verdict(model: Model, statement: Statement) -> Verdict:
+def _verdict(model: Model, statement: Statement, examples: Examples, effort: float) -> Verdict:
     if isinstance(statement.claim, Monotone) and statement.claim.feature in statement.strangers:
         return Verdict(statement, False, is_vacuous=True)
-    if model.combine is not None:
-        from treespec.review.policies.ensembles import ensemble_verdict
+    walked = None if model.combine else _tree_verdict(model.guarded, statement, examples)
+    if walked is not None and (walked.holds or examples.real is None):
+        return walked
+    # An ensemble needs the search for its verdict, and a tree for the row nearest to the data.
+    from treespec.review.policies.ensembles import searched_verdict
 
-        return ensemble_verdict(model, statement)
+    searched = searched_verdict(model, statement, examples, effort)
+    return walked if walked is not None and searched.holds is None else searched
+
+
+def _tree_verdict(model: Model, statement: Statement, examples: Examples) -> Verdict:
+    """Of the first few regions that break the claim, it shows the easiest to believe."""
     effects, claim = all_effects(model, model.tree), statement.claim
-    features = statement.features(model)
-
-    def shown(effect: Effect) -> Effect:
-        return effect if model.classes else (effect[0], ())
-
+    features, twin = statement.features(model), None
+    broken: Iterator[tuple[Region, Sequence[Destination]]]
     if isinstance(claim, Predicts | ProbabilityBound):
         branches = branches_of(model.tree)
-        for node, region in (visit for r in statement.regions for visit in reachable(branches, r)):
-            if node in effects and not claim.is_kept_by(model, effects[node]):
-                trial = Trial(example_row(region, features), *shown(effects[node]))
-                return Verdict(statement, False, (trial,))
+        broken = (
+            (region, [node])
+            for start in statement.regions
+            for node, region in reachable(branches, start)
+            if node in effects and not claim.is_kept_by(model, effects[node])
+        )
+    else:
+        twin = Twin.of(claim.feature, features)
+        search, ranks = PairSearch(twin, isinstance(claim, Monotone)), claim.ranks(model, effects)
+        broken = (
+            (region, leaves)
+            for scope in statement.pair_scopes(claim.feature)
+            for region, *leaves in search.falls(model.tree, scope, ranks)
+        )
+    best, least = None, math.inf
+    for region, leaves in islice(broken, _MOST_REGIONS_TRIED):
+        if (oddness := examples.oddness(region, twin)) < least:
+            best, least = (region, leaves), oddness
+        if least == 0:
+            break
+    if best is None:
         return Verdict(statement, True)
-    search = PairSearch(claim.feature, (f.name for f in features), isinstance(claim, Monotone))
-    ranks = claim.ranks(model, effects)
-    for scope in statement.pair_scopes(claim.feature):
-        for region, *leaves in search.falls(model.tree, scope, ranks):
-            rows = search.rows(example_row(region, [*features, search.twin]))
-            pairs = zip(rows, leaves, strict=True)
-            return Verdict(statement, False, tuple(Trial(r, *shown(effects[n])) for r, n in pairs))
-    return Verdict(statement, True)
+    row, source = examples.of_region(best[0], features, twin)
+    trials = (
+        Trial(one, effects[leaf][0], effects[leaf][1] if model.classes else ())
+        for one, leaf in zip(twin.rows(row) if twin else [row], best[1], strict=True)
+    )
+    return Verdict(statement, False, tuple(trials), source=source)

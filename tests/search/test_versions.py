@@ -1,0 +1,82 @@
+"""``diff`` of ensembles, against brute force. None may come back unknown."""
+
+import math
+import random
+from dataclasses import replace
+
+import pytest
+
+import treespec
+from tests.review.material import _redeclared
+from tests.search.brute_force import MOST_ROWS, all_rows, distinct_values, effects, small_models
+from tests.support.random_models import KINDS, random_tree
+from treespec.model import Model, Split, Tree
+from treespec.review.diff import searching
+
+
+def versions(old, rng):
+    """Models that are changed a little, or a lot."""
+    trees, position = list(old.trees), rng.randrange(len(old.trees))
+    leaves = [leaf for _, leaf in trees[position].leaves()]
+    nodes = [
+        n if isinstance(n, Split) or rng.random() < 0.6 else rng.choice(leaves)
+        for n in trees[position].nodes
+    ]
+    trees[position] = Tree(tuple(nodes), trees[position].output)
+    yield replace(old, trees=trees)
+    yield replace(old, trees=old.trees[::-1])
+    yield replace(old, trees=[*old.trees[:1], trees[position], *old.trees[1:]])
+    yield replace(
+        old, combine=replace(old.combine, ties="last" if old.combine.ties == "first" else "first")
+    )
+    if old.outputs.leaf_type is treespec.model.ScoreLeaf:
+        yield replace(
+            old,
+            combine=replace(
+                old.combine, scale=old.combine.scale * 1.01 + (old.combine.scale == 1 / 1.01)
+            ),
+        )
+    if old.combine.method == "vote" or old.outputs.leaf_type is treespec.model.ValueLeaf:
+        yield Model(old.trees[0], old.features, old.classes)
+    features = [
+        _redeclared(rng, replace(f, required=False, listed_only=False, ordered=False))
+        for f in old.used_features
+    ]
+    if features:
+        others = [
+            random_tree(rng, features, lambda: rng.choice(leaves), 1, t.output) for t in old.trees
+        ]
+        yield Model(others, features, old.classes, combine=old.combine)
+
+
+def gap(model, one, other):
+    if model.classes is None and None not in (one, other) and one != other:
+        return abs(one - other)
+    return 0 if one == other else math.inf
+
+
+@pytest.mark.parametrize("kind", KINDS[2:])
+def test_diff_equals_brute_force(kind, kernel_mode, monkeypatch):
+    monkeypatch.setattr(searching, "_N_PROBES", 0)  # They would hide a wrong bound.
+    for seed, old in small_models(kind, 8 if kernel_mode == "compiled" else 1):
+        rng = random.Random(seed)
+        for number, new in enumerate(versions(old, rng)):
+            if math.prod(map(len, distinct_values(old, new).values())) > MOST_ROWS:
+                continue
+            rows = all_rows(old, new)
+            results = [*zip(effects(old, rows), effects(new, rows), strict=True)]
+            gaps = [gap(old, one[0], other[0]) for one, other in results]
+            shifts = [abs(p - q) for a, b in results for p, q in zip(a[1], b[1], strict=False)]
+            largest = max((one for one in shifts or gaps if one < math.inf), default=0)
+            tolerance = largest * rng.choice([0, 0.9, 1, 1.1])
+            report, case = treespec.diff(old, new, tolerance=tolerance), (seed, number)
+            assert report.equivalent is (max(gaps) <= tolerance), case
+            if not report.equivalent:
+                was, now = (model.scorer.effect(report.witness.row)[0] for model in (old, new))
+                assert gap(old, was, now) > tolerance, case
+            if shifts and tolerance and report.largest:
+                assert report.shifts_are_within is (largest <= tolerance), case
+            if report.largest and report.largest.score != "raw score":
+                assert abs(report.largest.new - report.largest.old) == pytest.approx(largest), case
+                assert largest <= report.largest.ceiling == pytest.approx(largest, 1e-9, 1e-9), case
+            assert report.format("markdown") and report.format("json")
