@@ -74,7 +74,7 @@ def export_times(source, language):
         shortest_threshold.cache_clear()
         treespec.export(model, language)
 
-    theirs = getattr(m2cgen, f"export_to_{language}")
+    theirs = getattr(m2cgen, f"export_to_{language.replace('csharp', 'c_sharp')}")
     return compare({"m2cgen": lambda: theirs(source), "treespec": ours}, rounds=3)
 
 
@@ -82,7 +82,9 @@ def target_times(source):
     """For each target, an export against the ``dumps`` of the same model."""
     model = treespec.import_model(source)
     targets = {language: {"to": language} for language in languages() if language != "sql"}
-    targets |= {dialect: {"to": "sql", "dialect": dialect} for dialect in DIALECTS}
+    # Databricks is Spark, and the forest is beyond the limits of the other two.
+    dialects = [name for name in DIALECTS if name not in ("databricks", "sqlserver", "bigquery")]
+    targets |= {dialect: {"to": "sql", "dialect": dialect} for dialect in dialects}
     for name, options in targets.items():
         export = partial(treespec.export, model, **options)
         yield name, *compare({"dumps": partial(treespec.dumps, model), "export": export}, rounds=2)
@@ -172,6 +174,8 @@ def main():
 
         table("Export to Python", "m2cgen", lambda source, _: export_times(source, "python"))
         table("Export to C", "m2cgen", lambda source, _: export_times(source, "c"))
+        table("Export to C#", "m2cgen", lambda source, _: export_times(source, "csharp"))
+        table("Export to R", "m2cgen", lambda source, _: export_times(source, "r"))
         rows = target_times(models["forest of 100 trees"][0])
         print_table("Every target, on the forest", ["target", "dumps", "export", "ratio"], rows)
         table("The export command", "m2cgen", lambda source, _: command_times(source, folder()))

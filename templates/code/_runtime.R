@@ -5,12 +5,13 @@ column <- function(data, name, kind, span = NULL) {
     stop("The data needs one column named \"", name, "\". ",
          "read.csv keeps names as they are with check.names = FALSE.", call. = FALSE)
   }
-  given <- data[[found]]
+  given <- .subset2(data, found)
+  if (kind == "number" && is.double(given) && is.null(attributes(given)) && is.null(span)) return(given)
   x <- if (is.factor(given)) as.character(given) else given
   if (is.factor(given) && kind == "code") x <- suppressWarnings(as.numeric(x))
   if (kind == "boolean" && (!is.numeric(x) || all(x == 0 | x == 1, na.rm = TRUE))) x <- as.logical(x)
   fits <- switch(kind, text = is.character(x), boolean = is.logical(x), is.numeric(x) || is.logical(x))
-  if (!fits && !all(is.na(x)) || any(is.na(x) & !is.na(given))) {
+  if (!fits && !all(is.na(x)) || any(is.na(x) & !is.na(given)) || length(x) != nrow(data)) {
     wanted <- switch(kind, text = "text", boolean = "TRUE or FALSE", "numbers")
     stop("The column \"", name, "\" must hold ", wanted, ". Convert it, or give read.csv its colClasses.",
          call. = FALSE)

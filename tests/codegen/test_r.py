@@ -60,11 +60,12 @@ def test_a_wrong_column_is_named(tmp_path):
     script = """source("model.R")
 good <- data.frame(income = 1, age = 2, housing = "own")
 for (rows in list(good[-2], cbind(good, age = 3), transform(good, age = "2"),
-                  transform(good, age = factor(2)), transform(good, housing = 1), as.list(good))) {
+                  transform(good, age = factor(2)), replace(good, "age", list(matrix(1:2, 1))),
+                  transform(good, housing = 1), as.list(good))) {
   cat(tryCatch(predict(model, rows), error = conditionMessage), "\\n")
 }"""
     starts = ['The data needs one column named "age"'] * 2
-    starts += ['The column "age" must hold numbers'] * 2
+    starts += ['The column "age" must hold numbers'] * 3
     starts += ['The column "housing" must hold text', "newdata must be a data frame"]
     assert [line.split(".")[0] for line in rscript(tmp_path, script).splitlines()] == starts
 
