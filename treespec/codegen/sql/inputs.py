@@ -67,6 +67,16 @@ class Inputs:
         choices = self._matches(name, test.values) + ([is_null] if test.missing else [])
         return f"({' OR '.join(choices)})" if len(choices) > 1 else choices[0]
 
+    @property
+    def advice(self) -> list[str]:
+        """Why some tests of text have a second part."""
+        lines = []
+        if self._maybe_boolean:
+            lines.append("Text such as Yes and No is also found in a column of booleans.")
+        if self._uncast and self._dialect.numeral_check:
+            lines.append("Numerals are also found in a column of numbers, but not in similar text.")
+        return lines
+
     def comment(self, test: Test) -> str:
         """The comparison as the spec has it, where the query's is much longer."""
         if test.hint:

@@ -101,7 +101,7 @@ class Query:
             (dialect.advice_on_names, self.spelling.folds_names),
             (dialect.advice_when_large, is_large),
         ]
-        return [line for line, is_needed in applies if line and is_needed]
+        return [line for line, is_needed in applies if line and is_needed] + self._inputs.advice
 
     def _check_options(self, model: Model, keep_case: bool) -> None:
         for key, what, is_given in (
