@@ -6,6 +6,7 @@ from treespec.importers.source import File, Imported
 from treespec.importers.sources.pmml.derived import inline_functions
 from treespec.importers.sources.pmml.document import is_pmml, parse
 from treespec.importers.sources.pmml.models import read_model
+from treespec.importers.sources.pmml.own_chain import take_output_stage
 from treespec.importers.sources.pmml.schema import MODEL_REMEDY, check
 from treespec.importers.sources.pmml.scopes import Scope
 
@@ -23,5 +24,6 @@ def read(source: File, context: Context) -> Imported:
     model = next((m for m in models if m.get("isScorable") not in ("false", "0")), models[0])
     root[:] = [part for part in root if part is model or part not in models]
     inline_functions(root)
+    own_chain = take_output_stage(root, model)
     check(root)
-    return Imported(read_model(Scope(root, model)))
+    return Imported(read_model(Scope(root, model), own_chain))

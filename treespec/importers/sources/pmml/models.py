@@ -1,7 +1,7 @@
 """A TreeModel or a MiningModel -> trees, and how they combine."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from xml.etree.ElementTree import Element
 
@@ -15,6 +15,8 @@ from treespec.importers.sources.pmml.chains import (
 )
 from treespec.importers.sources.pmml.document import number
 from treespec.importers.sources.pmml.fields import Fields
+from treespec.importers.sources.pmml.guards import absorb_guards
+from treespec.importers.sources.pmml.own_chain import OwnChain, own_trees
 from treespec.importers.sources.pmml.results import (
     Result,
     final_transformation,
@@ -50,15 +52,22 @@ from treespec.model.calibration import PiecewiseCalibration
 from treespec.model.combine import n_tie_breakers
 
 
-def read_model(top: Scope) -> Model:
+def read_model(top: Scope, own_chain: OwnChain | None = None) -> Model:
     fields = Fields(top)
+    features = absorb_guards(top, fields)
     transformation = final_transformation(top)
-    classes = None
-    if top.is_classifier:
+    classes: Sequence[Value] | None = None
+    combine: Combine | None
+    if own_chain:
+        (trees, combine), classes = own_trees(top, fields, own_chain, _forest), own_chain.classes
+    elif top.is_classifier:
         trees, combine, classes = _classifier(top, fields)
     else:
         trees, combine = _regression(top, fields, transformation)
-    return Model(trees, fields.features, classes, top.target, combine)
+    if features != fields.features:
+        labels = {label: label for label in classes or ()}
+        trees = [tree.renamed(features, labels) for tree in trees]
+    return Model(trees, features, classes, top.target, combine)
 
 
 def _classifier(scope: Scope, fields: Fields) -> Classifier:
@@ -88,7 +97,7 @@ def _regression(top: Scope, fields: Fields, result: Result) -> tuple[list[Tree],
     is_mean = top.method == "average" and not base and all(f == 1 / len(terms) for _, f in terms)
     if is_plain and is_mean:
         return [number_tree(tree, fields, ValueLeaf) for tree, _ in terms], Combine("mean")
-    return scoring_trees(terms, fields, None), Combine("sum", (base,), result.link)
+    return scoring_trees(terms, fields, None), Combine("sum", (base,) if base else (), result.link)
 
 
 def _is_one_tree(scope: Scope) -> bool:
