@@ -21,7 +21,7 @@ def test_contributions_add_up_to_each_rows_raw_score(name):
         scores = np.array([np.nan, *(leaf_score(model, leaf) for _, leaf in tree.leaves())])
         expected += scores[reached] / model.divisors[0]
     total = explained.contributions.sum(axis=1) + explained.base
-    np.testing.assert_allclose(total, expected * model.combine.scale, atol=1e-9)
+    np.testing.assert_allclose(total, expected, atol=1e-9)
 
 
 def leaf_score(model, leaf):
