@@ -79,7 +79,7 @@ def summary(name, results):
 
 
 def checked(model, statement):
-    """The whole of ``check``, faults and example row included, on a model that has cached nothing."""
+    """All of ``check``, with faults and example row, on a model that has cached nothing."""
     report, seconds = timed(treespec.check, pickle.loads(pickle.dumps(model)), [statement])
     return report.verdicts[0].holds, seconds
 

@@ -16,8 +16,10 @@ from tests.support.random_models import KINDS
 from treespec.learning.updating.needless import without_needless
 from treespec.model import ClassLeaf, Feature, Interval, Membership, Model, Region, Tree, bulk
 from treespec.model.bulk_overlay import BulkOverlay
+from treespec.model.bulk_traversal import reachable_nodes
 from treespec.model.floats import INF, above
 from treespec.model.overlay import overlay
+from treespec.model.traversal import branches_of, reachable
 from treespec.review.bulk_rounding import with_moved_cuts
 from treespec.review.diff import trees
 from treespec.review.diff.alignment import Alignment
@@ -72,6 +74,15 @@ def test_the_screen_hides_nothing_in_any_kind_of_model(kind, make, monkeypatch):
     models = [make(seed, kind, awkward=False, n_trees=2, depth=3) for seed in range(6)]
     screened, plain = with_and_without_arrays(monkeypatch, lambda: [*map(reviewed, models)])
     assert screened == plain
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_arrays_find_the_nodes_that_a_region_reaches(seed):
+    model = numeric_model(seed)
+    _, y, z = model.features.values()
+    region = Region([Interval(y, 2.5, 20, missing=seed % 2 == 0), Interval(z, INF, -INF, True)])
+    walked = [node for node, _ in reachable(branches_of(model.tree), region)]
+    assert reachable_nodes(model.tree, region) == walked
 
 
 def ladder(feature, n_leaves, label_of):

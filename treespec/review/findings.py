@@ -1,11 +1,13 @@
 """Faults in a tree's shape and leaves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from treespec.model import ClassLeaf, Condition, Model, Tree, Value
+from treespec.model.bulk import suits_arrays
 from treespec.model.costs import best_class, stored_costs
 from treespec.model.criteria import PROBABILITY_METRICS
+from treespec.model.outcomes import decides_classes
 from treespec.model.traversal import (
     LazyBranches,
     reachable,
@@ -20,6 +22,7 @@ from treespec.review.folding import fold
 from treespec.review.leaf_effects import distinct_leaves
 
 Kind: TypeAlias = Literal["unreachable", "needless", "label", "no-prediction"]
+_SMALL_TREE = 1000
 
 
 class Finding(NamedTuple):
@@ -46,9 +49,9 @@ def findings(model: Model, examples: Examples | None = None) -> list[Finding]:
     found: list[Finding] = []
     reported: set[str] = set()
     examples = examples or Examples([model])
-    for number, tree in enumerate(model.trees, 1):
+    for number, (tree, suspects) in enumerate(zip(model.trees, _suspects(model), strict=True), 1):
         blank = Finding("unreachable", number if model.combine else None, [])
-        folding = fold(model, tree, keep_probabilities=True)
+        folding = fold(model, tree, keep_probabilities=True, suspects=suspects)
         by_node = [
             *((node, blank) for node in folding.unreachable),
             *_missing_branches(model, tree, blank, reported, examples),
@@ -58,6 +61,16 @@ def findings(model: Model, examples: Examples | None = None) -> list[Finding]:
         by_node.sort(key=lambda entry: entry[0])
         found += [finding._replace(path=written_path(tree, node)) for node, finding in by_node]
     return sorted(found, key=lambda finding: finding.is_remark)
+
+
+def _suspects(model: Model) -> Sequence[list[int] | None]:
+    """Many small trees are screened together. A large one is screened as it is folded."""
+    n_nodes = sum(tree.n_nodes for tree in model.trees)
+    if not (model.combine and suits_arrays(n_nodes)) or n_nodes > _SMALL_TREE * len(model.trees):
+        return [None] * len(model.trees)
+    from treespec.review.ensemble_screening import suspects_by_tree
+
+    return suspects_by_tree(model, admitted_rows(model))
 
 
 def _missing_branches(
@@ -101,7 +114,7 @@ def _needless_splits(
 
 
 def _odd_labels(model: Model, tree: Tree, blank: Finding) -> Iterator[tuple[int, Finding]]:
-    if model.outputs.leaf_type is not ClassLeaf:
+    if not decides_classes(model):  # The leaves of a mean have no label beside their counts.
         return
     classes, costs, odd = model.classes or (), stored_costs(model), {}
     leaves, choices = distinct_leaves(tree)

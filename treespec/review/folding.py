@@ -47,6 +47,7 @@ class Folding:
         pool: Adds a leaf's counts to its heir's. Without it, no leaf or condition is rewritten: a
             split goes only where a single child can take all its rows.
         region: The rows that come to the root.
+        suspects: If given, all other splits are known to be sound.
 
     Attributes:
         needless: The splits whose branches have all folded into one.
@@ -59,6 +60,7 @@ class Folding:
         key: Callable[[Leaf], Hashable],
         pool: Callable[[Leaf, Leaf], Leaf] | None = None,
         region: Region | None = None,
+        suspects: Iterable[int] | None = None,
     ) -> None:
         self._tree, self._key, self._pool, self._region = tree, key, pool, region or Region()
         self._branches = LazyBranches(tree)
@@ -67,7 +69,7 @@ class Folding:
         self._leaves: dict[int, Leaf] = {}
         self.needless: set[int] = set()
         self.unreachable: list[int] = []
-        suspects = set(self._suspects())
+        suspects = set(self._suspects() if suspects is None else suspects)
         visits = reachable(self._branches, region, within=with_ancestors(tree, suspects))
         above_a_fold: set[int] = set()
         for node, rows in reversed(list(visits)):
@@ -200,7 +202,9 @@ class Folding:
         return self._expand(index)
 
 
-def fold(model: Model, tree: Tree, keep_probabilities: bool) -> Folding:
+def fold(
+    model: Model, tree: Tree, keep_probabilities: bool, suspects: Iterable[int] | None = None
+) -> Folding:
     """Fold a model's tree where branches decide alike. With ``keep_probabilities``, and always in
     an ensemble, they must also give the same scores."""
     keep_scores = keep_probabilities or model.combine is not None
@@ -210,4 +214,4 @@ def fold(model: Model, tree: Tree, keep_probabilities: bool) -> Folding:
         return (decision, scores) if keep_scores else decision
 
     pool = partial(pooled_leaf, model, keep_scores=keep_scores)
-    return Folding(tree, key, pool, admitted_rows(model))
+    return Folding(tree, key, pool, admitted_rows(model), suspects)

@@ -13,7 +13,7 @@ class Alignment:
     """``features`` can say exactly what either model's conditions say, apart from ``conflicts``:
     the names of features for which no value suits both, such as text against a number."""
 
-    def __init__(self, old: Model, new: Model, examples: Examples | None = None) -> None:
+    def __init__(self, old: Model, new: Model, *, examples: Examples | None = None) -> None:
         self.examples = examples or Examples([old, new])
         self.features = {feature.name: feature for feature in old.used_features}
         self.conflicts: list[str] = []

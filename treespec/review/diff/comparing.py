@@ -34,7 +34,7 @@ def compare(
         raise OptionError(f"tolerance is {brief(tolerance)}, but must be a number from 0 up.")
     examples = Examples([old, new], table)
     guarded = old.guarded, new.guarded
-    alignment = Alignment(*guarded, examples)
+    alignment = Alignment(*guarded, examples=examples)
     impact = None
     if table is not None:
         from treespec.review.diff.impact import impact_on

@@ -131,7 +131,7 @@ class RealRows:
         rows = (
             np.argsort(distances, kind="stable")[:count]
             if count > 1
-            else distances.argmin(keepdims=True)
+            else np.array([distances.argmin()])
         )
         return rows, float(distances[rows[0]])
 
