@@ -15,6 +15,7 @@ from tests.codegen.runners.xlsx import Error
 from tests.support.conditions import either_side
 from tests.support.paths import library
 from treespec.model import Feature, Model, Tree, ValueLeaf
+from treespec.model.traversal import branches_of, cuts_of
 
 openpyxl = library("openpyxl")
 library("xlsxwriter")
@@ -87,6 +88,12 @@ def fits_a_cell(value):
     return not isinstance(value, float) or value == 0 or sys.float_info.min <= abs(value) < math.inf
 
 
+def has_extreme_cut(tree):
+    """Such a tree is refused. Cuts at 0 and at infinity are not extreme."""
+    sizes = [abs(cut) for cuts in cuts_of([branches_of(tree)]).values() for cut in cuts]
+    return any(5e-324 < size < 1e-290 or 1e290 < size < sys.float_info.max for size in sizes)
+
+
 def random_cuts():
     """Cuts with all 17 digits and of every size, each with the floats around it."""
     rng, x = random.Random(0), Feature("x")
@@ -107,7 +114,7 @@ def random_cuts():
 def test_libreoffice_agrees(tmp_path):
     cases = []
     for case in [*all_cases(lambda text: not text or "\r" in text), random_cuts()]:
-        if case.model.combine is None and case.name != "extreme cuts":
+        if case.model.combine is None and not has_extreme_cut(case.model.tree):
             rows = [row for row in case.rows if all(map(fits_a_cell, row.values()))]
             rows = rows[:: max(1, case.model.tree.depth // 10)]  # Each level is a formula.
             cases.append(Case(case.name, case.model, rows, case.with_proba))
