@@ -1,5 +1,7 @@
 """What a tree loses on each row, and whether one tree's gain over another is real."""
 
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,8 +61,8 @@ class Predictor:
 class RowLosses:
     """Losses in the units that the settings prune by, so that a leaf's cost is comparable.
 
-    A tree that is grown for probabilities loses bits, or with Gini its squared errors. Any other
-    loses a row's weight if it is wrong, times its class's cost, or its weighted squared error.
+    A tree that is grown for probabilities loses their squared errors. Any other loses a row's
+    weight if it is wrong, times its class's cost, or its weighted squared error.
     """
 
     def __init__(self, data: Dataset, settings: Settings) -> None:
@@ -77,15 +79,26 @@ class RowLosses:
             )
         used, ends = np.unique(ends, return_inverse=True)
         labels, values = labels[used], values[used]
-        if not self._settings.wants_probabilities:
-            by_class = class_losses("cost", labels, values, self._costs)
-        elif self._settings.uses_entropy:
-            # The rows cannot show that a class is rarer than one of them.
-            by_class = -np.log2(values.clip(1 / (len(data) + 1)))
+        if self._settings.wants_probabilities:
+            by_class = self._brier_unit * class_losses("brier", labels, values, None)
         else:
-            halved = 2 if len(data.classes) == 2 else 1
-            by_class = halved * class_losses("brier", labels, values, None)
+            by_class = class_losses("cost", labels, values, self._costs)
         return np.asarray(self.weights[rows] * by_class[ends, data.targets[rows]])
+
+    @cached_property
+    def _brier_unit(self) -> float:
+        """About how much impurity a split removes for each unit of Brier score.
+
+        For entropy the log loss would be exact, but one row in a leaf that rules out its class
+        then drowns any gain. Both are nearly multiples of chi-squared, which gives the rate.
+        """
+        n_classes = len(self._data.classes or ())
+        in_gini = 2.0 if n_classes == 2 else 1.0
+        shares = np.bincount(self._data.targets, self.weights) / self.weights.sum()
+        gini = 1 - float(np.square(shares).sum())
+        if not self._settings.uses_entropy or gini <= 0:
+            return in_gini
+        return in_gini * min(n_classes - 1, 2) / (2 * math.log(2) * gini)
 
     def of_tree(self, tree: Predictor, rows: Rows, start: int = 0) -> Floats:
         return self.of(tree.predictions, tree.ends(rows, start), rows)
