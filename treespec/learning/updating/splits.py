@@ -90,8 +90,7 @@ class Revision:
         # Each row's loss in the old tree, and then in the tree with the changes so far.
         self._unrevised = self._losses.of_tree(Predictor(counted, data), np.arange(len(data)))
         self._present = self._unrevised.copy()
-        # The losses and leaves of the latter, once it has been made to keep the policy.
-        self._conformed = self._unrevised, counted.n_leaves
+        self._n_conformed_leaves = counted.n_leaves
         self._changes: _Changes = {}
         self._revise(shuffled(data, settings.seed), set(pinned))
 
@@ -197,10 +196,7 @@ class Revision:
             return False
         changes = {i: change for i, change in self._changes.items() if i not in below}
         changes[index] = threshold.moved(column, places[best], places[best + 1])
-        if not self._adopt(changes, 0.0):
-            return False
-        self._present[rows] = losses
-        return True
+        return self._adopt(changes, rows, losses, cost=0.0)
 
     def _leave_enough_rows(
         self, ends: Ints, free: Ints, left_ends: Ints, right_ends: Ints, steps: Ints
@@ -270,24 +266,30 @@ class Revision:
         held_out = np.concatenate([gains_of(grown(training), tested) for training, tested in folds])
         if not losses.is_real(held_out, np.concatenate([own for _, own in folds]), cost, errors):
             return None
-        if not self._adopt({**self._changes, index: challenger.tree()}, cost):
-            return None
-        present[rows] -= gains
-        return challenger.n_leaves
+        changes = {**self._changes, index: challenger.tree()}
+        return challenger.n_leaves if self._adopt(changes, rows, present[rows] - gains, cost) else None
 
-    def _adopt(self, changes: _Changes, cost: float) -> bool:
-        """Take these in place of the changes so far, unless the policy undoes their gain."""
-        if self._conformer is not None:
-            try:
-                tree = self._conformer.conformed(self._with(changes))
-            except NoRoom:
-                return False
-            rows, (old_losses, old_leaves) = np.arange(len(self._data)), self._conformed
-            losses = self._losses.of_tree(Predictor(tree, self._data), rows)
-            cost += self._leaf_cost * max(0, tree.n_leaves - old_leaves)
-            errors = _HELD_OUT_ERRORS * self._standing
-            if not self._losses.is_real(old_losses - losses, rows, cost, errors):
-                return False
-            self._conformed = losses, tree.n_leaves
-        self._changes = changes
+    def _adopt(self, changes: _Changes, rows: Rows, losses: Floats, cost: float) -> bool:
+        """Take these in place of the changes so far, unless the policy undoes their gain.
+
+        Args:
+            rows, losses: The rows that the last change affects, and what they would then lose.
+            cost: What that change must gain.
+        """
+        if self._conformer is None:
+            self._changes, self._present[rows] = changes, losses
+            return True
+        try:
+            tree = self._conformer.conformed(self._with(changes))
+        except NoRoom:
+            return False
+        every_row = np.arange(len(self._data))
+        conformed = self._losses.of_tree(Predictor(tree, self._data), every_row)
+        gains, errors = self._present - conformed, _HELD_OUT_ERRORS * self._standing
+        cost += self._leaf_cost * max(0, tree.n_leaves - self._n_conformed_leaves)
+        # A change that is mostly overridden is better left to a larger one, further up.
+        is_mostly_kept = 2 * gains.sum() >= (self._present[rows] - losses).sum()
+        if not (is_mostly_kept and self._losses.is_real(gains, every_row, cost, errors)):
+            return False
+        self._changes, self._present, self._n_conformed_leaves = changes, conformed, tree.n_leaves
         return True
