@@ -43,6 +43,13 @@ def test_proba_predicts_and_counts_describe():
     assert (merged.counts, merged.proba) == ((34, 76), (0.1, 0.9))
 
 
+def test_pmml_has_the_counts_and_gives_the_probabilities(tmp_path):
+    text = treespec.export(treespec.loads(CLASSES), "pmml")
+    assert 'recordCount="30" probability="0.1"' in text
+    (tmp_path / "tree.pmml").write_text(text)
+    assert list(treespec.import_model(tmp_path / "tree.pmml").predict_proba({"x": 0})) == [0.1, 0.9]
+
+
 def test_predict_predicts_and_mean_describes():
     model = treespec.loads(NUMBERS)
     assert model.predict({"x": 0}) == 5

@@ -73,12 +73,13 @@ def class_parts(classes: Sequence[Value], is_vote: bool) -> Callable[[Leaf], Lea
         shares = leaf.probabilities(tuple(classes))
         label = classes[shares.index(max(shares))] if leaf.predict is None else leaf.predict
         attributes = f' score="{labels[label]}"{_record_count(leaf.n_rows)}'
-        if leaf.counts and any(leaf.counts):
+        if leaf.counts and any(leaf.counts) and leaf.proba is None:
             ends = [f'{number_text(count)}"/>' for count in leaf.counts]
         else:
             _check_total(shares)
-            size = leaf.n_rows or 1
-            ends = [f'{number_text(p * size)}" probability="{number_text(p)}"/>' for p in shares]
+            counts = [share * (leaf.n_rows or 1) for share in shares]
+            pairs = zip(leaf.counts if leaf.counts and leaf.n_rows else counts, shares, strict=True)
+            ends = [f'{number_text(n)}" probability="{number_text(p)}"/>' for n, p in pairs]
         return attributes, "".join(map(str.__add__, starts, ends))
 
     return parts_of

@@ -9,7 +9,7 @@ from operator import gt
 from typing import NamedTuple
 
 # Probabilities add up to 1 within this. Those that have to be worked out keep this many digits.
-_SUM_SLACK, _DIGITS = 1e-9, 12
+_SUM_SLACK, _DIGITS = 1e-13, 15
 
 
 class Prediction(NamedTuple):

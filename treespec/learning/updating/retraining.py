@@ -41,6 +41,10 @@ from treespec.tables.table import Table
 
 logger = logging.getLogger("treespec")
 
+# A tree that a new policy has cut or overridden is not one that any rows chose. It is as easy to
+# unseat as one that has seen this fraction of them.
+_SEEN_IF_REPAIRED = 1 / 16
+
 
 def update(
     model: "Model | PathLike",
@@ -161,7 +165,8 @@ def _retrained(
 ) -> Tree:
     old, fraction_seen = restated(model.tree, data), _fraction_seen(model.tree, len(data))
     if policy is not None and policy.unused:
-        old = _without_features(old, policy.unused, data)
+        if (smaller := _without_features(old, policy.unused, data)) is not old:
+            old, fraction_seen = smaller, min(fraction_seen, _SEEN_IF_REPAIRED)
         data = policy.usable(data)
     costs, can_revise = stored_costs(model), data.n_groups > 1 and bool(data.columns)
     if policy is not None and policy.constraints:
@@ -175,6 +180,8 @@ def _retrained(
         # win although the rows say nothing new.
         if not can_revise or (is_same_policy and tree == model.tree):
             return tree
+        if not is_same_policy and (tree.n_leaves < old.n_leaves or remarks_on(tree)):
+            fraction_seen = min(fraction_seen, _SEEN_IF_REPAIRED)
         pinned = _pinned(tree, model.classes, costs)
         revision = Revision(tree, tree, data, settings, pinned, fraction_seen, conformer, threads)
         return tree if (revised := revision.tree()) is tree else conformer.conformed(revised)

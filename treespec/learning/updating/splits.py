@@ -267,7 +267,9 @@ class Revision:
         if not losses.is_real(held_out, np.concatenate([own for _, own in folds]), cost, errors):
             return None
         changes = {**self._changes, index: challenger.tree()}
-        return challenger.n_leaves if self._adopt(changes, rows, present[rows] - gains, cost) else None
+        return (
+            challenger.n_leaves if self._adopt(changes, rows, present[rows] - gains, cost) else None
+        )
 
     def _adopt(self, changes: _Changes, rows: Rows, losses: Floats, cost: float) -> bool:
         """Take these in place of the changes so far, unless the policy undoes their gain.
