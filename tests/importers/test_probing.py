@@ -96,6 +96,16 @@ def test_float32_rows(name):
     np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-5)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_random_chains_of_monotone_steps(seed):
+    rng = np.random.default_rng(seed)
+    shift, factor, marker = rng.normal(0, 50), rng.normal(0, 3), rng.choice(ROWS.age)
+    maps = [np.cbrt, np.arcsinh, np.floor, lambda x: factor * x, lambda x: np.maximum(x, -9)]
+    maps += [lambda x: x + shift, lambda x: x.astype("float32"), lambda x: x.mask(x == marker)]
+    steps = [function(maps[position]) for position in rng.permutation(len(maps))[:4]]
+    assert_exact(fitted(steps, ["tree", "histograms"][seed % 2], ROWS[NUMBERS]), ROWS[NUMBERS])
+
+
 def test_the_spec_reads_in_raw_units():
     rows = pd.DataFrame({"age": np.arange(20.0, 60), "grade": list(GRADES) * 10})
     step = function(lambda x: x.assign(age=-np.floor(x.age / 10), grade=x.grade.map(GRADES)))

@@ -148,13 +148,7 @@ def _calibrating(calibrated: Callable[[Any], list[float]], model: Model) -> Call
 
     def change(leaf: ClassLeaf) -> Leaf:
         second = results[leaf.probabilities(classes)[-1]]
-        weight = leaf.weight if leaf.counts is None else sum(leaf.counts)
-        return ClassLeaf(
-            predict=classes[second > 1 - second],
-            proba=(1 - second, second),
-            rows=None if leaf.n_rows is None else round(leaf.n_rows),
-            weight=None if weight == leaf.n_rows else weight,
-        )
+        return leaf._replace(predict=classes[second > 1 - second], proba=(1 - second, second))
 
     return change
 

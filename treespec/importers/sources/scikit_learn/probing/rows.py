@@ -185,12 +185,15 @@ def readings(steps: Sequence[Step], estimator: Any, context: Context) -> Iterato
         later = [estimator, *(step.transformer for step, _ in nested_steps(steps))]
         known = {str(name) for step in later for name in getattr(step, "feature_names_in_", ())}
         count = getattr(first, "n_features_in_", None)
-        found = []
-        if count or isinstance(context.raw_data, np.ndarray):
-            numbered = [f"x{position}" for position in range(count or len(names))]
-            found.append(_rows(table, numbered, False, context))
-        found.append(_rows(table, names, True, context))
-        found.append(_rows(table, [name for name in names if name in known], True, context))
+        found = [
+            _rows(table, own, True, context) for own in (names, [n for n in names if n in known])
+        ]
+        numbered = [f"x{position}" for position in range(count or len(names))]
+        # scikit-learn's own steps would have recorded the names of a frame.
+        is_array = isinstance(context.raw_data, np.ndarray) or (
+            count and type(first).__module__.startswith("sklearn")
+        )
+        found.insert(0 if is_array else len(found), _rows(table, numbered, False, context))
     yield from (rows for rows in found if rows.names)
     if table is not context.data:
         # A file does not keep pandas' categories, which a booster may need.

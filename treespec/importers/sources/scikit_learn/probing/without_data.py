@@ -24,7 +24,7 @@ from treespec.importers.sources.scikit_learn.steps import StepFailure
 
 _ORDINARY_NUMBERS = [1.0, 2.0, 3.0]
 # A training value with so few digits may lie on a midpoint, as 3 does in log1p between 1 and 7.
-_FEW_DIGITS = 4
+_FEW_DIGITS = 3
 
 
 def made_up_rows(outline: Inputs) -> Rows:
