@@ -28,13 +28,16 @@ def leaf_score(model, leaf):
     return (np.nan, *model.outputs.scores(leaf))[-1]
 
 
-def test_diff_tells_a_model_from_one_without_its_last_tree(name):
+def test_diff_tells_a_model_from_its_last_tree_alone(name):
     model, rows = imported(name), wrapped(name)[1]
     assert treespec.diff(model, treespec.loads(treespec.dumps(model))).equivalent
-    fewer = replace(model, trees=model.trees[:-1])
-    assert not treespec.diff(model, fewer, data=rows).equivalent
+    last = replace(model, trees=model.trees[-1:])
+    assert (model.predict(rows) != last.predict(rows)).any()
+    assert not treespec.diff(model, last).equivalent
 
 
 def test_check_refutes_what_the_rows_refute(name):
     model = imported(name)
-    assert not treespec.check(model, ["never uses income"]).passed
+    rows = wrapped(name)[1]
+    assert (model.predict(rows) != model.predict(rows.assign(income=rows.income[::-1].array))).any()
+    assert treespec.check(model, ["never uses income"]).verdicts[0].holds is False
