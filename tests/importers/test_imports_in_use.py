@@ -9,7 +9,7 @@ import pytest
 import treespec
 from tests.support.source_models import WRAPPED, imported, wrapped
 
-pytestmark = pytest.mark.parametrize("name", WRAPPED)
+pytestmark = [pytest.mark.parametrize("name", WRAPPED), pytest.mark.filterwarnings("ignore")]
 
 
 def test_contributions_add_up_to_each_rows_raw_score(name):
@@ -28,16 +28,21 @@ def leaf_score(model, leaf):
     return (np.nan, *model.outputs.scores(leaf))[-1]
 
 
-def test_diff_tells_a_model_from_its_last_tree_alone(name):
+def test_diff_tells_a_model_from_one_with_its_leaves_moved(name):
     model, rows = imported(name), wrapped(name)[1]
     assert treespec.diff(model, treespec.loads(treespec.dumps(model))).equivalent
-    last = replace(model, trees=model.trees[-1:])
-    assert (model.predict(rows) != last.predict(rows)).any()
-    assert not treespec.diff(model, last).equivalent
+    trees = []
+    for tree in model.trees:
+        first, *others = (leaf for _, leaf in tree.leaves())
+        trees.append(tree.with_leaves([*others, first]))
+    other = replace(model, trees=trees)
+    assert (model.predict(rows) != other.predict(rows)).any()
+    assert not treespec.diff(model, other).equivalent
 
 
 def test_check_refutes_what_the_rows_refute(name):
-    model = imported(name)
-    rows = wrapped(name)[1]
-    assert (model.predict(rows) != model.predict(rows.assign(income=rows.income[::-1].array))).any()
-    assert treespec.check(model, ["never uses income"]).verdicts[0].holds is False
+    model, rows = imported(name), wrapped(name)[1]
+    shuffled = {column: rows.assign(**{column: rows[column][::-1].array}) for column in rows}
+    used = [c for c in rows if (model.predict(shuffled[c]) != model.predict(rows)).any()]
+    report = treespec.check(model, [f"the decision never uses {column}" for column in used])
+    assert used and [verdict.holds for verdict in report.verdicts] == [False] * len(used)
