@@ -6,6 +6,7 @@ rows that reach the same leaves.
 """
 
 import math
+import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
@@ -159,8 +160,9 @@ def highest(question: Question, budget: Budget) -> tuple[Found | None, Fraction 
     """The best row found for the first sum of any goal, and a proven ceiling on that sum. The
     ceiling is None if there is no row at all."""
     search = _Search(question, is_maximising=True)
-    if search.run(budget.part(budget.left // 3)):
+    if search.run(budget.part(budget.left // 8)):
         return search.found, search.to_beat
+    search.improve_nearby(budget.part(budget.left // 3))
     ceiling, lowest = search.first_bounds()
     while budget.left > 0:
         best, found = search.to_beat, search.found
@@ -202,6 +204,19 @@ class _Search:
         boxes = [box for box in self.question.boxes if not self.question.space.is_empty(box)]
         self._tasks = [_Task(goal, box) for goal in self.question.goals for box in boxes]
         self._has_given_up = False
+
+    def improve_nearby(self, budget: Budget) -> None:
+        """A depth-first search that cannot finish stays in one corner. So free a few features of
+        the best row at a time, and search those."""
+        rng, space = random.Random(0), self.question.space
+        while self.found is not None and budget.left > 0:
+            best = self.found
+            box = space.box_at(best.point)
+            for variable in rng.sample(space.variables, -(-len(space.variables) // 3)):
+                box[variable.columns] = best.box[variable.columns]
+            self._tasks = [_Task(goal, box) for goal in self.question.goals]
+            self.run(budget.part(_FIRST_ROUND // 10))
+            self.found = self.found._replace(box=best.box)
 
     def first_bounds(self) -> tuple[Fraction, Fraction]:
         """Bounds from above and from below on the first sum, which need no search."""

@@ -53,6 +53,7 @@ def row_rules(
             break
         rules.append(RowRule(region, int((meets & is_changed).sum()), int(meets.sum())))
         is_left &= ~meets
+    rules.sort(key=lambda rule: -rule.changed)
     return rules, int((is_changed & ~is_left).sum())
 
 

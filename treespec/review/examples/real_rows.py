@@ -30,12 +30,13 @@ class RealColumn:
         self.cells: NDArray[Any] = read_column(table, feature)
         self._is_missing = passing(only_missing(feature), self.cells)
         self._has_missing = bool(self._is_missing.any())
-        self._seen: list[Any] = np.unique(self.cells[~self._is_missing]).tolist()
         if feature.is_category:
+            self.cells = self.cells.astype(np.int64)
             counts = np.bincount(self.cells + 1, minlength=len(feature.values) + 1)[1:]
             self._counts: list[int] = counts.tolist()
         else:
             self.cells = self.cells.astype(np.float64)
+            self._seen: list[float] = np.unique(self.cells[~self._is_missing]).tolist()
             finite = self.cells[np.isfinite(self.cells) & ~self._is_missing]
             with np.errstate(all="ignore"):
                 spread = float(finite.std()) if len(finite) else 0.0
