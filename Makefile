@@ -1,10 +1,10 @@
 # Needs only Python 3.11 or later. Everything is installed into $(VENV), or for
-# bench-scorers into $(VENV)-scorers, and nowhere else.
+# bench-scorers and bench-search into $(VENV)-scorers and $(VENV)-search, and nowhere else.
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench bench-scorers
+.PHONY: demo test lint bench bench-scorers bench-search
 
 demo: $(VENV)/.core
 	@mkdir -p demo
@@ -29,6 +29,10 @@ bench: $(VENV)/.bench
 bench-scorers:
 	$(MAKE) VENV=$(VENV)-scorers $(VENV)-scorers/.bench-scorers
 	$(VENV)-scorers/bin/python -m benchmarks.scorers
+
+bench-search:
+	$(MAKE) VENV=$(VENV)-search $(VENV)-search/.bench-search
+	$(VENV)-search/bin/python -m benchmarks search
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

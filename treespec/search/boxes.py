@@ -92,6 +92,8 @@ class Boxes(NamedTuple):
 
     def holding(self, space: Space, point: Box) -> Ints:
         """The boxes that hold a point, given as a box: one for each tree that covers it."""
+        if not space.n_columns:
+            return np.arange(self.starts[-1])
         is_used = np.arange(self.columns.shape[1]) < self.widths[:, None]
         wanted = point[self.columns]
         # A point has its cell in one column of each variable; the others ask nothing.
