@@ -52,7 +52,7 @@ def test_the_highest_number_and_the_cheapest_high_one(seed):
     assert find(outcomes.measure_in([(numbers.max() + 1e-9, np.inf)])) == (None, True)
 
     def price(value):
-        return 20 if value is None else abs(value - 4) % 11
+        return 20 if value is None else abs(value - 4)
 
     def cost(cell):
         return min(price(value) for value in [*range(71), None] if cell.takes(value))
