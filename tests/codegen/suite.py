@@ -180,6 +180,7 @@ def calibrated():
         *(case(combine, [ScoreLeaf((score,)) for score in scores]) for combine in combines),
         case(Combine("mean", calibration=steps), shares),
         case(Combine("mean", calibration=SigmoidCalibration(4, -1.5)), shares),
+        case(Combine("mean", calibration=SigmoidCalibration(0.1, -0.2, log_odds=True)), shares),
     ]
 
 

@@ -19,7 +19,6 @@ import treespec
 from tests.importers.comparing import assert_same, reloaded
 from tests.support.paths import library
 from tests.support.source_models import NUMBERS, applicants, xgboost_version
-from treespec.importers.sources.scikit_learn.estimators import scikit_learn_release
 
 ROWS, TARGETS = applicants(240, gaps=False)
 ROWS, WORTH, IS_GOOD = ROWS[NUMBERS], TARGETS["regression"], 1 * (TARGETS["binary"] == "yes")
@@ -109,10 +108,7 @@ def test_calibrations_that_a_spec_cannot_hold():
 
 def test_a_sigmoid_on_a_forest_of_mixed_leaves():
     source = CalibratedClassifierCV(make("RandomForest", max_depth=3), cv=2, ensemble=False)
-    if scikit_learn_release() >= (1, 10):
-        refused(source.fit(ROWS, IS_GOOD), 'log-odds.*method="isotonic"')
-    else:
-        assert_exact(source.fit(ROWS, IS_GOOD))
+    assert_exact(source.fit(ROWS, IS_GOOD))
 
 
 TRANSFORMS = {

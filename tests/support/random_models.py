@@ -98,6 +98,8 @@ def random_format_2_model(seed, kind="tree", **options):
             ]
         )
         link = rng.choice([combine.link, "identity"]) if combine.method == "sum" else combine.link
+        if isinstance(calibration, SigmoidCalibration) and calibration.intercept > -0.3:
+            calibration = replace(calibration, log_odds=True)
         combine = replace(combine, link=link, calibration=calibration, threshold=0.4)
     elif kind in ("forest", "vote") and is_two_class and rng.random() < 0.6:
         combine = replace(combine, threshold=0.25)

@@ -76,6 +76,9 @@ def is_admitted(feature, row):
 
 def _calibrated(calibration, score):
     if hasattr(calibration, "slope"):
+        if calibration.log_odds:
+            probability = min(max(score, 2**-52), 1 - 2**-52)
+            score = math.log(probability) - math.log1p(-probability)
         return 1 / (1 + math.exp(-(calibration.slope * score + calibration.intercept)))
     points = list(zip(calibration.scores, calibration.probabilities, strict=True))
     for (x0, y0), (x1, y1) in pairwise(points):

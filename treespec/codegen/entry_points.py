@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from treespec.codegen.nodes import Result
-from treespec.codegen.output_stage import Arithmetic, filled, pieces
+from treespec.codegen.output_stage import Arithmetic, filled, log_odds_ends, logit_of, pieces
 from treespec.codegen.program import Program
 from treespec.errors import ModelError
 from treespec.model import Value
@@ -109,8 +109,9 @@ class _Writer:
         if calibration is None:
             return ""
         if isinstance(calibration, SigmoidCalibration):
-            logit = arithmetic.line(calibration.slope, "score", calibration.intercept)
-            lines = [filled(syntax.let, name="logit", value=logit)]
+            lower = log_odds_ends(calibration, "score", arithmetic)
+            logit = logit_of(calibration, "score", arithmetic)
+            steps = [filled(syntax.let, name="logit", value=logit)]
             value = arithmetic.apply("sigmoid", "logit")
         else:
             if len(calibration.scores) > syntax.most_points:
@@ -119,8 +120,9 @@ class _Writer:
                     f"room for {syntax.most_points}. Calibrate with fewer."
                 )
             *lower, (_, value) = pieces(calibration, "score", arithmetic)
-            lines = [filled(syntax.early_return, test=test, value=found) for test, found in lower]
-        return "\n".join([*lines, filled(syntax.last_return, value=value)])
+            steps = []
+        lines = [filled(syntax.early_return, test=test, value=found) for test, found in lower]
+        return "\n".join([*lines, *steps, filled(syntax.last_return, value=value)])
 
     def _opening(self, nothing: str) -> list[str]:
         """Run the trees, and return ``nothing`` if the row gets no prediction."""

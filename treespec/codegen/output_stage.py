@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from treespec.errors import ModelError
 from treespec.model import Combine, Model
-from treespec.model.calibration import PiecewiseCalibration, SigmoidCalibration
+from treespec.model.calibration import PROBABILITY_ENDS, PiecewiseCalibration, SigmoidCalibration
 from treespec.model.combine import n_tie_breakers
 
 # Where the prediction comes from: a single tree's leaf, a linked score, one score or probability
@@ -26,6 +26,7 @@ Probabilities: TypeAlias = Literal["leaf", "pair", "softmax", "each"] | None
 
 # Far more than the rounding error of interpolating between two probabilities.
 _ROUNDING_MARGIN = 1e-9
+_LARGEST_EXPONENT = 708
 
 
 def filled(form: str, **values: object) -> str:
@@ -44,6 +45,7 @@ class Arithmetic:
 
     sigmoid: str = "1.0 / (1.0 + exp(-$x))"
     exp: str = "exp($x)"
+    log: str = "log($x)"
     signed_square: str = "$x * abs($x)"
     step: str = "$x > 0 ? 1 : 0"
     product: str = "$x"
@@ -52,11 +54,12 @@ class Arithmetic:
     constant: Callable[[float], str] = repr
 
     @classmethod
-    def calling(cls, exp: str, absolute: str, floor: str, **others: Any) -> "Arithmetic":
-        """From the names of three of the language's functions."""
+    def calling(cls, exp: str, log: str, absolute: str, floor: str, **others: Any) -> "Arithmetic":
+        """From the names of four of the language's functions."""
         return cls(
             sigmoid=f"1.0 / (1.0 + {exp}(-$x))",
             exp=f"{exp}($x)",
+            log=f"{log}($x)",
             signed_square=f"$x * {absolute}($x)",
             floor=f"{floor}($x)",
             **others,
@@ -167,6 +170,28 @@ def _bonuses(model: Model) -> list[float]:
     count = n_tie_breakers(len(model.trees), model.outputs.width)
     denominator = 2 ** count.bit_length()  # A power of two keeps every sum exact.
     return [rank / denominator for rank in range(count, 0, -1)]
+
+
+def log_odds_ends(
+    calibration: SigmoidCalibration, score: str, arithmetic: Arithmetic
+) -> list[Piece]:
+    """The pieces for a probability of 0 or 1, which has no log-odds."""
+    if not calibration.log_odds:
+        return []
+    found = []
+    for operator, end in zip(("<=", ">="), PROBABILITY_ENDS, strict=True):
+        logit = calibration.slope * math.log(end / (1 - end)) + calibration.intercept
+        probability = 1 / (1 + math.exp(min(-logit, _LARGEST_EXPONENT)))
+        test = f"{score} {operator} {arithmetic.number(end)}"
+        found.append(Piece(test, arithmetic.constant(probability)))
+    return found
+
+
+def logit_of(calibration: SigmoidCalibration, score: str, arithmetic: Arithmetic) -> str:
+    """What the calibration takes the sigmoid of."""
+    if calibration.log_odds:
+        score = arithmetic.apply("log", f"{score} / ({arithmetic.number(1.0)} - {score})")
+    return arithmetic.line(calibration.slope, score, calibration.intercept)
 
 
 def pieces(calibration: PiecewiseCalibration, score: str, arithmetic: Arithmetic) -> list[Piece]:

@@ -10,13 +10,20 @@ from typing import TypeAlias
 
 from treespec.errors import ModelError
 
+PROBABILITY_ENDS = (2.0**-52, 1 - 2.0**-52)
+
 
 @dataclass(frozen=True)
 class SigmoidCalibration:
-    """``sigmoid(slope * score + intercept)``, which is Platt's scaling."""
+    """``sigmoid(slope * score + intercept)``, which is Platt's scaling.
+
+    With ``log_odds``, the score is a probability ``p``, and ``log(p / (1 - p))`` takes its place.
+    ``p`` is first brought within ``PROBABILITY_ENDS``, as scikit-learn does it.
+    """
 
     slope: float
     intercept: float
+    log_odds: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "slope", float(self.slope))

@@ -13,7 +13,7 @@ import numpy as np
 
 from treespec.errors import ModelError
 from treespec.model import Model
-from treespec.model.calibration import Calibration, SigmoidCalibration
+from treespec.model.calibration import PROBABILITY_ENDS, Calibration, SigmoidCalibration
 from treespec.model.combine import Link
 
 Outputs: TypeAlias = Sequence[Any]
@@ -114,6 +114,9 @@ def _is_undecided(raw: Outputs) -> Any:
 
 def _calibrated(calibration: Calibration, score: Any) -> Any:
     if isinstance(calibration, SigmoidCalibration):
+        if calibration.log_odds:
+            probability = np.clip(score, *PROBABILITY_ENDS)
+            score = np.log(probability / (1 - probability))
         return _sigmoid(calibration.slope * score + calibration.intercept)
     mapped = np.interp(score, calibration.scores, calibration.probabilities)
     return np.where(score != score, np.nan, mapped)  # A lone point would hide "no prediction".

@@ -46,7 +46,7 @@ _FEATURE_KEYS: _Readers = {
     "range": numbers_of,
     "note": text_of,
 }
-_SIGMOID_KEYS: _Readers = {"slope": number_of, "intercept": number_of}
+_SIGMOID_KEYS: _Readers = {"slope": number_of, "intercept": number_of, "log_odds": flag_of}
 _PIECEWISE_KEYS: _Readers = {"scores": numbers_of, "probabilities": numbers_of}
 
 
@@ -54,7 +54,7 @@ def _calibration_of(node: Node, what: str) -> Calibration:
     with at(node):
         if _PIECEWISE_KEYS.keys() & mapping_of(node, what):
             return PiecewiseCalibration(**_read_keys(node, what, _PIECEWISE_KEYS, *_PIECEWISE_KEYS))
-        return SigmoidCalibration(**_read_keys(node, what, _SIGMOID_KEYS, *_SIGMOID_KEYS))
+        return SigmoidCalibration(**_read_keys(node, what, _SIGMOID_KEYS, "slope", "intercept"))
 
 
 _COMBINE_KEYS: _Readers = {

@@ -1,6 +1,5 @@
 """Model -> canonical spec text: the same model always gives the same bytes."""
 
-import dataclasses
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
@@ -69,7 +68,11 @@ def _spec_lines(model: Model) -> Iterator[str]:
         return
     combine = {"method": None, "trees": len(model.trees)} | stated_fields(model.combine, "method")
     if model.combine.calibration is not None:
-        combine["calibration"] = dataclasses.asdict(model.combine.calibration)
+        combine["calibration"] = {
+            key: value
+            for key, value in vars(model.combine.calibration).items()
+            if value is not False
+        }
     yield f"combine: {write_flow(combine)}"
     yield "trees:"
     for tree, body in zip(model.trees, bodies, strict=True):

@@ -10,7 +10,7 @@ from treespec.codegen.onnx_model.graph import DOUBLE, INT64, Graph, element_type
 from treespec.codegen.onnx_model.totals import Totals
 from treespec.codegen.output_stage import OutputStage
 from treespec.model import ClassLeaf, Model
-from treespec.model.calibration import PiecewiseCalibration, SigmoidCalibration
+from treespec.model.calibration import PROBABILITY_ENDS, PiecewiseCalibration, SigmoidCalibration
 from treespec.model.floats import INF
 from treespec.prediction import links
 
@@ -151,6 +151,11 @@ class Scores:
     def _calibrated(self, score: str) -> str:
         op, calibration = self._graph.op, self._stage.calibration
         if isinstance(calibration, SigmoidCalibration):
+            if calibration.log_odds:
+                low, high = PROBABILITY_ENDS
+                score = op("Where", op("Less", score, low), low, score)
+                score = op("Where", op("Greater", score, high), high, score)
+                score = op("Log", op("Div", score, op("Sub", 1.0, score)))
             line = op("Add", op("Mul", score, calibration.slope), calibration.intercept)
             return self._sigmoid(line)
         return self._interpolated(calibration, score) if calibration else score

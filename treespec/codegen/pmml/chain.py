@@ -12,7 +12,12 @@ from collections.abc import Collection, Sequence
 
 from treespec.codegen.pmml.markup import block, mining_schema, segment, spelled, tag
 from treespec.model import Value
-from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
+from treespec.model.calibration import (
+    PROBABILITY_ENDS,
+    Calibration,
+    PiecewiseCalibration,
+    SigmoidCalibration,
+)
 from treespec.model.outputs import Outputs
 from treespec.prediction.output_columns import distinct_columns
 
@@ -196,9 +201,19 @@ def _probability_names(classes: Sequence[Value], taken: Collection[str]) -> list
 
 def _calibration(calibration: Calibration, score: str) -> str:
     if isinstance(calibration, SigmoidCalibration):
+        if calibration.log_odds:
+            score = _log_odds(score)
         product = _apply("*", _constant(calibration.slope), score)
         return _sigmoid(_apply("+", product, _constant(calibration.intercept)))
     return _piecewise(calibration, score)
+
+
+def _log_odds(probability: str) -> str:
+    """Not with min and max, which pass over a missing value."""
+    low, high = map(_constant, PROBABILITY_ENDS)
+    below_high = _apply("if", _apply("greaterThan", probability, high), high, probability)
+    within = _apply("if", _apply("lessThan", probability, low), low, below_high)
+    return _apply("ln", _apply("/", within, _apply("-", _constant(1), within)))
 
 
 def _piecewise(calibration: PiecewiseCalibration, score: str) -> str:

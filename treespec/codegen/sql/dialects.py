@@ -107,6 +107,7 @@ class Dialect:
     greatest: str = "GREATEST($x)"
     greatest_item: str = "$x"
     exp: str = "exp($x)"
+    log: str = "ln($x)"
     floor: str = "floor($x)"  # Of a number from 0 up.
     sigmoid: str = "1 / (1 + exp(-$x))"
     negation: str = "($x) IS NOT $true"  # Passes where $x is false or NULL.
@@ -273,6 +274,7 @@ DIALECTS = {
         casts_to_text=False,
         greatest="(SELECT MAX(score) FROM (VALUES $x) AS scores (score))",  # GREATEST is from 2022.
         greatest_item="($x)",
+        log="LOG($x)",
         sigmoid="1 / (1 + exp(IIF($x < -708, 708, -$x)))",
         negation="IIF($x, 1, 0) = 0",
         either="CASE WHEN $test THEN $passed WHEN NOT ($test) THEN $failed END",

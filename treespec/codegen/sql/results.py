@@ -5,7 +5,14 @@ from functools import partial
 
 from treespec.codegen.expressions import Expressions
 from treespec.codegen.nodes import Outcome
-from treespec.codegen.output_stage import filled, near_threshold, pieces
+from treespec.codegen.output_stage import (
+    Piece,
+    filled,
+    log_odds_ends,
+    logit_of,
+    near_threshold,
+    pieces,
+)
 from treespec.codegen.program import Program
 from treespec.codegen.sql.inputs import Inputs
 from treespec.codegen.sql.remarks import LeafRemarks, leaf_numbering
@@ -127,9 +134,13 @@ class Results:
     def calibrated(self, calibration: Calibration, score: str) -> str:
         """The second class's probability, from what the link gives it."""
         if isinstance(calibration, SigmoidCalibration):
-            logit = self._arithmetic.line(calibration.slope, score, calibration.intercept)
-            return self._arithmetic.apply("sigmoid", f"({logit})")
-        found = pieces(calibration, score, self._arithmetic)
+            logit = logit_of(calibration, score, self._arithmetic)
+            sigmoid = self._arithmetic.apply("sigmoid", f"({logit})")
+            if not (found := log_odds_ends(calibration, score, self._arithmetic)):
+                return sigmoid
+            found.append(Piece(f"{score} IS NOT NULL", sigmoid))
+        else:
+            found = pieces(calibration, score, self._arithmetic)
         return _case("CASE", [f"WHEN {test} THEN {probability}" for test, probability in found])
 
     def prediction(self, raws: list[str], calibrated: str | None = None) -> str:

@@ -39,6 +39,7 @@ class Spelling:
         self.arithmetic = Arithmetic(
             sigmoid=dialect.sigmoid,
             exp=dialect.exp,
+            log=dialect.log,
             floor=dialect.floor,
             step=self.either("$x > 0", self.constant(1), self.constant(0)),
             number=self.number,

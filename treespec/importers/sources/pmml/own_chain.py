@@ -189,7 +189,8 @@ def _claimed(algorithm: str, last_scores: Element) -> Combine:
     settings |= {key: float(settings[key]) for key in _NUMBERS if key in settings}
     if "slope" in settings:
         slope, intercept = settings.pop("slope"), settings.pop("intercept")
-        return Combine(**settings, calibration=SigmoidCalibration(slope, intercept))
+        log_odds = settings.pop("log_odds") == "true"
+        return Combine(**settings, calibration=SigmoidCalibration(slope, intercept, log_odds))
     if settings.pop("calibration", None) is None:
         return Combine(**settings)
     # Each search step ends in a point's score, and each line in its probability.

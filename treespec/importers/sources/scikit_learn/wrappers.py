@@ -13,7 +13,12 @@ from treespec.importers.sources.scikit_learn.estimators import scikit_learn_rele
 from treespec.importers.sources.scikit_learn.steps import StepFailure, trying
 from treespec.importers.thresholding import widened, with_threshold
 from treespec.model import ClassLeaf, Combine, Leaf, Model, NoPrediction, ScoreLeaf, ValueLeaf
-from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
+from treespec.model.calibration import (
+    PROBABILITY_ENDS,
+    Calibration,
+    PiecewiseCalibration,
+    SigmoidCalibration,
+)
 from treespec.model.combine import Link
 
 # Each link, and what undoes it.
@@ -23,7 +28,7 @@ _TARGET_LINKS: dict[Link, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "expm1": (np.expm1, np.log1p),
     "signed_square": (lambda raw: raw * np.abs(raw), np.sqrt),
 }
-_FLOAT64_TOLERANCE, _EPSILON = 1e-9, 2.0**-52
+_FLOAT64_TOLERANCE = 1e-9
 
 
 def held_by(wrapper: Any) -> Any:
@@ -86,7 +91,7 @@ def _calibrated(wrapper: Any, imported: Imported) -> Imported:
     def calibrated(probabilities: Any) -> list[float]:
         scores = np.array(probabilities, float)
         if takes_log_odds:
-            scores = scores.clip(_EPSILON, 1 - _EPSILON)
+            scores = scores.clip(*PROBABILITY_ENDS)
             scores = np.log(scores / (1 - scores))
         return list(calibrator.predict(scores).clip(0, 1).tolist())
 
@@ -108,11 +113,10 @@ def _calibrated(wrapper: Any, imported: Imported) -> Imported:
             "a sigmoid calibration that falls as the model's score rises",
             "The model does no better than chance on the calibration rows. Train it again.",
         )
-    elif takes_log_odds and is_forest:
-        votes = _possible_votes(model)
-        calibration = PiecewiseCalibration(tuple(votes), tuple(calibrated(votes)))
     else:
-        calibration = SigmoidCalibration(-calibrator.a_, -calibrator.b_)
+        calibration = SigmoidCalibration(
+            -calibrator.a_, -calibrator.b_, takes_log_odds and is_forest
+        )
     # The calibration magnifies whatever the source's own rounding does to a score, and so do the
     # log-odds of a float32 probability near 1.
     gain = max(_steepest_slope(calibration), 100 if takes_log_odds and is_float32 else 1)
@@ -126,17 +130,6 @@ def _steepest_slope(calibration: Calibration) -> float:
     return float(
         np.max(np.diff(calibration.probabilities) / np.diff(calibration.scores), initial=0)
     )
-
-
-def _possible_votes(forest: Model) -> list[float]:
-    """Every probability that a forest of pure leaves can give."""
-    leaves = (leaf for tree in forest.trees for _, leaf in tree.leaves())
-    if any(0 < share < 1 for leaf in leaves for share in forest.outputs.scores(leaf)):
-        raise unsupported(
-            "a sigmoid of a forest's log-odds, which scikit-learn fits from 1.10 on",
-            'Calibrate with method="isotonic", or grow the trees until their leaves are pure.',
-        )
-    return [count / len(forest.trees) for count in range(len(forest.trees) + 1)]
 
 
 def _calibrating(calibrated: Callable[[Any], list[float]], model: Model) -> Callable[[Any], Leaf]:
