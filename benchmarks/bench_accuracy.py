@@ -82,7 +82,7 @@ def with_mean(names, score, formats):
     yield ["**mean**", *map(format, np.mean(scores, axis=0), formats)]
 
 
-def two_classes():
+def two_classes(names, title):
     def score(name):
         positives = 100 * table(name)[1].value_counts(normalize=True).min()
         return [positives, *ours(name), *scikit_learn(name), ours(name, metric="accuracy")[0]]
@@ -90,19 +90,19 @@ def two_classes():
     header = ["Table", "Positives, %", "AUC", "Accuracy", "Leaves", "Tuned for Brier: AUC"]
     header += ["Leaves", "Tuned for accuracy", "Leaves", 'AUC with `metric="accuracy"`']
     formats = [".1f", ".3f", ".2f", ".1f", ".3f", ".1f", ".2f", ".1f", ".3f"]
-    rows = with_mean(public_tables.TWO_CLASS, score, formats)
-    print_table("Two classes: the default tree, and scikit-learn's tuned ones", header, rows)
+    rows = with_mean(names, score, formats)
+    print_table(f"{title}: the default tree, and scikit-learn's tuned ones", header, rows)
 
 
-def guards():
+def guards(names, title):
     def score(name):
         auc = ours(name)[0]
         return [auc, *(ours(name, change)[0] - auc for change in ("noise", "oversampling"))]
 
     header = ["Table", "AUC", f"With {N_ZIP_CODES:,} random zip codes"]
     header.append(f"With the rare class {OVERSAMPLING} times over")
-    rows = with_mean(public_tables.TWO_CLASS, score, [".3f", "+.3f", "+.3f"])
-    print_table("What noise and oversampling do to the AUC", header, rows)
+    rows = with_mean(names, score, [".3f", "+.3f", "+.3f"])
+    print_table(f"{title}: what noise and oversampling do to the AUC", header, rows)
 
 
 def more_classes():
@@ -146,5 +146,8 @@ def main():
         return
     logging.getLogger("treespec").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", "The least populated class")
-    for section in (two_classes, guards, more_classes, regression, c45):
+    for section in (two_classes, guards):
+        section(public_tables.TWO_CLASS, "Two classes")
+        section(public_tables.SECOND_SET, "Two classes, second set")
+    for section in (more_classes, regression, c45):
         section()

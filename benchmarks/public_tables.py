@@ -16,6 +16,11 @@ from benchmarks.timing import PUBLIC_DATA
 RARE = ["Default", "lending_club", "Caravan", "bank", "HMDA", "mlc_churn"]  # Under 15% positives.
 COMMON = ["adult", "Telco", "credit-g", "diabetes", "titanic", "league"]
 TWO_CLASS = RARE + COMMON
+# A second reported set, listed once the learner's design was settled. The first six are rare.
+SECOND_SET = [
+    *("taxi", "NMES1988", "CPS1988", "births14", "catholic", "DoctorVisits"),
+    *("CreditCard", "cells", "flchain", "Mroz", "SmokeBan", "biopsy"),
+]
 MULTICLASS = ["iris", "soybean", "glass", "hypothyroid", "car", "winequality-red"]
 REGRESSION = ["abalone", "autompg", "concrete", "Wage", "Sacramento"]
 # The tables on which constants are chosen.
@@ -55,6 +60,18 @@ _FROM_R = {
     "Caravan": Source("ISLR", "Purchase"),
     "HMDA": Source("AER", "deny"),
     "mlc_churn": Source("modeldata", "churn"),
+    "taxi": Source("modeldata", "tip"),
+    "NMES1988": Source("AER", "medicaid"),
+    "CPS1988": Source("AER", "parttime"),
+    "births14": Source("openintro", "lowbirthweight", ("weight",)),
+    "catholic": Source("wooldridge", "hsgrad", ("id",)),
+    "DoctorVisits": Source("AER", "freepoor", ("private", "freerepat")),
+    "CreditCard": Source("AER", "card", ("share", "expenditure")),
+    "cells": Source("modeldata", "class", ("case",)),
+    "flchain": Source("survival", "death", ("futime", "chapter")),
+    "Mroz": Source("carData", "lfp", ("lwg",)),
+    "SmokeBan": Source("AER", "smoker"),
+    "biopsy": Source("MASS", "class", ("ID",)),
     "concrete": Source("modeldata", "compressive_strength"),
     "Wage": Source("ISLR", "wage", ("logwage",)),
     "Sacramento": Source("modeldata", "price"),
