@@ -79,7 +79,7 @@ class SegmentTable(Listing):
             return [f"{csv_line(record)}\n" for record in (self.columns, *self.cells())]
         if format == "json":
             return [self._json()]
-        rows, text_columns = self._grid()
+        rows, text_columns = self.grid()
         if format == "text":
             return [f"{line}\n" for line in self.remarks()] + ["\n", text_grid(rows, text_columns)]
         remarks = [f"{markdown_text(line)}\n" for line in self.remarks()]
@@ -116,7 +116,7 @@ class SegmentTable(Listing):
             heading += ", and no target"
         return heading + "."
 
-    def _grid(self) -> tuple[list[tuple[str, ...]], range]:
+    def grid(self) -> tuple[list[tuple[str, ...]], range]:
         """The header and rows that people read, and the positions of the columns of text."""
         columns = dict(self.by_column)
         if "rate_low" in columns:
