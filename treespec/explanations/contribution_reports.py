@@ -135,7 +135,9 @@ def _row_report(
         changes.append(float(values[others].sum()))
     *starts, score = np.cumsum([base, *changes]).tolist()
     steps = tuple(map(Step, labels, starts, changes))
-    return RowReport(title, path, _subject(model, code), _mean_of(explainer), base, score, steps)
+    return RowReport(
+        title, path, subject_text(model, code), mean_text(explainer), base, score, steps
+    )
 
 
 def _table_report(
@@ -161,10 +163,10 @@ def _table_report(
     if n_left_out := len(table) - len(rows):
         notes.append(f"Left out: {count_text(n_left_out, 'row')} with no prediction.")
     base = "" if code is None else f", {explainer.bases[code]:.4g}"
-    notes.append(f"Each row is compared with the {_mean_of(explainer)}{base}.")
+    notes.append(f"Each row is compared with the {mean_text(explainer)}{base}.")
     title = count_text(len(rows), "row") + (f" of {table.source}" if is_from_file(table) else "")
     drawn = f", of which {len(sample)} are drawn" if len(sample) < len(rows) else ""
-    return TableReport(title, drawn, _subject(model, code), notes, [*map(spread, shown)])
+    return TableReport(title, drawn, subject_text(model, code), notes, [*map(spread, shown)])
 
 
 def _largest(sizes: Floats, limit: int) -> tuple[list[int], list[int]]:
@@ -173,7 +175,7 @@ def _largest(sizes: Floats, limit: int) -> tuple[list[int], list[int]]:
     return (ranked[:limit], ranked[limit:]) if limit else (ranked, [])
 
 
-def _subject(model: Model, code: int | None) -> str:
+def subject_text(model: Model, code: int | None) -> str:
     """What the contributions add up to, such as "the log-odds of yes"."""
     combine, is_score = model.combine, model.outputs.leaf_type is ScoreLeaf
     if model.classes is None:
@@ -193,7 +195,8 @@ def _subject(model: Model, code: int | None) -> str:
     return f"the probability of {label}" + (", before calibration" if combine.calibration else "")
 
 
-def _mean_of(explainer: Explainer) -> str:
+def mean_text(explainer: Explainer) -> str:
+    """What the contributions start from."""
     if explainer.counted is not None:
         return f"mean of the {explainer.counted}"
     is_weighted = any(tree.has_weights for tree in explainer.model.trees)

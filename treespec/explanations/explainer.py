@@ -36,6 +36,7 @@ class Explainer:
 
     Attributes:
         counted: The weights, if they are not those of training.
+        weighted: What those weights make of each node.
         bases: Each class's mean score.
     """
 
@@ -44,7 +45,7 @@ class Explainer:
     ) -> None:
         self.model, self.counted = model, counted
         scores = leaf_values.scores(model, forest)
-        weighted = WeightedNodes.of(forest, weights, scores.table[:-1])
+        self.weighted = weighted = WeightedNodes.of(forest, weights, scores.table[:-1])
         self._tree_shap = TreeShap(forest, weighted)
         n_splits = len(forest.depth) - len(weights)
         stops_rows = np.count_nonzero(forest.branches.takes_missing) < n_splits

@@ -81,7 +81,7 @@ class TreeShap:
         most = int(self._n_points.max())
         self._rules = np.zeros((most + 1, 2, most))
         for n_points in set(self._n_points.tolist()) - {0}:
-            self._rules[n_points, :, :n_points] = _quadrature_rule(n_points)
+            self._rules[n_points, :, :n_points] = quadrature_rule(n_points)
 
     def __call__(self, cells: Floats, trees: Ints, columns: Ints, threads: int) -> Floats:
         """The contributions of some trees together, in the shape of ``cells``.
@@ -120,7 +120,7 @@ class TreeShap:
 
 
 @cache
-def _quadrature_rule(n_points: int) -> Floats:
+def quadrature_rule(n_points: int) -> Floats:
     """Shape (2, points): the points between 0 and 1, and their weights."""
     points, weights = np.polynomial.legendre.leggauss(n_points)
     return np.array([(points + 1) / 2, weights / 2])
@@ -153,7 +153,7 @@ def _walk(
     Args:
         jobs: For each tree: its root, the node after its last, its number of points, and its
             column of ``values``.
-        rules: For each number of points, ``_quadrature_rule``.
+        rules: For each number of points, ``quadrature_rule``.
         cells: Shape (features, rows).
         found: The same shape; filled with the contributions.
         reach, below: Shape (levels, points, rows). These and the rest are working memory, with an

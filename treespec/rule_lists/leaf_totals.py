@@ -10,6 +10,7 @@ from treespec.model.statistics import leaf_statistics
 from treespec.text.phrases import is_distilled
 
 if TYPE_CHECKING:
+    from treespec.model.arrays import Ints
     from treespec.tables.table import Table
 
 # Stored probabilities are rounded, so a count that is worked out from them is not quite whole.
@@ -51,11 +52,16 @@ def training_totals(model: Model) -> LeafTotals | None:
 
 def table_totals(model: Model, table: "Table") -> LeafTotals:
     """The totals of a bound table. Its outcomes are known if it has the model's target."""
+    return totals_by_leaf(model, table, model.apply(table), model.tree.n_leaves)
+
+
+def totals_by_leaf(model: Model, table: "Table", leaves: "Ints", n_leaves: int) -> LeafTotals:
+    """As ``table_totals``, for any of the model's trees, given each row's leaf number in it."""
     import numpy as np
 
     from treespec.tables.binding import truth_if_present
 
-    leaves, size = model.apply(table), model.tree.n_leaves + 1
+    size = n_leaves + 1
     rows = np.bincount(leaves, minlength=size).tolist()
     truth = truth_if_present(model, table, model.target)
     if truth is None:

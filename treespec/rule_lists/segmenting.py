@@ -46,6 +46,17 @@ def segments(model: ModelLike, data: Any = None, positive: Value | None = None) 
         table = bind(model, data)
         counted = table_totals(model, table)
         spell_out_special_values(wording, model, table)
+    return segments_of_totals(model, wording, training, counted, positive)
+
+
+def segments_of_totals(
+    model: Model,
+    wording: Wording,
+    training: LeafTotals | None,
+    counted: LeafTotals | None,
+    positive: Value | None,
+) -> SegmentTable:
+    """``segments``, once the rows have been counted."""
     shown = counted or training
     if shown is None:
         raise OptionError(
