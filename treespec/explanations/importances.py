@@ -26,13 +26,17 @@ def importances(model: "Model | PathLike", data: Any = None) -> "pd.Series[float
     or, with ``data``, the number of its rows that reach them.
     """
     model = as_model(model)
+    return importances_of(model, None if data is None else _counted_weights(model, data))
+
+
+def importances_of(model: Model, counted: Floats | None) -> "pd.Series[float]":
+    """``importances``, given the weight of every tree's leaves, or None for those of training."""
     features, training = list(model.features.values()), model.training
     is_boosted = model.outputs.leaf_type is ScoreLeaf
     has_probabilities = model.classes is not None and not is_boosted
     is_entropy = has_probabilities and uses_entropy(
         training.get("algorithm"), training.get("criterion"), training.get("metric")
     )
-    counted = None if data is None else _counted_weights(model, data)
     totals, n_leaves = np.zeros(len(features)), 0
     for trees in batches(model.trees):
         forest = Forest.of(trees, features)

@@ -79,7 +79,7 @@ class SegmentTable(Listing):
             return [f"{csv_line(record)}\n" for record in (self.columns, *self.cells())]
         if format == "json":
             return [self._json()]
-        rows, text_columns = self.grid()
+        rows, text_columns = self._grid()
         if format == "text":
             return [f"{line}\n" for line in self.remarks()] + ["\n", text_grid(rows, text_columns)]
         remarks = [f"{markdown_text(line)}\n" for line in self.remarks()]
@@ -116,17 +116,22 @@ class SegmentTable(Listing):
             heading += ", and no target"
         return heading + "."
 
-    def grid(self) -> tuple[list[tuple[str, ...]], range]:
-        """The header and rows that people read, and the positions of the columns of text."""
+    def figure_columns(self) -> list[tuple[str, str, list[str]]]:
+        """The figures as people read them: each column's name, its title and its cells."""
         columns = dict(self.by_column)
         if "rate_low" in columns:
             pairs = zip(columns["rate_low"], columns["rate_high"], strict=True)
             columns["interval"] = [None if None in pair else pair for pair in pairs]
-        figures = [
-            [title, *("" if cell is None else spell(cell) for cell in columns[name])]
+        return [
+            (name, title, ["" if cell is None else spell(cell) for cell in columns[name]])
             for name, (title, spell) in _FIGURES.items()
             if name in columns
         ]
+
+    def _grid(self) -> tuple[list[tuple[str, ...]], range]:
+        """The header and rows that people read, and the positions of the columns of text."""
+        columns = self.by_column
+        figures = [[title, *cells] for _, title, cells in self.figure_columns()]
         texts = [["If", *columns["if"]]]
         if self.positive is not None:
             texts.insert(0, ["Then", *spell_each(Phrases(self.model).value, columns["then"])])
