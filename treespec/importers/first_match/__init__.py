@@ -1,0 +1,1 @@
+"""Rules of which the first that matches wins -> a small tree that decides alike."""
