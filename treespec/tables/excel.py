@@ -30,7 +30,7 @@ class ExcelFile(RowFile):
         self, stream: IO[bytes], source: str, options: ReadOptions, expected: Sequence[str]
     ) -> None:
         self._options = options
-        blocks = _sheet_records(stream, source, options)
+        blocks = sheet_records(stream, source, options)
         head, top = [], []
         for records in blocks:
             head.append(records)
@@ -106,7 +106,7 @@ def _records(rows: list[list[Any]], lines: NDArray[np.int64]) -> Records:
     return Records(rows, lines, np.array(list(map(len, rows))), np.array(is_filled))
 
 
-def _sheet_records(stream: IO[bytes], source: str, options: ReadOptions) -> Iterator[Records]:
+def sheet_records(stream: IO[bytes], source: str, options: ReadOptions) -> Iterator[Records]:
     try:
         import openpyxl
     except ImportError:
@@ -120,7 +120,7 @@ def _sheet_records(stream: IO[bytes], source: str, options: ReadOptions) -> Iter
             )
         with warnings.catch_warnings(action="ignore"):  # They are about styles, which go unread.
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-        sheet = _chosen_sheet(book, source, options)
+        sheet = chosen_sheet(book, source, options)
         awaits_calculation = "xl/workbook.xml" in archive.namelist() and bool(
             _AWAITS_CALCULATION.search(archive.read("xl/workbook.xml"))
         )
@@ -184,7 +184,7 @@ def _sheet_rows(
             last_line = line
 
 
-def _chosen_sheet(book: Any, source: str, options: ReadOptions) -> Any:
+def chosen_sheet(book: Any, source: str, options: ReadOptions) -> Any:
     sheets = {sheet.title: sheet for sheet in book.worksheets}
     if options.sheet is not None:
         if options.sheet not in sheets:

@@ -25,7 +25,7 @@ from treespec.tables.excel import ExcelFile
 from treespec.tables.options import ReadOptions
 from treespec.tables.row_file import RowFile
 
-_PARQUET, _ZIP = b"PAR1\x15", b"PK\x03\x04"
+_PARQUET, ZIP = b"PAR1\x15", b"PK\x03\x04"
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
     "bzip2": (rb"BZh[1-9](?:1AY&SY|\x17rE8P)", bz2.open),
@@ -70,13 +70,9 @@ def open_table(
                 stream = io.BufferedReader(_Guarded(unpack(stream), source, compression))
                 break
         start = stream.peek()
-        for signature, kind in _OTHER_KINDS.items():
-            if start.startswith(signature):
-                raise DataError(f"{source} is {kind}. Save the table as CSV, Parquet or .xlsx.")
-        if options.sheet is not None and not start.startswith(_ZIP):
-            raise OptionError(f"{source} is not an Excel workbook, so it has no sheet to choose.")
+        check_kind(start, source, options)
         file: RowFile | ParquetFile
-        if is_csv := not start.startswith((_PARQUET, _ZIP)):
+        if is_csv := not start.startswith((_PARQUET, ZIP)):
             blocks = decoded(stream, source, options)
             head = next(blocks)
             text_file = arff_file if is_arff(head) else DelimitedFile
@@ -90,6 +86,15 @@ def open_table(
             typed_file = ParquetFile if start.startswith(_PARQUET) else ExcelFile
             file = typed_file(seekable, source, options, expected)
         yield OpenTable(file, source, is_csv, lambda: (raw.tell(), size) if size else None)
+
+
+def check_kind(start: bytes, source: str, options: ReadOptions) -> None:
+    """Refuse, by its first bytes, a file that cannot be read, or not with these options."""
+    for signature, kind in _OTHER_KINDS.items():
+        if start.startswith(signature):
+            raise DataError(f"{source} is {kind}. Save the table as CSV, Parquet or .xlsx.")
+    if options.sheet is not None and not start.startswith(ZIP):
+        raise OptionError(f"{source} is not an Excel workbook, so it has no sheet to choose.")
 
 
 class _Guarded(io.RawIOBase):
