@@ -7,12 +7,21 @@ import typer
 
 from treespec.cli.common import emit, remark
 from treespec.cli.review_options import format_for
-from treespec.rule_lists.listing import FORMAT_OF_SUFFIX, Listing
+from treespec.rule_lists.listing import FORMAT_OF_SUFFIX, TABLE_SUFFIXES, Listing
 
 ListingFormatOption = Annotated[
     str | None,
     typer.Option(
         "--format", metavar="text|markdown|csv|json|xlsx", show_default="by -o's suffix, or text"
+    ),
+]
+RulesFormatOption = Annotated[
+    str | None,
+    typer.Option(
+        "--format",
+        metavar="FORMAT",
+        help="text, markdown, csv, json, xlsx, or table: a decision table to edit and import.",
+        show_default="by -o's suffix, or text",
     ),
 ]
 
@@ -21,6 +30,8 @@ def listing_suffixes(format: str | None) -> list[str] | None:
     """What the output's name may end in; see ``protect``."""
     if format is None:
         return list(FORMAT_OF_SUFFIX)
+    if format == "table":
+        return TABLE_SUFFIXES
     return [".xlsx"] if format == "xlsx" else None
 
 

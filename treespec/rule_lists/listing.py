@@ -19,6 +19,7 @@ FORMAT_OF_SUFFIX = {
     ".json": "json",
     ".xlsx": "xlsx",
 }
+TABLE_SUFFIXES = [".csv", ".xlsx"]
 _PERCENTAGES = ("right", "share", "rate", "capture", "rate_low", "rate_high")
 _NUMBER_FORMATS = {
     **dict.fromkeys((*_PERCENTAGES, "training_share", "training_rate"), "0.0%"),
@@ -31,6 +32,7 @@ class Listing(ABC):
     """A table with a row for each rule or segment. It prints as text."""
 
     _sheet_name: ClassVar[str]
+    _formats: ClassVar[tuple[str, ...]] = ("text", "markdown", "csv", "json")
 
     @property
     @abstractmethod
@@ -55,7 +57,7 @@ class Listing(ABC):
             raise OptionError(
                 "a workbook is not text. Write it to a file whose name ends in .xlsx."
             )
-        check_choice("format", name, ("text", "markdown", "csv", "json"))
+        check_choice("format", name, self._formats)
         return "".join(self._pieces(name))
 
     def save(self, path: PathLike, format: str | None = None) -> None:

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from treespec.errors import OptionError
+from treespec.files import PathLike, check_suffix, write_file
 from treespec.model import ClassLeaf, Model, Value
 from treespec.model.outcomes import decides_classes
 from treespec.model.parsing import class_named
@@ -15,7 +17,7 @@ from treespec.rule_lists.advice import advice_on
 from treespec.rule_lists.chapter import Chapter, chapter_of
 from treespec.rule_lists.compact import compact_rules
 from treespec.rule_lists.disjoint import disjoint_rules, stops_expected_rows
-from treespec.rule_lists.listing import Listing
+from treespec.rule_lists.listing import TABLE_SUFFIXES, Listing
 from treespec.rule_lists.outline import tree_numbers
 from treespec.rule_lists.rule import Rule, RuleList
 from treespec.spec import ModelLike, as_model
@@ -24,6 +26,7 @@ from treespec.text.escaping import csv_line, markdown_text
 from treespec.text.numbers import count_text
 from treespec.text.phrases import Phrases
 from treespec.text.wording import Wording
+from treespec.text.xlsx import xlsx_bytes
 
 # The rules of a larger ensemble are not kept, but made again for each reading.
 _MOST_NODES_KEPT = 100_000
@@ -46,6 +49,7 @@ class RuleBook(Listing):
     """What ``rules`` gives. It prints as text, and iterates over its rules."""
 
     _sheet_name = "Rules"
+    _formats = (*Listing._formats, "table")
 
     model: Model
     chapters: list[Chapter] | _ChaptersOnDemand
@@ -66,6 +70,41 @@ class RuleBook(Listing):
         say = Phrases(self.model)
         heading = f"{self.heading(say)} {self.reading(say)}"
         return [heading, *filter(None, [self.assumption, self.advice])]
+
+    def format(self, name: str = "text") -> str:
+        """The rules as "text", "markdown", "csv" or "json", or as a decision "table" in CSV."""
+        if name != "table":
+            return super().format(name)
+        from treespec.rule_lists.decision_table import table_csv
+
+        return table_csv(self._table_rows())
+
+    def save(self, path: PathLike, format: str | None = None) -> None:
+        """Write a file, by default in the format that its suffix names. That may be "xlsx". A
+        decision "table" is a workbook or CSV, as the suffix says."""
+        if format != "table":
+            return super().save(path, format)
+        from treespec.rule_lists.decision_table import table_sheet
+
+        check_suffix(path, TABLE_SUFFIXES)
+        if Path(path).suffix.lower() == ".xlsx":
+            return write_file(path, xlsx_bytes([table_sheet(self._table_rows())]))
+        text = self.format(format)
+        # Without the byte order mark, Excel would not take the file for UTF-8.
+        return write_file(path, text if text.isascii() else f"\ufeff{text}")
+
+    def _table_rows(self) -> list[list[str]]:
+        from treespec.rule_lists.decision_table import table_rows
+
+        if self.model.combine:
+            return table_rows(self.model)
+        (chapter,) = self.chapters
+        if self.is_recounted or not chapter.is_complete:
+            raise OptionError(
+                "a decision table holds the whole tree, with its own counts. Leave out --class, "
+                "--min-rows and --data (in Python, label=, min_rows= and data=)."
+            )
+        return table_rows(self.model, chapter.listed if self.is_compact else None)
 
     def _pieces(self, format: str) -> Iterable[str]:
         """The text, made one tree at a time."""

@@ -8,8 +8,6 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from treespec.errors import DataError, OptionError
 from treespec.tables.cells import is_missing_cell
 from treespec.tables.decoding import decoded
@@ -91,10 +89,6 @@ def grid_of(table: Table) -> Grid:
         unit="row" if table.lines is None else "line",
         has_header_first=True,
     )
-
-
-def is_frame(source: object) -> bool:
-    return isinstance(source, pd.DataFrame | Table) or hasattr(source, "__arrow_c_stream__")
 
 
 def _filled(rows: list[GridRow]) -> list[GridRow]:

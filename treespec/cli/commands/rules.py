@@ -5,7 +5,7 @@ import typer
 
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, protect
-from treespec.cli.listing import ListingFormatOption, emit_listing, listing_suffixes
+from treespec.cli.listing import RulesFormatOption, emit_listing, listing_suffixes
 from treespec.cli.table_options import TableReader, reads_table
 
 
@@ -15,7 +15,7 @@ def command(
     compact: Annotated[
         bool, typer.Option("--compact", help="The shortest exact list, whose rules may overlap.")
     ] = False,
-    format: ListingFormatOption = None,
+    format: RulesFormatOption = None,
     label: Annotated[
         str | None, typer.Option("--class", metavar="CLASS", help="Only the rules for this class.")
     ] = None,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from treespec.errors import ModelError
 from treespec.importers.first_match.rule_space import Box, Part, RuleSpace, first_of
-from treespec.model import Condition, Leaf, Tree
+from treespec.model import Condition, Leaf, Tree, Value
 
 MAX_LEAVES = 50_000
 # Most splits that are tried end up in the tree, so this too is a limit on its size.
@@ -52,7 +52,7 @@ class Compiler:
         self.winners = 0
         self._root = self._grow()
 
-    def tree(self, leaf_for: Callable[[Any, Box], Leaf]) -> Tree:
+    def tree(self, leaf_for: Callable[[Any, Box], Leaf], output: Value | None = None) -> Tree:
         """``leaf_for`` makes a leaf, given its outcome and the inputs that reach it."""
         n_leaves = 0
 
@@ -68,7 +68,7 @@ class Compiler:
                 raise _too_large()
             return leaf_for(self._space.outcomes[node], box)
 
-        return Tree.build((self._root, self._space.whole), expand)
+        return Tree.build((self._root, self._space.whole), expand, output)
 
     def _written(
         self, feature: int, groups: dict[int, int], box: Box

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from treespec.importers.first_match.atoms import Atoms
 from treespec.model import Condition, Feature, Region
@@ -48,7 +48,7 @@ class RuleSpace:
         self, features: Sequence[Feature], rules: Sequence[ListedRule], otherwise: Hashable
     ) -> None:
         self.fallback = len(rules)
-        self.outcomes = [*(rule.outcome for rule in rules), otherwise]
+        self.outcomes: list[Any] = [*(rule.outcome for rule in rules), otherwise]
         tested: dict[str, dict[int, Sequence[Condition]]] = defaultdict(dict)
         for number, rule in enumerate(rules):
             for name, conditions in rule.tests.items():

@@ -1,0 +1,78 @@
+"""What a decision table does that its author may not have meant."""
+
+from collections.abc import Iterator, Sequence
+
+from treespec.importers.first_match.rule_space import Box, RuleSpace
+from treespec.importers.first_match.shadows import shadowed_rules
+from treespec.importers.sources.decision_table.layout import Layout
+from treespec.model import Model
+from treespec.model.spelling import name_text, value_text
+from treespec.prediction.cases import Row
+
+_MOST_SHOWN = 20
+
+
+def remarks(
+    layout: Layout, model: Model, space: RuleSpace, winners: int, uncovered: Sequence[Box]
+) -> Iterator[str]:
+    """``uncovered`` are the inputs that no row takes. For ``winners``, see ``Compiler``."""
+    yield from _shadowed(layout, space, winners)
+    yield from _uncovered(layout, space, uncovered)
+    yield from _blank_row(layout, model, space)
+
+
+def _shadowed(layout: Layout, space: RuleSpace, winners: int) -> Iterator[str]:
+    source, unit = layout.grid.source, layout.grid.unit
+    shadowed = list(shadowed_rules(space, winners))
+    for rule in shadowed[:_MOST_SHOWN]:
+        where, box = f"{source}, {unit} {layout.rows[rule].number}", space.box_of(rule)
+        if not all(box):
+            yield f"{where} never applies: the row of types turns away every input that it takes."
+            continue
+        example = space.example(box)
+        winner = layout.rows[space.winner(example)].number
+        yield (
+            f"{where} is shadowed: earlier rows take all its inputs. For example, {unit} {winner} "
+            f"takes {_row_text(example)}."
+        )
+    if rest := [str(layout.rows[rule].number) for rule in shadowed[_MOST_SHOWN:]]:
+        yield f"Also shadowed: {unit}{'s' * (len(rest) > 1)} {', '.join(rest)}."
+
+
+def _uncovered(layout: Layout, space: RuleSpace, boxes: Sequence[Box]) -> Iterator[str]:
+    if not boxes:
+        return
+
+    def n_unusual(box: Box) -> int:
+        return sum(not atoms & axis.ordinary for atoms, axis in zip(box, space.axes, strict=True))
+
+    box = min(boxes, key=n_unusual)
+    which = " with missing or unlisted values" if n_unusual(box) else ""
+    yield (
+        f"No row of {layout.grid.source} takes some inputs{which}, so they get no prediction. "
+        f"For example: {_row_text(space.example(box))}."
+    )
+
+
+def _blank_row(layout: Layout, model: Model, space: RuleSpace) -> Iterator[str]:
+    """Only a row that tests nothing can take it by accident. Any other says missing."""
+    if not space.axes or any(feature.required for feature in model.features.values()):
+        return
+    rule = space.winner(dict.fromkeys(model.features))
+    if rule == space.fallback or any(rule in axis.of_rule for axis in space.axes):
+        return
+    prediction = space.outcomes[rule].leaf.predict
+    if prediction is not None:
+        yield (
+            f"An input with nothing filled in gets {value_text(prediction)}, since "
+            f"{layout.grid.unit} {layout.rows[rule].number} of {layout.grid.source} takes "
+            "anything. To prevent that, write 'not missing' there under each feature that it needs."
+        )
+
+
+def _row_text(row: Row) -> str:
+    cells = [
+        f"{name_text(name)} {'is missing' if value is None else f'= {value_text(value)}'}"
+        for name, value in row.items()
+    ]
+    return ", ".join(cells) or "any input"
