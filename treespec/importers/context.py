@@ -64,6 +64,7 @@ class Context:
     rounds: Literal["best", "all"] | None = None
     category_codes: bool = False
     target: str | None = None
+    task: str | None = None
     inputs: Inputs | None = None
 
     def inputs_for(self, names: Sequence[Any] | None, count: int) -> Inputs:

@@ -38,14 +38,18 @@ def import_model(
     rounds: Literal["best", "all"] | None = None,
     category_codes: bool = False,
     threshold: float | None = None,
+    task: Literal["classification", "regression"] | None = None,
     trust_pickle: bool = False,
 ) -> Model:
-    """Convert a fitted estimator, a model file's path or a nested dict, exactly.
+    """Convert a fitted estimator, a model file's path, a nested dict or a decision table, exactly.
 
     A live model is compared with the result on generated edge rows. What cannot be reproduced
     raises SourceError. ``feature_names`` and ``class_names`` replace the source's, in its order.
     With ``threshold``, the second of two classes is predicted where its probability is at least
     that. A pickle runs code as it loads, so it needs ``trust_pickle``.
+
+    A decision table is a .csv, .tsv or .xlsx file or a frame, and ``target`` names its column of
+    decisions. Shadowed rows, and inputs that no row takes, are logged.
 
     The other options supply what some sources do not keep. The import stops and names the one
     that it needs.
@@ -55,6 +59,7 @@ def import_model(
     - ``missing``: the number that stood for a missing value in XGBoost's rows.
     - ``rounds``: whether an XGBoost model that stopped early uses its best rounds, or all.
     - ``category_codes``: XGBoost's or LightGBM's category columns hold the codes 0, 1, 2 and so on.
+    - ``task``: whether the numbers that a decision table gives are classes or amounts.
     """
     if rounds not in (None, "best", "all"):
         raise OptionError(f'rounds is {brief(rounds)}, but must be "best" or "all".')
@@ -67,7 +72,7 @@ def import_model(
 
         table = as_table(data)
     marker = None if missing is None else float(missing)
-    context = Context(table, data, marker, rounds, category_codes, target)
+    context = Context(table, data, marker, rounds, category_codes, target, task)
     if not isinstance(source, str | os.PathLike):
         model = _convert(source, context)
     else:

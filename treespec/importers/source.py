@@ -82,6 +82,7 @@ def _check_options(taken: Container[str], context: Context) -> None:
         ("missing", context.missing is not None, "an XGBoost model"),
         ("rounds", context.rounds is not None, "an XGBoost model"),
         ("category_codes", context.category_codes, "an XGBoost or LightGBM model"),
+        ("task", context.task is not None, "a decision table"),
     ):
         if is_given and name not in taken:
             flag = name.replace("_", "-")

@@ -40,7 +40,8 @@ _KINDS = (
 )
 _UNKNOWN = (
     "this is not a whole model file of a known kind. Pass what XGBoost, LightGBM or "
-    "CatBoost write with save_model (not a dump), PMML, a nested dict as JSON, or a pickle."
+    "CatBoost write with save_model (not a dump), PMML, a nested dict or rules as JSON, a pickle, "
+    "or a decision table whose name ends in .csv, .tsv or .xlsx."
 )
 
 

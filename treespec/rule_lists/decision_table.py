@@ -146,7 +146,9 @@ def _training_cell(model: Model, leaf: Leaf, tests: dict[str, str]) -> str:
         elif value is not None:
             keys[key] = value
     label = leaf.predict if isinstance(leaf, ClassLeaf) else None
-    return _keys_cell({**keys, "id": conditions_id(tests.items()) + label_id(label)}) if keys else ""
+    return (
+        _keys_cell({**keys, "id": conditions_id(tests.items()) + label_id(label)}) if keys else ""
+    )
 
 
 def _decision_cell(leaf: Leaf) -> str:

@@ -61,6 +61,10 @@ class RuleBook(Listing):
     def assumption(self) -> str:
         return self.wording.assumption
 
+    @property
+    def has_every_tree(self) -> bool:
+        return not isinstance(self.chapters, list) or len(self.chapters) == len(self.model.trees)
+
     @cached_property
     def advice(self) -> str:
         """A line that names a command that shows more than these rules do; usually empty."""

@@ -9,6 +9,7 @@ import typer
 import treespec
 from treespec.cli.common import SPEC_SUFFIXES, OutputOption, emit, protect, remark
 from treespec.cli.table_options import TableReader, reads_table
+from treespec.files import read_bytes
 
 if TYPE_CHECKING:
     from treespec.model import Model
@@ -22,9 +23,16 @@ class _Rounds(Enum):
     ALL = "all"
 
 
+class _Task(Enum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
 @reads_table
 def command(
-    source: Annotated[Path, typer.Argument(metavar="MODEL", help="The saved model.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="The saved model, or a decision table.")
+    ],
     output: OutputOption = None,
     feature_names: Annotated[
         str | None, typer.Option(metavar="A,B,...", help="Names for the model's columns, in order.")
@@ -62,6 +70,12 @@ def command(
             metavar="P", help="Predict the second class where its probability is at least this."
         ),
     ] = None,
+    task: Annotated[
+        _Task | None,
+        typer.Option(
+            help="Whether the numbers that a decision table gives are classes or amounts."
+        ),
+    ] = None,
     trust_pickle: Annotated[
         bool, typer.Option("--trust-pickle", help="Load a pickle, which runs the code in it.")
     ] = False,
@@ -71,13 +85,14 @@ def command(
     """Turn a trained model into a spec that decides exactly as it does.
 
     MODEL is an XGBoost, LightGBM or CatBoost file, PMML, a nested dict as JSON, or a pickle of
-    one of those libraries' models or of scikit-learn's.
+    one of those libraries' models or of scikit-learn's. It may also be a decision table, as CSV or
+    .xlsx, whose first matching row wins, or the JSON of treespec rules.
 
     Example: treespec import booster.json --class-names no,yes -o model.yaml
     """
     protect(output, source, data, suffixes=SPEC_SUFFIXES)
     model = treespec.import_model(
-        source,
+        _model_source(source, read),
         feature_names=_names(feature_names),
         class_names=_labels(_names(class_names)),
         target=target,
@@ -86,10 +101,22 @@ def command(
         rounds=None if rounds is None else rounds.value,
         category_codes=category_codes,
         threshold=threshold,
+        task=None if task is None else task.value,
         trust_pickle=trust_pickle,
     )
     emit(treespec.dumps(model), output)
     _point_to_rounding(model)
+
+
+def _model_source(path: Path, read: TableReader) -> object:
+    """The path, or a decision table's cells, read as the flags say."""
+    from treespec.importers.sources.decision_table import is_table_path
+
+    if not is_table_path(path):
+        return path
+    from treespec.tables.grid import MAX_BYTES, read_grid
+
+    return read_grid(read_bytes(path, at_most=MAX_BYTES + 1), str(path), read.options())
 
 
 def _point_to_rounding(model: "Model") -> None:

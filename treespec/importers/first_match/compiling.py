@@ -17,9 +17,9 @@ from treespec.errors import ModelError
 from treespec.importers.first_match.rule_space import Box, Part, RuleSpace, first_of
 from treespec.model import Condition, Leaf, Tree, Value
 
-MAX_LEAVES = 50_000
+MAX_LEAVES = 100_000
 # Most splits that are tried end up in the tree, so this too is a limit on its size.
-_MOST_SPLITS_TRIED = 30_000
+_MOST_SPLITS_TRIED = 60_000
 _RULES_TRIED = 3
 
 

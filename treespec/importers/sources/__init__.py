@@ -2,5 +2,5 @@
 
 A module defines ``recognises(source) -> bool`` and ``read(source, context) -> Imported``, where
 ``source`` is the user's object, or a ``File``. It lists, as ``OPTIONS``, those of
-``missing``, ``rounds`` and ``category_codes`` that it takes.
+``missing``, ``rounds``, ``category_codes`` and ``task`` that it takes.
 """

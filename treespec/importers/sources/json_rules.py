@@ -72,7 +72,9 @@ def _tree(listing: Mapping[str, Any], features: Mapping[str, Feature], leaf_type
     for number, rule in enumerate(stated):
         alike = agreeing[repr(rule["then"])] = agreeing.get(repr(rule["then"]), 0) | 1 << number
         if rivals := space.part(space.box_of(number)).live & ((1 << number) - 1) & ~alike:
-            one, other = (brief(stated[at].get("rule", at + 1)) for at in (first_of(rivals), number))
+            one, other = (
+                brief(stated[at].get("rule", at + 1)) for at in (first_of(rivals), number)
+            )
             raise SourceError(f"rules {one} and {other} overlap and disagree. Correct one of them.")
     return Compiler(space).tree(lambda leaf, _: leaf, listing.get("output"))
 

@@ -26,6 +26,7 @@ _KEYS = ("type", "values", "range", "missing_range", "note", *_FLAGS)
 _QUOTE = "or if it is a value, put it in double quotes"
 _RANGE_REMEDY = "Write a range as [18..65), where [ includes the end and ) leaves it out"
 _N = r"[-+]?[\d.,]*\d"
+_MONTH = "(jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
 # Words that would be read as a category's values, but were probably not meant as such.
 _DOUBTS = [
     (re.compile(pattern, re.I), doubt)
@@ -36,8 +37,7 @@ _DOUBTS = [
         ),
         (r"#[A-Z/0]+[!?]|Err:\d+", "is a spreadsheet's error. Type the cell again as text"),
         (
-            rf"\d+[-/.]\d+[-/.]\d+( .*)?|\d+[-/. ]+(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t"
-            rf"|nov|de[cz])\w*([-/ ]\d+)?|\d+/\d+|[a-z]{{3}}-\d\d",
+            rf"\d+[-/.]\d+[-/.]\d+( .*)?|\d+/\d+|\d+[-/. ]+{_MONTH}([-/ ]\d+)?|{_MONTH}[-/ ]\d+",
             f"looks like a date, which spreadsheets make of text such as 1-5. {_RANGE_REMEDY}",
         ),
         (
@@ -184,7 +184,7 @@ class FeatureColumn:
             raise CellError(f"lists ranges that overlap, and a comma means or. {_RANGE_REMEDY}.")
         found: list[Condition] = list(spans)
         if test.is_negated:
-            rest = with_else([(span, False) for span in spans or [only_missing(feature)]], True)
+            rest = with_else([(own, False) for own in found or [only_missing(feature)]], True)
             found = [condition.with_missing(False) for condition, is_rest in rest if is_rest]
         return [*found, only_missing(feature)] if test.missing else found
 

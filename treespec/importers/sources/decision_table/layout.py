@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 
 from treespec.errors import DataError, ModelError, OptionError, SpecError, brief, suggest
 from treespec.importers.sources.decision_table.syntax import CellError, cell_text, whole_word
-from treespec.rule_lists.table_format import MAX_ROWS, NOTE_NAMES, REFUSED_NAMES, ROW_LABELS, TRAINING
+from treespec.rule_lists.table_format import (
+    MAX_ROWS,
+    NOTE_NAMES,
+    REFUSED_NAMES,
+    ROW_LABELS,
+    TRAINING,
+)
 from treespec.spec.document import read_document
 from treespec.spec.fields import setting_of
 from treespec.tables.cells import folded, read_number

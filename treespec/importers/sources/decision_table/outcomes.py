@@ -58,7 +58,9 @@ class Target:
             if values is None:
                 values, spelling = implied_values(layout, layout.target, named, numbers)
             with layout.at(layout.types or layout.header, self._position):
-                feature = declared_feature(layout.target.name, {"type": "category", "values": values})
+                feature = declared_feature(
+                    layout.target.name, {"type": "category", "values": values}
+                )
             self.classes, self._values = feature.values, Values(feature, numbers, spelling)
         self._outputs = Outputs(self.classes, None, False)
 
@@ -104,7 +106,9 @@ class Target:
             if shares and stated.endswith(label_id(counted.predict)):
                 leaf = ClassLeaf(counted.predict, None, counted.probabilities(self.classes))
                 leaf = leaf._replace(note=counted.note)
-        return Outcome(leaf, self._outputs.checked(counted), row.number) if is_same else Outcome(leaf)
+        return (
+            Outcome(leaf, self._outputs.checked(counted), row.number) if is_same else Outcome(leaf)
+        )
 
     def _task(self, given: str | None, named: list[tuple[GridRow, Word]]) -> str:
         stated = self.keys.get("type")

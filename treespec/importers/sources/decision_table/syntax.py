@@ -133,7 +133,10 @@ class _Parser:
             opening, low, high, closing = filter(None, found.groups())
             return Bounds((self._bound(low), opening == "["), (self._bound(high), closing == "]"))
         if (found := _BETWEEN.fullmatch(text)) and folded(found[3]) in self._names:
-            ends = (self._bound(found[1]), "=" in found[2]), (self._bound(found[5]), "=" in found[4])
+            ends = (
+                (self._bound(found[1]), "=" in found[2]),
+                (self._bound(found[5]), "=" in found[4]),
+            )
             return Bounds(*ends)
         start = re.match(r"[^<>=]*+", text)
         if start and start[0] != text and folded(start[0]) in self._names:
