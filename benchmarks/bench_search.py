@@ -17,6 +17,9 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+import pandas as pd
+
 import treespec
 from benchmarks.ensembles import all_trained, trained
 from benchmarks.timing import PUBLIC_DATA, duration, print_table, ratio
@@ -27,7 +30,7 @@ from treespec.model.traversal import end_node, written_path
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_policy
 
-CHAINS, PEER_SECONDS = 2, 5.0
+CHAINS, PEER_SECONDS = 2, 3.0
 
 
 def timed(job, *arguments, **keywords):
@@ -40,20 +43,48 @@ def holds(model, statement):
     return verdict(model, *read_policy(statement, model)).holds
 
 
-def hard_statements(ensemble, seed):
-    """Conditions are added to "never predict 1" until it turns true. The last statement that is
-    false and the first that is true lie either side of the edge, and are the hard ones.
+def from_the_roots(ensemble, row, rng):
+    """The conditions on the row's paths, a level at a time."""
+    paths = [written_path(tree, end_node(tree, row)) for tree in ensemble.model.trees]
+    steps = [(depth + rng.random(), c) for path in paths for depth, c in enumerate(path)]
+    return [condition for _, condition in sorted(steps, key=lambda step: step[0])]
 
-    The conditions are those on the paths of a real row that is clearly of class 0, from the roots
-    down. So they soon make the statement true, and leave much of the model to search.
+
+def most_telling_first(ensemble, row, rng):
+    """All that the paths say of one feature at a time. Next comes the feature whose value in the row
+    most lowers the highest probabilities among shuffled rows, so that few features are named."""
+    model, conditions = ensemble.model, from_the_roots(ensemble, row, rng)
+    shuffled = ensemble.train.apply(
+        lambda column: column.sample(500, random_state=rng.randrange(1000)).reset_index(drop=True)
+    )
+
+    def with_value(name):
+        return shuffled.assign(**{name: pd.Series(row[name], shuffled.index, shuffled[name].dtype)})
+
+    def highest(name):
+        return np.sort(model.predict_proba(with_value(name))[:, 1])[-25:].mean()
+
+    names = list(dict.fromkeys(condition.feature.name for condition in conditions))
+    while names:
+        names.remove(best := min(names, key=highest))
+        shuffled = with_value(best)
+        yield from (condition for condition in conditions if condition.feature.name == best)
+
+
+ORDERS = {"from the roots down": from_the_roots, "most telling first": most_telling_first}
+
+
+def hard_statements(ensemble, order, seed):
+    """Conditions are added to "never predict 1" until it turns true. The last statement that is
+    false and the first that is true lie either side of the edge.
+
+    The conditions are those on the paths of a real row that is clearly of class 0.
     """
     rng, model, rows = random.Random(seed), ensemble.model, ensemble.test.dropna()
     clearest = model.predict_proba(rows)[:, 1].argsort(kind="stable")[: len(rows) // 4]
     row = rows.iloc[rng.choice(clearest)].to_dict()
-    paths = [written_path(tree, end_node(tree, row)) for tree in model.trees]
-    steps = [(depth + rng.random(), c) for path in paths for depth, c in enumerate(path)]
     region, statements = Region(), ["never predict 1"]
-    for _, condition in sorted(steps, key=lambda step: step[0]):
+    for condition in order(ensemble, row, rng):
         if (narrower := region.restrict(condition.with_missing(False))) != region:
             region = narrower
             statements.append(f"when {region}, never predict 1")
@@ -62,12 +93,12 @@ def hard_statements(ensemble, seed):
     return statements[-2:]
 
 
-def hard_questions(ensembles):
+def hard_questions(ensembles, order):
     return [
         (ensemble, statement)
         for ensemble in ensembles
         for seed in range(CHAINS)
-        for statement in hard_statements(ensemble, seed)
+        for statement in hard_statements(ensemble, order, seed)
     ]
 
 
@@ -85,8 +116,9 @@ def checked(model, statement):
 
 
 def through_check(ensembles):
-    questions = hard_questions(ensembles)
-    yield summary("never predict, at the edge", [checked(e.model, s) for e, s in questions])
+    for title, order in ORDERS.items():
+        questions = hard_questions(ensembles, order)
+        yield summary(f"never predict, {title}", [checked(e.model, s) for e, s in questions])
     forms = {
         "1 never falls, at the edge": "1 never falls as {} rises",
         "the decision never uses, at the edge": "the decision never uses {}",
@@ -101,7 +133,7 @@ def through_check(ensembles):
         yield summary(title, results)
 
 
-def beside_peers(ensembles):
+def beside_peers(ensembles, order):
     from benchmarks.solvers import CpSat, Veritas, nested_trees
 
     results = {"treespec, all of check": [], "treespec": [], "Veritas": [], "CP-SAT": []}
@@ -112,7 +144,7 @@ def beside_peers(ensembles):
         ensemble = ensemble._replace(model=treespec.loads(required))
         model, trees = ensemble.model, nested_trees(ensemble.model)
         peers = {"Veritas": Veritas(*trees), "CP-SAT": CpSat(*trees)}
-        for _, statement in hard_questions([ensemble]):
+        for _, statement in hard_questions([ensemble], order):
             results["treespec, all of check"].append(checked(model, statement))
             ours, seconds = timed(holds, model, statement)
             results["treespec"].append((ours, seconds))
@@ -143,11 +175,14 @@ def diffs(ensembles):
         yield [*cells, f"{found:.3g}", f"{report.largest.ceiling:.3g}"]
 
 
-def commands(ensemble):
-    """The first run has an empty cache, in a copy of the package."""
+def commands(ensemble, forest):
+    """In a copy of the package that starts with no compiled code."""
     small = replace(ensemble.model, trees=ensemble.model.trees[:5])
     jobs = [("5 trees", small, "never predict 1")]
-    jobs.append(("100 trees", ensemble.model, hard_statements(ensemble, 0)[-1]))
+    jobs += [
+        (one.name, one.model, hard_statements(one, from_the_roots, 0)[-1])
+        for one in (ensemble, forest)
+    ]
     with tempfile.TemporaryDirectory() as folder:
         root = Path(treespec.__file__).parents[1]
         for name in ("treespec", "templates"):
@@ -182,10 +217,12 @@ def main():
     print_table("check, in CPU time", ["Statements", *header], through_check(ensembles))
     columns = ["Model", "Two trees swapped", "Last tree dropped", "Retrained"]
     print_table("diff", [*columns, "Its largest change found", "Ceiling"], diffs(ensembles[3:6]))
-    print_table("treespec check", ["Model", "First run", "Later"], commands(ensembles[0]))
+    print_table("treespec check", ["Model", "First run", "Later"], commands(*ensembles[3:6:2]))
     if all(map(importlib.util.find_spec, ["veritas", "ortools"])):
-        print_table(
-            f"Numbers only, with {PEER_SECONDS:g} s for each peer, which counts as its time",
-            ["Tool", *header, "Median of its time over treespec's"],
-            beside_peers(all_trained(numbers_only=True)),
-        )
+        numeric = list(all_trained(numbers_only=True))
+        for title, order in ORDERS.items():
+            print_table(
+                f"Numbers only, {title}; a peer stops after {PEER_SECONDS:g} s",
+                ["Tool", *header, "Median of its time over treespec's"],
+                beside_peers(numeric, order),
+            )

@@ -4,7 +4,6 @@ above its cutoff, within bounds on the features? Each answers True, False, or No
 Neither knows missing values or categories, so the models split on numbers alone.
 """
 
-import math
 from itertools import pairwise
 
 import veritas
@@ -25,11 +24,11 @@ def nested_trees(model):
         if not isinstance(node, Split):
             scores = model.outputs.scores(node)
             return scores[0] if len(scores) == 1 else scores[1] - scores[0]
-        children = [nested(tree, child) for child in node.children[:2]]
-        if not node.conditions[1].takes_values:  # It parts missing values from all the numbers.
-            return children[0]
-        assert node.conditions[1].last == math.inf
-        return position[node.feature.name], node.conditions[1].first, *children
+        branches = [(c, child) for c, child in zip(*node, strict=True) if c.takes_values]
+        chain = nested(tree, branches[0][1])
+        for condition, child in branches[1:]:
+            chain = position[node.feature.name], condition.first, chain, nested(tree, child)
+        return chain
 
     return [nested(tree, 0) for tree in model.trees], sum(model.combine.base)
 

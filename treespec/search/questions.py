@@ -5,6 +5,7 @@ short. Each is therefore put to ``predict``. If that refuses it, the search goes
 rows that reach the same leaves.
 """
 
+import copy
 import math
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -28,6 +29,7 @@ Cost: TypeAlias = Callable[[Condition], float]
 # What the steps in Python count for: in all, and for each box.
 _STEP_WORK, _WORK_PER_BOX = 200_000, 20
 _FIRST_ROUND, _ROUND_GROWTH = 20_000_000, 8
+_WORK_PER_SAMPLED_WORK, _MOST_KEPT_GOALS = 8, 8
 
 
 class Goal(NamedTuple):
@@ -120,9 +122,18 @@ class Answer(NamedTuple):
 
 def find(question: Question, budget: Budget | None = None) -> Answer:
     """Any row that answers the question."""
+    budget, work = budget or Budget(), _FIRST_ROUND
     search = _Search(question, is_maximising=False)
-    is_complete = search.run(budget or Budget())
-    return Answer(search.found, is_complete or search.found is not None)
+    sampler = copy.copy(search)  # They share the packed goals.
+    while budget.left > 0 and search.has_tasks:
+        is_complete = search.run(budget.part(work))
+        if is_complete or search.found:
+            return Answer(search.found, True)
+        sampler.sample(budget.part(work // _WORK_PER_SAMPLED_WORK + 1))
+        if sampler.found:
+            return Answer(sampler.found, True)
+        work *= 2
+    return Answer(None, budget.left > 0 and search.run(budget))
 
 
 def cheapest(question: Question, cost: Cost, budget: Budget | None = None) -> Answer:
@@ -197,26 +208,47 @@ class _Search:
         self.question, self.is_maximising = question, is_maximising
         self.found: Found | None = None
         self._packed: dict[int, Packed] = {}
+        self._boxes = [box for box in question.boxes if not question.space.is_empty(box)]
+        self._random = random.Random(0)
         self.restart(None)
 
     def restart(self, to_beat: Fraction | None) -> None:
         self.to_beat = to_beat
-        boxes = [box for box in self.question.boxes if not self.question.space.is_empty(box)]
-        self._tasks = [_Task(goal, box) for goal in self.question.goals for box in boxes]
+        self._tasks = [_Task(goal, box) for goal in self.question.goals for box in self._boxes]
         self._has_given_up = False
 
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self._tasks)
+
+    def sample(self, budget: Budget) -> None:
+        """A depth-first search can spend long in a corner that has no row, while there are many
+        elsewhere. So look briefly around random points of listed values."""
+        while self.found is None and budget.left > 0:
+            box, point = self._random.choice(self._boxes), []
+            for variable in self.question.space.variables:
+                cells = variable.cells_in(box[variable.columns])
+                usual = cells[cells < (len(variable.feature.values) or variable.missing_cell)]
+                point.append(
+                    (usual if len(usual) else cells)[self._random.randrange(len(usual) or 1)]
+                )
+            self._search_around(np.array(point, np.int64), box, 1 / 2, budget)
+
     def improve_nearby(self, budget: Budget) -> None:
-        """A depth-first search that cannot finish stays in one corner. So free a few features of
-        the best row at a time, and search those."""
-        rng, space = random.Random(0), self.question.space
+        """Likewise around the best row so far, for a better one."""
         while self.found is not None and budget.left > 0:
-            best = self.found
-            box = space.box_at(best.point)
-            for variable in rng.sample(space.variables, -(-len(space.variables) // 3)):
-                box[variable.columns] = best.box[variable.columns]
-            self._tasks = [_Task(goal, box) for goal in self.question.goals]
-            self.run(budget.part(_FIRST_ROUND // 10))
-            self.found = self.found._replace(box=best.box)
+            self._search_around(self.found.point, self.found.box, 1 / 3, budget)
+
+    def _search_around(self, point: Point, box: Box, free_share: float, budget: Budget) -> None:
+        """Some features, drawn by lot, are free within the box. The others keep to the point."""
+        space = self.question.space
+        part = space.box_at(point)
+        for variable in self._random.sample(space.variables, math.ceil(len(point) * free_share)):
+            part[variable.columns] = box[variable.columns]
+        self._tasks = [_Task(goal, part) for goal in self.question.goals]
+        self._random.shuffle(self._tasks)
+        self.run(budget.part(_FIRST_ROUND // 10))
+        self.found = self.found and self.found._replace(box=box)
 
     def first_bounds(self) -> tuple[Fraction, Fraction]:
         """Bounds from above and from below on the first sum, which need no search."""
@@ -275,9 +307,9 @@ class _Search:
         if task.packed is None:
             task.packed = Packed(self.question.space, goal.sums)
             budget.spend(_STEP_WORK + _WORK_PER_BOX * _n_boxes(one.boxes for one in goal.sums))
-            # Only a search that restarts meets its goals again.
-            is_met_again = self.is_maximising or len(self.question.boxes) > 1
-            if is_met_again and any(goal is own for own in self.question.goals):
+            # The question's own goals are met again, in other boxes and after restarts.
+            is_own = any(goal is own for own in self.question.goals)
+            if is_own and len(self._packed) < _MOST_KEPT_GOALS:
                 self._packed[id(goal)] = task.packed
         if task.run is None:
             budget.spend(_STEP_WORK // 2)
