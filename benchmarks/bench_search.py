@@ -51,7 +51,7 @@ def from_the_roots(ensemble, row, rng):
 
 
 def most_telling_first(ensemble, row, rng):
-    """All that the paths say of one feature at a time. Next comes the feature whose value in the row
+    """All that the paths say of one feature at a time. Next comes the one whose value in the row
     most lowers the highest probabilities among shuffled rows, so that few features are named."""
     model, conditions = ensemble.model, from_the_roots(ensemble, row, rng)
     shuffled = ensemble.train.apply(

@@ -77,7 +77,9 @@ def test_diff_equals_brute_force(kind, kernel_mode, monkeypatch):
             if shifts and tolerance and report.largest:
                 assert report.shifts_are_within is (largest <= tolerance), case
             if report.largest and report.largest.score != "raw score":
-                assert abs(report.largest.new - report.largest.old) == pytest.approx(largest), case
-                size = 1e22 if kind == "regression forest" else 1  # Its rounding is in the ceiling.
-                assert largest <= report.largest.ceiling <= largest + 1e-9 * size, case
+                # Some leaves of these forests are 1e22, and blur all that is small beside them.
+                blur = 1e-9 * (1e22 if kind == "regression forest" else max(1, largest))
+                found = abs(report.largest.new - report.largest.old)
+                assert found == pytest.approx(largest, abs=blur), case
+                assert largest <= report.largest.ceiling <= largest + blur, case
             assert report.format("markdown") and report.format("json")

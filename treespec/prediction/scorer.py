@@ -68,8 +68,8 @@ class Scorer:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._forest = Forest.of(model.trees, model.used_features)
-        self._engine = Engine(model, flatten(self._forest))
+        self.forest = Forest.of(model.trees, model.used_features)
+        self._engine = Engine(model, flatten(self.forest))
         self._row_reader = RowReader(model.used_features)
 
     def users_predict(self, rows: Any, threads: int | None) -> Any:
@@ -132,27 +132,27 @@ class Scorer:
 
     @cached_property
     def _scores(self) -> Job:
-        return Job(self._engine, leaf_values.scores(self._model, self._forest))
+        return Job(self._engine, leaf_values.scores(self._model, self.forest))
 
     @cached_property
     def _classes(self) -> Job:
         """What decides the class."""
         if self._model.outputs.has_ordered_votes:
-            return Job(self._engine, marked_votes(self._scores.values, self._forest))
+            return Job(self._engine, marked_votes(self._scores.values, self.forest))
         if self._model.combine is not None:
             return self._scores
-        return Job(self._engine, leaf_values.labels(self._model, self._forest))
+        return Job(self._engine, leaf_values.labels(self._model, self.forest))
 
     @cached_property
     def _nodes(self) -> Job:
-        return Job(self._engine, leaf_values.node_indexes(self._forest))
+        return Job(self._engine, leaf_values.node_indexes(self.forest))
 
     @cached_property
     def _may_abstain(self) -> bool:
         flat = self._engine.flat
         stops = flat.onward[flat.column == END]
-        has_null = (self._forest.leaves.kind == NO_PREDICTION).any()
-        return bool(has_null or not self._forest.is_leaf[stops].all())
+        has_null = (self.forest.leaves.kind == NO_PREDICTION).any()
+        return bool(has_null or not self.forest.is_leaf[stops].all())
 
     def _table(self, rows: Any) -> "Table":
         from treespec.tables.sources import as_table  # A single row need not wait for pandas.

@@ -15,7 +15,8 @@ def suspects_by_tree(model: Model, region: Region) -> list[list[int]]:
     """For each tree, the splits that may have an unreachable branch, or one that another can
     replace. A branch is cleared by a leaf below it that some row of the region reaches, and whose
     scores no other leaf below the split has."""
-    forest = Forest.of(model.trees, model.used_features)
+    is_plain = model.guarded is model
+    forest = model.scorer.forest if is_plain else Forest.of(model.trees, model.used_features)
     space = Space(model.used_features, [forest.branches], region)
     _, reached = forest_boxes(space, forest, forest.destinations(), space.box_of(region))
     parent, stop, size = forest.parent, forest.stop, len(forest.parent)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 import numpy as np
 
 from treespec.model import Condition, Feature, Model, Region
-from treespec.model.arrays import Floats, Forest
+from treespec.model.arrays import Floats
 from treespec.model.outcomes import Decision, Effect
 from treespec.search.boxes import forest_boxes
 from treespec.search.questions import Goal, Question
@@ -24,8 +24,8 @@ def lay_out(
     twin: tuple[str, Feature] | None = None,
 ) -> tuple[Space, list[Scores]]:
     """The space of the models' rows, and each model's leaves that rows in ``regions`` can reach."""
+    forests = [model.scorer.forest for model in models]
     models = [model.guarded for model in models]
-    forests = [Forest.of(model.trees, model.used_features) for model in models]
     conditions = [condition for region in regions for condition in region]
     space = Space(features, [forest.branches for forest in forests], conditions, twin)
     within = hull(np.array([space.box_of(region) for region in regions]), np.array([0]))[0]

@@ -122,17 +122,16 @@ def _some_cuts(model: Model) -> dict[str, Sequence[float]]:
     if suits_arrays(sum(tree.n_nodes for tree in model.trees)):
         import numpy as np
 
-        from treespec.model.arrays import Forest
         from treespec.search.space import by_feature
 
-        branches = Forest.of(model.trees, model.used_features).branches
+        branches = model.scorer.forest.branches
         cuts = {}
         for feature, own in zip(branches.features, by_feature(branches), strict=True):
             lasts = np.unique(branches.last[own])
             if not feature.is_category and np.isfinite(lasts).any():
                 cuts[feature.name] = lasts[np.isfinite(lasts)].tolist()
     else:
-        cuts = dict(cuts_of(map(branches_of, model.trees)))
+        cuts = dict(cuts_of(map(branches_of, model.guarded.trees)))
     # A cut out by infinity says nothing of a number's size.
     cuts = {name: [cut for cut in own if abs(cut) < 1e30] for name, own in cuts.items()}
     return {
