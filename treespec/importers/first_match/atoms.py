@@ -118,7 +118,7 @@ class Atoms:
         return 1 << (bisect_right(self._firsts, float(value)) - 1)
 
     def _memberships(self, groups: Sequence[int]) -> list[tuple[Condition, int]]:
-        groups = list(groups)
+        groups, reached = list(groups), sum(groups) & self.ordinary
         spare = self.everything ^ sum(groups)
         if self.feature.required:
             spare &= self.ordinary
@@ -130,8 +130,8 @@ class Atoms:
             condition = Membership(self.feature, listed, bool(atoms & self._unlisted), missing)
             # Unlisted values follow missing ones unless a branch says otherwise.
             plain = condition._replace(unlisted=False)
-            is_shorter = plain.bounds or 0 < 2 * listed.bit_count() <= len(self.feature.values)
-            if (missing and is_shorter) or not self.feature.has_unlisted:
+            is_shorter = plain.bounds or 2 * listed.bit_count() <= len(self.feature.values)
+            if (missing and is_shorter and listed & reached) or not self.feature.has_unlisted:
                 condition = plain
             branches.append((condition, group))
         return branches

@@ -70,7 +70,7 @@ def spelled_alike(words: Sequence[Word], tell: Callable[[str, str], None]) -> di
         groups[folded(text)].append(text)
     spelling = {}
     for texts in groups.values():
-        usual = max(texts, key=lambda text: (counts[text], text.islower()))
+        usual = max(texts, key=lambda text: (counts[text], text.isascii(), text.islower()))
         for text in texts:
             spelling[text] = usual
             if text != usual:
@@ -146,6 +146,16 @@ def implied_values(
         layout.grid.options.tell(f"{where}: read {brief(text)} as {brief(usual)}.")
 
     spelling = spelled_alike([word for _, word in words], tell)
+    for row, word in words:
+        if (
+            not word.is_quoted
+            and (bare := word.text.rstrip(".!:")) != word.text
+            and bare in spelling
+        ):
+            raise DataError(
+                f"{layout.place(row, column.position)}: {brief(word.text)} differs from "
+                f"{brief(bare)} only in its last character. Spell them alike, {_QUOTE}."
+            )
     texts = (word.text if word.is_quoted else spelling[word.text] for _, word in words)
     return list(dict.fromkeys(texts)), spelling
 

@@ -25,6 +25,8 @@ from treespec.text.xlsx import column_letters
 
 _TYPE_CELL = re.compile(r"type ?:", re.I)
 _TARGET_TYPE = re.compile(r"type ?: *(?:classification|regression)\b", re.I)
+_KNOWN_TYPE = re.compile(r"type ?: *(?:number|float32|category|classification|regression)\b", re.I)
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.I)
 _ROW_NUMBER_NAMES = ("no", "no.", "nr", "nr.", "id", "row", "order", "priority", "index")
 _MOST_TITLE_ROWS = 30
 
@@ -124,11 +126,24 @@ class Layout:
                         "spreadsheets make of text such as 1-5. Write a range as [1..5], and put "
                         "quotes round a value that looks like a date."
                     )
+        label = next(filter(None, map(cell_text, rows[-1].cells)), "")
+        if _TOTAL.fullmatch(label) and self.types is None:
+            raise DataError(
+                f"{self.grid.source}, {self.grid.unit} {rows[-1].number} looks like totals. Delete "
+                f"it, or if {brief(label)} is a value, put it in double quotes."
+            )
         return [GridRow(number, (cells + [""] * width)[:width]) for number, cells in rows]
 
     def _declared(self, position: int) -> dict[str, Any]:
         if self.types is None or not any(map(cell_text, self.types.cells[position : position + 1])):
             return {}
+        if not _TYPE_CELL.match(cell_text(self.types.cells[position])):
+            if folded(self._words[position].text) in (*NOTE_NAMES, *REFUSED_NAMES):
+                return {}
+            raise DataError(
+                f"{self.place(self.types, position)}: this is the row of types. Start the cell "
+                "with type:, or clear it."
+            )
         with self.at(self.types, position):
             return keys_in(_TYPE_CELL.sub("type: ", cell_text(self.types.cells[position]), count=1))
 
@@ -157,9 +172,9 @@ class Layout:
         cells = [cell_text(row.cells[column.position]) for row in self.rows]
         if key in NOTE_NAMES and self.note is None:
             self.note = column
-        elif key == TRAINING and all(":" in cell for cell in cells if cell):
+        elif key == TRAINING and any("id: " in cell for cell in cells):
             self.training = column
-        elif key == "" and not any(cells):
+        elif key in ("", TRAINING) and not any(cells):
             pass
         elif key in ROW_LABELS or (_counts_up(cells) and key in ("", "unnamed: 0")):
             self.grid.options.tell(f"Skipped the column {name} of {source}, which labels its rows.")
@@ -193,7 +208,8 @@ def keys_in(text: str) -> dict[str, Any]:
 
 
 def _is_types(row: GridRow) -> bool:
-    return all(_TYPE_CELL.match(text) for text in map(cell_text, row.cells) if text)
+    texts = list(filter(None, map(cell_text, row.cells)))
+    return any(map(_KNOWN_TYPE.match, texts)) or all(map(_TYPE_CELL.match, texts))
 
 
 def _n_filled(row: GridRow) -> int:

@@ -2,7 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from treespec.errors import DataError, ModelError, OptionError, brief, check_choice, suggest
+from treespec.errors import (
+    DataError,
+    ModelError,
+    OptionError,
+    SpecError,
+    brief,
+    check_choice,
+    suggest,
+)
 from treespec.importers.sources.decision_table.columns import (
     Values,
     declared_feature,
@@ -74,7 +82,7 @@ class Target:
         with layout.at(row, layout.training.position):
             try:
                 return self._with_statistics(leaf, keys_in(text), row)
-            except (TypeError, AttributeError):
+            except (TypeError, AttributeError, SpecError, ModelError):
                 raise CellError("is not as treespec wrote it. Clear the cell.") from None
 
     def _leaf(self, word: Word) -> Leaf:
