@@ -48,7 +48,7 @@ from treespec.model.tree import MAX_DEPTH
 # some that gain little lead to one that gains much.
 _PATIENCE = 8
 # Past the first few, it ends sooner if no split would gain even this fraction of a leaf's cost.
-_HOPELESS = 1 / 4
+_HOPELESS = 1 / 2
 # A split that was forbidden is not tried again before the leaves have grown by this factor.
 _RETRY_GROWTH = 1.25
 _TIE = 1e-9
