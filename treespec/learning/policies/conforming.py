@@ -9,9 +9,10 @@ from treespec.learning.dataset import Dataset
 from treespec.learning.policies.constraints import Bound
 from treespec.learning.policies.draft import Draft, Node
 from treespec.learning.policies.fitting import without_idle_splits
-from treespec.learning.policies.growing import Growth, check_algorithm, check_room, split_off
+from treespec.learning.policies.growing import Growth
 from treespec.learning.policies.policy import Policy, refusal
 from treespec.learning.policies.settling import Contradiction, settle
+from treespec.learning.policies.starting import check_algorithm, check_room, split_off
 from treespec.learning.policies.writing import load, own_note, prediction_of, written
 from treespec.learning.settings import Settings
 from treespec.model import ClassLeaf, Leaf, Tree, Value

@@ -7,10 +7,11 @@ import numpy as np
 from treespec.learning.dataset import Dataset
 from treespec.learning.policies.constraints import Constraint, Link
 from treespec.learning.policies.draft import Draft, Node
-from treespec.learning.policies.growing import Growth, predictions_after, started
+from treespec.learning.policies.growing import Growth, predictions_after
 from treespec.learning.policies.limits import Prediction
 from treespec.learning.policies.policy import Policy
 from treespec.learning.policies.settling import settle
+from treespec.learning.policies.starting import started
 from treespec.learning.policies.writing import (
     bare_leaf,
     load,

@@ -3,7 +3,8 @@
 Splits are made best first. The grower's own search proposes each column's best split of a leaf.
 It is made if the new leaves, with the rates or means of their own rows, agree with every leaf that
 the policy compares them with. If not, the column's other splits are tried, and the best one waits
-until a leaf that stood in its way has been split.
+until a leaf that stood in its way has been split. So that one small leaf cannot hold up the whole
+tree, the very best splits may also be made with a value held at a neighbour's, for half their gain.
 
 A leaf that shares any input with a statement such as "when age < 18, predict no" obeys it, if need
 be against its rows. Splitting it along the statement's conditions frees the rest of it, and
@@ -17,32 +18,25 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import count
-from operator import mul
+from operator import attrgetter
 from typing import NamedTuple
 
-from treespec.errors import OptionError
-from treespec.learning.dataset import Dataset
-from treespec.learning.grower.structures import Ints
 from treespec.learning.policies.alternatives import Alternative, alternatives
-from treespec.learning.policies.constraints import Bound, Constraint
 from treespec.learning.policies.draft import (
     Draft,
     Edge,
     Node,
-    entropy,
     hand_down,
     uses_barred_feature,
 )
 from treespec.learning.policies.limits import Limits, Prediction
 from treespec.learning.policies.neighbours import Nearest, Neighbours, most_gain
+from treespec.learning.policies.placing import opposed_siblings, place, place_from_parent
 from treespec.learning.policies.policy_splits import Conditions, splits_along, without_unreachable
 from treespec.learning.policies.searching import Candidate, SplitSearch
-from treespec.learning.policies.settling import settle
 from treespec.learning.pruning import BITS_FOR_A_MISS
 from treespec.learning.settings import Settings
-from treespec.model import Feature, Region
-from treespec.model.costs import class_costs
-from treespec.model.tree import MAX_DEPTH
+from treespec.model import Feature
 
 # Growth goes on for this many more splits, and half as many again as are worth keeping, in case
 # some that gain little lead to one that gains much.
@@ -51,6 +45,9 @@ _PATIENCE = 8
 _HOPELESS = 1 / 2
 # A split that was forbidden is not tried again before the leaves have grown by this factor.
 _RETRY_GROWTH = 1.25
+# So many of a leaf's best columns may be split with a value overridden, at this fraction of the
+# gain that is then left.
+_LEADING_COLUMNS, _OVERRIDE_CREDIT = 3, 0.5
 _TIE = 1e-9
 
 
@@ -79,6 +76,7 @@ class _Offer(NamedTuple):
         conditions: The split, once it has been worked out.
         others: For a candidate that was forbidden: this split, and then the next best.
         n_leaves: How many the tree had when those were found.
+        may_override: Whether the children's values may be held at their neighbours'.
     """
 
     gain: float
@@ -86,6 +84,7 @@ class _Offer(NamedTuple):
     conditions: Conditions | None = None
     others: Sequence[Alternative] = ()
     n_leaves: int = 0
+    may_override: bool = False
 
 
 class _Trial(NamedTuple):
@@ -122,6 +121,7 @@ class Growth:
         # By leaf and column, the number of leaves from which such a split may be tried again.
         self._blocked: dict[tuple[Node, int], float] = {}
         self._retries: list[tuple[float, int, Node, Candidate]] = []
+        self._leading: dict[Node, list[int]] = {}
         self._neighbours: dict[Node, Neighbours] = {}
         for leaf in draft.leaves if only_freeing is None else only_freeing:
             self._offer_all(leaf)
@@ -164,7 +164,7 @@ class Growth:
                 continue
             if offer.candidate is None:
                 trial = self._policy_trial(node, offer)
-            elif (trial := self._data_trial(node, offer)) is None:
+            elif (trial := self._data_trial(node, offer)) is None and not offer.may_override:
                 self._offer_alternative(node, offer)
             if trial is None or len(self.draft.leaves) + len(trial.children) - 1 > most_leaves:
                 continue
@@ -180,7 +180,7 @@ class Growth:
         while retries and (retries[0][0] <= n_leaves or not self._queue):
             _, _, node, candidate = heapq.heappop(retries)
             if not node.children:
-                self._push(candidate.gain, node, _Offer(candidate.gain, candidate))
+                self._offer_candidate(node, candidate)
 
     def _postpone(self, node: Node, offer: _Offer, priority: float) -> bool:
         """Put a column back in the queue if the leaf's neighbours leave it too little to gain.
@@ -188,7 +188,7 @@ class Growth:
         candidate, draft = offer.candidate, self.draft
         if candidate is None or offer.conditions or node.is_overridden or not node.edges:
             return False
-        if node.limits[1:] != draft.no_limits[1:]:
+        if offer.may_override or node.limits[1:] != draft.no_limits[1:]:
             return False
         lasting = self._nearest(node, draft.data.columns[candidate.column].feature).lasting
         most = most_gain(draft, node, lasting, self._uses_entropy)
@@ -211,10 +211,22 @@ class Growth:
     def _offer_all(self, node: Node) -> None:
         self._offer_freeing_splits(node)
         barred = {link.feature.name for link in node.links if link.bars_feature_in(node.region)}
-        for candidate in self._search.candidates(node) if self._search else ():
-            name = self.draft.data.columns[candidate.column].feature.name
-            if name not in barred and self._is_enough(node, candidate.gain):
-                self._push(candidate.gain, node, _Offer(candidate.gain, candidate))
+        candidates = [
+            candidate
+            for candidate in (self._search.candidates(node) if self._search else ())
+            if self.draft.data.columns[candidate.column].feature.name not in barred
+            and self._is_enough(node, candidate.gain)
+        ]
+        leading = heapq.nlargest(_LEADING_COLUMNS, candidates, key=attrgetter("gain"))
+        self._leading[node] = [candidate.column for candidate in leading]
+        for candidate in candidates:
+            self._offer_candidate(node, candidate)
+
+    def _offer_candidate(self, node: Node, candidate: Candidate) -> None:
+        offer = _Offer(candidate.gain, candidate)
+        self._push(offer.gain, node, offer)
+        if candidate.column in self._leading[node] and any(e.link.positions for e in node.edges):
+            self._push(_OVERRIDE_CREDIT * offer.gain, node, offer._replace(may_override=True))
 
     def _is_enough(self, node: Node, gain: float) -> bool:
         unit, least = self.draft.data.target_scale[1], self._settings.min_gain
@@ -252,7 +264,7 @@ class Growth:
             self._push(gain, node, _Offer(gain, candidate, None, others, n_leaves))
 
     def _data_trial(self, node: Node, offer: _Offer) -> _Trial | None:
-        """Try a split that was found in the data. It may not be a cause of new overrides."""
+        """Try a split that was found in the data. Give None if the policy forbids it."""
         draft, candidate = self.draft, offer.candidate
         assert self._search is not None and candidate is not None
         conditions = offer.conditions or (
@@ -266,16 +278,19 @@ class Growth:
         children = draft.children(
             node, conditions, self._nearest(node, conditions[0].feature).edges
         )
-        obstacles = _opposed_siblings(children) or _place(draft, node, children)
+        obstacles = opposed_siblings(children) or place(draft, node, children, offer.may_override)
         if obstacles:
-            if not offer.others:
+            if not (offer.others or offer.may_override):
                 self._block(node, candidate, obstacles, children)
             return None
-        lost = sum(draft.value_loss(child, child.prediction) for child in children)
-        priority = offer.gain - lost + draft.value_loss(node, node.prediction)
+        priority = offer.gain - candidate.credit * self._lost(node, children)
         saved = candidate.credit * self._errors_saved(node, children)
         if self._goes_by_values:
             saved = priority + BITS_FOR_A_MISS * saved * self._counts_misses
+        if offer.may_override:
+            if priority <= _TIE * offer.gain:
+                return None
+            priority, saved = _OVERRIDE_CREDIT * priority, _OVERRIDE_CREDIT * saved
         return _Trial(conditions, children, priority, saved)
 
     def _block(
@@ -298,10 +313,10 @@ class Growth:
         children = draft.children(node, offer.conditions)
         if uses_barred_feature(children):
             return None
-        if _place(draft, node, children):
+        if place(draft, node, children):
             if not node.is_overridden:
                 return None
-            _place_from_parent(draft, node, children)
+            place_from_parent(draft, node, children)
         before = sum(draft.override_loss(child, node.prediction) for child in children)
         freed = before - sum(draft.override_loss(child, child.prediction) for child in children)
         hope = self._hope_of_freeing(node, children)
@@ -313,8 +328,8 @@ class Growth:
             return None
         saved = self._errors_saved(node, children)
         if self._goes_by_values:
-            lost = sum(draft.value_loss(child, child.prediction) for child in children)
-            saved += self._gain(node, children) - lost + draft.value_loss(node, node.prediction)
+            gain = sum(self._value_loss(child, node.observed) for child in children)
+            saved += gain - self._lost(node, children)
         return _Trial(offer.conditions, children, priority, saved)
 
     def _hope_of_freeing(self, node: Node, children: Iterable[Node]) -> float:
@@ -340,11 +355,20 @@ class Growth:
     def _counts_misses(self) -> bool:
         return self._settings.has_default_criterion and not self.draft.costs
 
-    def _gain(self, node: Node, children: Sequence[Node]) -> float:
-        if self._uses_entropy:
-            left = sum(child.weight * entropy(child.observed.values) for child in children)
-            return node.weight * entropy(node.observed.values) - left
-        return sum(self.draft.value_loss(child, node.observed) for child in children)
+    def _lost(self, node: Node, children: Sequence[Node]) -> float:
+        """How much of a split's fall in impurity is lost to overrides."""
+        after = sum(self._value_loss(child, child.prediction) for child in children)
+        return after - self._value_loss(node, node.prediction)
+
+    def _value_loss(self, node: Node, prediction: Prediction) -> float:
+        """As ``Draft.value_loss``, but in bits if the criterion is entropy."""
+        if not self._uses_entropy:
+            return self.draft.value_loss(node, prediction)
+        pairs = zip(node.observed.values, prediction.values, strict=True)
+        # A class that a policy rules out counts as rarer than one of the rows.
+        rarest = 1 / (len(self.draft.data) + 1)
+        bits = sum(own * math.log2(own / (given or rarest)) for own, given in pairs if own)
+        return node.weight * bits
 
     def _errors_saved(self, node: Node, children: Sequence[Node]) -> float:
         draft = self.draft
@@ -384,124 +408,3 @@ def predictions_after(growth: Growth, n_steps: int) -> dict[Node, Prediction]:
         del predictions[step.node]
         predictions |= step.predictions
     return predictions
-
-
-def _opposed_siblings(children: Sequence[Node]) -> list[Edge]:
-    """The edges along which a split goes against a statement by its very nature.
-
-    A statement on classes alone would allow a split whose rates go the wrong way, for as long as
-    the labels do not. But the labels would soon have to, and the tree would be stuck.
-    """
-    opposed = []
-    for child in children:
-        for edge in child.edges:
-            if edge.is_first and edge.other in children:
-                ranks = edge.link.label_ranks or ()
-                own, theirs = (sum(map(mul, ranks, n.observed.values)) for n in (child, edge.other))
-                is_known = child.weight and edge.other.weight
-                if not edge.link.direction or (is_known and own > theirs):
-                    opposed.append(edge)
-    return opposed
-
-
-def _place(draft: Draft, parent: Node, children: Sequence[Node]) -> list[Edge]:
-    """Give the children the predictions of their rows, within their own bounds, and give the
-    edges that this breaks. What was overridden in the parent may be so in them."""
-    unplaced = {child for child in children if not child.weight}
-    for child in children:
-        child.prediction = draft.nearest(child, child.limits)
-    broken = [
-        edge
-        for child in children
-        if child.weight
-        for edge in child.broken_edges()
-        if edge.other not in unplaced
-    ]
-    if broken and parent.is_overridden:
-        own = [child.prediction for child in children]
-        _place_from_parent(draft, parent, children)
-        label_is_free = parent.prediction.label != parent.observed.label
-        values_are_free = parent.prediction.values != parent.observed.values
-        is_no_worse = all(
-            (label_is_free or child.prediction.label == wanted.label)
-            and (values_are_free or child.prediction.values == wanted.values)
-            for child, wanted in zip(children, own, strict=True)
-            if child.weight
-        )
-        return [] if is_no_worse else broken
-    for child in () if broken else (child for child in children if not child.weight):
-        unplaced.remove(child)
-        if (limits := child.limits_among_neighbours(ignored=unplaced)).is_empty:
-            return list(child.edges)
-        child.prediction = draft.nearest(child, limits)
-    return broken
-
-
-def _place_from_parent(draft: Draft, parent: Node, children: Sequence[Node]) -> None:
-    """The parent's prediction suits every child. From there, each moves as near to its own as the
-    others allow, heaviest first."""
-    for child in children:
-        child.prediction = parent.prediction
-    for child in 2 * sorted(children, key=lambda child: -child.weight):
-        child.prediction = draft.nearest(child, child.limits_among_neighbours())
-
-
-def started(
-    data: Dataset,
-    rows: Ints,
-    constraints: Sequence[Constraint],
-    settings: Settings,
-    region: Region | None = None,
-) -> Draft:
-    """A settled draft, with the splits that the policy forces and those that belong at the top.
-
-    The arguments are as for a Draft. Which splits it has does not depend on the rows.
-    """
-    check_algorithm(settings)
-    draft = Draft(data, rows, constraints, class_costs(settings.cost, data.classes), region)
-    # They may take a quarter of the leaves, and must leave two levels.
-    room = min(((settings.max_leaves or MAX_DEPTH) - 1) // 4, settings.depth_limit - 2)
-    split_off(draft, [bound for bound in draft.root.bounds if bound.belongs_on_top][: max(room, 0)])
-    settle(draft)
-    check_room(draft, settings)
-    return draft
-
-
-def split_off(draft: Draft, bounds: Iterable[Bound]) -> Node:
-    """Split each bound's one condition off a draft of one leaf, and give the leaf that is left."""
-    node = draft.root
-    for bound in bounds:
-        splits = splits_along(bound.region, node.region)
-        if len(splits) != 1 or bound not in node.bounds:
-            continue
-        # The rate in one small leaf would become a limit for the whole tree.
-        name = splits[0][0].feature.name
-        if any(k.feature.name == name and (k.positions or not k.direction) for k in node.links):
-            continue
-        children = draft.children(node, splits[0])
-        draft.split(node, splits[0], children)
-        node = next(child for child in children if bound not in child.bounds)
-    return node
-
-
-def check_algorithm(settings: Settings) -> None:
-    if settings.algorithm == "c4.5":
-        raise OptionError(
-            "C4.5 can keep only statements like 'never uses gender', since its pruning would undo "
-            "the others. Choose the algorithm cart or id3."
-        )
-
-
-def check_room(draft: Draft, settings: Settings) -> None:
-    """Refuse limits on size that the splits which the policy forces have already passed."""
-    n_leaves, depth = len(draft.leaves), max(leaf.depth for leaf in draft.leaves)
-    for name, needed in (("max_leaves", n_leaves), ("max_depth", depth)):
-        if (limit := getattr(settings, name)) is not None and needed > limit:
-            raise NoRoom(
-                f"{name} is {limit}, but keeping the policy's statements apart takes {needed}. "
-                f"Raise {name} (--{name.replace('_', '-')}), or leave it out."
-            )
-
-
-class NoRoom(OptionError):
-    """The limits on a tree's size leave no room for the splits that its policy forces."""

@@ -11,10 +11,11 @@ from treespec.learning.folds import k_fold_split, shuffled
 from treespec.learning.grower.structures import Floats, Ints
 from treespec.learning.held_out import grouped_auc
 from treespec.learning.policies.draft import Node
-from treespec.learning.policies.growing import Growth, NoRoom, predictions_after, started
+from treespec.learning.policies.growing import Growth, predictions_after
 from treespec.learning.policies.limits import Prediction
 from treespec.learning.policies.policy import Policy
 from treespec.learning.policies.policy_splits import inputs_taken
+from treespec.learning.policies.starting import NoRoom, started
 from treespec.learning.row_losses import class_losses, number_losses
 from treespec.learning.selection import expected_alpha
 from treespec.learning.settings import Settings

@@ -111,6 +111,8 @@ def _counted_leaf(draft: Draft, node: Node, note: str | None) -> Leaf:
         return ValueLeaf(number, n_rows, weight, _noted(note, reasons), stated_mean)
     counts = tuple(class_counts(data, node.rows, sizes)[0].tolist())
     wanted = node.observed if n_rows else certain_of(label, len(values))
+    if best_class(wanted.values, draft.costs, label) == label:  # Winning a tie is no override.
+        wanted = wanted._replace(label=label)
     proba = None if values == wanted.values else values
     reasons = _reasons(node, wanted) if node.prediction != wanted else []
     if not n_rows:

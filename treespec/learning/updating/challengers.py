@@ -10,8 +10,9 @@ from treespec.learning.grower.structures import Ints
 from treespec.learning.growing import grow
 from treespec.learning.held_out import pruned_leaves
 from treespec.learning.policies.fitting import bare_tree
-from treespec.learning.policies.growing import Growth, started
+from treespec.learning.policies.growing import Growth
 from treespec.learning.policies.policy import Policy
+from treespec.learning.policies.starting import started
 from treespec.learning.policies.validation import Fold
 from treespec.learning.pruning import prune_at_alpha, within_limits
 from treespec.learning.settings import Settings

@@ -14,8 +14,8 @@ from treespec.learning.dataset import Dataset
 from treespec.learning.folds import k_fold_split, shuffled
 from treespec.learning.grower.structures import Floats, Ints
 from treespec.learning.policies.conforming import Conformer
-from treespec.learning.policies.growing import NoRoom
 from treespec.learning.policies.policy import Policy
+from treespec.learning.policies.starting import NoRoom
 from treespec.learning.policies.validation import cross_validate_keeping
 from treespec.learning.settings import Settings
 from treespec.learning.updating.adapting import columns_of
