@@ -76,6 +76,17 @@ class Node:
                 limits = link.narrowed(limits, limits.only(other.prediction), is_first)
         return limits
 
+    def held_back(self, own: Prediction) -> list["Node"]:
+        """The neighbours that this prediction keeps from that of their rows."""
+        return [
+            other
+            for other, link, is_first in self.edges
+            if other.is_overridden
+            and not (
+                link.allows(own, other.observed) if is_first else link.allows(other.observed, own)
+            )
+        ]
+
     def broken_edges(self) -> list[Edge]:
         return [edge for edge in self.edges if not edge.allows(self.prediction)]
 
@@ -207,7 +218,7 @@ class Draft:
             is_nearer = self.override_loss(node, new) < self.override_loss(node, old) * (1 - 1e-6)
             if is_nearer or new == node.observed:
                 node.prediction = new
-                waiting |= {edge.other: None for edge in node.edges if edge.other.is_overridden}
+                waiting |= dict.fromkeys(node.held_back(old))
                 yield node, old
 
     def _node(

@@ -109,6 +109,8 @@ class Growth:
     ) -> None:
         self.draft, self._settings = draft, settings
         self._uses_entropy = draft.data.classes is not None and settings.uses_entropy
+        named = (c for each in (*draft.root.bounds, *draft.root.links) for c in each.conditions)
+        self._has_conditions = any(condition.complement() for condition in named)
         self.start = {leaf: leaf.prediction for leaf in draft.leaves}
         self.steps: list[Step] = []
         self._search = None
@@ -219,7 +221,8 @@ class Growth:
         ]
         leading = heapq.nlargest(_LEADING_COLUMNS, candidates, key=attrgetter("gain"))
         self._leading[node] = [candidate.column for candidate in leading]
-        for candidate in candidates:
+        # Nothing quick bounds the gain below an overridden value, so only the best are tried.
+        for candidate in candidates if node.prediction.values == node.observed.values else leading:
             self._offer_candidate(node, candidate)
 
     def _offer_candidate(self, node: Node, candidate: Candidate) -> None:
@@ -234,7 +237,7 @@ class Growth:
 
     def _offer_freeing_splits(self, node: Node) -> None:
         """Offer the splits that part an overridden leaf along the statements that override it."""
-        if not node.is_overridden:
+        if not (self._has_conditions and node.is_overridden):
             return
         conditions = [
             condition
@@ -378,12 +381,13 @@ class Growth:
 
     def _commit(self, node: Node, trial: _Trial) -> None:
         draft, neighbours = self.draft, [edge.other for edge in node.edges]
+        held_back = node.held_back(node.prediction)
         hand_down(node.edges, trial.children, trial.conditions[0].feature)
         draft.split(node, trial.conditions, trial.children)
         if self._search is not None:
             self._search.split(node)
         saved, changed = trial.saved, []
-        for leaf, old in draft.relax(neighbours):
+        for leaf, old in draft.relax(held_back):
             saved += draft.override_loss(leaf, old) - draft.override_loss(leaf, leaf.prediction)
             changed.append(leaf)
         beside_changed = [edge.other for leaf in changed for edge in leaf.edges]
@@ -393,7 +397,7 @@ class Growth:
         self.steps.append(Step(node, predictions, trial.priority, saved, len(draft.leaves)))
         for child in trial.children:
             self._offer_all(child)
-        for leaf in dict.fromkeys(neighbours):
+        for leaf in dict.fromkeys(held_back):
             self._offer_freeing_splits(leaf)
         for obstacle in (node, *changed):
             for leaf, candidate in self._blocked_by.pop(obstacle, ()):

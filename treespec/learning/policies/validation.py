@@ -17,7 +17,6 @@ from treespec.learning.policies.policy import Policy
 from treespec.learning.policies.policy_splits import inputs_taken
 from treespec.learning.policies.starting import NoRoom, started
 from treespec.learning.row_losses import class_losses, number_losses
-from treespec.learning.selection import expected_alpha
 from treespec.learning.settings import Settings
 from treespec.learning.validation import (
     CrossValidation,
@@ -34,8 +33,6 @@ from treespec.prediction.routing import passing
 # Smaller penalties are tried until the trees are so many leaves past those that scored best, and
 # are either half as large again, or have changed so many times for less than this fraction of loss.
 _MORE_LEAVES, _MORE_CHANGES, _PROGRESS = 8, 3, 2e-3
-# Below the penalty that theory expects, which wins wherever the curve is flat, fewer changes do.
-_CHANGES_PAST_EXPECTED = 2
 
 
 class Fold:
@@ -193,7 +190,6 @@ def _validated(
         )
 
     alphas = alphas_to_try(data, settings, rows)
-    expected = expected_alpha(data, settings) if settings.wants_probabilities else 0.0
     least_loss = np.inf
     sizes: list[float] = []  # From that of the least loss on.
     for position in reversed(range(0 if alphas is None else len(alphas))):
@@ -205,8 +201,7 @@ def _validated(
             least_loss, sizes = loss, []
         sizes.append(leaves)
         has_stalled = len(set(sizes)) > _MORE_CHANGES or leaves >= 1.5 * sizes[0] + _MORE_LEAVES
-        is_past = alphas[position] < expected and len(set(sizes)) > _CHANGES_PAST_EXPECTED
-        if is_past or (has_stalled and leaves >= sizes[0] + _MORE_LEAVES):
+        if has_stalled and leaves >= sizes[0] + _MORE_LEAVES:
             alphas = alphas[position:]
             break
     return select_alpha(data, settings, alphas, trials(alphas, metrics))
