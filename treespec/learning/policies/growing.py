@@ -22,6 +22,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from treespec.learning.policies.alternatives import Alternative, alternatives
+from treespec.learning.policies.constraints import Constraint
 from treespec.learning.policies.draft import (
     Draft,
     Edge,
@@ -109,7 +110,8 @@ class Growth:
     ) -> None:
         self.draft, self._settings = draft, settings
         self._uses_entropy = draft.data.classes is not None and settings.uses_entropy
-        named = (c for each in (*draft.root.bounds, *draft.root.links) for c in each.conditions)
+        constraints: list[Constraint] = [*draft.root.bounds, *draft.root.links]
+        named = (condition for each in constraints for condition in each.conditions)
         self._has_conditions = any(condition.complement() for condition in named)
         self.start = {leaf: leaf.prediction for leaf in draft.leaves}
         self.steps: list[Step] = []
