@@ -171,8 +171,12 @@ def highest(question: Question, budget: Budget) -> tuple[Found | None, Fraction 
     """The best row found for the first sum of any goal, and a proven ceiling on that sum. The
     ceiling is None if there is no row at all."""
     search = _Search(question, is_maximising=True)
-    if search.run(budget.part(budget.left // 8)):
-        return search.found, search.to_beat
+    work = budget.left // 8
+    while True:
+        if search.run(budget.part(work)):
+            return search.found, search.to_beat
+        if search.found or budget.left <= 0 or not search.has_tasks or not work:
+            break
     search.improve_nearby(budget.part(budget.left // 3))
     ceiling, lowest = search.first_bounds()
     while budget.left > 0:

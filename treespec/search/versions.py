@@ -14,6 +14,9 @@ from treespec.search.running import Budget
 from treespec.search.scores import Inequality, Scores
 from treespec.search.sums import Sum
 
+# The rises and falls of each score share the work. With many classes it grows instead.
+_MOST_SHARES = 6
+
 
 class Largest(NamedTuple):
     """The largest change found in a raw score, after its scale, and a proven ceiling on all."""
@@ -96,9 +99,9 @@ class Versions:
             one._replace(floor=floor), other.negated()._replace(is_strict=False)
         )
 
-    def largest_change(self, budget: Budget) -> Largest | None:
-        """Over the rows that both predict. None if their scores are not of one kind, or the budget
-        is too small to find a row."""
+    def largest_change(self, work: float) -> Largest | None:
+        """Over the rows that both predict. None if their scores are not of one kind, or the work
+        is too little to find a row."""
         old, new = self._models
         if _kind_of_score(old) != _kind_of_score(new):
             return None
@@ -109,11 +112,11 @@ class Versions:
         cases = [(comparison, output) for output in outputs for comparison in self._comparisons]
         best: Largest | None = None
         ceiling = Fraction(0)
-        for position, (comparison, output) in enumerate(cases):
+        for comparison, output in cases:
             gain = self._gain(comparison, output, 0.0)
             # The floor was minus the bases and the margin for rounding.
             goal = Goal([gain._replace(floor=-Fraction(2**2000)), *predicting])
-            share = budget.part(budget.left // (len(cases) - position))
+            share = Budget(work / min(len(cases), _MOST_SHARES))
             found, most = highest(self._question([goal], lambda row: True), share)
             if most is not None:
                 ceiling = max(ceiling, most - gain.floor)

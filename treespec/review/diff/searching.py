@@ -93,7 +93,7 @@ class EnsembleSearch:
         return Witness(example.row, old, new, example.source)
 
     def _largest(self) -> ScoreChange | None:
-        if (largest := self._versions.largest_change(self._budget(_LARGEST_SHARE))) is None:
+        if (largest := self._versions.largest_change(self._budget(_LARGEST_SHARE).left)) is None:
             return None
         model = self._new
         link = model.combine.link if model.combine else "identity"
