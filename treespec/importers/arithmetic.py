@@ -1,11 +1,10 @@
 """Running a scaler backwards: the exact cut on its input, for a cut on its output."""
 
 import operator
-import struct
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
-from treespec.model.floats import INF, to_float32
+from treespec.model.floats import INF, float_at_rank, last_float, rank_of, to_float32
 
 Operation: TypeAlias = Literal["+", "-", "*", "/", "min", "max", "round"]
 # Steps never reverse the order of numbers, so factors and divisors are positive.
@@ -22,7 +21,6 @@ _FORWARD: dict[Operation, Callable[[float, float], float]] = {
     "round": lambda number, _: to_float32(number),
 }
 _OPPOSITE: dict[Operation, Operation] = {"+": "-", "-": "+", "*": "/", "/": "*"}
-_FLOAT, _BITS = struct.Struct("<d"), struct.Struct("<q")
 
 
 def apply(steps: Sequence[Step], number: float) -> float:
@@ -61,34 +59,16 @@ def cut_before(steps: Sequence[Step], cut: float) -> float:
         return INF
 
     def passes(rank: int) -> bool:
-        return apply(steps, _at_rank(rank)) <= cut
+        return apply(steps, float_at_rank(rank)) <= cut
 
     # Undoing the steps rounds too, so it gives only a place to start the search from.
-    end = _rank(INF)
-    low = high = _rank(undo(steps, cut))
+    end = rank_of(INF)
+    low = high = rank_of(undo(steps, cut))
     stride = 1
     while not passes(low):
         low, high, stride = max(low - stride, -end), low, stride * 2
     while passes(high):
         low, high, stride = high, min(high + stride, end), stride * 2
-    return last_passing(lambda number: apply(steps, number) <= cut, _at_rank(low), _at_rank(high))
-
-
-def last_passing(passes: Callable[[float], bool], first: float, last: float) -> float:
-    """The greatest float64 that passes a test which ``first`` passes and ``last`` fails."""
-    low, high = _rank(first), _rank(last)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if passes(_at_rank(middle)) else (low, middle)
-    return _at_rank(low)
-
-
-def _rank(number: float) -> int:
-    """The float's rank among all floats, counted from zero."""
-    rank: int = _BITS.unpack(_FLOAT.pack(abs(number)))[0]
-    return rank if number >= 0 else -rank
-
-
-def _at_rank(rank: int) -> float:
-    number: float = _FLOAT.unpack(_BITS.pack(abs(rank)))[0]
-    return number if rank >= 0 else -number
+    return last_float(
+        lambda number: apply(steps, number) <= cut, float_at_rank(low), float_at_rank(high)
+    )

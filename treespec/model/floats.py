@@ -6,11 +6,14 @@ its operator and precision, is ``x <= cut`` on the untouched input.
 
 import math
 import struct
+from collections.abc import Callable
 from functools import lru_cache
 
 INF = math.inf
 _FLOAT32 = struct.Struct("<f")
 _BITS32 = struct.Struct("<I")
+_FLOAT64 = struct.Struct("<d")
+_BITS64 = struct.Struct("<q")
 FLOAT32_DIGITS = 9
 _FORMS = [f"%.{digits}g" for digits in range(1, FLOAT32_DIGITS + 1)]
 _LEAST_NORMAL32 = 2.0**-126
@@ -24,6 +27,38 @@ def above(number: float) -> float:
 
 def below(number: float) -> float:
     return math.nextafter(number, -INF) + 0.0
+
+
+def rank_of(number: float) -> int:
+    """The number's position among all float64s, counted from zero."""
+    rank: int = _BITS64.unpack(_FLOAT64.pack(abs(number)))[0]
+    return rank if number >= 0 else -rank
+
+
+def float_at_rank(rank: int) -> float:
+    number: float = _FLOAT64.unpack(_BITS64.pack(abs(rank)))[0]
+    return number if rank >= 0 else -number
+
+
+def last_float(test: Callable[[float], bool], low: float = -INF, high: float = INF) -> float:
+    """The greatest float64 that passes a test which, once failed, stays so.
+
+    ``low`` is taken to pass and ``high`` to fail. Bisection over the floats themselves finds just
+    where the answer changes, whatever rounding lies within the test.
+    """
+    passing, failing = rank_of(low), rank_of(high)
+    while failing - passing > 1:
+        middle = (passing + failing) // 2
+        if test(float_at_rank(middle)):
+            passing = middle
+        else:
+            failing = middle
+    return float_at_rank(passing)
+
+
+def first_float(test: Callable[[float], bool]) -> float:
+    """The least finite float64 that passes a test which, once passed, stays so; or infinity."""
+    return above(last_float(lambda number: not test(number)))
 
 
 def to_float32(number: float) -> float:

@@ -9,9 +9,10 @@ from typing import TypeAlias
 import numpy as np
 
 from treespec.model.arrays import Floats, Ints
+from treespec.model.floats import first_float
 from treespec.search.boxes import Boxes, TreeBoxes, overlay
 from treespec.search.questions import Goal
-from treespec.search.scores import EPSILON, Curve, Inequality, Scores, first_float
+from treespec.search.scores import EPSILON, Curve, Inequality, Scores
 from treespec.search.space import Point, Space
 from treespec.search.sums import Sum
 

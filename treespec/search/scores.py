@@ -1,7 +1,6 @@
 """What a model decides, as inequalities on the totals of its trees."""
 
 import math
-import struct
 import sys
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -12,6 +11,7 @@ import numpy as np
 
 from treespec.model import Model
 from treespec.model.arrays import Floats, Forest, Ints
+from treespec.model.floats import first_float
 from treespec.prediction import leaf_values
 from treespec.prediction.links import argmax, divided, linked
 from treespec.search.boxes import Boxes
@@ -217,24 +217,6 @@ class Curve(NamedTuple):
     def passes(self, test: Callable[[float], bool]) -> Inequality:
         """That the measure passes a test which, once passed, all greater measures pass."""
         return self.from_position(first_float(lambda position: test(self(position))))
-
-
-def first_float(test: Callable[[float], bool]) -> float:
-    """The least finite float that passes a test which, once passed, stays so; or else infinity.
-
-    Bisection over the floats themselves finds just where ``predict`` changes its mind, whatever
-    links and rounding lie between.
-    """
-
-    def number(rank: int) -> float:
-        return math.copysign(struct.unpack("d", struct.pack("q", abs(rank)))[0], rank)
-
-    high = struct.unpack("q", struct.pack("d", math.inf))[0]
-    low = -high
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if test(number(middle)) else (middle, high)
-    return number(high)
 
 
 def _exact(number: float) -> Fraction:

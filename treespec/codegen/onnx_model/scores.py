@@ -1,7 +1,5 @@
 """From an ensemble's totals to its prediction: divide, link, calibrate and break ties."""
 
-import struct
-from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +9,7 @@ from treespec.codegen.onnx_model.totals import Totals
 from treespec.codegen.output_stage import OutputStage
 from treespec.model import ClassLeaf, Model
 from treespec.model.calibration import PROBABILITY_ENDS, PiecewiseCalibration, SigmoidCalibration
-from treespec.model.floats import INF
+from treespec.model.floats import INF, last_float
 from treespec.prediction import links
 
 # Shares that are each one division add up to 1 within this.
@@ -184,16 +182,8 @@ def _last_losing_total(model: Model) -> float:
     found by bisection over all floats.
     """
 
-    def nth_float(position: int) -> float:
-        size: float = struct.unpack("<d", struct.pack("<q", abs(position)))[0]
-        return -size if position < 0 else size
+    def second_loses(total: float) -> bool:
+        totals = [total] * model.outputs.width
+        return not links.argmax(model, links.divided(model, totals), may_abstain=False)
 
-    def second_wins(position: int) -> bool:
-        totals = [nth_float(position)] * model.outputs.width
-        return bool(links.argmax(model, links.divided(model, totals), may_abstain=False))
-
-    infinity = struct.unpack("<q", struct.pack("<d", INF))[0]
-    # A range must be shorter than 2**63, so each sign is searched alone.
-    half = range(-infinity, 0) if second_wins(0) else range(infinity)
-    first_win = half.start + bisect_left(half, True, key=second_wins)
-    return nth_float(max(first_win - 1, -infinity))
+    return last_float(second_loses)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from treespec.importers.arithmetic import apply, last_passing
+from treespec.importers.arithmetic import apply
 from treespec.importers.columns import REFUSED, Cell, Numbers
 from treespec.importers.errors import SourceError
 from treespec.importers.sources.pmml.document import (
@@ -22,7 +22,7 @@ from treespec.importers.sources.pmml.document import (
 )
 from treespec.importers.sources.pmml.inputs import UNLISTED
 from treespec.importers.sources.pmml.lookups import LOOKUPS, Unfoldable, is_number
-from treespec.model.floats import INF, above, below, to_float32
+from treespec.model.floats import INF, above, below, last_float, to_float32
 
 _MOST_OPERATIONS = 300
 _INTEGERS = 2**31
@@ -64,7 +64,7 @@ class Formula(NamedTuple):
                     yield self._last_passing(test, value, piece)
 
     def _last_passing(self, test: Any, value: float, piece: tuple[float, float]) -> float:
-        return last_passing(lambda raw: test(self.at(raw), value), *piece)
+        return last_float(lambda raw: test(self.at(raw), value), *piece)
 
 
 def input_formula(column: Numbers, data_type: str) -> Formula:
