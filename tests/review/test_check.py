@@ -16,7 +16,10 @@ def found(model):
 
 def test_the_example_is_sound(cli):
     result = cli("check", ROOT / "examples" / "approval.yaml")
-    assert (result.code, result.out) == (0, "Passed: no faults.\n")
+    assert (result.code, result.out) == (
+        0,
+        "A row with nothing filled in gets no.\nPassed: no faults.\n",
+    )
 
 
 def test_an_unreachable_branch():
@@ -115,3 +118,13 @@ def test_the_command_checks_many_files_and_can_pass_over_other_yaml(cli, tmp_pat
     assert cli("check", strict, "--ignore", "no-prediction").code == 0
     assert cli("check", strict, other).code == 2
     assert "Did you mean 'needless'" in cli("check", strict, "--ignore", "needles").err
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_says_what_a_row_with_nothing_filled_in_gets(kind):
+    for seed in range(6):
+        model = random_format_2_model(seed, kind, depth=2, n_trees=2)
+        expected, report = model.predict(dict.fromkeys(model.features)), treespec.check(model)
+        assert report.to_dict()["blank_row"] == expected
+        for format in ("text", "markdown"):
+            assert ("filled in gets no prediction" in report.format(format)) == (expected is None)

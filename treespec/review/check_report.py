@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, get_args
 
 from treespec.errors import check_choice
 from treespec.files import PathLike
 from treespec.model import Model
+from treespec.model.outcomes import Decision
+from treespec.model.traversal import end_node
 from treespec.review.examples import Examples
 from treespec.review.findings import Finding, Kind, findings
+from treespec.review.leaf_effects import effect_of
 from treespec.review.policies.claims import Verdict
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_given_policy
@@ -65,9 +69,20 @@ class CheckReport(Report):
         """Whether there are only remarks, and every statement is proven."""
         return all(f.is_remark for f in self.findings) and all(v.holds for v in self.verdicts)
 
+    @cached_property
+    def blank_row(self) -> Decision:
+        """What a row with nothing filled in gets. None is no prediction."""
+        model, row = self.model.guarded, dict.fromkeys(self.model.features)
+        if model.combine is not None:
+            decision: Decision = self.model.predict(row)
+            return decision
+        node = end_node(model.tree, row)  # Unlike the scorer, this needs no numpy.
+        return effect_of(model, model.tree.leaf(node))[0] if model.tree.is_leaf(node) else None
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "passed": self.passed,
+            "blank_row": self.blank_row,
             "findings": [
                 finding._asdict()
                 | {"path": [*map(str, finding.path)], "example": json_row(finding.example or {})}

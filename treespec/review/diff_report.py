@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from treespec.files import PathLike
-from treespec.model import Condition, Feature, Membership, Model, Region, Value
+from treespec.model import ClassLeaf, Condition, Feature, Membership, Model, Region, Value
 from treespec.model.outcomes import Decision
 from treespec.model.spelling import value_text
 from treespec.review.diff.comparing import compare
@@ -114,11 +114,17 @@ class DiffReport(Diff, Report):
         for row, old, new in self.impact.changed if self.impact else ():
             moves[(None, None) if is_regression else (old, new)].append(row)
         changes = _section(self.change_listing, limit)
-        shifts = _section(self.shift_listing, limit and math.ceil(limit / _CHANGES_PER_SHIFT))
+        # Without counts nearly every region shifts, which would hide what someone has changed.
+        has_lost_counts = bool(limit and self.shift_listing) and _has_lost_counts(
+            self.old, self.new
+        )
+        shift_listing = [] if has_lost_counts else self.shift_listing
+        shifts = _section(shift_listing, limit and math.ceil(limit / _CHANGES_PER_SHIFT))
         is_whole = not (self.obstacle or changes.is_abridged)
         return {
             "changes": changes,
             "shifts": shifts,
+            "has_lost_counts": has_lost_counts,
             "wording": Wording(self.old, self.new) if changes.shown or shifts.shown else None,
             "is_only_unexpected": is_whole
             and all(_is_only_unusual(c.region) for c in self.changes),
@@ -179,6 +185,16 @@ def _move_entry(move: Move) -> dict[str, Any]:
 def _rounded_up(ceiling: float) -> str:
     """Three digits that are still a ceiling."""
     return f"{float(Context(3, ROUND_CEILING).plus(Decimal(repr(ceiling)))):g}"
+
+
+def _has_lost_counts(old: Model, new: Model) -> bool:
+    """Whether only the old model has probabilities, as when the new one was made from rules."""
+
+    def has_probabilities(model: Model) -> bool:
+        leaves = (leaf for tree in model.trees for _, leaf in tree.leaves())
+        return any(isinstance(leaf, ClassLeaf) and (leaf.counts or leaf.proba) for leaf in leaves)
+
+    return has_probabilities(old) and not has_probabilities(new)
 
 
 def _is_only_unusual(region: Region) -> bool:

@@ -136,3 +136,11 @@ def test_json_rules_that_are_filtered_or_disagree_are_refused():
     document["rules"][1]["if"] = []
     with pytest.raises(TreespecError, match="rules 1 and 2 overlap and disagree"):
         treespec.import_model(document)
+
+
+def test_the_diff_of_a_compact_table_says_once_that_counts_are_gone(tmp_path):
+    treespec.rules(APPROVAL, compact=True).save(tmp_path / "table.csv", "table")
+    report = treespec.diff(APPROVAL, treespec.import_model(tmp_path / "table.csv"))
+    proof, counts = report.format().splitlines()
+    assert proof.startswith("No decision changes") and "has no counts" in counts
+    assert len(report.shifts) == 4
