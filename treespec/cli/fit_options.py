@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from treespec.cli.common import SPEC_SUFFIXES, check_distinct, protect
+from treespec.cli.named_numbers import named_numbers
 from treespec.errors import OptionError, brief
 
 GROWING = "Growing (the first large job also compiles, once)"
@@ -88,27 +89,11 @@ def protect_outputs(data: Path, spec: Path | None, results: Path | None, plot: P
 def class_weights(words: list[str] | None) -> dict[str, float] | str | None:
     if not words or words == ["balanced"]:
         return words[0] if words else None
-    return _by_class(words, "--class-weight", "balanced, or one CLASS=WEIGHT")
+    return named_numbers(words, "--class-weight", "balanced, or one CLASS=WEIGHT", "yes=5")
 
 
 def costs(words: list[str] | None) -> dict[str, float] | None:
-    return _by_class(words, "--cost", "one CLASS=COST") if words else None
-
-
-def _by_class(words: list[str], flag: str, form: str) -> dict[str, float]:
-    numbers = {}
-    for word in words:
-        label, equals, number = word.rpartition("=")
-        if label in numbers:
-            raise OptionError(f"{flag} names {brief(label)} twice. Give it once.")
-        try:
-            numbers[label] = float(number if equals else "")
-        except ValueError:
-            raise OptionError(
-                f"{flag} {brief(word)} is not understood. Write {form} for each flag, such as "
-                f"{flag} yes=5."
-            ) from None
-    return numbers
+    return named_numbers(words, "--cost", "one CLASS=COST", "yes=5")
 
 
 def orders(words: list[str] | None) -> dict[str, list[str] | str]:
