@@ -65,15 +65,18 @@ def expected_alpha(data: Dataset, settings: Settings) -> float:
 
     Each parameter pays the log of the number of cases, times what one gains by chance. A split has
     a feature, a threshold and a probability, or among more than two classes about two of those.
+    Where one class is nearly all, the cases count as the fewer balanced ones that tell as much.
     """
     n_parameters = 3 if len(data.classes or ()) <= 2 else 4
     noise, total = root_noise(data, settings)
     probabilities = total[SUMS:] / total[WEIGHT]
+    gini = 1 - probabilities @ probabilities
+    n_cases = max(2, data.n_cases * min(1, 2 * gini))
     # Half a nat in bits, or for Gini the most that the classes can vary in one direction.
     by_chance = 0.5 / math.log(2)
     if not settings.uses_entropy:
-        by_chance = min(1 - probabilities @ probabilities, probabilities.max())
-    return float(n_parameters * math.log(data.n_cases) * by_chance * noise / total[WEIGHT])
+        by_chance = min(gini, probabilities.max())
+    return float(n_parameters * math.log(n_cases) * by_chance * noise / total[WEIGHT])
 
 
 def standard_errors(losses: Floats) -> Floats:
