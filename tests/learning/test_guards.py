@@ -141,6 +141,26 @@ def test_a_group_cannot_be_learned_by_heart(cli, tmp_path):
     assert treespec.loads(result.out) == model
 
 
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_noise_category_that_a_customer_keeps_does_not_win(n_classes):
+    rng, who = np.random.default_rng(0), np.arange(600).repeat(6)
+    income, habit = rng.normal(size=(2, 600))[:, who]
+    frame = pd.DataFrame({"customer": who, "zip": zip_codes(600, 150)[who]})
+    frame["income"] = income + rng.normal(size=len(who)) / 10
+    score = income + 2 * habit + rng.normal(size=len(who)) / 2
+    frame["y"] = pd.qcut(score, n_classes, labels=False) if n_classes else score
+    model = treespec.fit(frame, target="y", group="customer")
+    assert set(model.tree.features) == {"income"}
+    again = treespec.fit(frame.sample(frac=1, random_state=0), target="y", group="customer")
+    assert treespec.dumps(again) == treespec.dumps(model)
+
+
+def test_groups_count_only_against_a_category_that_their_rows_share():
+    frame = customers().assign(home=zip_codes(100, 5).repeat(10), shop=zip_codes(1000, 5))
+    data = dataset(frame[["home", "shop", "spent", "customer", "y"]], "y", group="customer")
+    assert data.design_effects == pytest.approx([10, 1, 1], abs=0.2)
+
+
 def test_folds_keep_groups_whole_and_rows_without_one_apart():
     frame = customers()
     frame.loc[:49, "customer"] = None

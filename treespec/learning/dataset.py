@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief
 from treespec.jit import in_parallel, read_only
+from treespec.learning.groups import design_effects
 from treespec.learning.grower.encoding import bin_exactly
 from treespec.learning.grower.structures import MAX_CLASSES, MAX_CODES, MAX_ROWS, Floats, Ints
 from treespec.learning.repeats import Copies, find_copies
@@ -164,6 +165,20 @@ class Dataset:
         if self.groups is not None:
             return None if self._is_each_row_a_group else self.groups
         return None if self.copies is None else self.copies.groups
+
+    @cached_property
+    def design_effects(self) -> Floats:
+        """Shape (columns,); how many times the user's groups raise what a category gains by
+        chance, beyond what copies do."""
+        if self.groups is None or self._is_each_row_a_group:
+            return np.ones(len(self.columns))
+        categories = [c.codes if c.feature.is_category else None for c in self.columns]
+        targets = self.scaled_targets if self.classes is None else self.targets
+        effects = design_effects(self.groups, targets, categories)
+        if self.copies is not None:
+            effects /= self.copies.counts.mean()
+        # Rounded, so that the order of the rows changes nothing.
+        return np.maximum(effects, 1).round(2)
 
     @property
     def n_cases(self) -> int:

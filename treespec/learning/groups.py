@@ -1,10 +1,13 @@
 """``group=``: rows that belong together, such as one customer's."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from treespec.learning.grower.structures import Ints
+from treespec.learning.grower.structures import Floats, Ints
 from treespec.tables.cells import MISSING
 from treespec.tables.given import column_of
 from treespec.tables.inference import infer_column
@@ -25,3 +28,41 @@ def read_groups(table: Table, given: Any) -> tuple[Ints | None, dict[str, Any]]:
     if column.feature.is_category:
         groups = np.where(column.cells == MISSING, groups, column.cells)
     return groups, {"group": name} if source is table else {}
+
+
+def design_effects(
+    groups: Ints, targets: NDArray[Any], categories: Sequence[NDArray[Any] | None]
+) -> Floats:
+    """Moulton's factor for each category, and 1 for any other column.
+
+    Rows of a group that tend to agree both in a category and in their target act together, so the
+    category's values differ by chance this many times as much as on separate rows.
+
+    Args:
+        groups: Shape (rows,); numbers from 0 up, of which some repeat.
+        targets: Shape (rows,); whole numbers for classes, and floats in regression.
+        categories: Each column's codes, of shape (rows,), or None if it is no category.
+    """
+    n_pairs = _n_pairs(groups)
+
+    def correlation(values: NDArray[Any]) -> float:
+        """Between two rows of one group."""
+        if values.dtype.kind == "f":
+            errors = values - values.mean()
+            products = (np.bincount(groups, errors) ** 2).sum() - (errors**2).sum()
+            excess, most = products / n_pairs, errors.var()
+        else:
+            by_chance = (np.bincount(values) ** 2).sum() / len(values) ** 2
+            cells = pd.factorize(groups * (int(values.max()) + 1) + values.astype(np.int64))[0]
+            excess, most = _n_pairs(cells) / n_pairs - by_chance, 1 - by_chance
+        return max(0.0, float(excess / most)) if most else 0.0
+
+    alike_in_target = n_pairs / len(groups) * correlation(targets)
+    shared = [0.0 if codes is None else correlation(codes) for codes in categories]
+    return 1 + alike_in_target * np.array(shared)
+
+
+def _n_pairs(numbers: Ints) -> int:
+    """The ordered pairs of rows that have the same number."""
+    sizes = np.bincount(numbers)
+    return int(sizes @ (sizes - 1))

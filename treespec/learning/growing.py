@@ -140,7 +140,7 @@ def kernel_sample(data: Dataset, params: Params, rows: Ints | None, threads: int
         range(len(unsorted)),
         threads,
     )
-    sample = _unsorted_sample(data, order, with_copies=bool(params.is_guarded.any()))
+    sample = _unsorted_sample(data, order, with_copies=bool(params.noise_factors.any()))
     return sample._replace(entries=entries)
 
 
@@ -179,7 +179,7 @@ def kernel_params(data: Dataset, settings: Settings, n_rows: int) -> Params:
     counts = np.arange(n_rows + 1.0 if uses_entropy and data.weights is None else 0)
     return Params(
         kinds,
-        (kinds == structures.SUBSET) & (n_codes > most_unguarded),
+        ((kinds == structures.SUBSET) & (n_codes > most_unguarded)) * data.design_effects,
         np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
         np.cumsum([0, *sizes], dtype=np.uint32),
         len(data.classes or ()),

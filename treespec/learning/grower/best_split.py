@@ -62,7 +62,7 @@ def choose_column(
                 candidate, entries, sample, params, scratch, node_impurity, min_side, must_exceed
             )
         else:
-            if params.is_guarded[column] and noise < 0:
+            if params.noise_factors[column] and noise < 0:
                 noise = noise_level(rows, total, sample, params)
             find_binned_split(
                 candidate,
@@ -75,7 +75,7 @@ def choose_column(
                 node_impurity,
                 min_side,
                 must_exceed,
-                noise if params.is_guarded[column] else 0.0,
+                max(noise, 0.0) * params.noise_factors[column],
             )
         if candidate["gain"] != NO_SPLIT and candidate["gain"] > best_so_far:
             best, best_so_far = column, to_beat(candidate["gain"], total)

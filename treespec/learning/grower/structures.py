@@ -103,7 +103,8 @@ class Params(NamedTuple):
 
     Attributes:
         kinds: Shape (columns,); SORTED, ORDERED, SUBSET or MULTIWAY.
-        is_guarded: Shape (columns,); whether ``chance_fraction`` is taken off a split's gain.
+        noise_factors: Shape (columns,); what ``chance_fraction`` multiplies the ``noise_level`` by
+            for each guarded category, and 0 for any other column.
         slots: Shape (columns,); each column's position among the sorted, or the binned, columns.
         offsets: Shape (binned columns + 1,); where each column's bins start in a histogram, and
             then the number of all bins.
@@ -114,7 +115,7 @@ class Params(NamedTuple):
     """
 
     kinds: Ints
-    is_guarded: NDArray[np.bool_]
+    noise_factors: Floats
     slots: Ints
     offsets: NDArray[np.uint32]
     n_classes: int
