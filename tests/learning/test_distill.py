@@ -19,6 +19,17 @@ def forest_and_rows(n_classes, n_rows=600):
     return forest, rows[:n_rows], rows[n_rows:]
 
 
+@pytest.mark.parametrize("counts_only", [False, True])
+def test_an_updated_tree_no_longer_claims_to_follow_the_source(counts_only):
+    forest, rows, _ = forest_and_rows(2)
+    tree = treespec.distill(treespec.import_model(forest), rows, max_leaves=4)
+    rows = rows.assign(y=(rows.a > 0).astype(int))
+    updated = treespec.update(tree, rows, target="y", counts_only=counts_only)
+    assert "follows" in str(treespec.rules(tree)) and "follows" not in str(treespec.rules(updated))
+    assert "fidelity" not in updated.training
+    assert updated.predict_proba(rows)[:, 1].mean() == pytest.approx(rows.y.mean())
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_leaves_hold_the_mean_of_the_source_and_fidelity_holds_on_new_rows(n_classes):
     forest, rows, new = forest_and_rows(n_classes)

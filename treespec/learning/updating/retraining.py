@@ -118,6 +118,7 @@ def update(
         )
     features = {**model.features, **features}
     training |= stated | stated_group
+    training.pop("fidelity", None)  # A distilled tree's leaves now count true outcomes.
     if "weights" not in stated:
         training.pop("weights", None)
     if group is not None and not stated_group:
