@@ -21,6 +21,43 @@ def loan_book(n_rows=4000):
     return frame.assign(y=np.where(rng.random(n_rows) < rate, "bad", "good"))
 
 
+def test_simplify_keeps_the_rates_of_a_tree_that_was_grown_for_them(cli, tmp_path):
+    model = treespec.fit(loan_book(), target="y")
+    assert treespec.simplify(model) == model
+    assert treespec.simplify(model, keep_probabilities=False).tree.n_leaves == 1
+    treespec.save(model, tmp_path / "tree.yaml")
+    kept = cli("simplify", tmp_path / "tree.yaml")
+    assert treespec.loads(kept.out) == model and "--no-keep-probabilities" in kept.err
+    folded = cli("simplify", tmp_path / "tree.yaml", "--no-keep-probabilities")
+    assert treespec.loads(folded.out).tree.n_leaves == 1
+
+
+def test_diff_gives_the_auc_where_accuracy_cannot_tell_two_trees_apart():
+    rows = loan_book()
+    old, new = (treespec.fit(rows, target="y", max_depth=depth) for depth in (1, 2))
+    roc_auc_score = library("sklearn.metrics").roc_auc_score
+    areas = [roc_auc_score(rows["y"], model.predict_proba(rows)[:, 1]) for model in (old, new)]
+    assert "AUC: {:.4f} → {:.4f}".format(*areas) in str(treespec.diff(old, new, rows))
+
+
+@pytest.mark.parametrize(("to", "options"), [("sql", {"dialect": "sqlite"}), ("xlsx", {})])
+def test_an_export_that_gives_every_row_one_label_says_so(to, options, caplog):
+    model = treespec.fit(loan_book(), target="y")
+    treespec.export(model, to, proba=True, **options)
+    treespec.export(model, "python")
+    treespec.export(treespec.fit(loan_book(), target="y", cost={"bad": 9}), to, **options)
+    assert "--proba" not in caplog.text
+    treespec.export(model, to, **options)
+    assert "Every leaf predicts 'good'" in caplog.text
+
+
+def test_a_very_rare_class_needs_no_more_evidence_than_its_few_rows_can_give():
+    # 60 of 20,000 rows are bad. The split gains 11 nats, and the penalty for all the rows is 15.
+    frame = pd.DataFrame({"flag": np.arange(20_000) % 2, "y": "good"})
+    frame.loc[[*range(0, 96, 2), *range(1, 25, 2)], "y"] = "bad"
+    assert treespec.fit(frame, target="y").tree.n_leaves == 2
+
+
 def test_a_rare_class_gets_the_splits_that_rank_it(caplog):
     model = treespec.fit(loan_book(), target="y")
     assert (set(model.tree.features), model.tree.n_leaves) == ({"debt", "late"}, 3)

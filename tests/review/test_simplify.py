@@ -47,7 +47,7 @@ def test_a_branch_for_rows_that_the_features_turn_away_goes():
 
 def test_folded_leaves_add_up_their_weights():
     tree = "{x <= 1: {predict: 2, rows: 3, weight: 0.5}, else: {predict: 2, rows: 4, weight: 2}}"
-    assert list(treespec.simplify(spec(tree, classes=None)).tree.nodes) == [(2, 7, 2.5, None)]
+    assert list(treespec.simplify(spec(tree, classes=None)).tree.nodes) == [(2, 7, 2.5, None, None)]
 
 
 def test_leaves_that_decide_alike_pool_their_counts_and_notes():

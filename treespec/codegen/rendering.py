@@ -1,5 +1,6 @@
 """Finding a language's template, or the user's own, and filling it."""
 
+import logging
 import math
 import traceback
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ from treespec.codegen.statements import functions
 from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
 from treespec.files import PathLike, unreadable
 from treespec.model import Model
+from treespec.model.criteria import is_for_probabilities
 from treespec.prediction.output_columns import PREDICTION
 from treespec.spec import as_model
 from treespec.text.environment import TEMPLATES, environment
@@ -72,6 +74,7 @@ def export(
     if to is not None and to in FORMAT_SUFFIXES:
         write = writer(to, asked)
         asked.check_all_known(to)
+        _warn_if_constant(model, asked)
         return write(model)
     context = {
         **_TOOLS,
@@ -89,7 +92,22 @@ def export(
     else:
         text = _render_own(Path(template), context)
     asked.check_all_known(str(to or template))
+    _warn_if_constant(model, asked)
     return text
+
+
+def _warn_if_constant(model: Model, asked: "_Options") -> None:
+    """With a rare class every leaf may have one label, and some targets give only the label."""
+    if "proba" not in asked.known or asked.given.get("proba") or asked.given.get("leaf"):
+        return
+    if model.combine or not is_for_probabilities(model.training) or model.tree.n_leaves == 1:
+        return
+    labels = {getattr(leaf, "predict", None) for _, leaf in model.tree.leaves()}
+    if len(labels) == 1:
+        logging.getLogger("treespec").warning(
+            f"Every leaf predicts {brief(labels.pop())}, and only their probabilities differ. "
+            "Add --proba (in Python, proba=True) to export those."
+        )
 
 
 class _Options:

@@ -1,6 +1,13 @@
-"""Which impurity a tree's splits were chosen to lower."""
+"""What a tree was grown and pruned for."""
+
+from collections.abc import Mapping
 
 PROBABILITY_METRICS = ("brier", "log_loss", "auc")
+
+
+def is_for_probabilities(training: Mapping[str, object]) -> bool:
+    """Whether a tree with this ``training`` has splits that are meant to change no label."""
+    return training.get("metric") in PROBABILITY_METRICS
 
 
 def uses_entropy(algorithm: object, criterion: object, metric: object) -> bool:

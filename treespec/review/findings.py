@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from treespec.model import ClassLeaf, Condition, Model, Tree, Value
 from treespec.model.bulk import suits_arrays
 from treespec.model.costs import best_class, stored_costs
-from treespec.model.criteria import PROBABILITY_METRICS
+from treespec.model.criteria import is_for_probabilities
 from treespec.model.outcomes import decides_classes
 from treespec.model.traversal import (
     LazyBranches,
@@ -102,7 +102,7 @@ def _needless_splits(
     unless the tree was pruned for probabilities. Of such splits one below another, only the top
     one is reported."""
     deciding_nothing = needless
-    wants_probabilities = model.training.get("metric") in PROBABILITY_METRICS
+    wants_probabilities = is_for_probabilities(model.training)
     if model.classes is not None and model.combine is None and not wants_probabilities:
         deciding_nothing = needless | fold(model, tree, keep_probabilities=False).needless
     for node in deciding_nothing:

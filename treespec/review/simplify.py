@@ -2,6 +2,7 @@
 
 from treespec.files import PathLike
 from treespec.model import Model, Tree
+from treespec.model.criteria import is_for_probabilities
 from treespec.review.folding import fold
 from treespec.review.notes import with_lost_notes
 from treespec.review.rounding import Rounding
@@ -9,18 +10,21 @@ from treespec.spec import as_model
 
 
 def simplify(
-    model: "Model | PathLike", *, round: bool = False, keep_probabilities: bool = False
+    model: "Model | PathLike", *, round: bool = False, keep_probabilities: bool | None = None
 ) -> Model:
     """A model that gives every input the same decision, with no more leaves and often fewer.
 
     Unreachable branches go, chains of splits on one feature become one split, and branches that
     decide alike become one, with their counts added up. With ``keep_probabilities``, and in an
-    ensemble, they must also give the same probabilities or scores.
+    ensemble, they must also give the same probabilities or scores. It is the default for a tree
+    that was grown for its probabilities, as ``fit``'s are.
 
     ``round`` shortens thresholds such as 128.5000007018976 to 128.5. That alone can change a
     decision: for numbers between the two, but never for 128.5 or for a whole number.
     """
     model = as_model(model)
+    if keep_probabilities is None:
+        keep_probabilities = is_for_probabilities(model.training)
     trees = map(Rounding(model).apply, model.trees) if round else model.trees
     smaller = tuple(_smallest(model, tree, keep_probabilities) for tree in trees)
     parts = (model.features, model.classes, model.target, model.combine, model.training, model.note)

@@ -13,9 +13,14 @@ def command(
         bool, typer.Option("--round", help="Shorten thresholds like 128.5000007018976 to 128.5.")
     ] = False,
     keep_probabilities: Annotated[
-        bool,
-        typer.Option("--keep-probabilities", help="Keep splits that change only probabilities."),
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--keep-probabilities/--no-keep-probabilities",
+            help="Keep splits that change only probabilities. By default, if the tree was grown "
+            "for them.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Write a smaller tree that gives every input the same decision.
 

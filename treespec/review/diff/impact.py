@@ -12,6 +12,7 @@ from treespec.errors import DataError
 from treespec.model import Feature, Model, Region
 from treespec.model.arrays import Floats, Ints
 from treespec.model.bulk_overlay import Pairs
+from treespec.model.criteria import is_for_probabilities
 from treespec.model.outcomes import Decision
 from treespec.model.traversal import Destination
 from treespec.prediction.metrics import headline, probability_metrics
@@ -45,12 +46,16 @@ def impact_on(
         if was != now and distance(was, now, is_regression) > tolerance
     ]
     impact = Impact(len(table), changed, _metric(table, old, new, weights))
+    # With a rare class, accuracy stays the same however well a model ranks the rows.
+    ranks = any(model.combine or is_for_probabilities(model.training) for model in (old, new))
+    if ranks and impact.metric and weights is None:
+        impact = impact._replace(auc=_auc(table, old, new))
     if not (old.combine or new.combine):
         return impact
     features = [f for name, f in alignment.features.items() if name not in alignment.conflicts]
     columns = {feature: read_column(table, feature) for feature in features if changed}
     moves = _moves(columns, before, changed, old.classes is None or new.classes is None)
-    return impact._replace(auc=impact.metric and _auc(table, old, new), moves=moves)
+    return impact._replace(moves=moves)
 
 
 def _predictions(model: Model, table: Table) -> list[Decision]:

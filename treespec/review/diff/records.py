@@ -147,7 +147,8 @@ class Move(NamedTuple):
 
 class Impact(NamedTuple):
     """What the change does to a table. There is a metric where the table has the target.
-    Ensembles, which have no regions to show, also get ``moves`` and, with classes, an ``auc``."""
+    Ensembles, which have no regions to show, also get ``moves``. They, and trees that were grown
+    for their probabilities, get an ``auc`` unless the rows are weighted."""
 
     total: int
     changed: list[RowChange]
