@@ -59,7 +59,7 @@ def design_effects(
 
     alike_in_target = n_pairs / len(groups) * correlation(targets)
     shared = [0.0 if codes is None else correlation(codes) for codes in categories]
-    return 1 + alike_in_target * np.array(shared)
+    return np.array([1 + alike_in_target * own for own in shared])
 
 
 def _n_pairs(numbers: Ints) -> int:
