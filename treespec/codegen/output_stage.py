@@ -12,7 +12,6 @@ from itertools import pairwise
 from string import Template
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from treespec.errors import ModelError
 from treespec.model import Combine, Model
 from treespec.model.calibration import PROBABILITY_ENDS, PiecewiseCalibration, SigmoidCalibration
 from treespec.model.combine import n_tie_breakers
@@ -199,13 +198,7 @@ def pieces(calibration: PiecewiseCalibration, score: str, arithmetic: Arithmetic
     number, constant = arithmetic.number, arithmetic.constant
     points = list(zip(calibration.scores, calibration.probabilities, strict=True))
     found = [Piece(f"{score} <= {number(points[0][0])}", constant(points[0][1]))]
-    for (start, low), (stop, high) in pairwise(points):
-        slope = (high - low) / (stop - start)
-        if math.isinf(slope):
-            raise ModelError(
-                f"the calibration's scores {start} and {stop} are too close for a line between "
-                "them. Remove one."
-            )
+    for ((start, low), (stop, _)), slope in zip(pairwise(points), calibration.slopes, strict=True):
         offset = f"({arithmetic.plus(score, -start)})" if start else score
         probability = arithmetic.line(slope, offset, low) if slope else constant(low)
         found.append(Piece(f"{score} < {number(stop)}", probability))
