@@ -81,5 +81,5 @@ def test_made_up_rows_raise_no_warning(caplog):
 def test_functions_take_a_specs_path(name, files):
     function = getattr(treespec, name)
     assert str(function(files["SPEC"])) == str(function(treespec.loads(SPEC)))
-    with pytest.raises(treespec.TreespecError, match="expected a Model, .* not int"):
+    with pytest.raises(treespec.TreespecError, match=r"expected a Model, .* not int"):
         function(3)
