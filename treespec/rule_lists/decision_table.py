@@ -209,7 +209,7 @@ def _bounds_text(low: tuple[str, bool] | None, high: tuple[str, bool] | None) ->
 
 
 def _membership_text(taken: Membership, is_open: bool) -> str:
-    """The shortest exact form. ``is_open`` says that unlisted values can get a prediction."""
+    """A short, exact form. ``is_open`` says that unlisted values can get a prediction."""
     has_unlisted = taken.unlisted and is_open
     forms = []
     if has_unlisted or (taken.mask and not is_open):
@@ -220,7 +220,7 @@ def _membership_text(taken: Membership, is_open: bool) -> str:
         low = None if bounds[0] is None else (_value_text(taken.values[0]), True)
         listed = _bounds_text(low, None if bounds[1] is None else (_value_text(bounds[1]), True))
     forms.append(" or ".join(filter(None, [listed, "unlisted" * has_unlisted])))
-    if not has_unlisted and len(taken.values) <= len(taken.excluded):
+    if bounds or (not has_unlisted and len(taken.values) <= len(taken.excluded)):
         return forms[-1]
     return min(forms, key=len)
 

@@ -44,6 +44,12 @@ def test_a_lookup_table_is_one_split():
     assert model.predict(frame).tolist() == frame.zone.tolist()
 
 
+def test_bands_that_each_overlap_the_last_are_one_split():
+    frame = pd.DataFrame({"x": [f"< {n}" for n in range(1500)], "y": ["a", "b", "c"] * 500})
+    model = treespec.import_model(frame, target="y")
+    assert (model.tree.depth, model.predict({"x": 1000})) == (1, "c")
+
+
 def test_a_feature_that_makes_no_difference_is_not_tested():
     frame = pd.DataFrame({"a": ["< 1", ">= 1 or missing", "-"], "b": ["x", "x", "-"]})
     model = treespec.import_model(frame.assign(y=["yes", "yes", "no"]), target="y")

@@ -2,8 +2,8 @@
 
 The smallest tree is NP-hard to find. Each split is the one, among the tests of the first few rules
 that are still live, that leaves the fewest live rules on its two sides. Rules that came from a tree
-always have a split that cuts none of them, so they get one leaf each. Equal subtrees are made once,
-and a split between two of them is left out.
+have a split that cuts none of them, which is looked for too, so that they get one leaf each. Equal
+subtrees are made once, and a split between two of them is left out.
 """
 
 from collections import defaultdict
@@ -21,6 +21,7 @@ MAX_LEAVES = 100_000
 # Most splits that are tried end up in the tree, so this too is a limit on its size.
 _MOST_SPLITS_TRIED = 60_000
 _RULES_TRIED = 3
+_MOST_WIDENINGS = 30
 
 
 class _Split(NamedTuple):
@@ -188,9 +189,13 @@ class Compiler:
         if rules & part.covering[feature]:
             return []
         atoms = axis.of_rule[first_of(rules)] & allowed
-        while straddling := rules & axis.rules_for(atoms)[0] & axis.rules_for(allowed ^ atoms)[0]:
-            atoms |= axis.of_rule[first_of(straddling)] & allowed
-        return axis.tests_for(atoms)
+        for _ in range(_MOST_WIDENINGS):
+            straddling = rules & axis.rules_for(atoms)[0] & axis.rules_for(allowed ^ atoms)[0]
+            if not straddling:
+                return axis.tests_for(atoms)
+            first, last = first_of(straddling), straddling.bit_length() - 1
+            atoms |= (axis.of_rule[first] | axis.of_rule[last]) & allowed
+        return []
 
 
 def _too_large() -> ModelError:

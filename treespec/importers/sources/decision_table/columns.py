@@ -201,6 +201,11 @@ class FeatureColumn:
     def _implied_type(self, cells: Sequence[Cell]) -> str:
         layout, position = self._layout, self._column.position
         is_number = self._numbers.is_number
+        if cells and not self._words:
+            layout.grid.options.tell(
+                f"The column {brief(self._column.name)} names no value, and was taken for numbers. "
+                "If it holds text, list its values in a row of types."
+            )
         if not self._words or any(w.is_bound and self._is_amount(w) for _, w in self._words):
             return "number"
         a_number = next((row for row, word in self._words if is_number(word)), None)

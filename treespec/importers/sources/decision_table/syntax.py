@@ -29,7 +29,7 @@ _BETWEEN = re.compile(r"([^<>=]+?) ?(<=?) ?([^<>=]*?) ?(<=?) ?([^<>=]+)")
 _RANGE = re.compile(r"([\[(\]]) ?(.+?) ?\.\. ?(.+?) ?([\])\[])")
 _HALF_OPEN = re.compile(r"(\[) ?([^,]+?) ?[,;] ?([^,]+?) ?(\))|(\() ?([^,]+?) ?[,;] ?([^,]+?) ?(])")
 _AND = re.compile(r" ?(?:\band\b|&&?) ?(?=[<>])", re.I)
-_BETWEEN_ITEMS = re.compile(r",|，|、| or (?=[<>\[(\]])", re.I)
+_BETWEEN_ITEMS = re.compile(r",|，|、| or (?=[<>\[(\]])|(?<=\d) or (?=-?\d)", re.I)
 _IN_BRACKETS = re.compile(r"\((.*)\)|\[(.*)]")
 _BRACKETED_LIST = re.compile(r"in ?(?:\((.*)\)|\[(.*)])", re.I)
 
