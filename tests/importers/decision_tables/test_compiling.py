@@ -1,5 +1,6 @@
 """Compiled tables against a plain first-match loop."""
 
+import random
 import re
 
 import pandas as pd
@@ -42,6 +43,14 @@ def test_a_lookup_table_is_one_split():
     model = treespec.import_model(frame, target="zone")
     assert (model.tree.depth, model.tree.n_leaves) == (1, 8)
     assert model.predict(frame).tolist() == frame.zone.tolist()
+
+
+def test_a_lookup_table_with_several_long_keys_is_shallow():
+    rng = random.Random(0)
+    keys = {name: [f"k{rng.randrange(1500)}" for _ in range(900)] for name in "abc"}
+    frame = pd.DataFrame(keys).assign(y=["low", "high"] * 450)
+    model = treespec.import_model(frame, target="y")
+    assert model.tree.depth < 6 and model.predict(frame).tolist() == frame.y.tolist()
 
 
 def test_bands_that_each_overlap_the_last_are_one_split():

@@ -27,6 +27,15 @@ def command(
     counts_only: Annotated[
         bool, typer.Option("--counts-only", help="Recount the leaves and change no decision.")
     ] = False,
+    keep_top: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="Leave the first N levels of splits as they are.",
+            show_default="as the spec records, or 0",
+        ),
+    ] = None,
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The target, if not the spec's own.")
     ] = None,
@@ -61,6 +70,7 @@ def command(
         table,
         target=target,
         counts_only=counts_only,
+        keep_top=keep_top,
         policy=policy,
         group=group,
         weights=False if no_weights else weights,

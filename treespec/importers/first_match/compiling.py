@@ -132,7 +132,9 @@ class Compiler:
                 continue
             if (n_tried := n_tried + 1) > _MOST_SPLITS_TRIED:
                 raise _too_large()
-            feature, inside = self._best_split(part)
+            # A split's second side lies right above that split on the stack.
+            is_second = bool(pending) and not isinstance(pending[-1], Part)
+            feature, inside = self._best_split(part, pending[-1][1] if is_second else None)
             pending.append((key, feature, inside))
             pending.append(space.narrowed(part, feature, part.box[feature] & ~inside))
             pending.append(space.narrowed(part, feature, part.box[feature] & inside))
@@ -151,7 +153,9 @@ class Compiler:
         differing = live & (last - 1) & ~self._alike[self._leaf_of[last.bit_length() - 1]]
         return live & ((1 << differing.bit_length()) - 1) | last
 
-    def _best_split(self, part: Part) -> tuple[int, int]:
+    def _best_split(self, part: Part, parent_feature: int | None) -> tuple[int, int]:
+        """Among equals, the parent's category goes on being split, so that a long list of its
+        values becomes one split and not a deep chain."""
         box, live, covering = part
         axes, counted = self._space.axes, (1 << self._space.fallback) - 1
         before = list(accumulate(covering, and_, initial=live))
@@ -166,7 +170,8 @@ class Compiler:
                 some, every = axes[feature].rules_for(side)
                 deciding = self._deciding(live & some, elsewhere & every)
                 counts.append((deciding & counted).bit_count())
-            score = sum(counts), max(counts)
+            goes_on = feature == parent_feature and axes[feature].feature.is_category
+            score = sum(counts), not goes_on, max(counts)
             if best_score is None or score < best_score:
                 best, best_score = (feature, inside), score
         return best

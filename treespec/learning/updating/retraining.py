@@ -24,6 +24,13 @@ from treespec.learning.updating.adapting import (
     widened,
     with_new_classes,
 )
+from treespec.learning.updating.kept_top import (
+    below_top,
+    checked_levels,
+    has_same_top,
+    top_nodes,
+    with_stops_spelled_out,
+)
 from treespec.learning.updating.leaves import recounted
 from treespec.learning.updating.needless import without_needless
 from treespec.learning.updating.splits import Revision
@@ -52,6 +59,7 @@ def update(
     *,
     target: str | None = None,
     counts_only: bool = False,
+    keep_top: int | None = None,
     policy: "PathLike | Iterable[str] | None" = None,
     group: Any = None,
     weights: Any = None,
@@ -67,6 +75,8 @@ def update(
     Args:
         target: The target's column, by default the model's own.
         counts_only: Recount the leaves and change no decision, as after editing a tree by hand.
+        keep_top: How many levels of splits stay as they are, with those of their leaves that have
+            a note. The spec records it, and that is the default. 0 keeps none.
         policy: As in ``fit``. It takes the place of the one that the spec records, which is the
             default.
         group: As in ``fit``, and by default the column that the spec records.
@@ -85,6 +95,11 @@ def update(
         raise OptionError(f"the target {brief(target)} is a feature. Name another column.")
     model = with_new_classes(model, table, target)
     classes, training = model.classes, dict(model.training)
+    levels = checked_levels(training.get("keep_top", 0) if keep_top is None else keep_top)
+    if levels:
+        training["keep_top"] = levels
+    else:
+        training.pop("keep_top", None)
     stored_costs(model)  # A mistake in the spec is reported as one.
     features = {feature.name: feature for feature in model.used_features}
     if not counts_only:
@@ -111,7 +126,11 @@ def update(
         tree = _only_recounted(model, rows, settings, kept)
     else:
         is_same_policy = training.get("policy") == model.training.get("policy")
-        tree = _retrained(model, rows, settings, kept, is_same_policy, n_threads)
+        start = with_stops_spelled_out(model.tree, levels, rows)
+        current = model if start is model.tree else replace(model, trees=(start,))
+        tree = _retrained(current, rows, settings, kept, is_same_policy, levels, n_threads)
+        if levels and kept is not None:
+            tree = _with_top_restored(current, tree, levels, rows, settings, kept)
     if left_out := len(table) - round(sum(leaf.n_rows or 0 for _, leaf in tree.leaves())):
         logger.warning(
             f"Left out {left_out:,} of {len(table):,} rows with no target, no weight or no branch."
@@ -156,12 +175,33 @@ def _only_recounted(model: Model, data: Dataset, settings: Settings, policy: Pol
     return recounted(model.tree, data, range(model.tree.n_nodes), states_means=policy is not None)
 
 
+def _with_top_restored(
+    model: Model, tree: Tree, levels: int, data: Dataset, settings: Settings, policy: Policy
+) -> Tree:
+    """Keeping a policy takes out idle splits and may add others, also in the model's top."""
+    top = restated(model.tree, data)
+    if not has_same_top(top, tree, levels):
+        restored = below_top(top, tree, levels)
+        if set(policy.unused).isdisjoint(restored.features):
+            features = [column.feature for column in data.columns]
+            uncounted = Model(restored, features, model.classes, check=False)
+            # Recounting under a policy may respell the top's conditions, though it moves no row.
+            tree = below_top(top, _only_recounted(uncounted, data, settings, policy), levels)
+    if not has_same_top(top, tree, levels):
+        raise OptionError(
+            "the policy cannot be kept without a change to the top of the tree. Edit the top so "
+            "that it keeps the policy, or lower --keep-top (in Python, keep_top=)."
+        )
+    return tree
+
+
 def _retrained(
     model: Model,
     data: Dataset,
     settings: Settings,
     policy: Policy | None,
     is_same_policy: bool,
+    kept_levels: int,
     threads: int,
 ) -> Tree:
     old, fraction_seen = restated(model.tree, data), _fraction_seen(model.tree, len(data))
@@ -170,8 +210,12 @@ def _retrained(
             old, fraction_seen = smaller, min(fraction_seen, _SEEN_IF_REPAIRED)
         data = policy.usable(data)
     costs, can_revise = stored_costs(model), data.n_groups > 1 and bool(data.columns)
+
+    def pinned_in(tree: Tree) -> set[int]:
+        return _pinned(tree, model.classes, costs).union(top_nodes(tree, kept_levels))
+
     if policy is not None and policy.constraints:
-        pinned_leaves = map(old.leaf, _pinned(old, model.classes, costs))
+        pinned_leaves = map(old.leaf, filter(old.is_leaf, pinned_in(old)))
         pins = {
             (own_note(leaf), leaf.predict) for leaf in pinned_leaves if isinstance(leaf, ClassLeaf)
         }
@@ -183,26 +227,28 @@ def _retrained(
             return tree
         if not is_same_policy and (tree.n_leaves < old.n_leaves or remarks_on(tree)):
             fraction_seen = min(fraction_seen, _SEEN_IF_REPAIRED)
-        pinned = _pinned(tree, model.classes, costs)
+        pinned = pinned_in(tree)
         revision = Revision(tree, tree, data, settings, pinned, fraction_seen, conformer, threads)
         return tree if (revised := revision.tree()) is tree else conformer.conformed(revised)
 
     old = revised = _without_policy_notes(old)
-    pinned = _pinned(old, model.classes, costs)
+    pinned = pinned_in(old)
     tree = recounted(old, data, pinned, costs)
     if can_revise:
         revised = Revision(old, tree, data, settings, pinned, fraction_seen, None, threads).tree()
     if revised is not old:
-        tree = recounted(revised, data, _pinned(revised, model.classes, costs), costs)
+        tree = recounted(revised, data, pinned_in(revised), costs)
     is_unchanged = revised is model.tree and _predictions(tree) == _predictions(model.tree)
     # A tree that already had splits which change no decision keeps them, for their probabilities.
     if not (is_unchanged or settings.wants_probabilities):
         trimmed = without_needless(tree)
-        if trimmed.n_nodes < tree.n_nodes and without_needless(model.tree) == model.tree:
+        is_smaller = trimmed.n_nodes < tree.n_nodes and has_same_top(tree, trimmed, kept_levels)
+        if is_smaller and without_needless(model.tree) == model.tree:
             return recounted(trimmed, data, fixed=range(trimmed.n_nodes))
     if policy is None and (tree == model.tree or not settings.wants_probabilities):
         return tree
-    return without_idle_splits(tree, lambda own: recounted(own, data, range(own.n_nodes)), data)
+    trimmed = without_idle_splits(tree, lambda own: recounted(own, data, range(own.n_nodes)), data)
+    return trimmed if has_same_top(tree, trimmed, kept_levels) else tree
 
 
 def _predictions(tree: Tree) -> list[Value | None]:
