@@ -47,7 +47,7 @@ def chained_number(top: Scope, final: Result) -> tuple[list[Term], float, Result
     if len(tables) != 1 or link is None:
         raise unsupported("a modelChain that does not end in a RegressionModel", MODEL_REMEDY)
     outer = Result(final.linear.of(own_rescaling(top)).of(own_rescaling(last)), final.link)
-    unused = dict.fromkeys(top.members[:-1])
+    unused = set(top.members[:-1])
     fed = list(_predictors(top, tables[0], unused))
     stages = [outer, Result(link=link)]
     intercept = number(tables[0], "intercept")
@@ -67,7 +67,7 @@ def chained_number(top: Scope, final: Result) -> tuple[list[Term], float, Result
 
 
 def _predictors(
-    chain: Scope, table: Element, unused: dict[Scope, None]
+    chain: Scope, table: Element, unused: set[Scope]
 ) -> Iterator[tuple[Scope, float, Result]]:
     """For each predictor of a chain's RegressionTable: the model that feeds it, which is struck
     from ``unused``, its coefficient, and what it is of that model's result."""
@@ -79,7 +79,7 @@ def _predictors(
         if (member := members.get(name := predictor.attrib["name"])) is None:
             raise unsupported(f"{described(predictor)}, which no tree feeds", MODEL_REMEDY)
         last.check_untreated(name)
-        unused.pop(member, None)
+        unused.discard(member)
         outputs = outputs_of(member)
         yield member, number(predictor, "coefficient"), output_value(outputs[name], outputs)
 
@@ -98,7 +98,7 @@ def _summed(
     return terms, base
 
 
-def _check_all_used(unused: dict[Scope, None]) -> None:
+def _check_all_used(unused: set[Scope]) -> None:
     if unused:
         raise unsupported("a Segment of a modelChain whose result is not used", "Remove it.")
 
@@ -111,7 +111,7 @@ def boosted_classes(top: Scope, fields: Fields) -> Classifier:
         raise _chain_refusal()
     # Of equal scores, the class of the first table wins.
     classes = list(tables) if link == "softmax" else declared
-    unused = dict.fromkeys(top.members[:-1])
+    unused = set(top.members[:-1])
     trees, bases = [], []
     # Under logit the first table gives its own class's odds; a spec holds the second class's.
     for label in classes if link == "softmax" else list(tables)[:1]:
@@ -133,7 +133,7 @@ def calibrated_classes(
     """A chain whose last RegressionModel hands on a calibrated score as a class's probability."""
     tables, classes = _class_tables(top)
     (label, table), *others = tables.items()
-    unused = dict.fromkeys(top.members[:-1])
+    unused = set(top.members[:-1])
     fed = list(_predictors(top, table, unused))
     is_handed_on = len(fed) == 1 and fed[0][1] == 1 and number(table, "intercept") == 0
     if len(others) != 1 or not is_handed_on or label != classes[1]:

@@ -111,9 +111,10 @@ def input_name(derived: Element) -> str:
     check(derived)
     names = list(dict.fromkeys(p.attrib["field"] for p in expression.iter() if "field" in p.attrib))
     if len(names) != 1 or any(len(part.findall("FieldColumnPair")) > 1 for part in derived.iter()):
+        listed = f" ({', '.join(map(brief, names[:4]))})" if names else ""
         raise unsupported(
             f"the {expression.tag} that derives {brief(derived.get('name'))} from {len(names)} "
-            f"fields{' (' * bool(names)}{', '.join(map(brief, names[:4]))}{')' * bool(names)}",
+            f"fields{listed}",
             AS_IT_IS,
         )
     return names[0]

@@ -8,6 +8,7 @@ each piece. An operation that may turn anywhere is refused.
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -61,10 +62,10 @@ class Formula(NamedTuple):
         for value in filter(is_number, values):
             for test in tests:
                 if test(start, value) and not test(end, value):
-                    yield self._last_passing(test, value, piece)
+                    yield last_float(partial(self._passes, test, value), *piece)
 
-    def _last_passing(self, test: Any, value: float, piece: tuple[float, float]) -> float:
-        return last_float(lambda raw: test(self.at(raw), value), *piece)
+    def _passes(self, test: Callable[[Any, Any], bool], value: float, raw: float) -> bool:
+        return test(self.at(raw), value)
 
 
 def input_formula(column: Numbers, data_type: str) -> Formula:
@@ -231,8 +232,8 @@ def _without_turns(name: str, result: Formula, arguments: Sequence[Formula]) -> 
         if name in ("*", "/"):
             # Neither changes its sign within a piece, so what counts is whether each one grows.
             left, right = (
-                way if sum(map(argument.at, piece)) > 0 else -way
-                for way, argument in zip((left, right), arguments, strict=True)
+                sign if sum(map(argument.at, piece)) > 0 else -sign
+                for sign, argument in zip((left, right), arguments, strict=True)
             )
         if name == "pow" or (left == right) == (name in ("-", "/")):
             raise Unfoldable(f"{name!r} of two terms that both change with the field")
@@ -260,10 +261,10 @@ def _tested(name: str, arguments: Sequence[Formula]) -> Formula:
     )
     cuts = list(result.cuts or ())
     for piece, directions in _directions(result, arguments):
-        varying = [argument for argument, way in zip(arguments, directions, strict=True) if way]
+        varying = [argument for argument, sign in zip(arguments, directions, strict=True) if sign]
         if len(varying) > 1:
             raise Unfoldable(f"{name!r} of two terms that both change with the field")
-        level = [a.at(piece[0]) for a, way in zip(arguments, directions, strict=True) if not way]
+        level = [a.at(piece[0]) for a, sign in zip(arguments, directions, strict=True) if not sign]
         cuts += (cut for argument in varying for cut in argument.crossings(level, piece))
     return result if result.cuts is None else result._replace(cuts=tuple(cuts), is_linear=True)
 
@@ -277,10 +278,13 @@ def _chosen(test: Formula, *branches: Formula) -> Formula:
         answer = test.at(raw)
         if answer is None or answer is REFUSED:
             return answer
-        return None if len(branches) == 1 and not answer else branches[not answer].at(raw)
+        if answer:
+            return branches[0].at(raw)
+        return branches[1].at(raw) if len(branches) > 1 else None
 
-    # Only the chosen branch is computed, so the other may fail.
     data_type = types.pop() if len(types) == 1 else MIXED
+    # This takes only the cuts and the cost of the combination, which would compute both branches.
+    # The one that is not chosen may fail.
     return _combined(max, [test, *branches], data_type, is_linear=True)._replace(at=at)
 
 

@@ -50,7 +50,7 @@ def terms_of(scope: Scope, outer: Linear) -> tuple[list[Term], float]:
         return [(scope, outer.factor)], outer.constant
     is_average = scope.method in ("average", "weightedAverage")
     if scope.method not in _SUMS or (is_average and scope.is_conditional):
-        which = " over Segments with predicates" * is_average
+        which = " over Segments with predicates" if is_average else ""
         raise unsupported(f"numbers combined by {brief(scope.method)}{which}", MODEL_REMEDY)
     factor, base = outer.of(own_rescaling(scope))
     is_weighted = scope.method.startswith("weighted")
