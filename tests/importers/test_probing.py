@@ -1,5 +1,6 @@
 """Steps that are folded by what they do, against the pipeline's own predictions."""
 
+import warnings
 from itertools import cycle
 
 import joblib
@@ -10,7 +11,7 @@ from scipy.sparse import csr_matrix
 from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import make_pipeline, make_union
 
@@ -75,6 +76,59 @@ def test_steps_that_make_pandas_categories(name, estimator):
         # XGBoost has no defined answer for an unseen level.
         seen = (lambda part, rows: part) if estimator != "xgboost" else only_seen
         assert_exact(source, prepare=seen)
+
+
+def test_a_level_that_xgboost_has_not_seen_gets_no_prediction():
+    if xgboost_version() < (3, 1):
+        pytest.skip("levels from each batch are refused")
+    model = reloaded(fitted(NATIVE_STEPS["astype"](), "xgboost"), data=ROWS)
+    for unseen in ("!first", "zlast"):
+        assert np.isnan(model.predict(ROWS.assign(housing=unseen))).all()
+
+
+@pytest.mark.parametrize("estimator", ["tree", "lightgbm", "xgboost"])
+def test_a_cast_that_takes_only_whole_numbers(estimator):
+    rows = ROWS[NUMBERS].round()
+    source = fitted([function(lambda rows: rows.astype("Int64"))], estimator, rows)
+    model = assert_exact(source, rows, prepare=lambda part, _: part)
+    assert not any(feature.is_category for feature in model.features.values())
+    others = rows * 3 - 50
+    np.testing.assert_allclose(model.predict(others), source.predict(others), 1e-5)
+
+
+def test_whole_numbers_that_are_encoded_stay_a_category():
+    rows = ROWS[["branch"]]
+    steps = [
+        function(lambda rows: rows.astype("Int64")),
+        pre.OneHotEncoder(handle_unknown="ignore"),
+    ]
+    assert assert_exact(fitted(steps, rows=rows), rows).features["branch"].is_category
+
+
+def test_a_step_that_makes_nan_of_infinity_imports_without_a_warning():
+    source = fitted([function(lambda rows: rows // 10)], "xgboost", ROWS[NUMBERS])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)
+        model = reloaded(source, data=ROWS[NUMBERS])
+    np.testing.assert_allclose(model.predict(ROWS), source.predict(ROWS[NUMBERS]), 1e-5)
+
+
+def test_a_deep_forest_after_an_imputer_and_a_logarithm_keeps_its_size(caplog):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(0, 99, (500, 12)), columns=list("abcdefghijkl"), dtype=float)
+    rows.loc[:20, "l"] = -5  # The numbers that training had must keep their answer.
+    steps = SimpleImputer(), pre.FunctionTransformer(np.log1p), pre.StandardScaler()
+    forest = RandomForestRegressor(6, random_state=0)
+    source = make_pipeline(*steps, forest).fit(rows, rng.random(len(rows)))
+    refused(source, "into NaN.*data=", None)
+
+    model = reloaded(source, data=rows)
+    assert "get no prediction" in caplog.text
+    n_nodes = sum(tree.tree_.node_count for tree in forest)
+    assert sum(tree.n_nodes for tree in model.trees) < 3 * n_nodes
+    for part in (rows, rows.mask(rows < 9), rows * 1.7, rows.assign(a=-0.999, l=-80)):
+        np.testing.assert_allclose(model.predict(part), source.predict(part))
+    assert np.isnan(model.predict(rows.assign(a=-2))).all()
 
 
 def test_catboost_after_a_step_that_spells_its_categories():
@@ -270,6 +324,14 @@ def test_wrong_steps_that_look_right_are_refused(names, step, message):
 )
 def test_the_librarys_mixing_steps_are_refused(steps, message):
     refused(fitted(on(NUMBERS, *steps)), message)
+
+
+def test_a_cast_that_wraps_around_is_named_and_folds_after_a_clip():
+    rows = ROWS[NUMBERS].fillna(0)
+    wrapping = function(lambda rows: (rows / 10).astype("int16"))
+    refused(fitted([wrapping], rows=rows), "not monotone.*int16 wraps around", rows)
+    clipped = function(lambda rows: (rows / 10).clip(-9000, 9000).astype("int16"))
+    assert_exact(fitted([clipped], rows=rows), rows)
 
 
 def test_a_search_in_text_that_few_values_match_is_refused():

@@ -21,6 +21,7 @@ HOLDERS = (
     *("Pipeline", "BaseSearchCV", "FrozenEstimator"),
     *("BaseThresholdClassifier", "CalibratedClassifierCV", "TransformedTargetRegressor"),
 )
+FLOAT64_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Imported(NamedTuple):
     model: Model
     inputs: Inputs | None = None
     ask: Ask | None = None
-    tolerance: float = 1e-9
+    tolerance: float = FLOAT64_TOLERANCE
     rewrite: Callable[[Any], tuple[Any, Any]] | None = None
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Each row visits every tree, so a fixed number of rows keeps the check linear in the model.
 _EDGE_ROWS = 2000
 _MOST_CELLS = 2_000_000
-_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def generated_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
@@ -65,7 +65,7 @@ def _refused_cells(columns: dict[str, Any], model: Model, inputs: Inputs) -> dic
         feature = model.features[name]
         masks[name] = pd.isna(cells) & (name in no_missing)
         if not feature.is_category:
-            masks[name] |= np.abs(cells) > _LARGEST_FLOAT32
+            masks[name] |= np.abs(cells) > LARGEST_FLOAT32
         elif name in no_unlisted and feature.has_unlisted:
             masks[name] |= cells == unlisted_value(feature)
     return masks

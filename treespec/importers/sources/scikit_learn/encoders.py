@@ -42,7 +42,8 @@ def encoded(encoder: Any, inputs: Inputs) -> Inputs:
         numbers = np.arange(1, len(outputs) + 1)
         coded = _encoded(column, values, answers[:, outputs] @ numbers, n_rows)
         columns += map(coded.one_hot, numbers.tolist())
-        idle += [] if len(outputs) else [coded]
+        if not len(outputs):
+            idle.append(coded)
     is_sparse = encoder.sparse_output if is_one_hot else inputs.is_sparse
     return replace(inputs, columns=columns, idle=idle, is_sparse=is_sparse).with_dtype(
         answers.dtype.name

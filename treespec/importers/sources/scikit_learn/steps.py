@@ -22,12 +22,17 @@ class Step(NamedTuple):
     name: str
     transformer: Any
 
+    @property
+    def is_named_by_user(self) -> bool:
+        """make_pipeline and its like name a step for its class."""
+        return not self.name.startswith(type(self.transformer).__name__.lower())
+
     def __str__(self) -> str:
         kind = type(self.transformer).__name__
-        is_named_by_user = not self.name.startswith(kind.lower())
         function = getattr(getattr(self.transformer, "func", None), "__name__", None)
         label = kind if function is None else f"{kind}({function})"
-        return f"the pipeline step {label}" + f" in {self.name!r}" * is_named_by_user
+        place = f" in {self.name!r}" if self.is_named_by_user else ""
+        return f"the pipeline step {label}{place}"
 
 
 class StepFailure(SourceError):
@@ -96,9 +101,8 @@ def nested_steps(
 
 def _within(outer: Step, inner: Step) -> Step:
     """A step that make_pipeline named goes by the name of that pipeline, if the user chose one."""
-    is_unnamed = inner.name.startswith(type(inner.transformer).__name__.lower())
-    is_outer_named = not outer.name.startswith("pipeline")
-    return inner._replace(name=outer.name) if is_unnamed and is_outer_named else inner
+    takes_name = outer.is_named_by_user and not inner.is_named_by_user
+    return inner._replace(name=outer.name) if takes_name else inner
 
 
 def _then(first: Transform, second: Transform) -> Transform:

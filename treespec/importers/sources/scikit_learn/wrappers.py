@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from treespec.importers.errors import check_fitted, unsupported
-from treespec.importers.source import Imported, is_a
+from treespec.importers.source import FLOAT64_TOLERANCE, Imported, is_a
 from treespec.importers.sources.scikit_learn.estimators import scikit_learn_release
 from treespec.importers.sources.scikit_learn.steps import StepFailure, trying
 from treespec.importers.thresholding import widened, with_threshold
@@ -28,7 +28,6 @@ _TARGET_LINKS: dict[Link, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "expm1": (np.expm1, np.log1p),
     "signed_square": (lambda raw: raw * np.abs(raw), np.sqrt),
 }
-_FLOAT64_TOLERANCE = 1e-9
 
 
 def held_by(wrapper: Any) -> Any:
@@ -100,7 +99,7 @@ def _calibrated(wrapper: Any, imported: Imported) -> Imported:
     if model.combine.calibration is not None or model.combine.link == "step":
         raise unsupported("the calibration of a model that is already calibrated or decided")
     combine = replace(model.combine, ties="first", threshold=0.5)
-    is_forest, is_float32 = combine.link == "identity", imported.tolerance > _FLOAT64_TOLERANCE
+    is_forest, is_float32 = combine.link == "identity", imported.tolerance > FLOAT64_TOLERANCE
     if takes_raw or (takes_log_odds and not is_forest):
         combine = replace(combine, link="identity", scale=1.0 if takes_raw else combine.scale)
     calibration: Calibration
@@ -120,7 +119,8 @@ def _calibrated(wrapper: Any, imported: Imported) -> Imported:
     # The calibration magnifies whatever the source's own rounding does to a score, and so do the
     # log-odds of a float32 probability near 1.
     gain = max(_steepest_slope(calibration), 100 if takes_log_odds and is_float32 else 1)
-    changed = _with_combine(model, replace(combine, calibration=calibration))
+    combine = replace(combine, calibration=calibration)
+    changed = Model(model.trees, model.features, model.classes, model.target, combine, check=False)
     return imported._replace(model=changed, tolerance=min(imported.tolerance * gain, 0.01))
 
 
@@ -141,7 +141,8 @@ def _calibrating(calibrated: Callable[[Any], list[float]], model: Model) -> Call
 
     def change(leaf: ClassLeaf) -> Leaf:
         second = results[leaf.probabilities(classes)[-1]]
-        return leaf._replace(predict=classes[second > 1 - second], proba=(1 - second, second))
+        label = classes[1] if second > 1 - second else classes[0]
+        return leaf._replace(predict=label, proba=(1 - second, second))
 
     return change
 
@@ -226,7 +227,3 @@ def _with_leaves(
         for tree in model.trees
     ]
     return Model(trees, model.features, model.classes, model.target, combine)
-
-
-def _with_combine(model: Model, combine: Combine) -> Model:
-    return Model(model.trees, model.features, model.classes, model.target, combine, check=False)

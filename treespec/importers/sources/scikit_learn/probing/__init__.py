@@ -21,9 +21,10 @@ from treespec.importers.source import Imported, is_a, read_source
 from treespec.importers.sources.scikit_learn.estimators import inputs_of
 from treespec.importers.sources.scikit_learn.preprocessing import check_needs_no_rows, through
 from treespec.importers.sources.scikit_learn.probing import refusals, without_data
+from treespec.importers.sources.scikit_learn.probing.narrowing import narrowed
 from treespec.importers.sources.scikit_learn.probing.prober import Prober, tested_columns
 from treespec.importers.sources.scikit_learn.probing.rows import Rows, readings
-from treespec.importers.sources.scikit_learn.probing.substitution import Substitution, raw_columns
+from treespec.importers.sources.scikit_learn.probing.substitution import Substitution
 from treespec.importers.sources.scikit_learn.probing.survey import Survey
 from treespec.importers.sources.scikit_learn.probing.trial import answerable_rows
 from treespec.importers.sources.scikit_learn.steps import (
@@ -46,41 +47,40 @@ def read(steps: Sequence[Step], estimator: Any, context: Context) -> Imported:
         check_needs_no_rows(steps)
         raw = inputs_of(steps[0].transformer, context)
         outline = through((step.transformer for step in steps), raw)
-        rows, output = _first_that_runs(
-            [without_data.made_up_rows(outline)], steps, estimator, False
-        )
+        candidates: Iterable[Rows] = [without_data.made_up_rows(outline)]
     else:
-        rows, output = _first_that_runs(readings(steps, estimator, context), steps, estimator, True)
+        candidates = readings(steps, estimator, context)
+    has_rows, is_xgboost = outline is None, is_a(estimator, "xgboost", "XGBModel")
+    rows, output = _first_that_runs(candidates, steps, estimator, are_given=has_rows)
     inner = read_source(estimator, _inner_context(output, context))
     assert inner.inputs is not None
-    prober = Prober(steps, rows, tested_columns(inner.model, inner.inputs.names))
-    if outline is not None and any(tested.feature.is_category for tested in prober.tested):
+    prober = Prober(steps, rows, tested_columns(inner.model, inner.inputs, is_xgboost))
+    if not has_rows and any(tested.feature.is_category for tested in prober.tested):
         raise SourceError(f"the steps do not record what the model's categories are. {PASS_DATA}")
     _check_levels(prober, output, inner)
     given = prober.cells_in(output)
     survey = Survey(prober, given)
 
-    seen_missing = {name for name, raw in prober.columns.items() if pd.isna(raw.cells).any()}
-    if outline is not None:
+    if outline is None:
+        seen_missing = {name for name, raw in prober.columns.items() if pd.isna(raw.cells).any()}
+        if context.data is not None and context.data.is_text:
+            without_data.check_file(prober, given)
+    else:
         seen_missing = {column.name for column in outline.columns if column.seen_missing}
-        doubtful = set().union(*outline.untyped_scalers)
-        doubtful = set(rows.names) if doubtful and not rows.by_name else doubtful
-        without_data.check_edges(
-            prober, survey.folded, doubtful, is_a(estimator, "xgboost", "XGBModel")
-        )
-    elif context.data is not None and context.data.is_text:
-        without_data.check_file(prober, given)
+        without_data.check_edges(prober, survey.folded, outline, cuts_on_values=is_xgboost)
 
-    columns = raw_columns(survey.folded, seen_missing)
-    sources = {column.name for column in columns}
-    idle = (_idle_column(prober, survey, name) for name in rows.names if name not in sources)
-    inputs = Inputs(rows.names, columns, rows.by_name, [c for c in idle if c is not None])
+    sources = {name for name, _ in survey.folded}
+    idle = [_idle_column(prober, survey, name) for name in rows.names if name not in sources]
+    inputs = Inputs(rows.names, [], rows.by_name, [c for c in idle if c is not None])
+    substitution = Substitution(prober.tested, survey.folded, inputs, seen_missing)
+    folded = narrowed(prober, survey.folded, substitution, inner.model, has_rows)
+    if folded is not survey.folded:
+        substitution = Substitution(prober.tested, folded, inputs, seen_missing)
     own_rows = pd.DataFrame({name: prober.columns[name].cells for name in sources})
-    substitution = Substitution(prober.tested, survey.folded, inputs)
     return inner._replace(
-        model=substitution.model(inner.model, own_rows if outline is None else None),
-        inputs=replace(inputs, idle=()),
-        rewrite=partial(answerable_rows, prober, survey.folded, inner.inputs),
+        model=substitution.model(inner.model, own_rows if has_rows else None),
+        inputs=replace(substitution.inputs, idle=()),
+        rewrite=partial(answerable_rows, prober, folded, inner.inputs),
     )
 
 

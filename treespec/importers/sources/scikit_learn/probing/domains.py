@@ -1,7 +1,7 @@
 """Which values of each raw column the steps accept, and in what types to write them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class Domain:
 
     @property
     def cells(self) -> Any:
-        further = self.column.as_cells([*self.unseen, *[None] * self.takes_missing])
+        further = self.column.as_cells([*self.unseen, None] if self.takes_missing else self.unseen)
         return np.concatenate([self.known, further])
 
 
@@ -56,12 +56,31 @@ def general_forms(prober: Prober, sample: Any, given: Any) -> dict[str, RawColum
     return chosen
 
 
+def whole_number_forms(prober: Prober) -> dict[str, RawColumn]:
+    """The number columns whose steps raise on a fraction, as ``astype("Int64")`` does, but that are
+    no categories: the whole numbers below and above the user's own get different answers."""
+    forms = {}
+    for name in _refusing_fractions(prober):
+        column = prober.columns[name]
+        beyond = {name: column.distinct[[0, -1]] + [-1, 1]}
+        if prober.accepts(beyond):
+            low, high = prober.ask(beyond).T
+            if not is_same(low, high).all():
+                forms[name] = replace(column, is_whole=True)
+    return forms
+
+
+def _refusing_fractions(prober: Prober) -> list[str]:
+    columns = prober.columns.items()
+    return prober.refusing({n: probes.fractions_among(c) for n, c in columns if c.is_number})
+
+
 def find_domains(
     prober: Prober, constants: probes.Constants, telling_rows: Any
 ) -> dict[str, Domain]:
     """``telling_rows`` are positions of the user's rows that the steps tell apart."""
     numbers = {name: column for name, column in prober.columns.items() if column.is_number}
-    encoded = prober.refusing({name: probes.fractions_among(c) for name, c in numbers.items()})
+    encoded = _refusing_fractions(prober)
     domains = {
         name: Domain(column, is_category=name in encoded or name not in numbers)
         for name, column in prober.columns.items()

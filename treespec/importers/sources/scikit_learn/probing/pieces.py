@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treespec.model.floats import INF, above, below, rank_of
+
 # A run of the steps costs about as much as this many more rows in it.
 _ROWS_PER_RUN = 3000
 _MOST_POINTS_PER_GAP = 63
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 2, 64
 _FLOAT32_STRIDE = 1 << 29
-_INFINITY = int(np.array(np.inf).view(np.int64))
 
 
 class Pieces(NamedTuple):
@@ -28,8 +29,15 @@ class Pieces(NamedTuple):
 
     def span(self, piece: int) -> tuple[float, float]:
         """The first and last number of a piece."""
-        first = np.nextafter(self.edges[piece - 1], np.inf) + 0.0 if piece else -np.inf
-        return float(first), float(self.edges[piece]) if piece < len(self.edges) else np.inf
+        first = above(self.edges[piece - 1]) if piece else -INF
+        last = float(self.edges[piece]) if piece < len(self.edges) else INF
+        return first, last
+
+    def with_bucket(self, first: float, last: float, bucket: int) -> "Pieces":
+        """The function that gives ``bucket`` for the numbers from ``first`` to ``last``."""
+        ends = np.union1d(self.edges, [below(first) if first > -INF else INF, last, INF])
+        buckets = np.where((first <= ends) & (ends <= last), bucket, self.at(ends))
+        return Pieces(ends[:-1], buckets, self.missing).joined()
 
     def joined(self) -> "Pieces":
         """Without the edges between equal buckets."""
@@ -67,7 +75,7 @@ class EdgeSearch:
         self._examined = np.concatenate([self._examined, fresh])
         reach = np.clip(_ROWS_PER_RUN // max(1, len(low)), _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
         nearby = fresh[:, None] + self._stride * np.arange(-reach, reach + 2)
-        return _numbers(nearby[np.abs(nearby) < _INFINITY])
+        return _numbers(nearby[np.abs(nearby) < rank_of(INF)])
 
     def learn(self, numbers: Any, buckets: Any) -> None:
         ranks = np.concatenate([self._ranks, _ranks(numbers)])

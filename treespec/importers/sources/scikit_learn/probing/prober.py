@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from treespec.importers.columns import Categories
+from treespec.importers.context import Inputs
 from treespec.importers.sources.scikit_learn.probing.rows import RawColumn, Rows, RowWriter
 from treespec.importers.sources.scikit_learn.steps import (
     Step,
@@ -31,11 +33,13 @@ class TestedColumn:
     Its *cells* are float64, with NaN for a missing value. A category's cells are positions among
     the feature's values, and one past the last for any other value. The rising ``cuts`` part cells
     into *buckets*, numbered from 0, within which no tree tells one cell from another.
+    ``refuses_unlisted`` says that the estimator has no answer for a category's other values.
     """
 
     position: int
     feature: Feature
     cuts: Any
+    refuses_unlisted: bool
 
     def cells(self, column: Any) -> Any:
         is_missing = pd.isna(column)
@@ -52,16 +56,26 @@ class TestedColumn:
         return np.where(np.isnan(cells), MISSING, np.searchsorted(self.cuts, cells))
 
     def merged(self, buckets: Any) -> Any:
-        """The buckets, with MISSING for that of the numbers which count as missing values."""
+        """The buckets, with MISSING for that of the numbers which count as missing values, and
+        REFUSED for that of the values which the estimator has no answer for."""
+        if self.refuses_unlisted:
+            return np.where(buckets == len(self.feature.values), REFUSED, buckets)
         if (span := self.feature.missing_span) is None:
             return buckets
         first, last = np.searchsorted(self.cuts, span)
         return np.where((first <= buckets) & (buckets <= last), MISSING, buckets)
 
 
-def tested_columns(model: Model, names: Sequence[str]) -> list[TestedColumn]:
-    """The columns that the estimator's own ``model`` tests, among the steps' output ``names``."""
-    cuts, positions = cuts_of(map(branches_of, model.trees)), {n: i for i, n in enumerate(names)}
+def tested_columns(model: Model, inputs: Inputs, is_xgboost: bool) -> list[TestedColumn]:
+    """The columns that the estimator's own ``model`` tests, among its ``inputs``."""
+    cuts = cuts_of(map(branches_of, model.trees))
+    positions = {name: position for position, name in enumerate(inputs.names)}
+    # XGBoost raises on an unseen level of a pandas category, or takes it for another level.
+    closed = {
+        column.name
+        for column in inputs.columns
+        if is_xgboost and isinstance(column, Categories) and column.levels_dtype is not None
+    }
     tested = []
     for feature in model.used_features:
         own = cuts.get(feature.name, [])
@@ -70,7 +84,9 @@ def tested_columns(model: Model, names: Sequence[str]) -> list[TestedColumn]:
         elif feature.missing_span is not None:
             own = [*own, below(feature.missing_span[0]), feature.missing_span[1]]
         finite = np.unique([cut for cut in own if abs(cut) < INF])
-        tested.append(TestedColumn(positions[feature.name], feature, finite))
+        tested.append(
+            TestedColumn(positions[feature.name], feature, finite, feature.name in closed)
+        )
     return tested
 
 

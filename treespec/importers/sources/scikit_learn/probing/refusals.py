@@ -98,18 +98,21 @@ def turns(cells: Any) -> bool:
 
 def turning_refusal(prober: Prober, name: str, numbers: Any) -> SourceError:
     """For steps that are not monotone on these rising ``numbers`` of a column."""
+    remedy = f"It must only rise or only fall, for every number. {COMPUTE_FIRST}"
 
     def is_guilty(run: _Run) -> bool:
-        columns = run(prober.writer.frame_of({name: numbers}))
-        for column in columns:
+        nonlocal remedy
+        for column in run(prober.writer.frame_of({name: numbers})):
             cells = np.asarray(pd.to_numeric(column, errors="coerce"), float)
             moves = np.diff(cells[np.isfinite(cells)])
             if turns(cells) or min((moves > 0).sum(), (moves < 0).sum()) > 2 * _SLOPE:
+                if column.dtype.kind in "iu" and column.dtype.itemsize < 8:
+                    remedy += f" A cast to {column.dtype} wraps around, unless a clip comes first."
                 return True
         return False
 
     what = f"{culprit(prober, is_guilty)}, which is not monotone in {brief(name)}"
-    return unsupported(what, f"It must only rise or only fall, for every number. {COMPUTE_FIRST}")
+    return unsupported(what, remedy)
 
 
 def unseen_refusal(prober: Prober, name: str, pair: Any) -> SourceError:

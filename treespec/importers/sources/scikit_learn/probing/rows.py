@@ -30,6 +30,7 @@ class RawColumn:
 
     ``cells`` has shape (rows,): float64 with NaN for numbers, and else objects with None. They are
     written in ``dtype``, with ``blank`` for a missing value, and numbers as text if ``is_spelled``.
+    If ``is_whole``, the steps take only whole numbers, and a fraction is written as the nearest.
     """
 
     cells: Any
@@ -37,6 +38,7 @@ class RawColumn:
     blank: Any = math.nan
     can_be_missing: bool = True
     is_spelled: bool = False
+    is_whole: bool = False
 
     @property
     def is_number(self) -> bool:
@@ -66,6 +68,8 @@ class RawColumn:
 
     def written(self, cells: Any) -> "pd.Series[Any]":
         is_missing, dtype = pd.isna(cells), self.dtype
+        if self.is_whole:
+            cells = np.round(cells)
         if self.has_levels:
             levels = pd.unique(np.concatenate([self.distinct, cells[~is_missing]]))
             if len(levels) > len(self.distinct):
@@ -146,7 +150,9 @@ class RowWriter:
         # Steps that squeeze their input fail on a single row.
         n_rows = max([2, *map(len, chosen.values())])
         written = {
-            name: self.columns[name].written(np.tile(cells, -(-n_rows // len(cells)))[:n_rows])
+            name: self.columns[name].written(
+                np.tile(cells, math.ceil(n_rows / len(cells)))[:n_rows]
+            )
             for name, cells in chosen.items()
             if len(cells)
         }

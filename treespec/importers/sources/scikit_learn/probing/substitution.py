@@ -26,7 +26,7 @@ _NO_CHILD = -1
 _FLOAT32_SPACING = 2.0**-22
 
 
-def raw_columns(folded: Sequence[Folded], seen_missing: Collection[str]) -> list[Column]:
+def _raw_columns(folded: Sequence[Folded], seen_missing: Collection[str]) -> list[Column]:
     """For each tested column, a column from which ``Builder`` declares the raw feature. Its cells
     are buckets, for a category."""
     by_name: dict[str, list[Any]] = defaultdict(list)
@@ -101,7 +101,7 @@ class _NumberSplits:
         # The feature deals with some numbers itself, and a neighbouring piece takes their place.
         low, high = feature.range_span or (-INF, INF)
         first, last = feature.missing_span or (INF, -INF)
-        starts = np.append(-INF, np.nextafter(pieces.edges, INF))
+        starts = np.array([-INF, *map(above, pieces.edges.tolist())])
         ends = np.append(pieces.edges, INF)
         moot = np.flatnonzero((ends < low) | (starts > high) | ((first <= starts) & (ends <= last)))
         if len(moot) == len(pieces.buckets):
@@ -134,13 +134,23 @@ class _NumberSplits:
 
 
 class Substitution:
-    """Rewrites the estimator's trees. ``tested``, ``folded`` and the inputs' columns run alike."""
+    """Rewrites the estimator's trees. ``folded`` has an entry for each of ``tested``.
+
+    Args:
+        inputs: The raw columns' names, and the idle ones. ``self.inputs`` adds the others.
+        seen_missing: The raw columns that had missing values in training.
+    """
 
     def __init__(
-        self, tested: Sequence[TestedColumn], folded: Sequence[Folded], inputs: Inputs
+        self,
+        tested: Sequence[TestedColumn],
+        folded: Sequence[Folded],
+        inputs: Inputs,
+        seen_missing: Collection[str],
     ) -> None:
+        self.inputs = inputs.with_columns(_raw_columns(folded, seen_missing))
         # A step that raises does so for every row, whatever its path.
-        self._builder = Builder(inputs, always_read={name for name, _ in folded})
+        self._builder = Builder(self.inputs, always_read={name for name, _ in folded})
         self._index = {column.feature.name: index for index, column in enumerate(tested)}
         self._cuts = [{cut: at for at, cut in enumerate(t.cuts.tolist())} for t in tested]
         self._numbers = {
@@ -152,11 +162,11 @@ class Substitution:
 
     def model(self, inner: Model, rows: Any) -> Model:
         """``rows`` are the user's own, if any; they share out the weights of copied leaves."""
-        trees = [self._tree(tree) for tree in inner.trees]
+        trees = [self.tree(tree) for tree in inner.trees]
         parts = (inner.classes, inner.target, inner.combine, inner.training)
         return share_out(Model(trees, self._builder.features, *parts, check=False), rows)
 
-    def _tree(self, tree: Tree) -> Tree:
+    def tree(self, tree: Tree) -> Tree:
         splits, has_copies = {}, False
         for index, split in tree.splits():
             if (branches := self._known.get(split.conditions)) is None:
@@ -175,7 +185,7 @@ class Substitution:
             raise unsupported(
                 f"a tree of {tree.n_nodes:,} nodes whose splits each take several ranges of a "
                 "number, as on one-hot bins: their subtrees would be copied too often",
-                'Use KBinsDiscretizer(encode="ordinal"), or shallower trees.',
+                'Use shallower trees, or for bins, KBinsDiscretizer(encode="ordinal").',
             ) from None
 
     def _branches(self, conditions: tuple[Condition, ...]) -> Branches:
@@ -189,7 +199,7 @@ class Substitution:
             side = _NO_CHILD if side is None else side
             missing = side if condition.missing else missing
             if not isinstance(condition, Interval):
-                unlisted = [len(condition.feature.values)] * condition.unlisted
+                unlisted = [len(condition.feature.values)] if condition.unlisted else []
                 taken.append(({*condition.codes, *unlisted}, side))
             elif condition.takes_values:
                 first = positions.get(below(condition.first), -1) + 1

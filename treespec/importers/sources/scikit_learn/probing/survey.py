@@ -15,6 +15,7 @@ from treespec.importers.sources.scikit_learn.probing.domains import (
     add_numbers,
     find_domains,
     general_forms,
+    whole_number_forms,
 )
 from treespec.importers.sources.scikit_learn.probing.pieces import EdgeSearch, Pieces
 from treespec.importers.sources.scikit_learn.probing.prober import REFUSED, Prober, is_same
@@ -71,6 +72,8 @@ class Survey:
         refusals.check_batches(prober, sample, given[:, self._sample], batches)
         forms = general_forms(prober, self._sample, given[:, self._sample])
         prober.writer = RowWriter(prober.rows, forms)
+        if whole := whole_number_forms(prober):
+            prober.writer = RowWriter(prober.rows, forms | whole)
         self._domains = find_domains(prober, self._constants, telling_rows)
         try:
             self.folded = self._fold(self._find_sources())
@@ -118,14 +121,16 @@ class Survey:
                 index = int(np.argmin(follows_first | follows_second))
                 raise refusals.mixing_refusal(prober, frame, index)
             positions |= ~follows_first << bit
-        for index in np.flatnonzero(is_same(cells, cells[:, :1]).all(axis=1)).tolist():
+        is_constant = is_same(cells, cells[:, :1]).all(axis=1)
+        if is_constant.any():
+            constant = prober.tested[is_constant.argmax()]
             raise SourceError(
-                f"the model tests {brief(prober.tested[index].feature.name)}, but the pipeline's "
+                f"the model tests {brief(constant.feature.name)}, but the pipeline's "
                 "steps give that column one value for every row tried. Pass all the training rows "
                 "with --data (in Python, data=)."
             )
-        for index in np.flatnonzero(positions >= len(names)).tolist():
-            raise refusals.mixing_refusal(prober, frame, index)
+        if positions.max(initial=0) >= len(names):
+            raise refusals.mixing_refusal(prober, frame, int(positions.argmax()))
         return [names[position] for position in positions]
 
     def _fold(self, sources: Sequence[str]) -> list[Folded]:
@@ -147,10 +152,11 @@ class Survey:
             tested = [prober.tested[index] for index in indexes]
             buckets = np.array([t.buckets(own) for t, own in zip(tested, cells, strict=True)])
             merged = np.array([t.merged(own) for t, own in zip(tested, buckets, strict=True)])
-            unseen = n_known + np.arange(len(domain.unseen))
-            if not domain.is_category:
+            if domain.is_category:
+                unseen = n_known + np.arange(len(domain.unseen))
+            else:
                 unseen = _unseen_among_numbers(domain, cells[:, :n_known])
-            if domain.is_category or len(unseen):
+            if unseen is not None:
                 functions.update(zip(indexes, self._lookups(name, merged, unseen), strict=True))
                 continue
             if any(refusals.turns(own[:n_known]) for own in cells):
@@ -177,7 +183,9 @@ class Survey:
         further = {}
         for name in names:
             domain = self._domains[name]
-            parts = [domain.column.distinct, infinite[: 0 if name in finite_only else None]]
+            parts = [domain.column.distinct]
+            if name not in finite_only:
+                parts.append(infinite)
             if not len(domain.refused) and domain.column.dtype != "float32":
                 cuts = np.concatenate([prober.tested[index].cuts for index in fed[name]])
                 parts += [cuts, np.nextafter(cuts, np.inf)]
@@ -226,9 +234,9 @@ class Survey:
 
     def _bisect(self, searches: Mapping[int, EdgeSearch], sources: Sequence[str]) -> None:
         """Run the searches side by side, so that each run of the steps serves them all."""
-        prober, pending = self._prober, dict(searches)
-        while wanted := {i: asked for i, s in pending.items() if len(asked := s.questions())}:
-            pending = {index: pending[index] for index in wanted}
+        prober = self._prober
+        wanted = {index: search.questions() for index, search in searches.items()}
+        while wanted := {index: asked for index, asked in wanted.items() if len(asked)}:
             parts = defaultdict(list)
             for index, asked in wanted.items():
                 parts[sources[index]].append(asked)
@@ -237,18 +245,18 @@ class Survey:
                 answers = prober.ask(questions)
             except StepFailure:
                 for name in prober.refusing(questions):
-                    questions[name] = questions[name][
-                        prober.accepted_numbers(name, questions[name])
-                    ]
+                    is_accepted = prober.accepted_numbers(name, questions[name])
+                    questions[name] = questions[name][is_accepted]
                 answers = prober.ask(questions)
             for index, asked in wanted.items():
                 name, tested = sources[index], prober.tested[index]
                 found = pd.Index(questions[name]).get_indexer(asked)
                 buckets = np.where(found < 0, REFUSED, tested.buckets(answers[index, found]))
-                pending[index].learn(asked, buckets)
+                searches[index].learn(asked, buckets)
                 most = _CROSSINGS_PER_CUT * len(tested.cuts) + _OTHER_CROSSINGS
-                if pending[index].n_changes > most:
+                if searches[index].n_changes > most:
                     raise refusals.turning_refusal(prober, name, self._domains[name].known)
+            wanted = {index: searches[index].questions() for index in wanted}
 
     def _check_fresh_numbers(self) -> None:
         """Try numbers that took no part in the search, which exposes a step that repeats itself, as
@@ -257,20 +265,29 @@ class Survey:
         for name, function in dict(self.folded).items():
             if prober.columns[name].is_number:
                 numbers = probes.fresh_numbers(prober.columns[name], self._rng)
+                if self.is_category(name):  # Its steps raise on a fraction.
+                    numbers = numbers.round()
                 questions[name] = numbers[function.at(numbers) != REFUSED]
-        answers = prober.ask(questions)
-        for (name, function), tested, cells in zip(
-            self.folded, prober.tested, answers, strict=True
-        ):
-            if name in questions:
-                buckets = tested.merged(tested.buckets(cells[: len(questions[name])]))
-                if (buckets != function.at(questions[name])).any():
-                    raise refusals.turning_refusal(prober, name, questions[name])
+        if (misfit := first_misfit(prober, self.folded, questions)) is not None:
+            raise refusals.turning_refusal(prober, misfit, questions[misfit])
+
+
+def first_misfit(
+    prober: Prober, folded: Sequence[Folded], numbers: Mapping[str, Any]
+) -> str | None:
+    """The first raw column for whose ``numbers`` the steps answer otherwise than ``folded``."""
+    answers = prober.ask(numbers)
+    for (name, function), tested, cells in zip(folded, prober.tested, answers, strict=True):
+        if name in numbers:
+            buckets = tested.merged(tested.buckets(cells[: len(numbers[name])]))
+            if (buckets != function.at(numbers[name])).any():
+                return name
+    return None
 
 
 def _unseen_among_numbers(domain: Domain, cells: Any) -> Any:
     """If a number column is encoded, so that all but a list of its numbers get one answer: the
-    position of a number with that answer, in an array. Otherwise an empty array.
+    position of a number with that answer, in an array. Otherwise None.
 
     Args:
         cells: Shape (the tested columns that it feeds, the domain's known numbers).
@@ -279,9 +296,9 @@ def _unseen_among_numbers(domain: Domain, cells: Any) -> Any:
     is_own = np.isin(known, own)
     others = np.flatnonzero(~is_own & ((known != np.round(known)) | (np.abs(known) > 1e30)))
     if len(domain.refused) or not len(others):
-        return others[:0]
+        return None
     is_usual = is_same(cells, cells[:, others[:1]]).all(axis=0)
     # One number that is singled out among many, as by x == 0, does not make a category.
     fewest = 1 if len(own) <= _FEW_VALUES else 2
     is_encoded = is_usual[others].all() and np.count_nonzero(~is_usual & is_own) >= fewest
-    return others[: int(is_encoded)]
+    return others[:1] if is_encoded else None

@@ -15,10 +15,10 @@ from treespec.importers.sources.scikit_learn.probing.prober import REFUSED, Prob
 from treespec.importers.sources.scikit_learn.probing.rows import RowWriter
 from treespec.importers.sources.scikit_learn.probing.survey import Folded
 from treespec.importers.sources.scikit_learn.steps import output_columns, transformed
+from treespec.importers.trial_rows import LARGEST_FLOAT32
 from treespec.importers.user_rows import is_sparse_matrix
 
 _N_REPAIRS = 4
-_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def answerable_rows(
@@ -81,7 +81,7 @@ def _refused_by_estimator(output: Any, inner: Inputs) -> Any:
         is_refused |= is_missing & (column.missing_cell is columns.REFUSED)
         if not isinstance(column, Categories):
             numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-            is_refused |= ~is_missing & ~(np.abs(numbers) <= _LARGEST_FLOAT32)
+            is_refused |= ~is_missing & ~(np.abs(numbers) <= LARGEST_FLOAT32)
         elif column.levels_dtype is not None:
             # XGBoost raises on a level that it has not seen.
             is_refused |= ~is_missing & ~pd.Index(cells, dtype=object).isin(column.values)

@@ -15,11 +15,12 @@ import pandas as pd
 from treespec.errors import brief
 from treespec.importers.columns import Categories, Numbers, asking_about_none
 from treespec.importers.context import Inputs
+from treespec.importers.errors import PASS_DATA, SourceError
 from treespec.importers.sources.scikit_learn.float_types import asking_for_types
 from treespec.importers.sources.scikit_learn.probing.pieces import Pieces
 from treespec.importers.sources.scikit_learn.probing.prober import REFUSED, Prober
 from treespec.importers.sources.scikit_learn.probing.rows import Rows, RowWriter, array_rows
-from treespec.importers.sources.scikit_learn.probing.survey import Folded
+from treespec.importers.sources.scikit_learn.probing.survey import Folded, first_misfit
 from treespec.importers.sources.scikit_learn.steps import StepFailure
 
 _ORDINARY_NUMBERS = [1.0, 2.0, 3.0]
@@ -48,15 +49,17 @@ def made_up_rows(outline: Inputs) -> Rows:
 
 
 def check_edges(
-    prober: Prober, folded: Sequence[Folded], doubtful: Collection[str], cuts_on_values: bool
+    prober: Prober, folded: Sequence[Folded], outline: Inputs, cuts_on_values: bool
 ) -> None:
     """Stop and ask, if a float32 training row might take another branch than the spec gives it.
 
     Args:
-        doubtful: The raw columns whose float type no step has recorded.
+        outline: Shows the raw columns whose float type no step has recorded.
         cuts_on_values: Whether the estimator cuts on training values, and not between them.
     """
-    single = _in_float32(prober, doubtful)
+    doubtful = set().union(*outline.untyped_scalers)
+    if doubtful and not outline.by_name:
+        doubtful = set(outline.names)  # An array has one type.
     questions: dict[str, Any] = {}
     for name, function in folded:
         if name in doubtful and isinstance(function, Pieces):
@@ -67,15 +70,11 @@ def check_edges(
                 numbers = (edges[:, None] + np.spacing(edges)[:, None] * steps).ravel()
             numbers = numbers[function.at(numbers) != REFUSED]
             questions[name] = np.append(questions.get(name, ()), numbers)
-    answers = single.ask(questions)
-    for (name, function), tested, cells in zip(folded, prober.tested, answers, strict=True):
-        if name in questions and isinstance(function, Pieces):
-            numbers = questions[name]
-            if (tested.merged(tested.buckets(cells[: len(numbers)])) != function.at(numbers)).any():
-                raise asking_for_types(
-                    f"the pipeline does not record whether {brief(name)} was float32 or float64, "
-                    "and rows that lie on a threshold take another branch in each"
-                )
+    if (misfit := first_misfit(_in_float32(prober, doubtful), folded, questions)) is not None:
+        raise SourceError(
+            f"the pipeline does not record whether {brief(misfit)} was float32 or float64, and "
+            f"rows that lie on a threshold take another branch in each. {PASS_DATA}"
+        )
 
 
 def check_file(prober: Prober, given: Any) -> None:
