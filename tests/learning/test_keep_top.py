@@ -78,7 +78,7 @@ def test_rows_that_the_top_turns_away_still_get_no_prediction():
     "statement",
     [
         "good never falls as income rises",
-        "when age >= 18 and income > 90, probability of good is at most 90%",
+        "when age >= 18 and kind is a and income > 90, probability of good is at most 90%",
         "when age >= 18 and kind is a and income < 80, predict bad",
     ],
 )
