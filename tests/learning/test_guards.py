@@ -8,6 +8,8 @@ import treespec
 from tests.support.paths import public
 from tests.support.random_tables import mixed_table
 from treespec.learning.folds import k_fold_split, shuffled, train_test_split
+from treespec.learning.grower.chance import chance_fraction
+from treespec.learning.grower.structures import ROWS, SUMS, WEIGHT
 from treespec.learning.preparing import Roles, prepare
 from treespec.learning.settings import Settings
 
@@ -147,7 +149,7 @@ def test_a_noise_category_that_a_customer_keeps_does_not_win(n_classes):
     income, habit = rng.normal(size=(2, 600))[:, who]
     frame = pd.DataFrame({"customer": who, "zip": zip_codes(600, 150)[who]})
     frame["income"] = income + rng.normal(size=len(who)) / 10
-    score = income + 2 * habit + rng.normal(size=len(who)) / 2
+    score = income + 3 * habit + rng.normal(size=len(who)) / 2
     frame["y"] = pd.qcut(score, n_classes, labels=False) if n_classes else score
     model = treespec.fit(frame, target="y", group="customer")
     assert set(model.tree.features) == {"income"}
@@ -159,6 +161,19 @@ def test_groups_count_only_against_a_category_that_their_rows_share():
     frame = customers().assign(home=zip_codes(100, 5).repeat(10), shop=zip_codes(1000, 5))
     data = dataset(frame[["home", "shop", "spent", "customer", "y"]], "y", group="customer")
     assert data.design_effects == pytest.approx([10, 1, 1], abs=0.2)
+
+
+def test_a_noise_category_gets_no_credit_where_the_class_is_very_rare():
+    rng, credited = np.random.default_rng(0), 0
+    y = np.arange(10_000) < 50
+    for _ in range(150):
+        sizes = np.bincount(values := rng.integers(2000, size=len(y)))
+        groups = np.zeros((len(sizes), SUMS + 2), np.int64)
+        groups[:, ROWS] = groups[:, WEIGHT] = sizes
+        groups[:, SUMS] = np.bincount(values, y)
+        groups[:, SUMS + 1] = sizes - groups[:, SUMS]
+        credited += chance_fraction(groups[sizes > 0], groups.sum(axis=0), 1.0) < 1
+    assert credited <= 2
 
 
 def test_folds_keep_groups_whole_and_rows_without_one_apart():

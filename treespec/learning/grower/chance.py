@@ -30,7 +30,7 @@ def chance_fraction(groups: Ints, total: Ints, noise: float) -> float:
         noise: The node's ``noise_level``.
     """
     weight, by_weight, by_rows, n_terms = float(total[WEIGHT]), 0.0, 0.0, 0
-    is_regression = len(total) == SUMS + 1
+    is_regression, rarity = len(total) == SUMS + 1, 0.0
     for slot in range(SUMS, len(total)):
         if is_regression or total[slot]:
             mean = total[slot] / weight
@@ -40,13 +40,22 @@ def chance_fraction(groups: Ints, total: Ints, noise: float) -> float:
                 by_weight += scale * excess * excess / groups[group, WEIGHT]
                 by_rows += scale * excess * excess / groups[group, ROWS]
             n_terms += 1
+            rarity += scale
     # Class weights make a value's weight depend on its targets, and oversampling its rows. Either
     # would inflate the statistic, so the lower one counts.
     spread = min(by_weight, by_rows * total[ROWS] / weight)
     n_directions = max(n_terms - 1, 1)
     n_degrees = n_directions * (len(groups) - 2)
     # With many values, even a little luck beyond the average would outweigh a real feature.
-    margin = _DEVIATIONS * math.sqrt(2 * n_directions * max(len(groups) - MANY_VALUES, 0))
+    margin = 0.0
+    if len(groups) > MANY_VALUES:
+        # Haldane's term: a rare class among rare values makes chi-squared vary more.
+        unevenness = -len(groups) * (len(groups) + 2.0)
+        for group in range(len(groups)):
+            unevenness += total[ROWS] / groups[group, ROWS]
+        sparseness = max(unevenness, 0.0) * max(rarity - n_terms * (n_terms + 2), 0.0) / total[ROWS]
+        variance = 2 * n_directions + sparseness / len(groups)
+        margin = _DEVIATIONS * math.sqrt(variance * (len(groups) - MANY_VALUES))
     by_chance = noise * (n_degrees + margin)
     return by_chance / spread if by_chance < spread else 1.0
 
