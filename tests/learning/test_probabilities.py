@@ -52,10 +52,18 @@ def test_an_export_that_gives_every_row_one_label_says_so(to, options, caplog):
 
 
 def test_a_very_rare_class_needs_no_more_evidence_than_its_few_rows_can_give():
-    # 60 of 20,000 rows are bad. The split gains 11 nats, and the penalty for all the rows is 15.
-    frame = pd.DataFrame({"flag": np.arange(20_000) % 2, "y": "good"})
-    frame.loc[[*range(0, 96, 2), *range(1, 25, 2)], "y"] = "bad"
-    assert treespec.fit(frame, target="y").tree.n_leaves == 2
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(
+        rng.integers(20, size=(20_000, 6)) + rng.random((20_000, 6)) * (np.arange(6) == 5)
+    )
+    y = rng.random(len(X)) < np.where(X[0] > 9, 0.0045, 0.0015)
+    assert set(treespec.fit(X.add_prefix("x"), y).tree.features) == {"x0"}
+
+
+@pytest.mark.parametrize("n_bad", [1, 2, 3])
+def test_a_few_stray_rows_are_not_split_off(n_bad):
+    frame = loan_book(100).assign(y=["bad"] * n_bad + ["good"] * (100 - n_bad))
+    assert treespec.fit(frame, target="y").tree.n_leaves == 1
 
 
 def test_a_rare_class_gets_the_splits_that_rank_it(caplog):

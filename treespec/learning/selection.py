@@ -15,6 +15,8 @@ _STANDARD_ERRORS = 1.5
 # As a fraction of what the best tree gains over a single leaf, and of what it still loses.
 _NEXT_TO_NOTHING = 0.01
 _SMALL_ENOUGH = 16  # Leaves.
+# With a penalty for fewer cases, it would pay to split off a single row of a rare class.
+_FEWEST_CASES = 100
 _TIE = 1e-9
 
 
@@ -71,7 +73,7 @@ def expected_alpha(data: Dataset, settings: Settings) -> float:
     noise, total = root_noise(data, settings)
     probabilities = total[SUMS:] / total[WEIGHT]
     gini = 1 - probabilities @ probabilities
-    n_cases = max(2, data.n_cases * min(1, 2 * gini))
+    n_cases = min(data.n_cases, max(2 * gini * data.n_cases, _FEWEST_CASES))
     # Half a nat in bits, or for Gini the most that the classes can vary in one direction.
     by_chance = 0.5 / math.log(2)
     if not settings.uses_entropy:
