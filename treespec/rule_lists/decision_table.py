@@ -48,7 +48,7 @@ _PLAIN_VALUE = re.compile(r"[^\W\d_](?:[\w/+-]|[ .'](?=\w))*")
 _GRAMMAR = re.compile(r"(?:not|is|in) .*|.*\b(?:or|and)\b.*|not|missing|unlisted", re.I)
 # Spreadsheets save a number as they show it, with about ten characters.
 _SHORT_NUMBER = re.compile(r"(?!.{11})(?!-?0\.0000)-?[\d.]+")
-_WIDEST_COLUMN = 60
+_WIDEST_COLUMN, _SHOWN_OF_TYPE = 60, 40
 
 
 def table_rows(model: Model, compact: RuleList | None = None) -> list[list[str]]:
@@ -100,8 +100,8 @@ def table_sheet(rows: list[list[str]]) -> Sheet:
                     f"workbook's cells hold {MAX_TEXT:,}. Write the table as CSV."
                 )
     looks = {}
-    for position, (name, _, *cells) in enumerate(zip(*rows, strict=True)):
-        width = max(map(len, [name, "type: float32", *cells])) + 4
+    for position, (name, declared, *cells) in enumerate(zip(*rows, strict=True)):
+        width = max(map(len, [name, declared[:_SHOWN_OF_TYPE], *cells])) + 4
         looks[position] = Column(min(width, _WIDEST_COLUMN), number_format="@")
     cells_or_none = [[text or None for text in row] for row in rows]
     return Sheet("Decision table", cells_or_none, looks, cursor=(2, 0))

@@ -137,7 +137,8 @@ def _write_sheet(book: Any, sheet: Sheet) -> None:
         width = column.width or _fitting_width(top)
         if width == _WIDEST:
             wrapped.append(position)
-        has_numbers = column.number_format or any(type(cell) in (int, float) for cell in top[1:])
+        is_formatted = column.number_format not in (None, "@")  # That is the format Text.
+        has_numbers = is_formatted or any(type(cell) in (int, float) for cell in top[1:])
         aligned = {"align": "right"} if has_numbers else {"align": "left", "indent": 1}
         looks = {"num_format": column.number_format, "bg_color": column.fill}
         styles.append(style(valign="top", text_wrap=width == _WIDEST, **aligned, **looks))
