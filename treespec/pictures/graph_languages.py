@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from treespec.pictures.colours import ACCENT, BORDER, INK, tint
+from treespec.pictures.colours import ACCENT, BORDER, INK
 from treespec.pictures.content import Card, Picture
 from treespec.pictures.measuring import wrapped
 from treespec.text.environment import fill
@@ -72,7 +72,7 @@ def _node_attributes(card: Card) -> Attributes:
     return {
         "label": _dot_text(f"{card.title}\n{card.detail}"),
         "style": f'"filled,{outline}"',
-        "fillcolor": "white" if entry.feature else f'"{tint(card.colour)}"',
+        "fillcolor": f'"{card.fill}"',
         "color": f'"{ACCENT if card.is_lit else BORDER if entry.feature else card.colour}"',
         "penwidth": 3 if card.is_lit else 1,
     }
@@ -93,7 +93,7 @@ def mermaid_of(picture: Picture, fenced: bool) -> str:
         text=_mermaid_text,
         markdown=markdown_text,
         thickness=_thickness,
-        tint=tint,
+        is_fenced=fenced,
         ink=INK,
         accent=ACCENT,
     )

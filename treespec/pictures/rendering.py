@@ -1,14 +1,16 @@
 """From a model and a user's options to a picture in some format."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treespec.errors import OptionError, brief, check_choice
 from treespec.files import PathLike, write_file
-from treespec.model import Model, Tree
-from treespec.pictures.content import Picture, picture_of
+from treespec.model import Model, Tree, Value
+from treespec.pictures.content import Painter, Picture
+from treespec.pictures.figures import count_rows
 from treespec.pictures.geometry import drawing_of
 from treespec.pictures.graph_languages import dot_of, dot_source, mermaid_of
 from treespec.pictures.svg import svg_of
@@ -19,6 +21,7 @@ from treespec.text import display
 if TYPE_CHECKING:
     import pydot
 
+    from treespec.tables.table import Table
     from treespec.tables.typed_row import TypedRow
 
 _FORMAT_OF_SUFFIX = {
@@ -43,28 +46,46 @@ def render(
     direction: str | None = None,
     tree: int = 1,
     row: Any = None,
+    data: Any = None,
+    positive: Value | None = None,
+    colour: Mapping[Any, str] | None = None,
+    policy: "PathLike | Iterable[str] | None" = None,
 ) -> str | bytes | None:
     """Draw the model into the file at ``path``. With no path, give back the text, or PNG's bytes,
     which a notebook displays as the picture.
 
-    ``format`` is "svg", "png", "html", "dot", "mermaid" or "markdown", and follows the path's
-    suffix by default. ``direction`` is "down" or "right"; by default, a tree too broad to read
-    goes right. ``tree`` picks one of an ensemble, counting from 1. ``row``, a dict or one row of
-    a frame, has its path highlighted.
+    Args:
+        format: "svg", "png", "html", "dot", "mermaid" or "markdown"; by default, by the suffix.
+        direction: "down" or "right". By default, a tree too broad to read goes right.
+        tree: One of an ensemble, counting from 1.
+        row: A dict or one row of a frame, whose path is highlighted.
+        data: A table whose figures are shown in place of those of training. A page also gives
+            its evaluation, segments and gains.
+        positive: The class whose rate every node shows, and is coloured by.
+        colour: Maps classes to colours, such as ``{"bad": "red", "good": "#1b9e77"}``.
+        policy: As for ``check``. A page gives the verdicts.
     """
     model = as_model(model)
     format = format or ("svg" if path is None else format_of(Path(path)))
     check_choice("format", format, dict.fromkeys(_FORMAT_OF_SUFFIX.values()))
+    if policy is not None and format != "html":
+        raise OptionError(
+            "only a page has room for a policy's verdicts. Render to .html, or leave out "
+            "--policy (policy=)."
+        )
+    _check_options(model, max_depth, direction, tree)
+    painter = Painter(model, positive, colour)
+    typed, table = _typed(model, row), _bound(painter, data)
     content: str | bytes
     if format == "html":
         from treespec.pictures.page import page_of
 
-        check_depth(max_depth)
-        whole = _picture(model, None, direction, tree, None)
         depth = _first_sight(model.trees[tree - 1]) if max_depth is None else max_depth
-        content = page_of(model, tree, whole, depth, _typed(model, row))
+        content = page_of(
+            painter, tree, depth=depth, direction=direction, row=typed, table=table, policy=policy
+        )
     else:
-        content = _drawn(_picture(model, max_depth, direction, tree, row), format)
+        content = _drawn(_picture(painter, max_depth, direction, tree, typed, table), format)
     if path is not None:
         write_file(path, content)
         return None
@@ -80,11 +101,17 @@ def to_dot(
     direction: str | None = None,
     tree: int = 1,
     row: Any = None,
+    data: Any = None,
+    positive: Value | None = None,
+    colour: Mapping[Any, str] | None = None,
 ) -> "pydot.Dot":
     """The picture as a pydot graph, whose nodes are named by their position in pre-order. The
     options are those of ``render``."""
     model = as_model(model)
-    return dot_of(_picture(model, max_depth, direction, tree, row))
+    _check_options(model, max_depth, direction, tree)
+    painter = Painter(model, positive, colour)
+    typed, table = _typed(model, row), _bound(painter, data)
+    return dot_of(_picture(painter, max_depth, direction, tree, typed, table))
 
 
 def notebook_svg(model: Model) -> str:
@@ -109,13 +136,40 @@ def format_of(path: Path) -> str:
     return _FORMAT_OF_SUFFIX[path.suffix.lower()]
 
 
-def _picture(
-    model: Model, max_depth: int | None, direction: str | None, tree: int, row: Any
-) -> Picture:
+def _check_options(model: Model, max_depth: int | None, direction: str | None, tree: int) -> None:
+    check_depth(max_depth)
     if direction is not None:
         check_choice("direction", direction, ("down", "right"))
-    number = tree_numbers(model, tree)[0]
-    picture = picture_of(model, number, max_depth, _typed(model, row))
+    tree_numbers(model, tree)
+
+
+def _bound(painter: Painter, data: Any) -> "Table | None":
+    """The table, of whose missing and unlisted values the painter's words then are true."""
+    if data is None:
+        return None
+    from treespec.rule_lists.recount import spell_out_special_values
+    from treespec.tables.binding import bind
+
+    table = bind(painter.model, data)
+    spell_out_special_values(painter.wording, painter.model, table)
+    return table
+
+
+def _picture(
+    painter: Painter,
+    max_depth: int | None,
+    direction: str | None,
+    number: int,
+    row: "TypedRow | None",
+    table: "Table | None",
+) -> Picture:
+    counts = None
+    if table is not None:
+        from treespec.tables.binding import warn_of_values
+
+        warn_of_values(table, painter.model)
+        counts = count_rows(painter.model, number, table)
+    picture = painter.picture(number, max_depth, row, counts)
     # A split that is folded takes as much room as a leaf.
     n_leaves = sum(bool(card.entry.hidden) or not card.entry.feature for card in picture.cards)
     is_sideways = direction == "right" if direction else n_leaves > _MOST_SIDE_BY_SIDE

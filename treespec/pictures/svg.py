@@ -5,6 +5,7 @@ from treespec.pictures import colours
 from treespec.pictures.colours import ACCENT, BORDER, FAINT_INK, INK, tint
 from treespec.pictures.content import Picture
 from treespec.pictures.geometry import MARGIN, SIZES, Drawing, Shape
+from treespec.pictures.palettes import LEAF_SHADE
 from treespec.text.environment import fill
 from treespec.text.escaping import xml_text
 
@@ -13,6 +14,7 @@ _LABEL_BORDER = "#d3d8de"
 _THINNEST_LIT_EDGE, _EDGE_TINT = 4, 0.65
 _TITLE_STYLE = f'font-size="{SIZES["title"]}" font-weight="bold"'
 _DETAIL_STYLE = f'font-size="{SIZES["detail"]}" fill="{FAINT_INK}"'
+_SHADED_DETAIL_STYLE = f'font-size="{SIZES["detail"]}"'
 
 
 def svg_of(picture: Picture, drawing: Drawing) -> str:
@@ -86,9 +88,9 @@ def _label(shape: Shape) -> list[str]:
 def _card(shape: Shape) -> list[str]:
     card, (x, y, width, height) = shape.card, shape.box
     if card.entry.feature:
-        ground, border = 'rx="3" fill="#fff"', f'stroke="{BORDER}"'
+        ground, border = f'rx="3" fill="{card.fill}"', f'stroke="{BORDER}"'
     else:
-        ground = f'rx="9" fill="{tint(card.colour)}"'
+        ground = f'rx="9" fill="{card.fill}"'
         border = f'stroke="{card.colour}" stroke-width="1.5"'
     if card.is_lit:
         border = f'stroke="{ACCENT}" stroke-width="3"'
@@ -100,9 +102,10 @@ def _card(shape: Shape) -> list[str]:
     for number, line in enumerate(shape.title.lines, 1):
         baseline = y + 18 * number + 2
         lines.append(f'<text x="{middle}" y="{baseline}" {_TITLE_STYLE}>{xml_text(line)}</text>')
+    style = _SHADED_DETAIL_STYLE if card.shade > LEAF_SHADE else _DETAIL_STYLE
     for number, line in enumerate(shape.detail.lines, 1):
         baseline = y + shape.title.height + 14 * number + 2
-        lines.append(f'<text x="{middle}" y="{baseline}" {_DETAIL_STYLE}>{xml_text(line)}</text>')
+        lines.append(f'<text x="{middle}" y="{baseline}" {style}>{xml_text(line)}</text>')
     start: float = x + 9
     for fraction, colour in card.bar:
         length = fraction * (width - 18)

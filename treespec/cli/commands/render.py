@@ -38,10 +38,22 @@ def command(
         typer.Option(metavar="NAME=VALUE", help="Light the path for these values. Repeat it."),
     ] = None,
     data: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The table that --row is taken from.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Show this table's figures, or take --row from it."),
     ] = None,
     row: Annotated[
         int | None, typer.Option(metavar="N", help="Light the path of row N of --data, from 1.")
+    ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Show and colour by this class's rate.")
+    ] = None,
+    colour: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CLASS=COLOUR", help="A name such as red, or #1b9e77. Repeat it."),
+    ] = None,
+    policy: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Put its verdicts on a page; by default, the spec's."),
     ] = None,
     *,
     read: TableReader,
@@ -54,17 +66,28 @@ def command(
 
     if format is None and output is not None:
         format = format_of(output)
-    protect(output, spec, data, suffixes=[".png"] if format == "png" else None)
-    if (data is None) != (row is None) or (data and highlight):
+    protect(output, spec, data, policy, suffixes=[".png"] if format == "png" else None)
+    if row is not None and (data is None or highlight):
         raise OptionError("give either --data FILE with --row N, or --highlight NAME=VALUE.")
     if format == "png" and output is None and sys.stdout.isatty():
         raise OptionError("a terminal cannot show a PNG. Name a file with -o.")
     model = treespec.load(spec)
     lit = _typed(model, highlight) if highlight else None
-    if data is not None and row is not None:
-        lit = read(data, model).row(row)
+    table = None if data is None else read(data, model)
+    if table is not None and row is not None:
+        lit, table = table.row(row), None
     content = treespec.render(
-        model, output, format=format, max_depth=max_depth, direction=direction, tree=tree, row=lit
+        model,
+        output,
+        format=format,
+        max_depth=max_depth,
+        direction=direction,
+        tree=tree,
+        row=lit,
+        data=table,
+        positive=positive,
+        colour=_colours(colour or []),
+        policy=policy,
     )
     if content is None:
         remark(f"Wrote {output}")
@@ -73,6 +96,21 @@ def command(
     else:
         progress.stop()
         sys.stdout.buffer.write(content)
+
+
+def _colours(assignments: list[str]) -> dict[str, str]:
+    colours: dict[str, str] = {}
+    for text in assignments:
+        label, equals, colour = text.rpartition("=")
+        if not equals:
+            raise OptionError(
+                f"--colour {brief(text)} is not understood. Write CLASS=COLOUR for each flag, such "
+                "as --colour bad=red."
+            )
+        if label in colours:
+            raise OptionError(f"--colour names {brief(label)} twice. Give it once.")
+        colours[label] = colour
+    return colours
 
 
 def _typed(model: Model, assignments: list[str]) -> "Table":

@@ -1,0 +1,73 @@
+"""The cards of every tree, for the page's ``tree.js`` to draw."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+from treespec.model import ClassLeaf, Leaf, Model, Tree
+from treespec.model.weighting import is_weighted
+from treespec.pictures.content import PaintedTree, Painter, note_text
+from treespec.text.numbers import count_text
+from treespec.text.phrases import is_distilled
+
+# An ensemble with more nodes has cards for only the upper levels of all but the chosen tree.
+MOST_CARDS = 150_000
+
+
+def all_trees(painter: Painter, number: int, painted: PaintedTree) -> Iterator[dict[str, Any]]:
+    """``painted`` is tree ``number``, which is always whole."""
+    trees = painter.model.trees
+    max_depth = _affordable_depth(trees)
+    for own_number in range(1, len(trees) + 1):
+        own = painted if own_number == number else painter.paint(own_number, max_depth, None)
+        yield {"title": painter.words.title(own_number), "legend": own.legend, "cards": _cards(own)}
+
+
+def _affordable_depth(trees: tuple[Tree, ...]) -> int | None:
+    if sum(tree.n_nodes for tree in trees) <= MOST_CARDS:
+        return None
+    sizes: Counter[int] = Counter()
+    for tree in trees:
+        sizes.update(tree.depths)
+    totals = accumulate(sizes[depth] for depth in range(len(sizes)))
+    return max(1, sum(total <= MOST_CARDS for total in totals) - 1)
+
+
+def _cards(painted: PaintedTree) -> list[list[Any]]:
+    cards = []
+    for entry, face, weight in zip(painted.entries, painted.faces, painted.weights, strict=True):
+        bar = [(round(length, 3), colour) for length, colour in face.bar]
+        card = [entry.node, face.title, face.detail, face.colour, face.shade, bar]
+        card.append(weight and round(weight, 3))
+        if entry.note:
+            card.append(note_text(entry.note))
+        cards.append(card)
+    return cards
+
+
+def probability_captions(model: Model) -> list[str | None]:
+    """What a row's probabilities are: for each leaf of a single tree, or once for an ensemble.
+    None is for those that only repeat the decision, and would claim a certainty."""
+    combine = model.combine
+    if model.classes is None:
+        return [None]
+    if combine is None:
+        return [_leaf_caption(model, leaf) for _, leaf in model.tree.leaves()]
+    if combine.link == "step":
+        return [None]
+    caption = "of the votes" if combine.method == "vote" and not combine.calibration else ""
+    if combine.threshold != 0.5:
+        caption += f" (the threshold is {100 * combine.threshold:.6g}%)"
+    return [caption.strip()]
+
+
+def _leaf_caption(model: Model, leaf: Leaf) -> str | None:
+    if not isinstance(leaf, ClassLeaf) or not (leaf.proba or any(leaf.counts or ())):
+        return None
+    if is_distilled(model):
+        return "as the followed model expects in this leaf"
+    if leaf.proba:
+        return "as the spec states for this leaf"
+    rows = count_text(leaf.n_rows or 0, "training row")
+    return f"weighted, in this leaf's {rows}" if is_weighted(leaf) else f"of this leaf's {rows}"
