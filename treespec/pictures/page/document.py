@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from markupsafe import Markup
-
 from treespec.codegen import export
 from treespec.files import PathLike
 from treespec.model import Model, NoPrediction, Tree
@@ -107,19 +105,19 @@ def _combining(model: Model) -> str:
     return Phrases(Model(*parts, check=False)).combining()
 
 
-def _output_stage(model: Model) -> Markup:
+def _output_stage(model: Model) -> str:
     """The script that links and decides. It has no need of the trees' nodes or the classes' names,
     so it is exported from a model without them, and holds none of the user's text."""
     if model.combine is None:
-        return Markup()
-    codes = model.outputs.class_codes
+        return ""
+    codes: dict[Any, int] = model.outputs.class_codes
     stumps = [Tree([NoPrediction()], codes.get(tree.output)) for tree in model.trees]
     classes = model.classes and range(len(model.classes))
     outline = Model(stumps, (), classes, combine=model.combine, check=False)
-    return Markup(export(outline, template=TEMPLATES / "pictures/page/output_stage.js.j2"))
+    return export(outline, template=TEMPLATES / "pictures/page/output_stage.js.j2")
 
 
-def _script_json(value: Any) -> Markup:
+def _script_json(value: Any) -> str:
     """With no "<", the text cannot end its script element."""
     text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-    return Markup(text.replace("<", "\\u003c"))
+    return text.replace("<", "\\u003c")

@@ -68,7 +68,7 @@ def _condition_records(
             taken = [script_number(condition.first), script_number(condition.last)]
         else:
             taken = condition.codes + [len(feature.values)] * condition.unlisted
-        record = [position_of[feature.name], taken, int(condition.missing)]
+        record: list[Any] = [position_of[feature.name], taken, int(condition.missing)]
         record += [phrase or exact, wording.edge_label(condition)]
         if phrase != exact or feature.is_category:
             record += [exact, wording.edge_label(condition, is_exact=True)]
