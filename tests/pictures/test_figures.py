@@ -62,6 +62,8 @@ def test_rows_without_a_target_or_a_leaf_are_not_passed_off_as_others():
     assert "5 3 rows, mean 1.5 of 2 known targets" in words and "7 0 rows" in words
     assert "the 4 rows of the table, less 1 row with no leaf" in words
     assert "mean" not in treespec.render(model, data=table[["x"]])
+    with pytest.raises(treespec.TreespecError, match="infinite"):
+        treespec.render(model, data=table.assign(y=float("inf")))
 
 
 def test_a_probability_that_is_set_or_expected_is_not_called_a_count():

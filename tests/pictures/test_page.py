@@ -62,9 +62,9 @@ def test_rules_sort_filter_and_search_below_a_fixed_header(page):
     page.run("enter(one('#rules .class-filter'), 1);")
     page.click("#rules th:nth-child(4) button")
     wanted = rules[rules["then"] == "yes"].sort_values("rows", ascending=False, kind="stable")
-    assert page.get("column('#rules', 1)") == [str(number) for number in wanted["rule"][:50]]
+    assert page.get("column('#rules', 1)") == [str(number) for number in wanted["rule"][:25]]
     page.click("#rules .later")
-    assert page.get("column('#rules', 1)")[0] == str(wanted["rule"].iloc[50])
+    assert page.get("column('#rules', 1)")[0] == str(wanted["rule"].iloc[25])
     colour = "getComputedStyle(one('#rules td')).borderLeftColor"
     assert page.get(colour) == "rgb(0, 114, 178)"
     assert page.run("""reach('#rules .scroller'); one('#rules .scroller').scrollTop = 600;
@@ -155,10 +155,8 @@ def test_the_keyboard_alone_does_it_all(page):
         one('#field-0').focus();""")
     page.browser.press(*["Tab"] * 42)
     assert page.get("document.activeElement.closest('#rules') !== null")
-    page.run("all('.card').at(-1).focus();")
-    for card in range(3):
-        page.run(f"all('input')[{card}].focus(); await frame();")
-        page.browser.press("Shift")
+    page.browser.press(*["Tab"] * 42, holding="Shift")
+    assert page.get("document.activeElement.id") == "field-0"
     assert page.get("window.hidden") == []
 
     page.run("one('.card').focus();")

@@ -3,12 +3,15 @@
 import json
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import treespec
 from tests.pictures.samples import NAMES, boosted, customers, large_tree
+from tests.support.random_models import KINDS, random_format_2_model, random_rows
 from treespec.model import Model, ValueLeaf
 from treespec.pictures.page.gains import bands_of
 from treespec.pictures.page.pooling import Pools
@@ -62,11 +65,26 @@ def test_outcomes_can_move_within_a_pool_without_changing_the_tree_or_its_tables
     scripts = re.compile(r'<script type="application/json".*')
     assert scripts.findall(page) == scripts.findall(other)
     assert not any(f"{y}" in page or f"{y:,}" in page for y in alone["y"])
+    assert "1 row\\noutcomes withheld" in page
     segments = data_of(page)["segments"][0]
     column = [own["title"] for own in segments["columns"]].index("Mean")
     for line in segments["rows"]:
         rows = table["y"][np.isin(leaves, [int(n) for n in line["cells"][0].split(", ")])]
         assert line["keys"][column] == (pytest.approx(rows.mean(), 1e-5) if len(rows) else None)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_model_makes_a_page_of_any_table(kind):
+    for seed in range(4):
+        model = random_format_2_model(seed, kind, depth=3)
+        model = replace(model, target="outcome")
+        table = pd.DataFrame(random_rows(model, seed, 30), dtype=object)
+        if seed:
+            table["outcome"] = random.Random(seed).choices(
+                [*(model.classes or (1, -2)), None], k=30
+            )
+        page = treespec.render(model, format="html", data=table)
+        assert "Evaluation on the table" in page and "never seen" not in page
 
 
 def test_an_ensemble_s_trees_are_not_counted():
@@ -95,6 +113,17 @@ def test_an_ensemble_s_gains_are_those_of_its_ranking():
         is_top = scores >= np.sort(scores)[-n_rows]
         assert is_top.sum() == n_rows
         assert capture == pytest.approx(100 * is_yes[is_top].sum() / is_yes.sum(), abs=0.051)
+
+
+@pytest.mark.parametrize(("head", "lone"), [("classes: [1, 2]\n", 2), ("", 987654)])
+def test_a_single_row_with_no_leaf_has_no_outcome(head, lone):
+    spec = "treespec: 1\ntarget: y\nfeatures: {x: {type: number}}\ntree: {x < 1: 1, x >= 1: 2}\n"
+    table = pd.DataFrame({"x": [0, 0, 0, None], "y": [1, 1, 2, lone]})
+    page = treespec.render(treespec.loads(spec + head), format="html", data=table)
+    segments = data_of(page)["segments"][0]
+    titles = [column["title"] for column in segments["columns"]]
+    cells = dict(zip(titles, segments["rows"][-1]["cells"], strict=True))
+    assert (cells["Rows"], cells["Rate" if head else "Mean"]) == ("1", "") and "987" not in page
 
 
 def test_a_table_of_one_row_is_refused():

@@ -144,10 +144,13 @@ class Browser:
             raise RuntimeError(reply["exceptionDetails"]["text"])
         return json.loads(reply["result"]["value"])
 
-    def press(self, *keys):
+    def press(self, *keys, holding=None):
         """Real key presses. Each is a character, or a name from ``KEYS``."""
         values = [KEYS.get(key, key) for key in keys]
-        actions = [{"type": way, "value": v} for v in values for way in ("keyDown", "keyUp")]
+        actions = [{"type": kind, "value": v} for v in values for kind in ("keyDown", "keyUp")]
+        if holding:
+            down, up = ({"type": kind, "value": KEYS[holding]} for kind in ("keyDown", "keyUp"))
+            actions = [down, *actions, up]
         self._act({"type": "key", "id": "keys", "actions": actions})
 
     def drag(self, *strokes, pointer="mouse"):
@@ -155,7 +158,7 @@ class Browser:
         sources = []
         for number, points in enumerate(strokes):
             first, *rest = ({"type": "pointerMove", "x": int(x), "y": int(y)} for x, y in points)
-            down, up = ({"type": way, "button": 0} for way in ("pointerDown", "pointerUp"))
+            down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
             source = {"type": "pointer", "id": f"{pointer} {number}"}
             source |= {"parameters": {"pointerType": pointer}, "actions": [first, down, *rest, up]}
             sources.append(source)

@@ -20,6 +20,8 @@ from treespec.text.environment import environment
 from treespec.text.phrases import Phrases, label_text
 from treespec.text.wording import Wording
 
+_LONGEST_REPEATED_NAME = 30
+
 
 class Card(NamedTuple):
     """One node. ``answer`` labels the edge into it, and ``hint`` says all with nothing rounded.
@@ -104,10 +106,11 @@ class Painter:
         palette = self._palette(entries, figures)
         faces = list(map(palette.face, entries, figures))
         for position, entry in enumerate(entries):
-            if entry.hidden or entry.note:
-                face = faces[position]
-                more = self.words.hidden(entry.hidden) if entry.hidden else note_text(entry.note)
-                faces[position] = face._replace(detail=f"{face.detail}\n{more}".strip())
+            is_withheld = counts is not None and entry.node in counts.withheld
+            if entry.hidden or entry.note or is_withheld:
+                face, more = faces[position], self.words.left_out(entry.hidden, is_withheld)
+                lines = filter(None, [face.detail, more, note_text(entry.note)])
+                faces[position] = face._replace(detail="\n".join(lines))
         return PaintedTree(entries, figures, faces, palette.legend())
 
     def check_rates(self, painted: PaintedTree, counts: Counts | None) -> None:
@@ -118,7 +121,7 @@ class Painter:
                 source = f"no row of {counts.table_name} reaches a leaf with a known target"
             raise OptionError(
                 f"{source}, so there is no rate to show. Give a table that has the target with "
-                "--data (in Python, data=), or leave out --positive."
+                "--data and no --row (in Python, data=), or leave out --positive."
             )
 
     def picture(
@@ -208,6 +211,11 @@ class Painter:
         )
 
 
+def has_long_target(model: Model) -> bool:
+    """Whether the target's name is too long to repeat beside every outcome."""
+    return len(model.target or "") > _LONGEST_REPEATED_NAME
+
+
 def note_text(note: str | None) -> str:
     """A user's note, without blank lines, and with nothing in it that cannot be seen."""
     lines = (" ".join(line.split()) for line in (note or "").splitlines())
@@ -216,6 +224,7 @@ def note_text(note: str | None) -> str:
 
 def _words_for(model: Model) -> Any:
     context = {"model": model, "label": label_text, "number": number_text, "say": Phrases(model)}
+    context["has_long_target"] = has_long_target(model)
     macros = vars(environment().get_template("pictures/phrases.j2").make_module(context))
     # Calling a macro is slow, and large trees say the same few things again and again.
     remembered = lru_cache(maxsize=None, typed=True)

@@ -1,10 +1,12 @@
 """What a picture says of the rows at each node: those of training, or those of a table."""
 
+import math
 from collections.abc import Container, Sequence
 from operator import add
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
+from treespec.errors import DataError, brief
 from treespec.model import Model, Tree, ValueLeaf
 from treespec.model.statistics import node_statistics
 from treespec.rule_lists.leaf_totals import LeafTotals, totals_by_leaf
@@ -49,7 +51,13 @@ def count_rows(model: Model, number: int, table: "Table") -> Counts:
     tree = model.trees[number - 1]
     alone = Model(tree, model.features, check=False) if model.combine else model
     leaves = leaves_by_tree(alone, table)[:, 0]
-    return Counts(name_of(table), totals_by_leaf(model, table, leaves, tree.n_leaves))
+    totals = totals_by_leaf(model, table, leaves, tree.n_leaves)
+    if not all(math.isfinite(total) for sums in totals.sums or () for total in sums):
+        raise DataError(
+            f"{table.source}: the target {brief(model.target)} has an infinite value, and so no "
+            "mean. Correct it, or leave it empty."
+        )
+    return Counts(name_of(table), totals)
 
 
 def name_of(table: "Table") -> str:

@@ -1,7 +1,7 @@
 // table.js: rules or segments that sort, filter and search, a page of them at a time.
 // treespec/pictures/page/tables.py says what their data is.
 
-const PAGE_ROWS = 50, MOST_PRINTED_ROWS = 1000;
+const PAGE_ROWS = 25, MOST_PRINTED_ROWS = 1000;
 // With more columns, or on a narrow screen, each row's conditions go on a line of their own.
 const MOST_COLUMNS_BESIDE_TEXT = 7;
 const NARROW = matchMedia("screen and (max-width: 640px)");

@@ -13,7 +13,7 @@ from treespec.pictures.content import Painter
 from treespec.pictures.figures import Counts, name_of
 from treespec.pictures.page.gains import Band, bands_of, score_bands
 from treespec.pictures.page.pooling import FEWEST_ROWS, Pools
-from treespec.pictures.page.tables import pooled_segments, segment_table
+from treespec.pictures.page.tables import pooled_segments, segment_table, without_small_lines
 from treespec.prediction.evaluation import Evaluation, evaluate
 from treespec.review.check_report import CheckReport
 from treespec.review.policies.proving import verdict
@@ -77,8 +77,8 @@ def report_of(painter: Painter, table: Table, counts: Counts | None, pools: Pool
         if counts and pools:
             segments = pooled_segments(painter, counts, pools, positive)
             bands = _segment_bands(segments.by_column)
-            listed, remarks = segment_table(segments), segments.remarks()
-            rankings.append(Ranking(subject, colour, bands, listed, remarks))
+            listed = segment_table(without_small_lines(segments, pools))
+            rankings.append(Ranking(subject, colour, bands, listed, segments.remarks()))
         elif truth:
             rankings.append(Ranking(subject, colour, score_bands(model, table, truth, positive)))
     return Report(name, len(table), truth and evaluate(model, table), rankings)

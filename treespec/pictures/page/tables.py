@@ -12,7 +12,7 @@ from typing import Any
 from treespec.model import Model, Value
 from treespec.model.condition_texts import condition_texts
 from treespec.model.outcomes import Outcome, decides_classes, leaves_before
-from treespec.pictures.content import Painter, note_text
+from treespec.pictures.content import Painter, has_long_target, note_text
 from treespec.pictures.figures import Counts
 from treespec.pictures.page.pooling import Pools
 from treespec.pictures.palettes import rounded
@@ -92,9 +92,6 @@ def pooled_segments(
     )
     by_column = {name: cells for name, cells in found.by_column.items() if name != "note"}
     position_of = {leaf: position for position, leaf in enumerate(by_column["segment"])}
-    if 0 in position_of and not pools.may_show([0]):
-        for name in by_column.keys() & _OUTCOME_COLUMNS:
-            by_column[name][position_of[0]] = None
     group_of = {group[0]: group for group in pools.groups}
     absorbed = {leaf for group in pools.groups for leaf in group[1:]}
     lines = [
@@ -106,6 +103,16 @@ def pooled_segments(
     for name in ("segment", "if", "then"):
         columns[name] = [[by_column[name][position] for position in line] for line in lines]
     return replace(found, by_column=columns)
+
+
+def without_small_lines(segments: SegmentTable, pools: Pools) -> SegmentTable:
+    """With no outcomes for rows that are too few and in no pool, such as those with no leaf."""
+    columns = dict(segments.by_column)
+    may_show = [*map(pools.may_show, columns["segment"])]
+    for name in columns.keys() & _OUTCOME_COLUMNS:
+        pairs = zip(columns[name], may_show, strict=True)
+        columns[name] = [cell if is_shown else None for cell, is_shown in pairs]
+    return replace(segments, by_column=columns)
 
 
 def segment_table(segments: SegmentTable) -> dict[str, Any]:
@@ -147,16 +154,17 @@ def _codes(model: Model, outcomes: Sequence[Outcome]) -> list[int | None]:
 
 def _outcome_column(model: Model, outcomes: list[Outcome]) -> _Column:
     say = Phrases(model)
+    spell = say.value if has_long_target(model) else say.verdict
     if decides_classes(model):
-        return "Then", "class", spell_each(say.verdict, outcomes), _codes(model, outcomes)
+        return "Then", "class", spell_each(spell, outcomes), _codes(model, outcomes)
     texts, keys = [], []
     for outcome in outcomes:
         if isinstance(outcome, tuple):
-            texts.append(say.verdict(tuple([rounded(number) for number in outcome])))
+            texts.append(spell(tuple([rounded(number) for number in outcome])))
             keys.append(_keys(outcome)[-1])
         else:
             number = None if outcome is None else rounded(float(outcome), DIGITS)
-            texts.append(say.verdict(number))
+            texts.append(spell(number))
             keys.append(number)
     return "Then", "class", texts, keys
 
