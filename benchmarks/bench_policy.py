@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
 import treespec
@@ -17,6 +18,9 @@ SIZES = (8, 32)
 # The numeric columns that follow the target most closely are made monotone.
 N_MONOTONE = 5
 LEAF_ROWS = 10
+# The sizes among which scikit-learn chooses. It grows a tree for each, in every fold.
+GRID = (4, 8, 16, 32, 64, 128)
+N_FOLDS = 10  # As many as fit takes, for up to 10,000 rows.
 
 
 def as_numbers(X, training):
@@ -26,9 +30,8 @@ def as_numbers(X, training):
     others = X.drop(columns=numbers.columns)
     parts = [filled, pd.get_dummies(others)] if len(others.columns) else [filled]
     table = pd.concat(parts, axis="columns").astype(float)
-    return table.set_axis([f"x{at}" for at in range(table.shape[1])], axis="columns"), filled.shape[
-        1
-    ]
+    names = [f"x{at}" for at in range(table.shape[1])]
+    return table.set_axis(names, axis="columns"), filled.shape[1]
 
 
 def directions(X, y, n_numbers):
@@ -47,15 +50,24 @@ def statements(signs):
     ]
 
 
-def peer(X, y, signs, n_leaves, criterion):
-    tree = DecisionTreeClassifier(
+def peer_tree(signs, n_leaves, criterion):
+    return DecisionTreeClassifier(
         criterion=criterion,
         max_leaf_nodes=max(n_leaves, 2),
         min_samples_leaf=LEAF_ROWS,
         monotonic_cst=signs.to_numpy(),
         random_state=0,
     )
-    return tree.fit(X, y)
+
+
+def peer(X, y, signs, n_leaves, criterion):
+    return peer_tree(signs, n_leaves, criterion).fit(X, y)
+
+
+def tuned_peer(X, y, signs):
+    grid = {"max_leaf_nodes": GRID}
+    search = GridSearchCV(peer_tree(signs, 2, "gini"), grid, scoring="neg_brier_score", cv=N_FOLDS)
+    return search.fit(X, y)
 
 
 def fold_scores(X, y, training, test):
@@ -89,25 +101,44 @@ def auc_rows(names, n_folds=3):
     yield "**mean**", "", *cells(np.mean(by_table, axis=0))
 
 
-def time_rows():
-    for kind, n_rows in (("continuous", 10_000), ("continuous", 200_000), ("few-valued", 200_000)):
+def timed_tables(synthetic, public):
+    """Each table's name, features, target and monotone directions."""
+    for kind, n_rows in synthetic:
         X, y = make_table(kind, n_rows)
-        signs = directions(X, y, X.shape[1])
-        fit = partial(treespec.fit, X, y, threads=1)
-        sized = {"max_leaves": 64, "prune": "none", "min_samples_leaf": LEAF_ROWS}
+        yield f"{kind}, {n_rows:,} rows", X, y, directions(X, y, X.shape[1])
+    for name in public:
+        X, labels = public_tables.read(name)
+        y = (labels == labels.value_counts().idxmin()).astype(int)
+        X, n_numbers = as_numbers(X, np.arange(len(X)))
+        yield f"{name}, {len(X):,} rows", X, y, directions(X, y, n_numbers)
+
+
+def compared(taken):
+    return duration(taken["ours"]), duration(taken["peer"]), ratio(taken["peer"], taken["ours"])
+
+
+def sized_time_rows():
+    synthetic = ("continuous", 10_000), ("continuous", 200_000), ("few-valued", 200_000)
+    sized = {"max_leaves": 64, "prune": "none", "min_samples_leaf": LEAF_ROWS, "threads": 1}
+    for name, X, y, signs in timed_tables(synthetic, ["bank"]):
         jobs = {
-            "ours": partial(fit, policy=statements(signs), **sized),
+            "ours": partial(treespec.fit, X, y, policy=statements(signs), **sized),
             "peer": partial(peer, X, y, signs, 64, "gini"),
-            "default": partial(fit, policy=statements(signs)),
+        }
+        yield name, *compared(race(jobs, rounds=3, budget=1.5))
+
+
+def default_time_rows():
+    synthetic = ("continuous", 10_000), ("few-valued", 10_000)
+    for name, X, y, signs in timed_tables(synthetic, ["credit-g", "bank", "Telco"]):
+        fit = partial(treespec.fit, X, y, threads=1)
+        jobs = {
+            "ours": partial(fit, policy=statements(signs)),
+            "peer": partial(tuned_peer, X, y, signs),
             "free": fit,
         }
         taken = race(jobs, rounds=2, budget=1.5)
-        yield (
-            f"{kind}, {n_rows:,} rows",
-            *(duration(taken["ours"]), duration(taken["peer"])),
-            ratio(taken["peer"], taken["ours"]),
-            *(duration(taken["default"]), duration(taken["free"])),
-        )
+        yield name, *compared(taken), duration(taken["free"])
 
 
 def main():
@@ -121,9 +152,14 @@ def main():
         auc_rows(public_tables.TWO_CLASS),
     )
     print_table(
-        f"Time to fit 20 columns, {N_MONOTONE} of them monotone, on one thread",
-        ["table", "64 leaves", "scikit-learn", "ratio", "pruned by folds", "that with no policy"],
-        time_rows(),
+        f"Time to fit 64 leaves with {N_MONOTONE} monotone columns, on one thread",
+        ["table", "treespec", "scikit-learn", "ratio"],
+        sized_time_rows(),
+    )
+    print_table(
+        f"The same with the size chosen by {N_FOLDS} folds. scikit-learn tries {len(GRID)} sizes",
+        ["table", "treespec", "GridSearchCV", "ratio", "treespec with no policy"],
+        default_time_rows(),
     )
 
 

@@ -261,3 +261,10 @@ def test_update_refuses_a_policy_that_a_noted_label_breaks():
         treespec.update(model, table, policy=[MINORS])
     kept = treespec.update(model, table, policy=["yes never rises as age rises"])
     assert kept.tree.leaf(1).predict == "yes" and kept.tree.leaf(1).note == "A pilot."
+
+
+def test_a_leaf_with_no_rows_names_the_statement_that_set_its_label():
+    statement, table = "when age < 18 and debt > 0, predict no", applicants(youngest=21)
+    model = fit(table[table.debt > 0], [statement])
+    empty = [leaf for leaf in leaves(model) if not leaf.n_rows]
+    assert empty and all(leaf.predict == "no" and statement in leaf.note for leaf in empty)

@@ -13,7 +13,7 @@ from treespec.learning.policies.growing import Growth
 from treespec.learning.policies.policy import Policy, refusal
 from treespec.learning.policies.settling import Contradiction, settle
 from treespec.learning.policies.starting import check_algorithm, check_room, split_off
-from treespec.learning.policies.writing import load, own_note, prediction_of, written
+from treespec.learning.policies.writing import counted_tree, load_tree, own_note, prediction_of
 from treespec.learning.settings import Settings
 from treespec.model import ClassLeaf, Leaf, Tree, Value
 from treespec.model.costs import best_class, class_costs
@@ -53,7 +53,7 @@ class Conformer:
         # A leaf that was overridden before has been weighed against its splits already.
         new = [n for n in draft.leaves if n not in sources or not _was_overridden(sources[n])]
         Growth(draft, self._settings, only_freeing=new).n_steps(None)
-        return without_idle_splits(written(draft, sources), self._recounted, self._data)
+        return without_idle_splits(counted_tree(draft, sources), self._recounted, self._data)
 
     def recounted(self, tree: Tree) -> Tree:
         """With every label and split as it is, and probabilities that keep the policy."""
@@ -61,9 +61,9 @@ class Conformer:
 
     def _recounted(self, tree: Tree, pins_all: bool = False) -> Tree:
         draft = self._draft()
-        sources = load(draft, tree)
+        sources = load_tree(draft, tree)
         self._settle(draft, sources, pins_all)
-        return written(draft, sources)
+        return counted_tree(draft, sources)
 
     def _draft(self) -> Draft:
         data, costs = self._data, class_costs(self._settings.cost, self._data.classes)
@@ -72,7 +72,7 @@ class Conformer:
     def _loaded(self, tree: Tree, on_top: Sequence[Bound] = ()) -> tuple[Draft, dict[Node, Leaf]]:
         draft = self._draft()
         start = split_off(draft, on_top)
-        return draft, load(draft, tree, start, cuts_off_barred=True)
+        return draft, load_tree(draft, tree, start, cuts_off_barred=True)
 
     def _settle(self, draft: Draft, sources: Mapping[Node, Leaf], pins_all: bool = False) -> None:
         wanted, pinned = {}, {}

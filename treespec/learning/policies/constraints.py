@@ -87,13 +87,16 @@ class Link:
             return False
         return all(first.values[at] <= second.values[at] for at in self.positions)
 
+    def labels_beside(self, others: int, is_first: bool) -> int:
+        """A bit for each label that one leaf may have, while the other has one of ``others``."""
+        if not self.direction:
+            return others
+        return _labels_beside(self.label_ranks, others, is_first) if self.label_ranks else -1
+
     def narrowed(self, own: Limits, other: Limits, is_first: bool) -> Limits:
         """A leaf's limits, less what no prediction within the other leaf's would allow."""
         labels, least, most, are_probabilities = own
-        if not self.direction:
-            labels &= other.labels
-        elif self.label_ranks:
-            labels &= _labels_beside(self.label_ranks, other.labels, is_first)
+        labels &= self.labels_beside(other.labels, is_first)
         for at in self.positions:
             if is_first and other.most[at] < most[at]:
                 most = (*most[:at], other.most[at], *most[at + 1 :])

@@ -1,7 +1,6 @@
 """A tree under construction, whose leaves know which others a policy compares them with."""
 
-import math
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import permutations
@@ -15,7 +14,7 @@ from treespec.learning.leaf_statistics import class_counts, means
 from treespec.learning.policies.constraints import Bound, Constraint, Link
 from treespec.learning.policies.limits import Limits, Prediction
 from treespec.learning.policies.policy_splits import Conditions, inputs_taken
-from treespec.model import Feature, Region
+from treespec.model import Condition, Feature, Region
 from treespec.model.costs import Costs, best_class
 from treespec.prediction.routing import passing
 
@@ -43,6 +42,7 @@ class Node:
         bounds, links: The constraints that speak of some of its region.
         limits: What ``bounds`` allow.
         edges: An ordered set, so that results do not depend on addresses in memory.
+        conditions_by_name: Those of its region, for quick look-up.
     """
 
     region: Region
@@ -57,6 +57,10 @@ class Node:
     edges: dict[Edge, None] = field(default_factory=dict)
     conditions: Conditions = ()
     children: Sequence["Node"] = ()
+    conditions_by_name: dict[str, Condition] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.conditions_by_name = {condition.feature.name: condition for condition in self.region}
 
     @property
     def is_overridden(self) -> bool:
@@ -70,18 +74,28 @@ class Node:
         Args:
             own: What to start from, in place of its ``limits``.
         """
-        limits = own or self.limits
+        labels, lowest, highest, are_probabilities = own or self.limits
+        least, most = list(lowest), list(highest)
         for other, link, is_first in self.edges:
-            if other not in ignored:
-                limits = link.narrowed(limits, limits.only(other.prediction), is_first)
-        return limits
+            if other in ignored:
+                continue
+            label, values = other.prediction
+            if link.label_ranks or not link.direction:
+                labels &= link.labels_beside(1 << label, is_first)
+            for at in link.positions:
+                if is_first and values[at] < most[at]:
+                    most[at] = values[at]
+                elif not is_first and values[at] > least[at]:
+                    least[at] = values[at]
+        return Limits(labels, tuple(least), tuple(most), are_probabilities)
 
     def held_back(self, own: Prediction) -> list["Node"]:
         """The neighbours that this prediction keeps from that of their rows."""
         return [
             other
             for other, link, is_first in self.edges
-            if other.is_overridden
+            if other.prediction is not other.observed
+            and other.is_overridden
             and not (
                 link.allows(own, other.observed) if is_first else link.allows(other.observed, own)
             )
@@ -123,27 +137,20 @@ class Draft:
         self.root = self._node(region, 0, rows, unknown, bounds, links)
         self.leaves = {self.root: None}
 
-    def children(
-        self, node: Node, conditions: Conditions, edges: Collection[Edge] | None = None
-    ) -> list[Node]:
-        """The leaves that a split would make. The tree stays as it is until ``split``.
-
-        Args:
-            edges: Hand down only these of the node's edges. The rest need ``hand_down`` later.
-        """
+    def children(self, node: Node, conditions: Conditions) -> list[Node]:
+        """The leaves that a split would make. The tree stays as it is until ``split``."""
         feature = conditions[0].feature
         cells, children = self.cells[feature.name][node.rows], []
         for taken in inputs_taken(conditions):
             region = node.region.restrict(taken)
             assert region is not None
             own = region.on(feature)
-            bounds = [b for b in node.bounds if not own.intersect(b.region.on(feature)).is_empty]
-            links = [
-                k for k in node.links if not own.intersect(k.scope.shared.on(feature)).is_empty
-            ]
+            bounds = [bound for bound in node.bounds if _meets(bound.region, own)]
+            links = [link for link in node.links if _meets(link.scope.shared, own)]
             rows = node.rows[passing(taken, cells)]
-            children.append(self._node(region, node.depth + 1, rows, node.observed, bounds, links))
-        hand_down(node.edges if edges is None else edges, children, feature)
+            child = self._node(region, node.depth + 1, rows, node.observed, bounds, links)
+            child.edges = _inherited_edges(node, child, feature)
+            children.append(child)
         for link in (link for link in node.links if link.feature.name == feature.name):
             for one, other_child in permutations(children, 2):
                 if link.joins(one.region, other_child.region, feature):
@@ -198,8 +205,10 @@ class Draft:
         if self.data.classes is None:
             return 0.0
         costs = self.costs or (1.0,) * len(prediction.values)
-        at_stake = [share * cost for share, cost in zip(node.observed.values, costs, strict=True)]
-        return node.weight * (sum(at_stake) - at_stake[prediction.label]) / min(costs)
+        expected_costs = [
+            rate * cost for rate, cost in zip(node.observed.values, costs, strict=True)
+        ]
+        return node.weight * (sum(expected_costs) - expected_costs[prediction.label]) / min(costs)
 
     def override_loss(self, node: Node, prediction: Prediction) -> float:
         """All that is lost by predicting this, and not what was observed."""
@@ -249,14 +258,33 @@ class Draft:
         return Prediction(0, (centre + unit * (int(data.weighted_targets[rows].sum()) / weight),))
 
 
-def hand_down(edges: Collection[Edge], children: Iterable[Node], feature: Feature) -> None:
-    """Give the children of a split on the feature those of their parent's edges that they keep."""
-    for child in children:
-        for edge in edges:
-            own, other = child.region, edge.other.region
-            first, second = (own, other) if edge.is_first else (other, own)
-            if edge.link.joins(first, second, feature):
-                child.edges[edge] = None
+def _meets(region: Region, condition: Condition) -> bool:
+    """Whether some of the region passes a condition that is not empty."""
+    return len(region) == 0 or not condition.intersect(region.on(condition.feature)).is_empty
+
+
+def _inherited_edges(parent: Node, child: Node, feature: Feature) -> dict[Edge, None]:
+    """Those of its parent's edges that the child of a split on the feature keeps."""
+    name, own = feature.name, child.region.on(feature)
+    # Most links speak of all the feature's values, and most neighbours take them all.
+    plain = {
+        link
+        for link in child.links
+        if link.feature.name != name and all(c.feature.name != name for c in link.scope.shared)
+    }
+    kept: dict[Edge, None] = {}
+    for edge in parent.edges:
+        other, link, is_first = edge
+        if link in plain:
+            theirs = other.conditions_by_name.get(name)
+            is_kept = theirs is None or not own.intersect(theirs).is_empty
+        elif is_first:
+            is_kept = link.joins(child.region, other.region, feature)
+        else:
+            is_kept = link.joins(other.region, child.region, feature)
+        if is_kept:
+            kept[edge] = None
+    return kept
 
 
 def uses_barred_feature(children: Sequence[Node]) -> bool:
@@ -267,7 +295,3 @@ def uses_barred_feature(children: Sequence[Node]) -> bool:
 
 def certain_of(label: int, n_classes: int) -> Prediction:
     return Prediction(label, tuple(float(other == label) for other in range(n_classes)))
-
-
-def entropy(probabilities: Sequence[float]) -> float:
-    return -sum(share * math.log2(share) for share in probabilities if share)

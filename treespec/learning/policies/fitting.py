@@ -14,11 +14,11 @@ from treespec.learning.policies.settling import settle
 from treespec.learning.policies.starting import started
 from treespec.learning.policies.writing import (
     bare_leaf,
-    load,
+    counted_tree,
+    load_tree,
     own_note,
     prediction_of,
     tree_of,
-    written,
 )
 from treespec.learning.settings import Settings
 from treespec.model import Leaf, NoPrediction, Tree
@@ -35,7 +35,7 @@ def tree_keeping(
     n_steps = growth.n_steps(ccp_alpha)
     tree = bare_tree(growth, n_steps)
     drops_refinements = ccp_alpha is not None and not settings.wants_probabilities
-    kept = counted(tree, policy.constraints, data, settings, drops_refinements)
+    kept = with_counts(tree, policy.constraints, data, settings, drops_refinements)
     return kept, n_steps < len(growth.steps)
 
 
@@ -43,7 +43,7 @@ def without_needless(tree: Tree, data: Dataset, settings: Settings) -> Tree:
     """For a tree from the ordinary grower. Unpruned, it may have splits that change nothing, which
     ``check`` takes for faults."""
     is_sound = Folding(tree, lambda leaf: prediction_of(leaf, data.classes)).tree() is tree
-    return tree if is_sound else counted(tree, (), data, settings)
+    return tree if is_sound else with_counts(tree, (), data, settings)
 
 
 def bare_tree(growth: Growth, n_steps: int) -> Tree:
@@ -53,7 +53,7 @@ def bare_tree(growth: Growth, n_steps: int) -> Tree:
     return tree_of(growth.draft.root, leaves)
 
 
-def counted(
+def with_counts(
     tree: Tree,
     constraints: Sequence[Constraint],
     data: Dataset,
@@ -70,9 +70,9 @@ def counted(
 
     def recount(bare: Tree) -> Tree:
         draft = Draft(data, np.arange(len(data)), constraints, costs, exact_means=True)
-        sources = load(draft, bare)
+        sources = load_tree(draft, bare)
         settle(draft, _stated(sources, data))
-        return written(draft, sources)
+        return counted_tree(draft, sources)
 
     by_label = drops_refinements and not any(map(limits_values, constraints))
     return without_idle_splits(recount(tree), recount, data, by_label)

@@ -1,10 +1,10 @@
 """Growing a tree that keeps a policy after every split.
 
-Splits are made best first. The grower's own search proposes each column's best split of a leaf.
-It is made if the new leaves, with the rates or means of their own rows, agree with every leaf that
-the policy compares them with. If not, the column's other splits are tried, and the best one waits
-until a leaf that stood in its way has been split. So that one small leaf cannot hold up the whole
-tree, the very best splits may also be made with a value held at a neighbour's, for half their gain.
+Splits are made best first. A split keeps the policy if its new leaves agree with their neighbours:
+the leaves that a statement compares them with. A new leaf whose own rate or mean would not is
+clipped to its neighbour's value, and such a split counts for only part of what it still gains.
+Neighbours change as the tree grows, so a leaf is searched again when its turn comes, and from time
+to time while they keep it from its best split.
 
 A leaf that shares any input with a statement such as "when age < 18, predict no" obeys it, if need
 be against its rows. Splitting it along the statement's conditions frees the rest of it, and
@@ -18,37 +18,27 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import count
-from operator import attrgetter
 from typing import NamedTuple
 
-from treespec.learning.policies.alternatives import Alternative, alternatives
 from treespec.learning.policies.constraints import Constraint
-from treespec.learning.policies.draft import (
-    Draft,
-    Edge,
-    Node,
-    hand_down,
-    uses_barred_feature,
-)
+from treespec.learning.policies.draft import Draft, Node, uses_barred_feature
 from treespec.learning.policies.limits import Limits, Prediction
-from treespec.learning.policies.neighbours import Nearest, Neighbours, most_gain
-from treespec.learning.policies.placing import opposed_siblings, place, place_from_parent
+from treespec.learning.policies.new_leaves import are_opposed, predict_children, predict_from_parent
 from treespec.learning.policies.policy_splits import Conditions, splits_along, without_unreachable
 from treespec.learning.policies.searching import Candidate, SplitSearch
 from treespec.learning.pruning import BITS_FOR_A_MISS
 from treespec.learning.settings import Settings
-from treespec.model import Feature
+from treespec.model import Condition
 
 # Growth goes on for this many more splits, and half as many again as are worth keeping, in case
 # some that gain little lead to one that gains much.
 _PATIENCE = 8
 # Past the first few, it ends sooner if no split would gain even this fraction of a leaf's cost.
-_HOPELESS = 1 / 2
-# A split that was forbidden is not tried again before the leaves have grown by this factor.
+_LEAST_USEFUL_GAIN = 0.8
+# A leaf that is kept from its best split is searched again once the tree has grown by this factor.
 _RETRY_GROWTH = 1.25
-# So many of a leaf's best columns may be split with a value overridden, at this fraction of the
-# gain that is then left.
-_LEADING_COLUMNS, _OVERRIDE_CREDIT = 3, 0.5
+# A split that a neighbour clips counts for this fraction of the gain that is then left.
+_OVERRIDE_CREDIT = 0.5
 _TIE = 1e-9
 
 
@@ -68,27 +58,17 @@ class Step(NamedTuple):
     n_leaves: int
 
 
-class _Offer(NamedTuple):
-    """A split that waits for its turn.
+class _PolicySplit(NamedTuple):
+    """A split along a statement's condition. ``blocked_gain`` is what the statement keeps the leaf
+    from gaining by a split of its own."""
 
-    Attributes:
-        gain: The fall in impurity; for a split along a policy's condition, that hoped for later.
-        candidate: The column's best split, or None for a split along a policy's condition.
-        conditions: The split, once it has been worked out.
-        others: For a candidate that was forbidden: this split, and then the next best.
-        n_leaves: How many the tree had when those were found.
-        may_override: Whether the children's values may be held at their neighbours'.
-    """
-
-    gain: float
-    candidate: Candidate | None
-    conditions: Conditions | None = None
-    others: Sequence[Alternative] = ()
-    n_leaves: int = 0
-    may_override: bool = False
+    conditions: Conditions
+    blocked_gain: float = 0.0
 
 
 class _Trial(NamedTuple):
+    """A split that keeps the policy, and is yet to be made. The last two fields are a Step's."""
+
     conditions: Conditions
     children: list[Node]
     priority: float
@@ -117,18 +97,19 @@ class Growth:
         self.steps: list[Step] = []
         self._search = None
         if only_freeing is None:
-            self._search = SplitSearch(draft.data, settings, list(draft.leaves))
-        self._queue: list[tuple[float, int, Node, _Offer]] = []
+            self._search = SplitSearch(draft, settings, self._uses_entropy)
+        # A heap by priority. An entry with no policy split stands for the leaf's best in the data,
+        # and counts only if its serial number is the leaf's latest.
+        self._queue: list[tuple[float, int, Node, _PolicySplit | None]] = []
         self._serials = count()
-        # For each leaf, the best splits of other leaves that it forbids.
-        self._blocked_by: dict[Node, list[tuple[Node, Candidate]]] = {}
-        # By leaf and column, the number of leaves from which such a split may be tried again.
-        self._blocked: dict[tuple[Node, int], float] = {}
-        self._retries: list[tuple[float, int, Node, Candidate]] = []
-        self._leading: dict[Node, list[int]] = {}
-        self._neighbours: dict[Node, Neighbours] = {}
+        self._latest: dict[Node, int] = {}
+        # Each leaf's best split, if it has been searched since the last step.
+        self._found: dict[Node, Candidate | None] = {}
+        # The leaves that neighbours keep from their best split, with the tree's size at the time.
+        self._blocked: dict[Node, int] = {}
         for leaf in draft.leaves if only_freeing is None else only_freeing:
-            self._offer_all(leaf)
+            self._queue_freeing_splits(leaf)
+            self._queue_search(leaf)
 
     def n_steps(self, ccp_alpha: float | None, max_leaves: int | None = None) -> int:
         """Grow as far as needed, and say how many of the steps to keep.
@@ -139,7 +120,9 @@ class Growth:
         leaf_cost = (ccp_alpha or 0.0) * self.draft.root.weight
         n_kept, n_seen, surplus = 0, 0, 0.0
         while self.n_leaves_after(n_seen) < (max_leaves or math.inf):
-            floor = _HOPELESS * leaf_cost if leaf_cost and n_seen >= _PATIENCE else -math.inf
+            floor = (
+                _LEAST_USEFUL_GAIN * leaf_cost if leaf_cost and n_seen >= _PATIENCE else -math.inf
+            )
             if n_seen == len(self.steps) and not self._step(floor):
                 break
             if (step := self.steps[n_seen]).priority < floor:
@@ -158,87 +141,60 @@ class Growth:
     def _step(self, floor: float) -> bool:
         """Make the best split that the policy allows, and say whether there was one. It gives up
         once none could gain as much as ``floor``."""
-        most_leaves = self._settings.max_leaves or math.inf
-        while len(self.draft.leaves) < most_leaves:
-            self._queue_retries()
-            if not self._queue or -self._queue[0][0] < floor:
+        room = (self._settings.max_leaves or math.inf) - len(self.draft.leaves)
+        self._retry_blocked(_RETRY_GROWTH)
+        while room > 0:
+            if not self._queue:
+                self._retry_blocked(1)
+            if not self._queue or self._top_priority < floor:
                 break
-            negative, _, node, offer = heapq.heappop(self._queue)
-            if node.children or self._postpone(node, offer, -negative):
+            _, serial, node, split = heapq.heappop(self._queue)
+            if node.children or not (split or serial == self._latest[node]):
                 continue
-            if offer.candidate is None:
-                trial = self._policy_trial(node, offer)
-            elif (trial := self._data_trial(node, offer)) is None and not offer.may_override:
-                self._offer_alternative(node, offer)
-            if trial is None or len(self.draft.leaves) + len(trial.children) - 1 > most_leaves:
+            trial = self._policy_trial(node, split) if split else self._data_trial(node, room)
+            if trial is None or len(trial.children) - 1 > room:
                 continue
-            if trial.priority < -negative - _TIE * abs(negative):
-                self._push(trial.priority, node, offer._replace(conditions=trial.conditions))
-            else:
+            if self._is_best(trial.priority):
                 self._commit(node, trial)
                 return True
+            self._push(trial.priority, node, split)
         return False
 
-    def _queue_retries(self) -> None:
-        retries, n_leaves = self._retries, len(self.draft.leaves)
-        while retries and (retries[0][0] <= n_leaves or not self._queue):
-            _, _, node, candidate = heapq.heappop(retries)
+    @property
+    def _top_priority(self) -> float:
+        return -self._queue[0][0] if self._queue else -math.inf
+
+    def _is_best(self, priority: float) -> bool:
+        return priority + _TIE * abs(priority) >= self._top_priority
+
+    def _push(self, priority: float, node: Node, split: _PolicySplit | None = None) -> None:
+        serial = next(self._serials)
+        if split is None:
+            self._latest[node] = serial
+        heapq.heappush(self._queue, (-priority, serial, node, split))
+
+    def _retry_blocked(self, growth: float) -> None:
+        """Queue the blocked leaves that were last searched when the tree was this much smaller."""
+        while self._blocked:
+            node, n_leaves = next(iter(self._blocked.items()))
+            if n_leaves * growth >= len(self.draft.leaves):
+                break
+            del self._blocked[node]
             if not node.children:
-                self._offer_candidate(node, candidate)
+                self._queue_search(node)
 
-    def _postpone(self, node: Node, offer: _Offer, priority: float) -> bool:
-        """Put a column back in the queue if the leaf's neighbours leave it too little to gain.
-        That is far quicker to see than which of its splits they allow."""
-        candidate, draft = offer.candidate, self.draft
-        if candidate is None or offer.conditions or node.is_overridden or not node.edges:
-            return False
-        if offer.may_override or node.limits[1:] != draft.no_limits[1:]:
-            return False
-        lasting = self._nearest(node, draft.data.columns[candidate.column].feature).lasting
-        most = most_gain(draft, node, lasting, self._uses_entropy)
-        if most >= priority * (1 - _TIE) or priority <= 0:
-            return False
-        if not offer.others:
-            self._block(node, candidate, lasting, [])
-        if most > 0:
-            self._push(most, node, offer)
-        return True
-
-    def _nearest(self, node: Node, feature: Feature) -> Nearest:
-        if node not in self._neighbours:
-            self._neighbours[node] = Neighbours(node)
-        return self._neighbours[node].across(feature)
-
-    def _push(self, priority: float, node: Node, offer: _Offer) -> None:
-        heapq.heappush(self._queue, (-priority, next(self._serials), node, offer))
-
-    def _offer_all(self, node: Node) -> None:
-        self._offer_freeing_splits(node)
-        barred = {link.feature.name for link in node.links if link.bars_feature_in(node.region)}
-        candidates = [
-            candidate
-            for candidate in (self._search.candidates(node) if self._search else ())
-            if self.draft.data.columns[candidate.column].feature.name not in barred
-            and self._is_enough(node, candidate.gain)
-        ]
-        leading = heapq.nlargest(_LEADING_COLUMNS, candidates, key=attrgetter("gain"))
-        self._leading[node] = [candidate.column for candidate in leading]
-        # Nothing quick bounds the gain below an overridden value, so only the best are tried.
-        for candidate in candidates if node.prediction.values == node.observed.values else leading:
-            self._offer_candidate(node, candidate)
-
-    def _offer_candidate(self, node: Node, candidate: Candidate) -> None:
-        offer = _Offer(candidate.gain, candidate)
-        self._push(offer.gain, node, offer)
-        if candidate.column in self._leading[node] and any(e.link.positions for e in node.edges):
-            self._push(_OVERRIDE_CREDIT * offer.gain, node, offer._replace(may_override=True))
+    def _queue_search(self, node: Node) -> None:
+        """Queue a leaf by the most that it could gain. It is searched when its turn comes."""
+        gain = self._search.most_gain(node) if self._search else -math.inf
+        if gain > -math.inf and self._is_enough(node, gain):
+            self._push(gain + self._value_loss(node, node.prediction), node)
 
     def _is_enough(self, node: Node, gain: float) -> bool:
         unit, least = self.draft.data.target_scale[1], self._settings.min_gain
         return not least or gain / node.weight * unit * unit >= least * (1 - _TIE)
 
-    def _offer_freeing_splits(self, node: Node) -> None:
-        """Offer the splits that part an overridden leaf along the statements that override it."""
+    def _queue_freeing_splits(self, node: Node) -> None:
+        """Queue the splits that part an overridden leaf along the statements that override it."""
         if not (self._has_conditions and node.is_overridden):
             return
         conditions = [
@@ -251,96 +207,103 @@ class Growth:
             if not edge.allows(node.observed):
                 conditions += edge.link.conditions
                 conditions += (c for bound in edge.other.bounds for c in bound.conditions)
-        for split in splits_along(conditions, node.region):
-            self._offer_policy_split(node, _Offer(0.0, None, split))
+        self._queue_policy_splits(node, conditions)
 
-    def _offer_policy_split(self, node: Node, offer: _Offer) -> None:
-        if node.depth < self._settings.depth_limit and (trial := self._policy_trial(node, offer)):
-            self._push(trial.priority, node, offer)
+    def _queue_policy_splits(
+        self, node: Node, conditions: Iterable[Condition], blocked_gain: float = 0.0
+    ) -> None:
+        if node.depth < self._settings.depth_limit:
+            for branches in splits_along(conditions, node.region):
+                split = _PolicySplit(branches, blocked_gain)
+                if trial := self._policy_trial(node, split):
+                    self._push(trial.priority, node, split)
 
-    def _offer_alternative(self, node: Node, failed: _Offer) -> None:
-        candidate, n_leaves = failed.candidate, len(self.draft.leaves)
-        assert self._search is not None and candidate is not None
-        others = failed.others[1:]
-        if failed.n_leaves != n_leaves:
-            edges = self._nearest(node, self.draft.data.columns[candidate.column].feature).edges
-            others = alternatives(self.draft, node, edges, candidate, self._search.params)
-        if others and self._is_enough(node, gain := others[0].gain):
-            self._push(gain, node, _Offer(gain, candidate, None, others, n_leaves))
+    def _data_trial(self, node: Node, room: float) -> _Trial | None:
+        """The leaf's best split in the data that adds at most ``room`` leaves. It is None if there
+        is no such split, or if the leaf has gone back in the queue behind a better one."""
+        refused: list[int] = []
+        while (candidate := self._best_candidate(node, refused)) is not None:
+            # Once a column has been refused, the queue would only give the leaf back.
+            if not refused and not self._is_best(candidate.score):
+                self._push(candidate.score, node)
+                return None
+            trial = self._try_candidate(node, candidate)
+            if trial is not None and len(trial.children) - 1 <= room:
+                return trial
+            refused.append(candidate.column)
+        return None
 
-    def _data_trial(self, node: Node, offer: _Offer) -> _Trial | None:
-        """Try a split that was found in the data. Give None if the policy forbids it."""
-        draft, candidate = self.draft, offer.candidate
-        assert self._search is not None and candidate is not None
-        conditions = offer.conditions or (
-            offer.others[0].conditions()
-            if offer.others
-            else self._search.conditions(node, candidate)
-        )
+    def _best_candidate(self, node: Node, refused: list[int]) -> Candidate | None:
+        """Search a leaf, and note whether the policy keeps it from its best split."""
+        assert self._search is not None
+        if node in self._found and not refused:
+            return self._found[node]
+        own_loss = self._value_loss(node, node.prediction)
+        found = self._search.best(node, own_loss, _OVERRIDE_CREDIT, refused)
+        if found and not self._is_enough(node, found.gain):
+            found = None
+        if not refused:
+            self._found[node] = found
+        most = self._search.most_gain(node)
+        blocked_gain = most - (found.score if found else 0.0)
+        if node.links and (own_loss or blocked_gain > _TIE * most):
+            self._blocked.pop(node, None)
+            self._blocked[node] = len(self.draft.leaves)
+            # If a statement speaks of only part of the leaf, that part may be split off.
+            if self._has_conditions and blocked_gain > 0:
+                scopes = (condition for link in node.links for condition in link.scope.shared)
+                self._queue_policy_splits(node, scopes, blocked_gain)
+        return found
+
+    def _try_candidate(self, node: Node, candidate: Candidate) -> _Trial | None:
+        """Test a split from the search against the policy itself. None means that it failed."""
+        assert self._search is not None
+        conditions = self._search.conditions(node, candidate)
         if len(conditions) > 2:
             branches = without_unreachable([(c, None) for c in conditions], node.region)
             conditions = tuple(condition for condition, _ in branches)
-        children = draft.children(
-            node, conditions, self._nearest(node, conditions[0].feature).edges
-        )
-        obstacles = opposed_siblings(children) or place(draft, node, children, offer.may_override)
-        if obstacles:
-            if not (offer.others or offer.may_override):
-                self._block(node, candidate, obstacles, children)
+        children = self.draft.children(node, conditions)
+        if are_opposed(children) or not predict_children(self.draft, node, children, True):
             return None
-        priority = offer.gain - candidate.credit * self._lost(node, children)
+        priority = candidate.gain - candidate.credit * self._override_loss(node, children)
         saved = candidate.credit * self._errors_saved(node, children)
         if self._goes_by_values:
             saved = priority + BITS_FOR_A_MISS * saved * self._counts_misses
-        if offer.may_override:
-            if priority <= _TIE * offer.gain:
-                return None
-            priority, saved = _OVERRIDE_CREDIT * priority, _OVERRIDE_CREDIT * saved
-        return _Trial(conditions, children, priority, saved)
+        if not any(map(_is_clipped_by_neighbour, children)):
+            return _Trial(conditions, children, priority, saved)
+        if priority <= _TIE * candidate.gain:
+            return None
+        return _Trial(conditions, children, _OVERRIDE_CREDIT * priority, _OVERRIDE_CREDIT * saved)
 
-    def _block(
-        self, node: Node, candidate: Candidate, obstacles: list[Edge], children: list[Node]
-    ) -> None:
-        """Have the candidate wait for the leaves in its way. If its statement speaks of only part
-        of the leaf, offer to split that part off."""
-        for other in dict.fromkeys(edge.other for edge in obstacles):
-            if other not in children:
-                self._blocked_by.setdefault(other, []).append((node, candidate))
-                self._blocked[node, candidate.column] = _RETRY_GROWTH * len(self.draft.leaves)
-        links = dict.fromkeys(edge.link for edge in obstacles)
-        for split in splits_along((c for link in links for c in link.scope.shared), node.region):
-            self._offer_policy_split(node, _Offer(candidate.gain, None, split))
-
-    def _policy_trial(self, node: Node, offer: _Offer) -> _Trial | None:
+    def _policy_trial(self, node: Node, split: _PolicySplit) -> _Trial | None:
         """Try a split along a policy's condition. It is worth what it frees, now or later."""
         draft = self.draft
-        assert offer.conditions is not None
-        children = draft.children(node, offer.conditions)
+        children = draft.children(node, split.conditions)
         if uses_barred_feature(children):
             return None
-        if place(draft, node, children):
+        if not predict_children(draft, node, children):
             if not node.is_overridden:
                 return None
-            place_from_parent(draft, node, children)
+            predict_from_parent(draft, node, children)
         before = sum(draft.override_loss(child, node.prediction) for child in children)
         freed = before - sum(draft.override_loss(child, child.prediction) for child in children)
-        hope = self._hope_of_freeing(node, children)
-        if offer.gain:
+        later = self._later_gain(node, children)
+        if split.blocked_gain:
             unlinked = sum(c.weight for c in children if len(c.links) < len(node.links))
-            hope = max(hope, offer.gain * unlinked / node.weight / 2)
-        priority = max(freed if node.is_overridden else 0.0, hope)
+            later = max(later, split.blocked_gain * unlinked / node.weight / 2)
+        priority = max(freed if node.is_overridden else 0.0, later)
         if priority <= _TIE * before:
             return None
         saved = self._errors_saved(node, children)
         if self._goes_by_values:
             gain = sum(self._value_loss(child, node.observed) for child in children)
-            saved += gain - self._lost(node, children)
-        return _Trial(offer.conditions, children, priority, saved)
+            saved += gain - self._override_loss(node, children)
+        return _Trial(split.conditions, children, priority, saved)
 
-    def _hope_of_freeing(self, node: Node, children: Iterable[Node]) -> float:
+    def _later_gain(self, node: Node, children: Iterable[Node]) -> float:
         """What a child that escapes one statement would gain by escaping the others too, shared
         among the splits that this would take."""
-        draft, hope = self.draft, 0.0
+        draft, later = self.draft, 0.0
         for child in children:
             if child.is_overridden and len(child.bounds) < len(node.bounds):
                 lasting = [b.limits for b in child.bounds if b.region.covers(child.region)]
@@ -349,8 +312,8 @@ class Growth:
                 gain = draft.override_loss(child, child.prediction) - draft.override_loss(
                     child, best
                 )
-                hope += gain / (1 + len(child.bounds) - len(lasting))
-        return hope
+                later += gain / (1 + len(child.bounds) - len(lasting))
+        return later
 
     @property
     def _goes_by_values(self) -> bool:
@@ -360,13 +323,15 @@ class Growth:
     def _counts_misses(self) -> bool:
         return self._settings.has_default_criterion and not self.draft.costs
 
-    def _lost(self, node: Node, children: Sequence[Node]) -> float:
+    def _override_loss(self, node: Node, children: Sequence[Node]) -> float:
         """How much of a split's fall in impurity is lost to overrides."""
         after = sum(self._value_loss(child, child.prediction) for child in children)
         return after - self._value_loss(node, node.prediction)
 
     def _value_loss(self, node: Node, prediction: Prediction) -> float:
         """As ``Draft.value_loss``, but in bits if the criterion is entropy."""
+        if prediction.values == node.observed.values:
+            return 0.0
         if not self._uses_entropy:
             return self.draft.value_loss(node, prediction)
         pairs = zip(node.observed.values, prediction.values, strict=True)
@@ -382,29 +347,28 @@ class Growth:
         return saved * min(draft.costs or [1.0]) if saved > _TIE * after else 0.0
 
     def _commit(self, node: Node, trial: _Trial) -> None:
-        draft, neighbours = self.draft, [edge.other for edge in node.edges]
-        held_back = node.held_back(node.prediction)
-        hand_down(node.edges, trial.children, trial.conditions[0].feature)
+        draft, held_back = self.draft, node.held_back(node.prediction)
         draft.split(node, trial.conditions, trial.children)
-        if self._search is not None:
-            self._search.split(node)
         saved, changed = trial.saved, []
         for leaf, old in draft.relax(held_back):
             saved += draft.override_loss(leaf, old) - draft.override_loss(leaf, leaf.prediction)
             changed.append(leaf)
-        beside_changed = [edge.other for leaf in changed for edge in leaf.edges]
-        for leaf in (node, *neighbours, *beside_changed):
-            self._neighbours.pop(leaf, None)
+        if self._search is not None:
+            self._search.split(node)
+            for leaf in changed:
+                self._search.note_prediction(leaf)
+        self._found.clear()
         predictions = {leaf: leaf.prediction for leaf in (*trial.children, *changed)}
         self.steps.append(Step(node, predictions, trial.priority, saved, len(draft.leaves)))
+        for leaf in dict.fromkeys([*trial.children, *held_back]):
+            self._queue_freeing_splits(leaf)
         for child in trial.children:
-            self._offer_all(child)
-        for leaf in dict.fromkeys(held_back):
-            self._offer_freeing_splits(leaf)
-        for obstacle in (node, *changed):
-            for leaf, candidate in self._blocked_by.pop(obstacle, ()):
-                if due := self._blocked.pop((leaf, candidate.column), None):
-                    heapq.heappush(self._retries, (due, next(self._serials), leaf, candidate))
+            self._queue_search(child)
+
+
+def _is_clipped_by_neighbour(leaf: Node) -> bool:
+    values = leaf.prediction.values
+    return leaf.is_overridden and values != leaf.limits.nearest_values(leaf.observed.values)
 
 
 def predictions_after(growth: Growth, n_steps: int) -> dict[Node, Prediction]:

@@ -19,7 +19,7 @@ from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_given_policy
 
 # With more statements in a contradiction, it takes too long to find which can be left out.
-_MOST_TO_WHITTLE = 30
+_MOST_TO_MINIMIZE = 30
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Policy:
         if (found := _contradiction(data, self.constraints)) is None:
             return
         texts = list(dict.fromkeys(constraint.text for constraint in found.constraints))
-        for text in texts[:] if len(texts) <= _MOST_TO_WHITTLE else ():
+        for text in texts[:] if len(texts) <= _MOST_TO_MINIMIZE else ():
             others = [c for c in self.constraints if c.text != text and c.text in texts]
             if (smaller := _contradiction(data, others)) and smaller.is_proven >= found.is_proven:
                 found = smaller

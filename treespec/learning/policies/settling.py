@@ -83,14 +83,14 @@ def _refine(draft: Draft, conflict: _Conflict) -> list[Node]:
             for split in splits_along(conditions, node.region, at_every_run)
         ]
         if choices:
-            node, split = min(choices, key=lambda one: _awkwardness(one[0], one[1], conflict))
+            node, split = min(choices, key=lambda one: _split_order(one[0], one[1], conflict))
             children = draft.children(node, split)
             draft.split(node, split, children)
             return children
     raise Contradiction(conflict.nodes[0].region, conflict.constraints, conflict.is_proven)
 
 
-def _awkwardness(node: Node, split: Conditions, conflict: _Conflict) -> tuple[float, ...]:
+def _split_order(node: Node, split: Conditions, conflict: _Conflict) -> tuple[float, ...]:
     """A good split is on a feature that may be used, and leaves each side the fewest bounds."""
     feature = split[0].feature
     is_barred = any(not k.direction and k.feature.name == feature.name for k in node.links)
@@ -114,28 +114,28 @@ def _assign(draft: Draft, wanted: Mapping[Node, Prediction]) -> _Conflict | None
         node.prediction = preferred(node, node.limits)
     if not any(node.broken_edges() for node in leaves):
         return None
-    start = _Narrowing({node: node.limits.tightened() for node in leaves})
-    if (conflict := start.spread(leaves)) is not None:
+    start = _Propagation({node: node.limits.tightened() for node in leaves})
+    if (conflict := start.propagate(leaves)) is not None:
         return conflict
     # The heaviest leaves choose first. With up to two classes that cannot fail. With more it can,
     # and then every leaf tries to come near one and the same class.
     n_classes = len(draft.data.classes or ())
     for common in (None, *(certain_of(label, n_classes) for label in range(n_classes))):
-        narrowing = _Narrowing(dict(start.limits), start.causes)
+        propagation = _Propagation(dict(start.limits), start.causes)
         for node in leaves:
-            limits = narrowing.limits[node]
+            limits = propagation.limits[node]
             node.prediction = (
                 draft.nearest_to(common, limits) if common else preferred(node, limits)
             )
-            narrowing.limits[node] = limits.only(node.prediction)
-            if (conflict := narrowing.spread([node])) is not None:
+            propagation.limits[node] = limits.only(node.prediction)
+            if (conflict := propagation.propagate([node])) is not None:
                 break
         else:
             return None
     return conflict._replace(is_proven=False) if conflict else None
 
 
-class _Narrowing:
+class _Propagation:
     """Each leaf's limits, and the edges that have narrowed them."""
 
     def __init__(
@@ -144,7 +144,7 @@ class _Narrowing:
         self.limits = limits
         self.causes = {node: list(edges) for node, edges in (causes or {}).items()}
 
-    def spread(self, nodes: Iterable[Node]) -> _Conflict | None:
+    def propagate(self, nodes: Iterable[Node]) -> _Conflict | None:
         """Pass on the limits of these leaves, and of all that they narrow."""
         waiting = dict.fromkeys(nodes)
         while waiting:

@@ -45,7 +45,7 @@ def prediction_of(leaf: Leaf, classes: tuple[Value, ...] | None) -> Prediction:
     return Prediction(classes.index(leaf.predict), leaf.probabilities(classes))
 
 
-def load(
+def load_tree(
     draft: Draft, tree: Tree, start: Node | None = None, cuts_off_barred: bool = False
 ) -> dict[Node, Leaf]:
     """Give a draft the splits of ``tree``, and give the leaf that each new node stands for.
@@ -81,8 +81,8 @@ def load(
     return leaves
 
 
-def written(draft: Draft, sources: Mapping[Node, Leaf]) -> Tree:
-    """The settled draft as a tree. ``sources`` is what ``load`` gave, for the leaves' notes."""
+def counted_tree(draft: Draft, sources: Mapping[Node, Leaf]) -> Tree:
+    """The settled draft as a tree. ``sources`` is what ``load_tree`` gave, for its notes."""
     leaves: dict[Node, Leaf] = {
         node: NoPrediction(len(node.rows), note=leaf.note)
         for node, leaf in sources.items()
@@ -116,7 +116,13 @@ def _counted_leaf(draft: Draft, node: Node, note: str | None) -> Leaf:
     proba = None if values == wanted.values else values
     reasons = _reasons(node, wanted) if node.prediction != wanted else []
     if not n_rows:
-        reasons += (bound.text for bound in node.bounds if bound.region.covers(node.region))
+        # With no rows of its own, it would have had its parent's prediction.
+        setting = [
+            bound.text
+            for bound in node.bounds
+            if bound.region.covers(node.region) or not bound.limits.allows(node.observed)
+        ]
+        reasons = [*setting, *reasons]
     # ``check`` wants a note wherever a label goes against the probabilities.
     is_odd = node.prediction != wanted and best_class(values, draft.costs, label) != label
     stated_rows = None if data.weights is None and proba is None else n_rows
