@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treespec.model.arrays import Branches, Forest, Ints, Mask
-from treespec.search.kernel import BITS, HIGH, LOW
+from treespec.search.kernel.state import BITS, HIGH, LOW
 from treespec.search.space import (
     Box,
     Limits,

@@ -10,7 +10,7 @@ from treespec.model.twin import Twin
 from treespec.prediction.cases import Row
 from treespec.search.boxes import Boxes, TreeBoxes, read_by_twin, read_one_cell_up
 from treespec.search.comparisons import Comparison
-from treespec.search.kernel import HIGH, LOW
+from treespec.search.kernel.state import HIGH, LOW
 from treespec.search.outcomes import lay_out
 from treespec.search.questions import Goal, Question
 from treespec.search.scores import Scores

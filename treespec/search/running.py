@@ -4,8 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from treespec.search import kernel
-from treespec.search.kernel import DEPTH, EXHAUSTED, FOUND, FULL, WORK, Scratch, Stack
+from treespec.search.kernel.loop import advance
+from treespec.search.kernel.state import (
+    ALL_VARIABLES,
+    BIT_SLOTS,
+    DEPTH,
+    EXHAUSTED,
+    FOUND,
+    FULL,
+    WORK,
+    Scratch,
+    Stack,
+)
 from treespec.search.space import Box, tidied
 from treespec.search.sums import Packed
 
@@ -62,7 +72,7 @@ class Run:
             floors=self.floors,
             counters=np.zeros(7, np.int64),
         )
-        stack.nodes[0] = 0, size, 0, kernel.ALL_VARIABLES
+        stack.nodes[0] = 0, size, 0, ALL_VARIABLES
         stack.domains[0], stack.settled[0], stack.pool[:size] = box, packed.constants, packed.pool
         self._scratch = Scratch(
             solution=np.zeros((n_columns, 3), np.int32),
@@ -74,7 +84,7 @@ class Run:
             falls=np.zeros((packed.n_edges, n_sums), np.int64),
             is_edge=np.zeros(packed.n_edges, bool),
             all_falls=np.zeros((n_columns, n_sums), np.int64),
-            bit_losses=np.zeros((n_columns * kernel.BIT_SLOTS, n_sums), np.int64),
+            bit_losses=np.zeros((n_columns * BIT_SLOTS, n_sums), np.int64),
             has_loss=np.zeros(n_variables, bool),
             changed=np.zeros(n_variables, np.int32),
         )
@@ -103,12 +113,12 @@ class Run:
         """A slice of the work. Slices let Ctrl-C through, and a small search end uncompiled."""
         parts: tuple[Any, Any, Any] = self._problem, self._stack, self._scratch
         # The first node alone may be too much for plain Python.
-        kernel.advance.expect(self._node_work // WORK_PER_STEP)
-        if kernel.advance.is_worth_compiling(0):
-            return kernel.advance.compiled(*parts, done + min(left, _COMPILED_SLICE))
+        advance.expect(self._node_work // WORK_PER_STEP)
+        if advance.is_worth_compiling(0):
+            return advance.compiled(*parts, done + min(left, _COMPILED_SLICE))
         views = [part._make(array.data for array in part) for part in parts]
-        status = kernel.advance.plain(views[0], views[1], views[2], done + min(left, _PLAIN_SLICE))
-        kernel.advance.is_worth_compiling((int(self._stack.counters[WORK]) - done) // WORK_PER_STEP)
+        status = advance.plain(views[0], views[1], views[2], done + min(left, _PLAIN_SLICE))
+        advance.is_worth_compiling((int(self._stack.counters[WORK]) - done) // WORK_PER_STEP)
         return status
 
     def _enlarge(self) -> bool:

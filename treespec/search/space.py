@@ -13,7 +13,7 @@ from treespec.model.conditions import is_missing, only_missing
 from treespec.model.float_arrays import above, below
 from treespec.prediction.cases import example_value
 from treespec.prediction.routing import passing
-from treespec.search.kernel import BITS, BITS_PER_COLUMN, HIGH, LOW
+from treespec.search.kernel.state import BITS, BITS_PER_COLUMN, HIGH, LOW
 
 # Shape (..., 3): a run of cells from LOW to HIGH, and BITS for cells that have no order.
 Limits: TypeAlias = NDArray[np.int32]

@@ -10,7 +10,7 @@ import numpy as np
 from treespec.jit import read_only
 from treespec.model.arrays import Floats, Ints
 from treespec.search.boxes import Boxes
-from treespec.search.kernel import COUNT, HEADER, HIGH, ROOM, TERM, Problem
+from treespec.search.kernel.state import COUNT, HEADER, HIGH, ROOM, TERM, Problem
 from treespec.search.space import Space
 
 # The greatest total of a sum, as a power of two. That leaves room to add up every term's losses.
