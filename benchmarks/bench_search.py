@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -27,8 +28,11 @@ from treespec.model import Region
 from treespec.model.floats import above
 from treespec.model.spelling import quoted
 from treespec.model.traversal import end_node, written_path
+from treespec.review.examples import Examples
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_policy
+from treespec.search import Outcomes, find
+from treespec.search.layout import own_layout
 
 CHAINS, PEER_SECONDS = 2, 3.0
 
@@ -39,8 +43,14 @@ def timed(job, *arguments, **keywords):
     return job(*arguments, **keywords), time.process_time() - start
 
 
-def holds(model, statement):
-    return verdict(model, *read_policy(statement, model)).holds
+def holds(model, statement, examples=None):
+    return verdict(model, *read_policy(statement, model), examples).holds
+
+
+def search_alone(model, region):
+    """Just what a peer is asked: no statement to read, and no believable row to choose."""
+    found, is_complete = find(Outcomes(model, [region]).decision_in([1]))
+    return False if found else is_complete or None
 
 
 def from_the_roots(ensemble, row, rng):
@@ -134,31 +144,43 @@ def through_check(ensembles):
 
 
 def beside_peers(ensembles, order):
+    """Each tool converts a model once, which is timed apart, and then gets all its questions. Only
+    "all of check" starts from nothing each time."""
     from benchmarks.solvers import CpSat, Veritas, nested_trees
 
-    results = {"treespec, all of check": [], "treespec": [], "Veritas": [], "CP-SAT": []}
+    results, conversions = defaultdict(list), defaultdict(list)
     for ensemble in ensembles:
         # The peers know no missing values, so these get no prediction here.
         spec = treespec.dumps(ensemble.model)
         required = re.sub(r"(: \{type: (?:number|float32))", r"\1, required: true", spec)
         ensemble = ensemble._replace(model=treespec.loads(required))
-        model, trees = ensemble.model, nested_trees(ensemble.model)
-        peers = {"Veritas": Veritas(*trees), "CP-SAT": CpSat(*trees)}
+        model, peers = ensemble.model, {}
+        conversions["treespec"].append(timed(own_layout, model)[1])
+        examples = Examples([model])  # The statements of a policy share these.
+        trees, shared_seconds = timed(nested_trees, model)
+        for name, make in (("Veritas", Veritas), ("CP-SAT", CpSat)):
+            peers[name], seconds = timed(make, *trees)
+            conversions[name].append(shared_seconds + seconds)
         for _, statement in hard_questions([ensemble], order):
             results["treespec, all of check"].append(checked(model, statement))
-            ours, seconds = timed(holds, model, statement)
+            ours, seconds = timed(holds, model, statement, examples)
             results["treespec"].append((ours, seconds))
             (region,) = read_policy(statement, model)[0].regions
+            results["treespec, search alone"].append(timed(search_alone, model, region))
             bounds = [(c.first, above(c.last)) for c in map(region.on, model.features.values())]
             for name, peer in peers.items():
                 is_broken, seconds = timed(peer.can_be_positive, bounds, PEER_SECONDS)
                 assert None in (is_broken, ours) or is_broken != ours, (name, statement)
                 results[name].append((is_broken, seconds))
     for name, own in results.items():
-        ratios = [
-            theirs / ours for (_, theirs), (_, ours) in zip(own, results["treespec"], strict=True)
+        cells = [
+            *summary(name, own),
+            duration(median(conversions[name])) if name in conversions else "",
         ]
-        yield [*summary(name, own), ratio(median(ratios), 1)]
+        for base in ("treespec", "treespec, search alone"):
+            pairs = zip(own, results[base], strict=True)
+            cells.append(ratio(median(theirs / ours for (_, theirs), (_, ours) in pairs), 1))
+        yield cells
 
 
 def diffs(ensembles):
@@ -223,6 +245,12 @@ def main():
         for title, order in ORDERS.items():
             print_table(
                 f"Numbers only, {title}; a peer stops after {PEER_SECONDS:g} s",
-                ["Tool", *header, "Median of its time over treespec's"],
+                [
+                    "Tool",
+                    *header,
+                    "Once for a model",
+                    "Median time over treespec's",
+                    "Over the search's",
+                ],
                 beside_peers(numeric, order),
             )

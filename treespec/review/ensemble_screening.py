@@ -17,7 +17,7 @@ def suspects_by_tree(model: Model, region: Region) -> list[list[int]]:
     scores no other leaf below the split has."""
     is_plain = model.guarded is model
     forest = model.scorer.forest if is_plain else Forest.of(model.trees, model.used_features)
-    space = Space(model.used_features, [forest.branches], region)
+    space = Space.of(model.used_features, [forest.branches]).refined([], region)
     _, reached = forest_boxes(space, forest, forest.destinations(), space.box_of(region))
     parent, stop, size = forest.parent, forest.stop, len(forest.parent)
     table = leaf_values.scores(model, forest).table[:-1]

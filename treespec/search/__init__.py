@@ -4,7 +4,8 @@ Make a ``Question`` with ``Outcomes``, and put it to ``find`` or ``cheapest``.
 """
 
 from treespec.search.outcomes import Outcomes
-from treespec.search.questions import Answer, Cost, Found, Question, cheapest, find
+from treespec.search.questions import Answer, Found, Question
 from treespec.search.running import Budget
+from treespec.search.strategies import Cost, cheapest, find
 
 __all__ = ["Answer", "Budget", "Cost", "Found", "Outcomes", "Question", "cheapest", "find"]

@@ -99,10 +99,38 @@ class Boxes(NamedTuple):
         # A point has its cell in one column of each variable; the others ask nothing.
         is_asked = is_used & has_cells(wanted)
         boxes, trees = np.arange(self.starts[-1]), self.tree_of_box
-        for slot in range(self.columns.shape[1]):
-            is_kept = _meet(self.limits[boxes, slot], wanted[trees, slot]) | ~is_asked[trees, slot]
+        n_slots = self.columns.shape[1]
+        for slot in range(n_slots):
+            limits = self.limits.reshape(-1, 3).take(boxes * n_slots + slot, 0)
+            is_kept = _meet(limits, wanted[:, slot].take(trees, 0)) | ~is_asked[:, slot].take(trees)
             boxes, trees = boxes[is_kept], trees[is_kept]
         return boxes
+
+    def within(self, space: Space, finer: Space, box: Box) -> tuple["Boxes", Ints]:
+        """What these boxes of ``space`` share with a box of ``finer``, which refines it. Returns
+        those that share anything, and their positions."""
+        positions, trees = np.arange(self.starts[-1]), self.tree_of_box
+        is_used = np.arange(self.columns.shape[1]) < self.widths[:, None]
+        is_narrowed = (box != finer.whole).any(axis=1)[: space.n_columns]
+        for number in dict.fromkeys(space.variable_of_column[is_narrowed].tolist()):
+            own, cut = space.variables[number], finer.variables[number]
+            wanted = _in_cells_of(own, cut, box[own.columns])
+            is_own = is_used & (self.columns == own.column)
+            rows = positions * is_own.shape[1] + is_own.argmax(axis=1)[trees]
+            meets = ~is_own.any(axis=1)[trees]
+            for offset, limits in enumerate(wanted):
+                meets |= _meet(
+                    self.limits.reshape(-1, 3).take(rows + offset, 0, mode="clip"), limits
+                )
+            positions, trees = positions[meets], trees[meets]
+        kept = self.limits.take(positions, 0)
+        for own, cut in zip(space.variables, finer.variables, strict=False):
+            if own is not cut:
+                is_own = (is_used & (self.columns == own.column))[trees]
+                kept[is_own] = _in_cells_of(cut, own, kept[is_own])
+        if is_narrowed.any():
+            kept = intersection(kept, box[self.columns].take(trees, 0))
+        return self._replace(starts=positions.searchsorted(self.starts), limits=kept), positions
 
     def narrow_to(self, box: Box, positions: Ints) -> None:
         """Narrow ``box``, in place, to what it shares with each of these boxes."""
@@ -230,6 +258,18 @@ def overlay(
             return TreeBoxes(columns, intersection(ones[left], others[right])), left, right
         left = (left[:, None] * _GROUP + left_offsets).ravel()
         right = (right[:, None] * _GROUP + right_offsets).ravel()
+
+
+def _in_cells_of(variable: Variable, source: Variable, limits: Limits) -> Limits:
+    """Limits of shape (n, 3) on ``source``, as the cells that they touch of the same feature when
+    it is cut in another way."""
+    if variable is source:
+        return limits
+    moved, has_run = limits.copy(), limits[:, HIGH] >= 0
+    firsts, lasts = source.firsts[limits[has_run, LOW]], source.lasts[limits[has_run, HIGH]]
+    moved[has_run, LOW] = variable.lasts.searchsorted(firsts)
+    moved[has_run, HIGH] = variable.lasts.searchsorted(lasts)
+    return moved
 
 
 def _meet(one: Limits, other: Limits) -> Mask:

@@ -1,44 +1,20 @@
 """Questions about what one model gives one row."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from treespec.model import Condition, Feature, Model, Region
+from treespec.model import Model, Region
 from treespec.model.arrays import Floats
 from treespec.model.outcomes import Decision, Effect
-from treespec.search.boxes import forest_boxes
+from treespec.search.layout import lay_out
 from treespec.search.questions import Goal, Question
 from treespec.search.scores import Inequality, Scores
-from treespec.search.space import Point, Space, hull
+from treespec.search.space import Point, Space
 
 # Softmax and its logarithm are taken to be right to within this.
 _SOFTMAX_ERROR = 1e-12
-
-
-def lay_out(
-    models: Sequence[Model],
-    features: Iterable[Feature],
-    regions: Sequence[Iterable[Condition]],
-    twin: tuple[str, Feature] | None = None,
-) -> tuple[Space, list[Scores]]:
-    """The space of the models' rows, and each model's leaves that rows in ``regions`` can reach."""
-    forests = [model.scorer.forest for model in models]
-    models = [model.guarded for model in models]
-    conditions = [condition for region in regions for condition in region]
-    space = Space(features, [forest.branches for forest in forests], conditions, twin)
-    within = hull(np.array([space.box_of(region) for region in regions]), np.array([0]))[0]
-    return space, [
-        Scores.of(model, forest, *forest_boxes(space, forest, forest.destinations(), within))
-        for model, forest in zip(models, forests, strict=True)
-    ]
-
-
-def features_of(model: Model, regions: Iterable[Region]) -> list[Feature]:
-    """What the model reads, and what the regions name."""
-    named = [condition.feature for region in regions for condition in region]
-    return list(dict.fromkeys([*model.used_features, *named]))
 
 
 class Outcomes:
@@ -52,8 +28,8 @@ class Outcomes:
 
     def __init__(self, model: Model, regions: Sequence[Region] = (Region(),)) -> None:
         self._model = model
-        self._space, (self._scores,) = lay_out([model], features_of(model, regions), regions)
-        self._boxes = [self._space.box_of(region) for region in regions]
+        named = [condition.feature for region in regions for condition in region]
+        self._space, self._boxes, self._scores = lay_out(model, named, regions)
 
     def decision_in(self, labels: Collection[Decision]) -> Question:
         """Is one of these classes predicted? None among them stands for no prediction."""

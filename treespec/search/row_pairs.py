@@ -11,7 +11,7 @@ from treespec.prediction.cases import Row
 from treespec.search.boxes import Boxes, TreeBoxes, read_by_twin, read_one_cell_up
 from treespec.search.comparisons import Comparison
 from treespec.search.kernel.state import HIGH, LOW
-from treespec.search.outcomes import lay_out
+from treespec.search.layout import lay_out
 from treespec.search.questions import Goal, Question
 from treespec.search.scores import Scores
 from treespec.search.sums import Sum
@@ -36,8 +36,7 @@ class RowPairs:
         self.twin = Twin.of(feature, features)
         self._model, twin = model, self.twin.feature
         regions = [[*shared, condition] for shared, *both in scopes for condition in both]
-        named = dict.fromkeys([*features, feature])
-        self._space, (first,) = lay_out([model], named, regions, (feature.name, twin))
+        self._space, _, first = lay_out(model, [*features, feature], regions, (feature.name, twin))
         space = self._space
         self._variable, self._twin_variable = space[feature.name], space[twin.name]
         self._boxes = [

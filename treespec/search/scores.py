@@ -42,21 +42,21 @@ class Inequality(NamedTuple):
         return Inequality(weights, -self.floor, not self.is_strict, self.on_votes)
 
 
-class Scores:
+class Leaves(NamedTuple):
     """A model's trees as boxes, with what each adds to the totals.
 
     Attributes:
         table, votes: Shape (boxes, outputs); NaN where there is no prediction.
+        cutoff: Where one total decides between two classes, the least at which the second wins.
     """
 
-    def __init__(self, model: Model, boxes: Boxes, table: Floats, votes: Floats) -> None:
-        self.model, self.boxes, self.table, self.votes = model, boxes, table, votes
-        self.width = model.outputs.width
-        self.base = np.array((model.combine and model.combine.base) or np.zeros(self.width))
-        self.refuses = np.isnan(table[:, 0])
+    boxes: Boxes
+    table: Floats
+    votes: Floats
+    cutoff: float | None
 
     @classmethod
-    def of(cls, model: Model, forest: Forest, boxes: Boxes, nodes: Ints) -> "Scores":
+    def of(cls, model: Model, forest: Forest, boxes: Boxes, nodes: Ints) -> "Leaves":
         """``nodes`` has the node of ``forest`` at which each box's rows stop."""
         values = leaf_values.scores(model, forest)
         table = votes = values.table[values.row_of_node[nodes]]
@@ -73,11 +73,28 @@ class Scores:
             votes = 0 * table + (
                 labels.table[labels.row_of_node[nodes]] == np.arange(table.shape[1])
             )
-        return cls(model, boxes, table, votes)
+        return cls(boxes, table, votes, _cutoff(model))
+
+    def take(self, boxes: Boxes, positions: Ints) -> "Leaves":
+        """The leaves at these positions, in other boxes."""
+        table = self.table.take(positions, 0)
+        votes = table if self.votes is self.table else self.votes.take(positions, 0)
+        return Leaves(boxes, table, votes, self.cutoff)
+
+
+class Scores:
+    """Turns what is asked of a model's totals into sums over its leaves."""
+
+    def __init__(self, model: Model, leaves: Leaves) -> None:
+        self.model = model
+        self.boxes, self.table, self.votes, self._cutoff = leaves
+        self.width = model.outputs.width
+        self.base = np.array((model.combine and model.combine.base) or np.zeros(self.width))
+        self.refuses = np.isnan(self.table[:, 0])
 
     def on(self, boxes: Boxes) -> "Scores":
         """The same leaves in other boxes."""
-        return Scores(self.model, boxes, self.table, self.votes)
+        return Scores(self.model, Leaves(boxes, self.table, self.votes, self._cutoff))
 
     @property
     def is_softmax(self) -> bool:
@@ -86,7 +103,7 @@ class Scores:
     @cached_property
     def sizes(self) -> Floats:
         """Shape (outputs,): a bound on the size of each total, and of each step towards it."""
-        sizes = np.maximum.reduceat(np.nan_to_num(abs(self.table)), self.boxes.starts[:-1])
+        sizes = np.maximum.reduceat(np.fmax(abs(self.table), 0), self.boxes.starts[:-1])
         with np.errstate(over="ignore"):
             return np.asarray(np.minimum(sizes.sum(axis=0) + abs(self.base), LARGEST))
 
@@ -103,7 +120,7 @@ class Scores:
     def error(self, weights: Iterable[float], beside: "Scores | None" = None) -> float:
         """A bound on how far rounding can move ``weights @ totals``."""
         sizes = abs(np.array([*weights]))
-        if np.isin(sizes, (0, 1)).all() and self.adds_exactly(beside):
+        if {*sizes.tolist()} <= {0, 1} and self.adds_exactly(beside):
             return 0.0
         return float((self.boxes.n_trees + 8) * EPSILON * self.sizes @ sizes) + math.ulp(0)
 
@@ -149,7 +166,7 @@ class Scores:
     def beats(self, one: int, other: int) -> Inequality:
         """That the class at position ``one`` wins against the one at ``other``."""
         model = self.model
-        if model.outputs.is_binary_score or model.outputs.calibration is not None:
+        if self._cutoff is not None:
             second_wins = self.at_least(self.width - 1, self._cutoff)
             return second_wins if one == 1 else second_wins.negated()
         weights = [0.0] * self.width
@@ -186,17 +203,6 @@ class Scores:
 
         return Curve(self, output, -1 if has_one_total and code == 0 else 1, measure)
 
-    @cached_property
-    def _cutoff(self) -> float:
-        """The least total at which the second of two classes wins."""
-
-        def second_wins(total: float) -> bool:
-            raw = divided(self.model, [total] * self.width)
-            with np.errstate(all="ignore"):
-                return bool(argmax(self.model, raw, may_abstain=False) == 1)
-
-        return first_float(second_wins)
-
 
 class Curve(NamedTuple):
     """A measure that never falls as its *position* rises: one total, times ``sign``."""
@@ -217,6 +223,19 @@ class Curve(NamedTuple):
     def passes(self, test: Callable[[float], bool]) -> Inequality:
         """That the measure passes a test which, once passed, all greater measures pass."""
         return self.from_position(first_float(lambda position: test(self(position))))
+
+
+def _cutoff(model: Model) -> float | None:
+    outputs = model.outputs
+    if not outputs.is_binary_score and outputs.calibration is None:
+        return None
+
+    def second_wins(total: float) -> bool:
+        raw = divided(model, [total] * outputs.width)
+        with np.errstate(all="ignore"):
+            return bool(argmax(model, raw, may_abstain=False) == 1)
+
+    return first_float(second_wins)
 
 
 def _exact(number: float) -> Fraction:

@@ -1,7 +1,9 @@
 """The rows of a question, cut into cells that no tree or condition tells apart."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Reversible, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,6 +41,7 @@ class Variable:
 
     def __init__(self, feature: Feature, starts: Floats, is_ordered: bool, column: int) -> None:
         self.feature, self.is_ordered, self.column = feature, is_ordered, column
+        self.starts = starts
         self.firsts, self.lasts = starts, np.append(below(starts[1:]), np.inf)
         if span := feature.missing_span:
             is_number = (self.lasts < span[0]) | (self.firsts > span[1])
@@ -49,6 +52,24 @@ class Variable:
         self.n_columns = 1 if is_ordered else -(-self.n_cells // BITS_PER_COLUMN)
         self.columns = slice(column, column + self.n_columns)
         self._inputs: dict[Feature, NDArray[Any]] = {}
+
+    @cached_property
+    def whole(self) -> Limits:
+        """Shape (n_columns, 3): all the cells."""
+        if self.is_ordered:
+            return np.array([[0, self.missing_cell - 1, 1]], np.int32)
+        return self.limits_of_sets(np.ones((1, self.n_cells), bool)).reshape(-1, 3)
+
+    def cut_by(self, interval: Interval) -> "Variable":
+        """The variable with cells that the interval takes whole, or not at all."""
+        if not interval.takes_values:
+            return self
+        cuts = [interval.first]
+        if interval.last < math.inf:
+            cuts.append(math.nextafter(interval.last, math.inf))
+        if self.starts.take(self.starts.searchsorted(cuts), mode="clip").tolist() == cuts:
+            return self
+        return Variable(self.feature, np.union1d(self.starts, cuts), self.is_ordered, self.column)
 
     def condition(self, cell: int) -> Condition:
         """The inputs of one cell."""
@@ -108,12 +129,12 @@ class Variable:
 
     def limits_of_condition(self, condition: Condition) -> Limits:
         """Shape (n_columns, 3)."""
-        is_taken = self.is_taken_by(condition)
-        if not self.is_ordered:
-            return self.limits_of_sets(is_taken[None]).reshape(-1, 3)
-        cells = np.flatnonzero(is_taken[:-1])
-        run = (cells[0], cells[-1]) if len(cells) else NO_CELLS[:2]
-        return np.array([[*run, is_taken[-1]]], np.int32)
+        if not (self.is_ordered and isinstance(condition, Interval)):
+            return self.limits_of_sets(self.is_taken_by(condition)[None]).reshape(-1, 3)
+        low = self.firsts.searchsorted(condition.first)
+        high = self.lasts.searchsorted(condition.last, "right") - 1
+        run = (low, high) if low <= high else NO_CELLS[:2]
+        return np.array([[*run, condition.missing]], np.int32)
 
     def is_taken_by(self, condition: Condition) -> Mask:
         """Shape (cells,). The condition's model may declare the feature in another way."""
@@ -131,22 +152,22 @@ class Variable:
 
 
 class Space:
-    """A variable for each feature.
+    """A variable for each feature, with their columns side by side."""
 
-    Args:
-        features: They must be able to say all that the branches and conditions say, as the shared
-            features of two models can.
-        twin: A feature's name, and a further variable that is to have the same cells. It holds that
-            feature's value in the second row of a pair.
-    """
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self.variables = variables
+        self.n_columns = _next_column(variables)
+        self.positions = {v.feature.name: position for position, v in enumerate(variables)}
+        self.first_columns = np.array([*(v.column for v in variables), self.n_columns])
+        self.variable_of_column = np.repeat(np.arange(len(variables)), np.diff(self.first_columns))
+        self.whole: Box = np.concatenate(
+            [np.empty((0, 3), np.int32), *(v.whole for v in variables)]
+        )
 
-    def __init__(
-        self,
-        features: Iterable[Feature],
-        branches: Sequence[Branches],
-        conditions: Iterable[Condition] = (),
-        twin: tuple[str, Feature] | None = None,
-    ) -> None:
+    @classmethod
+    def of(cls, features: Iterable[Feature], branches: Sequence[Branches]) -> "Space":
+        """The cells that some models' branches tell apart. ``features`` must be able to say all
+        that those say, as the shared features of two models can."""
         ends: dict[str, list[Floats]] = defaultdict(list)
         declared: dict[str, list[Feature]] = defaultdict(list)
         for some in branches:
@@ -154,33 +175,39 @@ class Space:
                 declared[own.name].append(own)
                 if not own.is_category:
                     ends[own.name].append(np.stack([some.first[positions], some.last[positions]]))
+        variables: list[Variable] = []
+        for feature in features:
+            owns = [feature, *declared[feature.name]]
+            variables.append(_variable(owns, ends[feature.name], _next_column(variables)))
+        return cls(variables)
+
+    def refined(
+        self,
+        features: Iterable[Feature],
+        conditions: Iterable[Condition],
+        twin: tuple[str, Feature] | None = None,
+    ) -> "Space":
+        """One model's space with what a question adds. Its own variables keep their columns.
+
+        Args:
+            twin: A feature's name, and a last variable that is to have the same cells. It holds
+                that feature's value in the second row of a pair.
+        """
+        variables = {variable.feature.name: variable for variable in self.variables}
+        for feature in features:
+            if feature.name not in variables:
+                variables[feature.name] = _variable([feature], [], _next_column(variables.values()))
         for condition in conditions:
             if isinstance(condition, Interval):
-                ends[condition.feature.name].append(np.array([[condition.first], [condition.last]]))
-        named = [(feature.name, feature) for feature in features]
-        self.variables: list[Variable] = []
-        self.n_columns = 0
-        for name, feature in [*named, twin] if twin else named:
-            owns = [feature, *declared[name]]
-            # Otherwise some condition takes a set of cells that is not one run.
-            is_ordered = all(
-                not own.is_category and own.missing_span == feature.missing_span for own in owns
+                name = condition.feature.name
+                variables[name] = variables[name].cut_by(condition)
+        if twin:
+            original, column = variables[twin[0]], _next_column(variables.values())
+            variables[twin[1].name] = Variable(
+                twin[1], original.starts, original.is_ordered, column
             )
-            starts = _cell_starts([] if feature.is_category else owns, ends[name])
-            self.variables.append(Variable(feature, starts, is_ordered, self.n_columns))
-            self.n_columns += self.variables[-1].n_columns
-        self.positions = {v.feature.name: position for position, v in enumerate(self.variables)}
-        self.first_columns = np.array([*(v.column for v in self.variables), self.n_columns])
-        self.variable_of_column = np.repeat(
-            np.arange(len(self.variables)), np.diff(self.first_columns)
-        )
-        self.whole: Box = np.empty((self.n_columns, 3), np.int32)
-        for variable in self.variables:
-            self.whole[variable.columns] = (
-                (0, variable.missing_cell - 1, 1)
-                if variable.is_ordered
-                else variable.limits_of_sets(np.ones((1, variable.n_cells), bool))[0]
-            )
+        listed = [*variables.values()]
+        return self if listed == self.variables else Space(listed)
 
     def __getitem__(self, name: str) -> Variable:
         return self.variables[self.positions[name]]
@@ -194,10 +221,28 @@ class Space:
         return box
 
     def box_at(self, point: Point) -> Box:
-        box = self.whole.copy()
-        for position, variable in enumerate(self.variables):
-            box[variable.columns] = variable.limits_of_cells(point[position : position + 1])[0]
+        """The box of one point."""
+        box = np.full_like(self.whole, NO_CELLS)
+        for variable, cell in zip(self.variables, point.tolist(), strict=True):
+            if not variable.is_ordered:
+                offset, bit = divmod(cell, BITS_PER_COLUMN)
+                box[variable.column + offset, BITS] = 1 << bit
+            elif cell == variable.missing_cell:
+                box[variable.column, BITS] = 1
+            else:
+                box[variable.column] = cell, cell, 0
         return box
+
+    def first_point(self, box: Box) -> Point:
+        """Each variable's lowest cell in a box that is not empty."""
+        limits, point = box.tolist(), []
+        for variable in self.variables:
+            if variable.is_ordered:
+                low, high, _ = limits[variable.column]
+                point.append(low if low <= high else variable.missing_cell)
+            else:
+                point.append(variable.cells_in(box[variable.columns])[0])
+        return np.array(point, np.int64)
 
     def is_empty(self, box: Box) -> bool:
         return len(set(self.variable_of_column[has_cells(box)].tolist())) < len(self.variables)
@@ -207,12 +252,11 @@ class Space:
         say that."""
         conditions: list[Condition] = []
         for variable, cell in zip(self.variables, point.tolist(), strict=True):
-            cells = variable.cells_in(box[variable.columns])
             condition = variable.condition(cell)
             if variable.feature.is_category:
-                for other in cells.tolist():
+                for other in variable.cells_in(box[variable.columns]).tolist():
                     condition = condition.join(variable.condition(other)) or condition
-            elif variable.is_ordered and cells[0] != variable.missing_cell:
+            elif variable.is_ordered and box[variable.column, HIGH] >= 0:
                 low, high, takes_missing = box[variable.column].tolist()
                 ends = float(variable.firsts[low]), float(variable.lasts[high])
                 condition = Interval(variable.feature, *ends, bool(takes_missing))
@@ -276,6 +320,21 @@ def hull(limits: Limits, starts: Ints) -> Limits:
         np.bitwise_or.reduceat(limits[..., BITS], starts),
     ]
     return tidied(np.stack(fields, axis=-1).astype(np.int32, copy=False))
+
+
+def _variable(declared: list[Feature], ends: list[Floats], column: int) -> Variable:
+    """For the first of ``declared``. The others are the same feature as each model has it."""
+    feature = declared[0]
+    # Otherwise some condition takes a set of cells that is not one run.
+    is_ordered = all(
+        not own.is_category and own.missing_span == feature.missing_span for own in declared
+    )
+    starts = _cell_starts([] if feature.is_category else declared, ends)
+    return Variable(feature, starts, is_ordered, column)
+
+
+def _next_column(variables: Reversible[Variable]) -> int:
+    return next((variable.columns.stop for variable in reversed(variables)), 0)
 
 
 def _cell_starts(declared: list[Feature], ends: list[Floats]) -> Floats:

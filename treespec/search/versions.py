@@ -8,10 +8,12 @@ from treespec.model import Feature, Model
 from treespec.model.outcomes import Decision
 from treespec.prediction.cases import Row
 from treespec.search.comparisons import Comparison, Pairing
-from treespec.search.outcomes import lay_out
-from treespec.search.questions import Found, Goal, Question, highest
+from treespec.search.layout import leaves_within
+from treespec.search.questions import Found, Goal, Question
 from treespec.search.running import Budget
 from treespec.search.scores import Inequality, Scores
+from treespec.search.space import Space
+from treespec.search.strategies import highest
 from treespec.search.sums import Sum
 
 # The rises and falls of each score share the work. With many classes it grows instead.
@@ -35,7 +37,8 @@ class Versions:
         self, old: Model, new: Model, features: Iterable[Feature], pairing: Pairing
     ) -> None:
         self._models = old, new
-        self.space, sides = lay_out([old, new], features, [()])
+        self.space = space = Space.of(features, [m.scorer.forest.branches for m in (old, new)])
+        sides = [Scores(m.guarded, leaves_within(m, space, space.whole)) for m in (old, new)]
         forward = Comparison(self.space, sides[0], sides[1], pairing)
         self._comparisons = forward, forward.reversed()
         self._sides = sides
