@@ -135,7 +135,9 @@ def test_a_sum_in_another_order_is_told_apart_only_where_it_can_be():
     numbers = [
         boosted(*order, head="", link="identity") for order in ((0.1, 0.2, 0.3), (0.3, 0.2, 0.1))
     ]
-    assert treespec.diff(*numbers).equivalent is False
+    report = treespec.diff(*numbers)
+    assert report.equivalent and report.is_up_to_rounding
+    assert treespec.diff(*numbers, tolerance=1e-300).equivalent is False
     assert treespec.diff(*numbers, tolerance=1e-12).equivalent is True
 
 

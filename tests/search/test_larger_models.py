@@ -1,6 +1,7 @@
 """Deeper trees and a category of many values, on a grid that brute force can still cover."""
 
 import random
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,7 +11,7 @@ import treespec
 from tests.support.conditions import either_side
 from treespec import jit
 from treespec.model import Combine, Feature, Membership, Model, ScoreLeaf, Tree
-from treespec.search import Outcomes, cheapest, find, questions, running
+from treespec.search import Outcomes, cheapest, find, running, strategies, tasks
 
 CITY = Feature("city", "category", tuple(range(70)))
 NUMBERS = Feature("x"), Feature("y")
@@ -22,7 +23,8 @@ ROWS = [{"city": city, "x": x, "y": y} for city, x, y in product([*range(71), No
 def short_rounds(monkeypatch):
     """So that searches pause, restart and outgrow their stack, as they do on large models."""
     monkeypatch.setattr(jit, "PLAIN_STEPS", -1)
-    monkeypatch.setattr(questions, "_FIRST_ROUND", 1000)
+    monkeypatch.setattr(strategies, "FIRST_ROUND", 1000)
+    monkeypatch.setattr(tasks, "FIRST_ROUND", 1000)
     monkeypatch.setattr(running, "_FIRST_DEPTH", 2)
 
 
@@ -88,3 +90,41 @@ def test_pairs_of_rows(seed):
                 model, [f"{when}, prediction never falls as x rises"]
             ).verdicts
             assert found.holds == (numbers[city, x, y] <= numbers[city, x + 1, y])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_scouts_agree_with_brute_force_on_a_rare_class(seed):
+    """The second class wins for a few rows or for none, so one sum decides the question."""
+    trees = boosted(seed).trees
+    numbers = boosted(seed).scorer.predict(ROWS)
+    for cutoff in (np.quantile(numbers, 0.999) - 1e-6, numbers.max() + 1e-6):
+        combine = Combine("sum", link="sigmoid", base=(-float(cutoff),))
+        model = Model(trees, [CITY, *NUMBERS], classes=[0, 1], combine=combine)
+        labels = model.scorer.predict(ROWS).reshape(72, 10, 10)[:, :9]
+        (verdict,) = treespec.check(model, ["1 never falls as x rises"]).verdicts
+        assert verdict.holds is bool((np.diff(labels, axis=1) >= 0).all())
+
+
+@pytest.mark.parametrize("effort", [1, 1e-9])
+def test_a_regression_with_its_trees_reordered_is_equivalent(effort):
+    old = boosted(0)
+    new, rows = replace(old, trees=old.trees[::-1]), ROWS[::7]
+    assert (old.scorer.predict(rows) != new.scorer.predict(rows)).any()
+    for data in (None, rows):
+        report = treespec.diff(old, new, data, effort=effort)
+        assert report.equivalent and report.is_up_to_rounding
+    assert not report.impact.changed
+
+
+def test_a_real_change_shows_apart_from_a_reordering():
+    old, rows = boosted(0), ROWS[::7]
+    stump = zip(either_side(NUMBERS[0], 6.5, missing="low"), (0.0, 0.25), strict=True)
+    branches = [(condition, ScoreLeaf((score,))) for condition, score in stump]
+    extra = Tree.build(None, lambda node: node or branches)
+    new = replace(old, trees=[extra, *old.trees[::-1]])
+    report = treespec.diff(old, new, rows)
+    expected = [number for number, row in enumerate(rows, 1) if row["x"] in (7, 8)]
+    assert [change.row for change in report.impact.changed] == expected
+    assert f"{len(expected)} rise and 0 fall. The median change is 0.25" in str(report)
+    witness = treespec.diff(old, new).witness
+    assert witness.new - witness.old == pytest.approx(0.25)

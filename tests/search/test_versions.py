@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -70,7 +71,10 @@ def test_diff_equals_brute_force(kind, kernel_mode, monkeypatch):
             largest = max((one for one in shifts or gaps if one < math.inf), default=0)
             tolerance = largest * rng.choice([0, 0.9, 1, 1.1])
             report, case = treespec.diff(old, new, tolerance=tolerance), (seed, number)
-            assert report.equivalent is (max(gaps) <= tolerance), case
+            if report.is_up_to_rounding and old.classes is None and not tolerance:
+                assert report.equivalent and Counter(old.trees) == Counter(new.trees), case
+            else:
+                assert report.equivalent is (max(gaps) <= tolerance), case
             if not report.equivalent:
                 was, now = (model.scorer.effect(report.witness.row)[0] for model in (old, new))
                 assert gap(old, was, now) > tolerance, case

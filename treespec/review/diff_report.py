@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import ROUND_CEILING, Context, Decimal
 from functools import cache
+from statistics import median
 from typing import Any, NamedTuple
 
 from treespec.files import PathLike
@@ -12,7 +13,16 @@ from treespec.model import ClassLeaf, Condition, Feature, Membership, Model, Reg
 from treespec.model.outcomes import Decision
 from treespec.model.spelling import value_text
 from treespec.review.diff.comparing import compare
-from treespec.review.diff.records import Abridged, Change, Diff, Listing, Move, Witness, in_full
+from treespec.review.diff.records import (
+    Abridged,
+    Change,
+    Diff,
+    Listing,
+    Move,
+    RowChange,
+    Witness,
+    in_full,
+)
 from treespec.review.report import Report, check_effort, json_row, json_source, json_value
 from treespec.spec import as_model
 from treespec.spec.scalars import write_flow
@@ -137,7 +147,30 @@ class DiffReport(Diff, Report):
             "gained_values": _gained_values,
             "moves": sorted(moves.items(), key=lambda move: -len(move[1])),
             "is_regression": is_regression,
+            "number_changes": is_regression
+            and self.impact
+            and _number_changes(self.impact.changed),
         }
+
+
+def _number_changes(changed: Iterable[RowChange]) -> dict[str, Any] | None:
+    """Which way and how far the rows' predicted numbers move, if any do."""
+    steps = {
+        row: new - old
+        for row, old, new in changed
+        if isinstance(old, float) and isinstance(new, float)
+    }
+    if not steps:
+        return None
+    n_rises = sum(step > 0 for step in steps.values())
+    farthest = max(steps, key=lambda row: abs(steps[row]))
+    return {
+        "rises": n_rises,
+        "falls": len(steps) - n_rises,
+        "median": median(map(abs, steps.values())),
+        "most": abs(steps[farthest]),
+        "row": farthest,
+    }
 
 
 class _Section(NamedTuple):

@@ -12,7 +12,7 @@ from treespec.cli.common import (
     protect,
 )
 from treespec.cli.explain_options import BackgroundOption, check_one_stdin
-from treespec.cli.review_options import LimitOption, format_for
+from treespec.cli.review_options import EffortOption, LimitOption, format_for
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError, check_choice
 
@@ -45,9 +45,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="COL", help="With --to, a column that must not change. Repeat it."),
     ] = None,
-    effort: Annotated[
-        float, typer.Option(metavar="N", help="With --to, search N times as long as usual.")
-    ] = 1,
+    effort: EffortOption = 1.0,
     background: BackgroundOption = None,
     format: Annotated[
         str | None, typer.Option(metavar="text|csv|svg", show_default="by -o's suffix, or text")

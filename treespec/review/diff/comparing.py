@@ -8,7 +8,12 @@ from treespec.errors import OptionError, brief
 from treespec.model import Model
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.edits import edits
-from treespec.review.diff.ensembles import changed_trees, counterparts, is_proven_alike
+from treespec.review.diff.ensembles import (
+    changed_trees,
+    counterparts,
+    in_old_order,
+    is_proven_alike,
+)
 from treespec.review.diff.records import Diff
 from treespec.review.diff.trees import compare_trees
 from treespec.review.examples import Examples
@@ -35,15 +40,19 @@ def compare(
     examples = Examples([old, new], table)
     guarded = old.guarded, new.guarded
     alignment = Alignment(*guarded, examples=examples)
+    pairs = counterparts(old, new) if old.combine or new.combine else []
+    # A predicted number does not count as changed if only the order of its sum has moved it.
+    ignores_order = old.classes is None and new.classes is None and not tolerance
+    reordered = in_old_order(new, pairs) if ignores_order else new
     impact = None
     if table is not None:
         from treespec.review.diff.impact import impact_on
 
-        impact = impact_on(table, *guarded, alignment, tolerance, weights)
+        impact = impact_on(table, *guarded, reordered.guarded, alignment, tolerance, weights)
     known = False if impact and impact.changed else None
     diff = Diff(old, new, tolerance, known, alignment.features, edits(*guarded), impact, examples)
     if old.combine or new.combine:
-        return _with_ensembles(diff, alignment, effort, is_brief)
+        return _with_ensembles(diff, pairs, reordered, alignment, effort, is_brief)
     if alignment.conflicts:
         return replace(diff, obstacle="types")
     counter = None
@@ -58,9 +67,15 @@ def compare(
     return diff if is_complete else replace(diff, obstacle="size")
 
 
-def _with_ensembles(diff: Diff, alignment: Alignment, effort: float, is_brief: bool) -> Diff:
+def _with_ensembles(
+    diff: Diff,
+    pairs: list[tuple[int | None, int | None]],
+    reordered: Model,
+    alignment: Alignment,
+    effort: float,
+    is_brief: bool,
+) -> Diff:
     old, new = diff.old, diff.new
-    pairs = counterparts(old, new)
     diff = replace(diff, trees=changed_trees(old, new, pairs, alignment))
     if diff.equivalent is None and is_proven_alike(old, new, diff.trees):
         return replace(diff, equivalent=True)
@@ -68,5 +83,5 @@ def _with_ensembles(diff: Diff, alignment: Alignment, effort: float, is_brief: b
         return replace(diff, obstacle="types")
     from treespec.review.diff.searching import EnsembleSearch
 
-    diff = EnsembleSearch(diff, pairs, effort).completed(is_brief)
+    diff = EnsembleSearch(diff, pairs, reordered, effort).completed(is_brief)
     return diff if diff.equivalent else replace(diff, obstacle="ensemble")

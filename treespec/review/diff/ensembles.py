@@ -61,6 +61,22 @@ def is_proven_alike(old: Model, new: Model, trees: list[TreeChange]) -> bool:
     return not trees and (old.combine, old.classes) == (new.combine, new.classes)
 
 
+def is_only_reordered(old: Model, new: Model, trees: list[TreeChange]) -> bool:
+    """Whether the models add up the same numbers for every row, if in another order."""
+    headers = [(model.features, model.combine, model.classes) for model in (old, new)]
+    has_same_trees = all(tree.status == "moved" for tree in trees)
+    return has_same_trees and headers[0] == headers[1] and not old.outputs.has_ordered_votes
+
+
+def in_old_order(new: Model, pairs: list[tuple[int | None, int | None]]) -> Model:
+    """The new model with its trees in the order of their counterparts."""
+    order = [b for _, b in pairs if b is not None]
+    if order == sorted(order):
+        return new
+    trees = [new.trees[b] for b in order]
+    return Model(trees, new.features, new.classes, new.target, new.combine, check=False)
+
+
 def _is_alike(old: Model, a: int, new: Model, b: int, alignment: Alignment) -> bool:
     one, other = old.trees[a], new.trees[b]
     if one == other and old.outputs == new.outputs:

@@ -34,10 +34,12 @@ def impact_on(
     table: Table,
     old: Model,
     new: Model,
+    reordered: Model,
     alignment: Alignment,
     tolerance: float,
     weights: Floats | None,
 ) -> Impact:
+    """A row changes if both ``new`` and ``reordered``, which has the same trees, change it."""
     is_regression = old.classes is None and new.classes is None
     before, after = _predictions(old, table), _predictions(new, table)
     changed = [
@@ -45,6 +47,9 @@ def impact_on(
         for row, (was, now) in enumerate(zip(before, after, strict=True), 1)
         if was != now and distance(was, now, is_regression) > tolerance
     ]
+    if reordered is not new:
+        in_order = _predictions(reordered, table)
+        changed = [change for change in changed if in_order[change.row - 1] != change.old]
     impact = Impact(len(table), changed, _metric(table, old, new, weights))
     # With a rare class, accuracy stays the same however well a model ranks the rows.
     ranks = any(model.combine or is_for_probabilities(model.training) for model in (old, new))

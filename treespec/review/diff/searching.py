@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from treespec.model import Model, Region
+from treespec.model import ClassLeaf, Model, Region
 from treespec.model.outcomes import Decision
 from treespec.prediction.cases import Row
+from treespec.review.diff.ensembles import is_only_reordered
 from treespec.review.diff.listing import distance
 from treespec.review.diff.records import Diff, ScoreChange, Witness
 from treespec.review.examples import Example
@@ -22,7 +23,10 @@ _WORK_PER_NODE = 20
 
 
 class EnsembleSearch:
-    def __init__(self, diff: Diff, pairing: Pairing, effort: float) -> None:
+    """``reordered`` is the new model, with its trees in the old order if that is to be ignored."""
+
+    def __init__(self, diff: Diff, pairing: Pairing, reordered: Model, effort: float) -> None:
+        self._reordered = reordered
         self._diff, self._pairing, self._effort = diff, pairing, effort
         self._old, self._new, self._features = diff.old, diff.new, [*diff.features.values()]
         self._is_regression = diff.old.classes is None and diff.new.classes is None
@@ -34,8 +38,8 @@ class EnsembleSearch:
         can_search = self._budget().left > n_nodes * _WORK_PER_NODE
         if witness := self._witness_at_hand():
             diff = replace(diff, equivalent=False, witness=witness)
-        elif can_search:
-            diff = self._searched(diff)
+        else:
+            diff = self._searched(diff, can_search)
         if is_brief or not can_search:
             return diff
         diff = replace(diff, largest=self._largest())
@@ -63,23 +67,36 @@ class EnsembleSearch:
         impact, examples = self._diff.impact, self._diff.examples
         if examples.real is None:
             rows = map(Example, examples.made_up.random_rows(self._features, _N_PROBES))
-            return next((w for w in map(self._witness, rows) if self._differ(w.old, w.new)), None)
+            return next(filter(self._is_change, map(self._witness, rows)), None)
         if not (impact and impact.changed):
             return None
         anything = map(Region().on, self._features)
         return self._witness(examples.real.moved(impact.changed[0].row - 1, anything))
 
-    def _searched(self, diff: Diff) -> Diff:
+    def _is_change(self, witness: Witness) -> bool:
+        return self._differ(witness.old, witness.new) and self._differ(
+            witness.old, self._reordered.scorer.effect(witness.row)[0]
+        )
+
+    def _searched(self, diff: Diff, can_search: bool) -> Diff:
         """Trees that have changed places can round their sum differently. Whether any row comes
         that close to a tie is mostly beyond proof, so it is asked apart, and briefly."""
+        is_reordered = is_only_reordered(diff.old, diff.new, diff.trees)
+        if not can_search:
+            equivalent = True if is_reordered and not diff.tolerance else None
+            return replace(diff, equivalent=equivalent, is_up_to_rounding=bool(equivalent))
         versions = self._versions
 
         def changes(allows_for_order: bool) -> Question:
             return versions.decision_changes(self._differ, diff.tolerance, allows_for_order)
 
-        found, is_complete = find(changes(not versions.order_may_matter), self._budget())
+        found, is_complete = None, True
+        if not is_reordered or (self._is_regression and diff.tolerance):
+            found, is_complete = find(changes(not versions.order_may_matter), self._budget())
         if found is None and is_complete and versions.order_may_matter:
-            found, is_exact = find(changes(True), self._budget(_ORDER_SHARE))
+            is_exact = False
+            if self._reordered is self._new:
+                found, is_exact = find(changes(True), self._budget(_ORDER_SHARE))
             diff = replace(diff, is_up_to_rounding=not is_exact)
         if found is None:
             return replace(diff, equivalent=is_complete or None)
@@ -102,7 +119,12 @@ class EnsembleSearch:
             score = "raw score"
         label = model.classes[largest.output - model.outputs.width] if model.classes else None
         row = self._diff.examples.of_region(largest.found.region, self._features).row
-        return ScoreChange(score, label, row, largest.old, largest.new, largest.ceiling)
+        ceiling = largest.ceiling
+        if score == "probability" and all(
+            m.outputs.leaf_type is ClassLeaf for m in (self._old, model)
+        ):
+            ceiling = min(ceiling, 1.0)  # The margin for rounding may have taken it beyond.
+        return ScoreChange(score, label, row, largest.old, largest.new, ceiling)
 
 
 def _result(model: Model, row: Row, probabilities: bool) -> Any:
