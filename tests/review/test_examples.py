@@ -168,3 +168,14 @@ def test_rows_near_awkward_data_still_break_the_statement(kind, make):
             diff = treespec.diff(model, shorter, rows, tolerance=0.01)
             assert diff.equivalent == treespec.diff(model, shorter, tolerance=0.01).equivalent
             assert diff.format("json") and diff.format("markdown")
+
+
+def test_a_pair_starts_from_a_real_row_even_if_that_is_far_from_the_step():
+    model = treespec.loads(BOOSTED % FEATURES)
+    table = pd.DataFrame({"age": [25, 70], "debts": 5, "rate": 0.001, "job": "cook"})
+    statement = "a never falls as age rises"
+    (verdict,) = treespec.check(model, [statement], data=table).verdicts
+    assert verdict.source == (1, {})
+    assert [(t.row["age"], t.prediction) for t in verdict.counterexample] == [(25, "a"), (70, "b")]
+    (verdict,) = treespec.check(model, [f"when age >= 30, {statement}"], data=table).verdicts
+    assert all(trial.row["age"] >= 30 for trial in verdict.counterexample)
