@@ -43,14 +43,16 @@ def test_an_ensemble_shows_what_drove_the_row_and_any_tree_on_request(page):
     assert "tree 17 alone" in page.get("text('#path')")
 
 
-def test_a_huge_ensemble_has_the_top_of_every_tree_and_the_whole_path(page, monkeypatch):
+def test_a_huge_ensemble_has_the_top_of_every_tree_and_the_row_s_leaf(page, monkeypatch):
     monkeypatch.setattr(trees, "MOST_CARDS", 100)
     model = boosted()
     page.show(model, tree=2, row=CUSTOMER)
     page.run("enter(one('#tree-number'), 5);")
     tree = model.trees[4]
-    depth = tree.depths[list(tree.leaf_indexes())[model.apply(CUSTOMER)[4] - 1]]
-    assert depth > 1 and page.get("[lit().length, all('#path li').length]") == [2, depth + 1]
+    node, leaf = list(tree.leaves())[model.apply(CUSTOMER)[4] - 1]
+    _, ending = page.get("texts('#path li')")
+    assert ending.startswith(f"{tree.depths[node] - 1} more") and page.get("lit().length") == 2
+    assert float(ending.split()[-1]) == pytest.approx(leaf.score[0], 1e-5)
     page.click(".card.lit.folded")
     assert "--tree 5" in page.get("text('#picked')")
 
@@ -147,17 +149,18 @@ def test_lit_words_are_true_of_a_missing_or_new_value(page, sex):
 
 def test_the_keyboard_alone_does_it_all(page):
     page.show(large_tree(40), width=700, height=420, max_depth=3, direction="down")
-    page.run("""window.hidden = [];
-        addEventListener('keyup', () => {
-            const it = document.activeElement;
-            if (it !== document.body && !isInSight(it)) window.hidden.push(it.outerHTML);
-        });
-        one('#field-0').focus();""")
-    page.browser.press(*["Tab"] * 42)
-    assert page.get("document.activeElement.closest('#rules') !== null")
-    page.browser.press(*["Tab"] * 42, holding="Shift")
-    assert page.get("document.activeElement.id") == "field-0"
-    assert page.get("window.hidden") == []
+    page.run("one('#field-0').focus();")
+    for holding, last in [(None, "#rules tbody button"), ("Shift", "#field-0")]:
+        for _ in range(38):
+            page.browser.press("Tab", holding=holding)
+            assert (
+                page.run("""await frame();
+                const it = document.activeElement;
+                return isInSight(it) || [it.outerHTML.slice(0, 40), it.getBoundingClientRect().top];
+            """)
+                is True
+            )
+        assert page.get(f"document.activeElement.matches('{last}')")
 
     page.run("one('.card').focus();")
     page.browser.press(" ")

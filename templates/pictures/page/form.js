@@ -1,11 +1,9 @@
 // form.js: every field at once.
 
 const inputs = DATA.fields.map((_, field) => byId(`field-${field}`));
-const SIGNED_FIELDS = new Set(
-  CONDITIONS.filter(({ codes, last }) => !codes && Number.isFinite(last) && last <= 0).map(({ field }) => field),
-);
+const SIGNED_FIELDS = new Set(FIELD.filter((_, condition) => Number.isFinite(HIGH[condition]) && HIGH[condition] <= 0));
 
-/** A phone's keypad for decimals has no minus, so it is not for a field that is split below zero. */
+/** A phone's keypad for decimals has no minus, so it is not for a field that is split at or below zero. */
 const keypadFor = (field) => (SIGNED_FIELDS.has(field) ? "text" : "decimal");
 
 function startForm(onChange) {

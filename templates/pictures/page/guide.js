@@ -3,8 +3,8 @@
 /** The `field` to ask for next, or null at the end, and the `path` as far as the answers lead. */
 function nextQuestion({ cells, problems }) {
   const isOpen = (field) => !answers.has(field) || problems.has(field);
-  for (const guard of GUARDS) {
-    if (isOpen(guard.field)) return { field: guard.field, path: [] };
+  for (const guard of SCORING.guards) {
+    if (isOpen(FIELD[guard])) return { field: FIELD[guard], path: [] };
     if (!takes(guard, cells)) return { field: null, path: [] };
   }
   const path = pathOf(0, cells);

@@ -57,9 +57,10 @@ function showPath() {
     return;
   }
   const path = pathOf(shown.number, cells), end = path.at(-1), card = shown.cards.get(end), rule = ruleOfLeaf.get(end);
+  const drawn = path.filter((node) => shown.cards.has(node)), nDeeper = path.length - drawn.length;
   fill(
     byId("path"),
-    stepsOf(path, cells, endingAt(end)),
+    stepsOf(drawn, cells, nDeeper ? `${countText(nDeeper, "more condition")}, and then ${endingAt(end)}` : endingAt(end)),
     card?.note && make("p.note", card.note),
     missingOnPath(path, cells),
     rule && make("p.remark.rule", ruleRemark(rule)),
@@ -68,7 +69,7 @@ function showPath() {
   const needsExactWords = path.some((node) => isSplit(node) && isSpecial(fieldAt(node), cells));
   const exactWords = rule && needsExactWords ? rule.path.map((step) => DATA.rules.exact[step]).join(" and ") : null;
   rules.light(rule ?? null, exactWords);
-  light([path.findLast((node) => shown.cards.has(node))], cells);
+  light(drawn.slice(-1), cells);
 }
 
 function endingAt(node) {

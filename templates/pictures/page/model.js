@@ -7,22 +7,26 @@ function unpack(Type, text) {
   return new Type(bytes.buffer);
 }
 
-function readCondition([field, taken, missing, phrase, label, exactPhrase = phrase, exactLabel = label]) {
-  const codes = DATA.fields[field].choices ? taken : null;
-  const first = Number(taken[0]), last = Number(taken[1]);
-  return { field, codes, first, last, takesMissing: missing === 1, phrase, label, exactPhrase, exactLabel };
-}
-
 const SCORING = DATA.scoring, ROOTS = SCORING.roots, N_TREES = ROOTS.length - 1;
-const CONDITIONS = SCORING.conditions.map(readCondition), GUARDS = SCORING.guards.map(readCondition);
+// By condition: it takes a FIELD's cells from LOW to HIGH that are in its CODE_SET, if it has one.
+const FIELD = unpack(Int32Array, SCORING.field), CODE_SET = unpack(Int32Array, SCORING.codeSet);
+const LOW = unpack(Float64Array, SCORING.low), HIGH = unpack(Float64Array, SCORING.high);
+const TAKES_MISSING = unpack(Uint8Array, SCORING.takesMissing);
+// By node:
 const STOP = unpack(Int32Array, SCORING.stop); // The node after each node's subtree.
 const CONDITION = unpack(Int32Array, SCORING.condition); // That of the branch into each node.
 const LEAF = unpack(Int32Array, SCORING.leaf); // Each node's line of LEAF_VALUES.
 const LEAF_VALUES = unpack(Float64Array, SCORING.values); // NaN where there is no prediction.
 
 const isSplit = (node) => STOP[node] > node + 1;
-const conditionInto = (node) => CONDITIONS[CONDITION[node]];
-const fieldAt = (split) => conditionInto(split + 1).field;
+const fieldAt = (split) => FIELD[CONDITION[split + 1]];
+const conditionInto = (node) => wordsOf(CONDITION[node]);
+
+/** Only the guards, and the conditions into nodes that have cards, have words. */
+function wordsOf(condition) {
+  const [phrase, label, exactPhrase = phrase, exactLabel = label] = SCORING.words[condition];
+  return { field: FIELD[condition], phrase, label, exactPhrase, exactLabel };
+}
 
 function countLeaves(top) {
   let count = 0;
@@ -31,9 +35,9 @@ function countLeaves(top) {
 }
 
 function takes(condition, cells) {
-  const cell = cells[condition.field];
-  if (Number.isNaN(cell)) return condition.takesMissing;
-  return condition.codes ? condition.codes.includes(cell) : condition.first <= cell && cell <= condition.last;
+  const cell = cells[FIELD[condition]], set = CODE_SET[condition];
+  if (Number.isNaN(cell)) return TAKES_MISSING[condition] === 1;
+  return LOW[condition] <= cell && cell <= HIGH[condition] && (set === 0 || SCORING.codeSets[set].includes(cell));
 }
 
 /** Whether the cell is missing or unlisted. Only a condition's exact words are sure to fit those. */
@@ -46,7 +50,7 @@ function isSpecial(field, cells) {
 function pathOf(tree, cells) {
   const path = [ROOTS[tree]];
   for (let node = path[0], child = node + 1; child < STOP[node]; ) {
-    if (takes(conditionInto(child), cells)) {
+    if (takes(CONDITION[child], cells)) {
       path.push(child);
       node = child++;
     } else {
@@ -66,8 +70,8 @@ function leafValues(tree, node) {
  * With no prediction the outcome is null, because of a `guard` or of where the row stops in a `tree`.
  */
 function predict(cells) {
-  const guard = GUARDS.find((condition) => !takes(condition, cells));
-  if (guard) return { outcome: null, guard };
+  const guard = SCORING.guards.find((condition) => !takes(condition, cells));
+  if (guard !== undefined) return { outcome: null, guard: wordsOf(guard) };
   const totals = [...SCORING.base];
   for (let tree = 0; tree < N_TREES; tree++) {
     const end = pathOf(tree, cells).at(-1), values = leafValues(tree, end);

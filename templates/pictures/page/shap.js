@@ -8,7 +8,6 @@ const SHAP = DATA.shap && {
   fraction: unpack(Float64Array, DATA.shap.fraction),
   values: unpack(Float64Array, DATA.shap.values),
 };
-const FIELD_OF_CONDITION = Int32Array.from(CONDITIONS, (condition) => condition.field);
 // How the row stands with the feature of a branch, after all of the path's tests of that feature.
 const FAILED_ABOVE = 0, FAILS_HERE = 1, PASSES = 2;
 
@@ -16,7 +15,7 @@ const FAILED_ABOVE = 0, FAILS_HERE = 1, PASSES = 2;
 function* contributionsTo(code, cells) {
   const output = SHAP.isBinaryScore ? 0 : code, levels = SHAP.nLevels;
   const work = {
-    passes: CONDITIONS.map((condition) => takes(condition, cells)),
+    cells,
     found: new Float64Array(cells.length),
     // These have an entry for each level of the current path, and the last two for each point.
     path: new Int32Array(levels),
@@ -35,13 +34,13 @@ function* contributionsTo(code, cells) {
   return [...work.found].map((total) => (sign * total) / SHAP.divisors[output]);
 }
 
-function addTree(tree, values, { passes, found, path, shares, states, reach, below }) {
+function addTree(tree, values, { cells, found, path, shares, states, reach, below }) {
   const { depth, earlier, fraction, nLevels } = SHAP;
   const [points, weights] = SHAP.rules[SHAP.nPoints[tree]];
   for (let node = ROOTS[tree] + 1; node < ROOTS[tree + 1]; node++) {
     const level = depth[node], before = shares[earlier[node]], share = before * fraction[node];
-    let state = passes[CONDITION[node]] ? PASSES : FAILS_HERE;
-    if (states[earlier[node]] !== PASSES) state = FAILED_ABOVE;
+    let state = FAILED_ABOVE;
+    if (states[earlier[node]] === PASSES) state = takes(CONDITION[node], cells) ? PASSES : FAILS_HERE;
     path[level] = node;
     shares[level] = share;
     states[level] = state;
@@ -62,7 +61,7 @@ function addTree(tree, values, { passes, found, path, shares, states, reach, bel
         const part = states[left] === PASSES ? (1 - ownShare) / (ownShare * (1 - t) + t) : -1 / (1 - t);
         credit += below[at] * weights[point] * (part - (1 - ownBefore) / (ownBefore * (1 - t) + t));
       }
-      found[FIELD_OF_CONDITION[CONDITION[path[left]]]] += credit;
+      found[FIELD[CONDITION[path[left]]]] += credit;
     }
   }
 }

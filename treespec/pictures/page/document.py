@@ -18,7 +18,12 @@ from treespec.pictures.page.pooling import Pools
 from treespec.pictures.page.report import report_of, verdicts_of
 from treespec.pictures.page.scoring import scoring_data
 from treespec.pictures.page.tables import DIGITS, rule_table
-from treespec.pictures.page.trees import all_trees, probability_captions
+from treespec.pictures.page.trees import (
+    affordable_depth,
+    all_trees,
+    nodes_with_cards,
+    probability_captions,
+)
 from treespec.pictures.palettes import rounded
 from treespec.pictures.svg import FONTS
 from treespec.rule_lists.leaf_totals import training_totals
@@ -52,6 +57,8 @@ def page_of(
     if model.combine is None:
         painter.check_rates(painted, counts)
     forest = Forest.of(model.trees, model.used_features)
+    card_depth = affordable_depth(forest)
+    has_card = nodes_with_cards(forest, number, card_depth)
     drivers = drivers_of(model, forest, table)
     is_hand_written = not (model.combine or model.training or training_totals(model))
     fields = fields_of(model)
@@ -65,7 +72,7 @@ def page_of(
         else model.outputs.class_codes[painter.positive],
         "fields": fields,
         "given": given_answers(model, fields, row),
-        "scoring": scoring_data(model, forest, painter.wording),
+        "scoring": scoring_data(model, forest, painter.wording, has_card),
         "shap": drivers.shap,
         "captions": probability_captions(model),
         "opening": {"tree": number - 1, "depth": depth, "direction": direction},
@@ -87,7 +94,7 @@ def page_of(
         has_pools=bool(pools and pools.groups),
         report=report,
         verdicts=verdicts,
-        trees=map(_script_json, all_trees(painter, number, painted)),
+        trees=map(_script_json, all_trees(painter, number, painted, card_depth)),
         data=_script_json(data),
         output_stage=_output_stage(model),
         fonts=FONTS,

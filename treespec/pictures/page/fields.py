@@ -23,7 +23,7 @@ def fields_of(model: Model) -> list[dict[str, Any]]:
             "note": note_text(feature.note),
             "choices": _choices(feature) if feature.is_category else None,
             "listed": len(feature.values),
-            "missingSpan": feature.missing_span and [*map(script_number, feature.missing_span)],
+            "missingSpan": feature.missing_span and [*map(_script_number, feature.missing_span)],
         }
         for feature in model.used_features
     ]
@@ -48,7 +48,7 @@ def given_answers(
     return answers
 
 
-def script_number(number: float) -> float | str:
+def _script_number(number: float) -> float | str:
     """JSON has no infinity, but JavaScript's ``Number`` reads its name."""
     return {float("inf"): "Infinity", float("-inf"): "-Infinity"}.get(number, number)
 

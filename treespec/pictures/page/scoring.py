@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.codegen.output_stage import OutputStage
-from treespec.model import Condition, Interval, Model
-from treespec.model.arrays import Forest
+from treespec.model import Condition, Model
+from treespec.model.arrays import Forest, Mask, distinct_rows
 from treespec.model.condition_texts import condition_texts
+from treespec.model.conditions import set_bits
 from treespec.model.guards import admitted, is_guarded
-from treespec.pictures.page.fields import script_number
 from treespec.prediction import leaf_values
+from treespec.prediction.flat import range_tests
 from treespec.text.wording import Wording
 
 
@@ -22,20 +23,34 @@ def packed(numbers: NDArray[Any], dtype: str) -> str:
     return base64.b64encode(np.ascontiguousarray(numbers, dtype).tobytes()).decode()
 
 
-def scoring_data(model: Model, forest: Forest, wording: Wording) -> dict[str, Any]:
+def scoring_data(model: Model, forest: Forest, wording: Wording, has_card: Mask) -> dict[str, Any]:
     """Nodes are those of ``forest``, and their values are as in ``NodeValues``. Branches with the
-    same condition share an entry of ``conditions``. A row must pass all the ``guards``."""
-    children = np.flatnonzero(forest.parent >= 0)
-    conditions: list[Condition] = []
-    condition_of_node = np.zeros(len(forest.parent), np.int32)
-    if len(children):
-        conditions, condition_of_node[children] = forest.destinations().take(children).distinct()
-    guards = [admitted(feature) for feature in model.used_features if is_guarded(feature)]
+    same condition share one test, as in ``FlatTrees``. A row must pass the tests in ``guards``.
+
+    Args:
+        has_card: Shape (nodes,). Only the conditions into these nodes are put into words.
+    """
+    branches = forest.destinations().take(slice(len(forest.parent)))
+    examples, condition_of_node = distinct_rows(*branches.arrays)
+    limits = [admitted(feature) for feature in model.used_features if is_guarded(feature)]
+    guards = len(examples) + np.arange(len(limits))
+    tests = branches.take(np.append(examples, np.zeros(len(limits), int)))
+    tests = tests.with_conditions(guards, limits, np.arange(len(limits)))
+    worded = np.union1d(condition_of_node[has_card & (forest.parent >= 0)], guards).tolist()
+    words = _words([*map(tests.condition, worded)], wording)
+    low, high, code_set, code_sets = range_tests(tests)
     scores = leaf_values.scores(model, forest)
+    stage = OutputStage(model)
     has_labels = model.combine is None and model.classes is not None
     return {
-        "conditions": _condition_records(model, conditions, wording),
-        "guards": _condition_records(model, guards, wording),
+        "field": packed(tests.feature, "<i4"),
+        "low": packed(low, "<f8"),
+        "high": packed(high, "<f8"),
+        "takesMissing": packed(tests.takes_missing, "u1"),
+        "codeSet": packed(code_set, "<i4"),
+        "codeSets": [*map(set_bits, code_sets)],
+        "words": dict(zip(worded, words, strict=True)),
+        "guards": guards.tolist(),
         "roots": forest.roots.tolist(),
         "stop": packed(forest.stop, "<i4"),
         "condition": packed(condition_of_node, "<i4"),
@@ -47,30 +62,19 @@ def scoring_data(model: Model, forest: Forest, wording: Wording) -> dict[str, An
         "base": scores.base.tolist(),
         "labels": leaf_values.labels(model, forest).table.ravel().tolist() if has_labels else None,
         "isEnsemble": model.combine is not None,
-        "divisors": [OutputStage(model).divisors.get(k, 1) for k in range(len(scores.base))],
-        "bonuses": OutputStage(model).bonuses,
+        "divisors": [stage.divisors.get(k, 1) for k in range(len(scores.base))],
+        "bonuses": stage.bonuses,
     }
 
 
-def _condition_records(
-    model: Model, conditions: Sequence[Condition], wording: Wording
-) -> list[list[Any]]:
-    """For each condition: its field, the numbers or codes that it takes, whether it takes missing
-    values, and its words as a phrase and as an edge's label. The exact words, which are true of
-    missing and unlisted values too, follow if they differ."""
-    position_of = {feature.name: k for k, feature in enumerate(model.used_features)}
+def _words(conditions: Sequence[Condition], wording: Wording) -> list[list[str]]:
+    """Each condition as a phrase and as an edge's label. The exact words, which are true of missing
+    and unlisted values too, follow if they differ."""
     phrases, exact_phrases = wording.phrase_each(conditions), condition_texts(conditions)
-    records = []
+    found = []
     for condition, phrase, exact in zip(conditions, phrases, exact_phrases, strict=True):
-        feature = condition.feature
-        taken: list[Any]
-        if isinstance(condition, Interval):
-            taken = [script_number(condition.first), script_number(condition.last)]
-        else:
-            taken = condition.codes + [len(feature.values)] * condition.unlisted
-        record: list[Any] = [position_of[feature.name], taken, int(condition.missing)]
-        record += [phrase or exact, wording.edge_label(condition)]
-        if phrase != exact or feature.is_category:
-            record += [exact, wording.edge_label(condition, is_exact=True)]
-        records.append(record)
-    return records
+        words = [phrase or exact, wording.edge_label(condition)]
+        if phrase != exact or condition.feature.is_category:
+            words += [exact, wording.edge_label(condition, is_exact=True)]
+        found.append(words)
+    return found

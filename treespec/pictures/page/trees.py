@@ -1,11 +1,12 @@
 """The cards of every tree, for the page's ``tree.js`` to draw."""
 
-from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Any
 
-from treespec.model import ClassLeaf, Leaf, Model, Tree
+import numpy as np
+
+from treespec.model import ClassLeaf, Leaf, Model
+from treespec.model.arrays import Forest, Mask
 from treespec.model.weighting import is_weighted
 from treespec.pictures.content import PaintedTree, Painter, note_text
 from treespec.text.numbers import count_text
@@ -15,23 +16,26 @@ from treespec.text.phrases import is_distilled
 MOST_CARDS = 150_000
 
 
-def all_trees(painter: Painter, number: int, painted: PaintedTree) -> Iterator[dict[str, Any]]:
+def all_trees(
+    painter: Painter, number: int, painted: PaintedTree, max_depth: int
+) -> Iterator[dict[str, Any]]:
     """``painted`` is tree ``number``, which is always whole."""
     trees = painter.model.trees
-    max_depth = _affordable_depth(trees)
     for own_number in range(1, len(trees) + 1):
         own = painted if own_number == number else painter.paint(own_number, max_depth, None)
         yield {"title": painter.words.title(own_number), "legend": own.legend, "cards": _cards(own)}
 
 
-def _affordable_depth(trees: tuple[Tree, ...]) -> int | None:
-    if sum(tree.n_nodes for tree in trees) <= MOST_CARDS:
-        return None
-    sizes: Counter[int] = Counter()
-    for tree in trees:
-        sizes.update(tree.depths)
-    totals = accumulate(sizes[depth] for depth in range(len(sizes)))
-    return max(1, sum(total <= MOST_CARDS for total in totals) - 1)
+def affordable_depth(forest: Forest) -> int:
+    """The depth down to which every tree can have cards."""
+    n_levels = np.count_nonzero(np.bincount(forest.depth).cumsum() <= MOST_CARDS)
+    return max(1, int(n_levels) - 1)
+
+
+def nodes_with_cards(forest: Forest, number: int, max_depth: int) -> Mask:
+    has_card = forest.depth <= max_depth
+    has_card[forest.roots[number - 1] : forest.roots[number]] = True
+    return has_card
 
 
 def _cards(painted: PaintedTree) -> list[list[Any]]:
