@@ -56,6 +56,12 @@ def gap(model, one, other):
     return 0 if one == other else math.inf
 
 
+def largest_leaf(model):
+    leaves = (leaf for tree in model.trees for _, leaf in tree.leaves())
+    scores = (score for leaf in leaves for score in model.outputs.scores(leaf) or ())
+    return max((abs(score) for score in scores if math.isfinite(score)), default=0)
+
+
 @pytest.mark.parametrize("kind", KINDS[2:])
 def test_diff_equals_brute_force(kind, kernel_mode, monkeypatch):
     monkeypatch.setattr(searching, "_N_PROBES", 0)  # They would hide a wrong bound.
@@ -81,8 +87,8 @@ def test_diff_equals_brute_force(kind, kernel_mode, monkeypatch):
             if shifts and tolerance and report.largest:
                 assert report.shifts_are_within is (largest <= tolerance), case
             if report.largest and report.largest.score != "raw score":
-                # Some leaves of these forests are 1e22, and blur all that is small beside them.
-                blur = 1e-9 * (1e22 if kind == "regression forest" else max(1, largest))
+                # Some models have leaves of 1e22, which blur all that is small beside them.
+                blur = 1e-9 * max(1, largest, largest_leaf(old), largest_leaf(new))
                 found = abs(report.largest.new - report.largest.old)
                 assert found == pytest.approx(largest, abs=blur), case
                 assert largest <= report.largest.ceiling <= largest + blur, case

@@ -1,17 +1,13 @@
 """Verdicts by the search, which an ensemble needs: its regions are too many to visit."""
 
 import math
-import random
 from collections.abc import Iterator
+from functools import partial
 
-from treespec.model import Feature, Model, Region
-from treespec.model.conditions import is_missing
+from treespec.model import Model
 from treespec.model.floats import above, below
-from treespec.model.outcomes import Effect
 from treespec.model.twin import Twin
-from treespec.prediction.cases import Row
-from treespec.review.examples import Example, Examples
-from treespec.review.examples.real_rows import RealRows
+from treespec.review.examples import Examples
 from treespec.review.policies.claims import (
     Ignores,
     Monotone,
@@ -21,12 +17,11 @@ from treespec.review.policies.claims import (
     Trial,
     Verdict,
 )
+from treespec.review.policies.real_pairs import breaks, real_pair
 from treespec.search import Budget, Outcomes, Question, find
 from treespec.search.comparisons import Comparison
 from treespec.search.questions import Goal
 from treespec.search.row_pairs import RowPairs
-
-_N_REAL_PAIRS = 200
 
 
 def searched_verdict(
@@ -39,40 +34,9 @@ def searched_verdict(
     features = statement.features(model)
     row, source = examples.of_answer(found, features, Budget.for_effort(effort), twin)
     if twin and source and source.replaced and examples.real:
-        row, source = _real_pair(statement, features, question, twin, examples.real) or (
-            row,
-            source,
-        )
+        row, source = real_pair(model, statement, twin, examples.real) or (row, source)
     trials = (Trial(one, *model.scorer.effect(one)) for one in (twin.rows(row) if twin else [row]))
     return Verdict(statement, False, tuple(trials), source=source)
-
-
-def _real_pair(
-    statement: Statement, features: list[Feature], question: Question, twin: Twin, real: RealRows
-) -> Example | None:
-    """A real row that breaks the claim with another row's value of the feature, if one of a few
-    does. The search looks for the smallest step in that feature, which few real rows are near."""
-    rng, feature = random.Random(0), twin.original
-    if (column := real.column(feature)) is None:
-        return None
-    for _ in range(min(_N_REAL_PAIRS, len(real) ** 2)):
-        example = real.moved(rng.randrange(len(real)), map(Region().on, features))
-        both = example.row | {twin.feature.name: column.value(rng.randrange(len(real)))}
-        rows = twin.rows(both)
-        is_covered = all(any(region.takes(row) for region in statement.regions) for row in rows)
-        if isinstance(statement.claim, Monotone):
-            is_covered &= _rank(feature, rows[0]) < _rank(feature, rows[1])
-        if is_covered and question.accepts(both):
-            return Example(both, example.source)
-    return None
-
-
-def _rank(feature: Feature, row: Row) -> float:
-    """Where the row's value stands in the feature's order. NaN if it is missing or unlisted."""
-    value = row[feature.name]
-    if value is None or is_missing(feature, value):
-        return math.nan
-    return feature.codes.get(value, math.nan) if feature.is_category else float(value)
 
 
 def breaking_question(model: Model, statement: Statement) -> tuple[Question, Twin | None]:
@@ -89,11 +53,6 @@ def breaking_question(model: Model, statement: Statement) -> tuple[Question, Twi
         label = claim.label if isinstance(claim, ProbabilityBound) else None
         return outcomes.measure_in(spans, label, or_no_prediction=True), None
 
-    def is_broken(first: Effect, second: Effect) -> bool:
-        ranks = claim.ranks(model, {0: first, 1: second})
-        drop = ranks.get(0, math.nan) - ranks.get(1, math.nan)
-        return drop != 0 if isinstance(claim, Ignores) else drop > 0
-
     scopes = statement.pair_scopes(claim.feature)
     is_monotone = isinstance(claim, Monotone)
     pairs = RowPairs(model, statement.features(model), claim.feature, scopes, is_monotone)
@@ -101,7 +60,7 @@ def breaking_question(model: Model, statement: Statement) -> tuple[Question, Twi
         goals = _falls(pairs.comparison if claim.sign > 0 else pairs.comparison.reversed(), claim)
     else:
         goals = _changes(pairs.comparison, claim)
-    return pairs.question(goals, is_broken), pairs.twin
+    return pairs.question(goals, partial(breaks, model, claim)), pairs.twin
 
 
 def _falls(comparison: Comparison, claim: Monotone) -> Iterator[Goal]:
