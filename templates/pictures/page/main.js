@@ -22,7 +22,7 @@ function follow() {
   byId("form").hidden = isGuided;
   byId("guide").hidden = !isGuided;
   byId("mode").textContent = isGuided ? "Show all fields" : "One question at a time";
-  byId("typed").textContent = result ? [...answers.keys()].map(answerText).join("; ") : "";
+  byId("typed").textContent = result ? typedText() : "";
   showForm(problems);
   if (result) showPrediction(result, cells);
   else showPrompt(promptFor(problems));
@@ -31,6 +31,12 @@ function follow() {
   // In guided mode, the fields that were never asked for are not known to be missing.
   const isPartial = isGuided && answers.size < cells.length;
   showContributions(isPartial ? null : result, cells);
+}
+
+/** The row in one line, which stands in for the form on paper. */
+function typedText() {
+  const given = [...answers.keys()].map(answerText), hasOthers = !isGuided && answers.size < DATA.fields.length;
+  return [...given, ...(hasOthers ? ["the other values are missing"] : [])].join("; ");
 }
 
 function promptFor(problems) {
