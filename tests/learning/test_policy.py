@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 import treespec
 from tests.support.random_policies import assert_counts_are_true
-from treespec.errors import ModelError, OptionError
+from treespec.errors import ModelError, OptionError, SpecError
 
 RISES = "probability of yes never falls as income rises"
 MINORS = "when age < 18, predict no"
@@ -268,3 +268,43 @@ def test_a_leaf_with_no_rows_names_the_statement_that_set_its_label():
     model = fit(table[table.debt > 0], [statement])
     empty = [leaf for leaf in leaves(model) if not leaf.n_rows]
     assert empty and all(leaf.predict == "no" and statement in leaf.note for leaf in empty)
+
+
+def test_fit_says_when_never_uses_names_no_column(caplog):
+    fit(applicants(60), ["never uses sex"], drop="sex")
+    assert "no such column" not in caplog.text
+    fit(applicants(60), ["never uses gender"])
+    assert "The policy names 'gender', but the table has no such column" in caplog.text
+
+
+def test_a_monotone_category_is_told_of_the_ordered_option():
+    with pytest.raises(SpecError, match="--ordered"):
+        fit(applicants(60), ["yes never falls as sex rises"])
+
+
+def test_simplify_does_not_break_a_stored_policy():
+    table = applicants()
+    table.loc[table.index % 4 > 0, "y"] = "no"  # So every leaf has one label.
+    model = fit(table, ["when debt >= 4, probability of yes is at most 1%"], max_leaves=5)
+    assert treespec.check(treespec.simplify(model)).verdicts[0].holds
+    with pytest.raises(OptionError, match=r"would break the spec's policy.*--keep-probabilities"):
+        treespec.simplify(model, keep_probabilities=False)
+
+
+def test_import_refuses_names_that_would_change_a_stored_policy(tmp_path):
+    path, policy = (
+        tmp_path / "table.csv",
+        [MINORS, "y never falls as income rises", "never uses zip"],
+    )
+    treespec.rules(fit(applicants(), policy, max_leaves=5)).save(path, "table")
+    names = list(treespec.import_model(path).features)
+
+    def renaming(old, new):
+        return {"feature_names": [new if name == old else name for name in names]}
+
+    for options in (renaming("age", "years"), renaming("debt", "zip"), {"class_names": ["n", "y"]}):
+        with pytest.raises(OptionError, match="the new names would change"):
+            treespec.import_model(path, **options)
+    model = treespec.import_model(path, **renaming("debt", "loans"))
+    assert model.training["policy"] == policy
+    assert all(verdict.holds for verdict in treespec.check(model).verdicts)

@@ -70,7 +70,7 @@ def test_a_fitted_tree_keeps_its_policy(seed):
         assert treespec.dumps(again) == treespec.dumps(model)
 
 
-@pytest.mark.parametrize("seed", range(100, 130))
+@pytest.mark.parametrize("seed", [*range(100, 130), 511])
 def test_an_updated_tree_keeps_its_policy(seed):
     """The old tree keeps the same policy, or none. The new rows follow another law."""
     rng, task = np.random.default_rng(seed), TASKS[seed % len(TASKS)]

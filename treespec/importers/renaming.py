@@ -33,6 +33,10 @@ def renamed(
     elif target is None:
         return model
     target = model.target if target is None else target
+    if model.training.get("policy"):
+        renames = ((old, feature.name) for old, feature in features.items())
+        changed = {name for pair in renames if pair[0] != pair[1] for name in pair}
+        _check_policy_is_unaffected(model, changed, classes != model.classes, target)
     training = dict(model.training)
     if isinstance(weights := training.get("class_weight"), Mapping):
         training["class_weight"] = {labels[label]: weight for label, weight in weights.items()}
@@ -42,6 +46,31 @@ def renamed(
     return Model(
         trees, features.values(), classes, target, model.combine, training, model.note, check=False
     )
+
+
+def _check_policy_is_unaffected(
+    model: Model, changed: set[str], has_new_classes: bool, target: str | None
+) -> None:
+    """A stored policy is text, which would mean something else under other names.
+
+    Args:
+        changed: The old and the new name of each feature that is renamed.
+    """
+    from treespec.review.policies.claims import Ignores, Monotone
+    from treespec.review.policies.reading import read_given_policy
+
+    for statement in read_given_policy(None, model):
+        claims = statement.claim, *statement.more_claims
+        named = {claim.feature.name for claim in claims if isinstance(claim, Ignores | Monotone)}
+        named |= {condition.feature.name for region in statement.regions for condition in region}
+        names_target = bool(model.target and model.target in statement.text)
+        names_outcome = has_new_classes or (names_target and target != model.target)
+        if named & changed or (names_outcome and not isinstance(statement.claim, Ignores)):
+            raise OptionError(
+                f"the model's policy says {brief(statement.text)}, which the new names would "
+                "change. Import it under its own names, and then rename in the spec, the policy "
+                "included."
+            )
 
 
 def _paired(what: str, old: Sequence[Any], new: Sequence[Any]) -> dict[Any, Any]:

@@ -115,6 +115,7 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
 
     policy = Policy.for_data(roles.policy, data, name)
     training["policy"] = policy.texts
+    remarks += policy.remarks_on_unknown_columns(table.names)
     return Prepared(policy.usable(data), name, columns, training, remarks, policy)
 
 

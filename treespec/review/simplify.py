@@ -1,5 +1,6 @@
 """The smaller tree that decides as a given one does."""
 
+from treespec.errors import OptionError, brief
 from treespec.files import PathLike
 from treespec.model import Model, Tree
 from treespec.model.criteria import is_for_probabilities
@@ -28,7 +29,26 @@ def simplify(
     trees = map(Rounding(model).apply, model.trees) if round else model.trees
     smaller = tuple(_smallest(model, tree, keep_probabilities) for tree in trees)
     parts = (model.features, model.classes, model.target, model.combine, model.training, model.note)
-    return with_lost_notes(model, Model(smaller, *parts, check=False))
+    simplified = with_lost_notes(model, Model(smaller, *parts, check=False))
+    if model.training.get("policy"):
+        _check_policy_is_kept(model, simplified, keep_probabilities)
+    return simplified
+
+
+def _check_policy_is_kept(model: Model, simplified: Model, keep_probabilities: bool) -> None:
+    """Pooled counts and moved thresholds can break a statement that the spec records."""
+    from treespec.review.policies.proving import verdict
+    from treespec.review.policies.reading import read_given_policy
+
+    for statement in read_given_policy(None, model):
+        if verdict(simplified, statement).holds is False and verdict(model, statement).holds:
+            remedy = "Pass --keep-probabilities (in Python, keep_probabilities=True)"
+            if keep_probabilities or model.classes is None:
+                remedy = "Leave out --round (in Python, round=)"
+            raise OptionError(
+                f"the smaller tree would break the spec's policy: {brief(statement.text)}. "
+                f"{remedy}, or delete the statement from the spec's training."
+            )
 
 
 def _smallest(model: Model, tree: Tree, keep_probabilities: bool) -> Tree:

@@ -15,6 +15,7 @@ from treespec.learning.policies.starting import started
 from treespec.learning.policies.writing import (
     bare_leaf,
     counted_tree,
+    is_same_mean,
     load_tree,
     own_note,
     prediction_of,
@@ -98,11 +99,15 @@ def without_idle_splits(
 
 
 def _stated(sources: Mapping[Node, Leaf], data: Dataset) -> dict[Node, Prediction]:
-    return {
-        node: prediction_of(leaf, data.classes)
-        for node, leaf in sources.items()
-        if not isinstance(leaf, NoPrediction)
-    }
+    """What the leaves predict. Growth rounds means, so a leaf's own is given in full."""
+    stated = {}
+    for node, leaf in sources.items():
+        if isinstance(leaf, NoPrediction):
+            continue
+        stated[node] = prediction_of(leaf, data.classes)
+        if data.classes is None and is_same_mean(stated[node].values[0], node.observed.values[0]):
+            stated[node] = node.observed
+    return stated
 
 
 def limits_values(constraint: Constraint) -> bool:

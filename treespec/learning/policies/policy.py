@@ -1,7 +1,7 @@
 """A policy that a tree is to keep: reading it, refusing it if no tree can, and the final proof."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,16 @@ class Policy:
     def named_features(self) -> Mapping[str, Feature]:
         """The features whose values the constraints depend on."""
         return _features_named(self.constraints)
+
+    def remarks_on_unknown_columns(self, names: Collection[str]) -> list[str]:
+        """A "never uses" that names no column of the table is true, and protects nothing."""
+        named = (feature.name for statement in self.statements for feature in statement.strangers)
+        return [
+            f"The policy names {brief(name)}, but the table has no such column. If it has one "
+            "under another name, the tree may use that."
+            for name in dict.fromkeys(named)
+            if name not in names
+        ]
 
     def usable(self, data: Dataset) -> Dataset:
         """The data without the features that are never to be used."""

@@ -31,8 +31,8 @@ from treespec.learning.validation import (
 from treespec.prediction.routing import passing
 
 # Smaller penalties are tried until the trees are so many leaves past those that scored best, and
-# are either half as large again, or have changed so many times for less than this fraction of loss.
-_MORE_LEAVES, _MORE_GROWTH, _MORE_CHANGES, _PROGRESS = 8, 1.5, 3, 2e-3
+# are either this factor larger, or have changed so many times for less than this fraction of loss.
+_MORE_LEAVES, _MORE_GROWTH, _MORE_CHANGES, _PROGRESS = 8, 1.25, 3, 5e-3
 
 
 class Fold:
@@ -200,7 +200,9 @@ def _validated(
         if loss < least_loss * (1 - _PROGRESS) or not sizes:
             least_loss, sizes = loss, []
         sizes.append(leaves)
-        has_stalled = len(set(sizes)) > _MORE_CHANGES or leaves >= _MORE_GROWTH * sizes[0] + _MORE_LEAVES
+        has_stalled = (
+            len(set(sizes)) > _MORE_CHANGES or leaves >= _MORE_GROWTH * sizes[0] + _MORE_LEAVES
+        )
         if has_stalled and leaves >= sizes[0] + _MORE_LEAVES:
             alphas = alphas[position:]
             break

@@ -99,13 +99,17 @@ def counted_tree(draft: Draft, sources: Mapping[Node, Leaf]) -> Tree:
     return tree_of(draft.root, leaves)
 
 
+def is_same_mean(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=1e-12)
+
+
 def _counted_leaf(draft: Draft, node: Node, note: str | None) -> Leaf:
     data, sizes = draft.data, np.array([len(node.rows)])
     (label, values), n_rows = node.prediction, len(node.rows)
     if data.classes is None:
         (number,), (mean,) = values, node.observed.values
         weight = None if data.weights is None else total_weights(data, node.rows, sizes)[0]
-        is_set = not math.isclose(number, mean, rel_tol=1e-12)
+        is_set = not is_same_mean(number, mean)
         reasons = _reasons(node, node.observed) if is_set else []
         stated_mean = mean if is_set and n_rows else None
         return ValueLeaf(number, n_rows, weight, _noted(note, reasons), stated_mean)

@@ -279,7 +279,8 @@ class _Reader:
         if feature.is_category and not feature.ordered:
             raise ModelError(
                 f"{brief(feature.name)} is a category, which cannot rise or fall. "
-                "If its values are in order, declare it with ordered: true."
+                "If its values are in order, declare it with ordered: true in a spec, or for fit "
+                "with --ordered (in Python, ordered=)."
             )
         sign = 1 if bool(found[3]) == bool(found[5]) else -1
         measure, label = self._subject(self._word(found, 2), is_probability=bool(found[1]))
