@@ -201,3 +201,17 @@ def test_row_order_and_threads_change_nothing(n_classes, settings):
         for rows, threads in ((frame, 1), (frame.sample(frac=1, random_state=0), 3))
     )
     assert first == second
+
+
+def test_a_real_effect_spread_over_too_many_values_does_not_spoil_the_tree():
+    areas = {"with": [], "without": []}
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.normal(size=(12_000, 2)).round(1), columns=["a", "b"])
+        codes = rng.integers(1000, size=len(X))
+        log_odds = -3.3 + 0.8 * X.a + 0.4 * X.b + 1.2 * rng.normal(size=1000)[codes]
+        y = (rng.random(len(X)) < 1 / (1 + np.exp(-log_odds))).to_numpy()
+        for name, table in (("with", X.assign(zip=pd.Categorical(codes))), ("without", X)):
+            model = treespec.fit(table[:6000], y[:6000], keep=list(table))
+            areas[name].append(treespec.evaluate(model, table[6000:], y[6000:]).metrics["auc"])
+    assert np.mean(areas["with"]) > np.mean(areas["without"]) - 0.01

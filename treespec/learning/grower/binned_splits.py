@@ -111,7 +111,10 @@ def find_binned_split(
     else:
         credit = 1.0
         if noise and n_groups > 2:
-            credit -= chance_fraction(scratch.groups[:n_groups], scratch.total, noise)
+            real = 1 - chance_fraction(scratch.groups[:n_groups], scratch.total, noise)
+            # Only that fraction of the gain is real, and the noise also puts values on the wrong
+            # side, so new rows get that fraction of it again.
+            credit = real * real
         # A split that chance explains counts as gaining nothing: it is only a last resort.
         if must_exceed >= 0:
             if not credit:

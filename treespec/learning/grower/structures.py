@@ -49,7 +49,7 @@ NODE = np.dtype(
         # The two sides of a cut, as rows (SORTED) or codes (ORDERED); or a slice of `members`.
         ("low", np.int32),
         ("high", np.int32),
-        ("credit", np.float32),  # The fraction of the split's gain that chance does not explain.
+        ("credit", np.float32),  # The fraction of the split's gain that new rows should see.
         ("weight", np.float64),
         ("value", np.float64),  # The majority class, or the mean.
         # Impurity times weight, and the weight misclassified. In regression both are the squared
