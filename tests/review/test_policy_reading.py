@@ -79,3 +79,8 @@ def test_another_form_of_a_word_is_not_guessed(subject, target, classes):
 def test_a_category_may_be_named_inf():
     model = spec("{k is inf: a, else: b}", "k: {type: category, values: [inf, sup]}")
     assert treespec.check(model, ["when k is inf, predict a"]).passed
+
+
+def test_a_statement_given_as_a_path_says_to_use_a_list():
+    with pytest.raises(treespec.TreespecError, match="pass it in a list"):
+        treespec.check(APPROVAL, "never uses age")

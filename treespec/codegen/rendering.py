@@ -25,7 +25,7 @@ from treespec.files import PathLike, unreadable
 from treespec.model import Model
 from treespec.model.criteria import is_for_probabilities
 from treespec.prediction.output_columns import PREDICTION
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.text.environment import TEMPLATES, environment
 
 if TYPE_CHECKING:
@@ -43,11 +43,11 @@ def targets() -> list[str]:
 
 
 @overload
-def export(model: "Model | PathLike", to: Literal["onnx", "xlsx"], **options: Any) -> bytes: ...
+def export(model: ModelLike, to: Literal["onnx", "xlsx"], **options: Any) -> bytes: ...
 @overload
-def export(model: "Model | PathLike", to: str | None = None, **options: Any) -> str: ...
+def export(model: ModelLike, to: str | None = None, **options: Any) -> str: ...
 def export(
-    model: "Model | PathLike",
+    model: ModelLike,
     to: str | None = None,
     *,
     template: "PathLike | None" = None,

@@ -18,7 +18,7 @@ from treespec.model.arrays import Floats, Ints
 from treespec.model.parsing import class_named
 from treespec.prediction.leaf_values import NO_CLASS
 from treespec.prediction.output_columns import distinct_columns
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, warn_of_values
 from treespec.tables.data_warnings import DataWarnings
 from treespec.tables.table import Table
@@ -29,7 +29,7 @@ USUAL_LIMIT = 15
 
 
 def explain(
-    model: "Model | PathLike",
+    model: ModelLike,
     table: Any,
     output: Value | None = None,
     *,

@@ -12,14 +12,13 @@ import numpy as np
 from treespec.errors import OptionError, brief, check_choice, suggest
 from treespec.explanations.moves import MOST_DISTANCE, CategoryMoves, NumberMoves
 from treespec.explanations.rows import bind_rows, cell_text, outcome_text, row_title
-from treespec.files import PathLike
 from treespec.model import Condition, Model, Region, Value
 from treespec.model.arrays import Floats, Forest
 from treespec.model.floats import INF, above, below, number_text
 from treespec.model.parsing import class_named
 from treespec.model.spelling import NUMBER_PATTERN
 from treespec.search import Budget, Outcomes, Question, cheapest
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, warn_of_values
 from treespec.tables.columns import read_column
 from treespec.tables.names import matched_names
@@ -77,7 +76,7 @@ class Counterfactual:
 
 
 def counterfactual(
-    model: "Model | PathLike",
+    model: ModelLike,
     row: Any,
     to: Value | None = None,
     fixed: Iterable[str] | str = (),

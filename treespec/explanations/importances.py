@@ -8,17 +8,16 @@ import pandas as pd
 
 from treespec.errors import ModelError
 from treespec.explanations.weights import check_spread, count_weights, training_weights
-from treespec.files import PathLike
 from treespec.model import Model, ScoreLeaf
 from treespec.model.arrays import Floats, Forest, batches
 from treespec.model.columns import COUNTS
 from treespec.model.criteria import uses_entropy
 from treespec.prediction import leaf_values
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, warn_of_values
 
 
-def importances(model: "Model | PathLike", data: Any = None) -> "pd.Series[float]":
+def importances(model: ModelLike, data: Any = None) -> "pd.Series[float]":
     """Each feature's fraction of all the impurity that the splits remove, largest first.
 
     A forest's trees count alike. In a boosted model the impurity is the variance of the leaves'

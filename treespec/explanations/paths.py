@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treespec.explanations.rows import bind_rows
-from treespec.files import PathLike
 from treespec.model import Condition, Model, Region
 from treespec.model.arrays import Branches, Forest, Ints, Mask, distinct_rows
 from treespec.model.branch_texts import branch_texts, strings
@@ -18,7 +17,7 @@ from treespec.model.traversal import region_of
 from treespec.prediction.routing import passing
 from treespec.prediction.scorer import end_nodes
 from treespec.prediction.single_row import is_single_row
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import warn_of_values
 from treespec.tables.columns import read_column
 from treespec.tables.sources import as_table
@@ -28,7 +27,7 @@ from treespec.text.wording import Wording, conjunction
 _BATCH_CELLS = 200_000
 
 
-def explain_paths(model: "Model | PathLike", table: Any, *, threads: int | None = None) -> Any:
+def explain_paths(model: ModelLike, table: Any, *, threads: int | None = None) -> Any:
     """For each row, as a list of texts, the conditions that decided its prediction. One row given
     as a dict gets just its own text."""
     model = as_model(model)

@@ -1,6 +1,5 @@
 """What a user should know about a tree that has just been learned."""
 
-import math
 import shlex
 
 import numpy as np
@@ -11,7 +10,7 @@ from treespec.model import Model, Value
 from treespec.model.arrays import Forest
 from treespec.model.costs import stored_costs
 from treespec.model.spelling import value_text
-from treespec.text.numbers import count_text, percent_text
+from treespec.text.numbers import count_text, percent_text, rounded_up
 
 _MOST_NAMED = 5
 
@@ -68,7 +67,7 @@ def _on_unpredicted_classes(model: Model, classes: tuple[Value, ...]) -> str | N
     costs, having = np.array(stored_costs(model) or 1.0), counts[counts[:, code] > 0]
     to_win_a_leaf = ((having * costs).max(axis=1) / having[:, code]).min()
     cost = float(max((totals * costs).max() / totals[code], 1.01 * to_win_a_leaf))
-    label, cost_text = classes[code], f"{_rounded_up(cost):g}"
+    label, cost_text = classes[code], f"{rounded_up(cost, 2):g}"
     flag = shlex.quote(f"{label if isinstance(label, str) else value_text(label)}={cost_text}")
     return (
         f"The tree never predicts {named}. The probability of {brief(label)} is "
@@ -76,9 +75,3 @@ def _on_unpredicted_classes(model: Model, classes: tuple[Value, ...]) -> str | N
         "and treespec segments ranks the leaves by it. To have it predicted, say what missing it "
         f"costs, such as --cost {flag} (in Python, cost={{{label!r}: {cost_text}}})."
     )
-
-
-def _rounded_up(number: float) -> float:
-    """To two digits."""
-    unit = 10.0 ** (math.floor(math.log10(number)) - 1)
-    return math.ceil(number / unit) * unit

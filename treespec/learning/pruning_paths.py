@@ -24,6 +24,7 @@ from treespec.learning.validation import Score, over_folds, score_prunings, scor
 from treespec.model import Model
 from treespec.text.display import Svg
 from treespec.text.environment import fill
+from treespec.text.numbers import rounded_up
 
 # A longer path keeps its smallest trees, and is thinned among the others.
 _MOST_STEPS, _MOST_PRINTED = 1000, 30
@@ -94,9 +95,8 @@ class PruningPath:
         alpha = self.steps[position].alpha
         ceiling = self.steps[position - 1].alpha if position else math.inf
         for digits in range(3, 12) if alpha else ():
-            unit = 10.0 ** (math.floor(math.log10(alpha)) + 1 - digits)
-            if alpha <= float(text := f"{math.ceil(alpha / unit) * unit:.{digits}g}") < ceiling:
-                return text
+            if (short := rounded_up(alpha, digits)) < ceiling:
+                return f"{short:.{digits}g}"
         return repr(alpha) if alpha else "0"
 
     def __str__(self) -> str:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from treespec.files import PathLike
 from treespec.learning.dataset import Column, Dataset
 from treespec.learning.grower.structures import NO_SPLIT
 from treespec.learning.growing import best_candidates
@@ -17,7 +16,7 @@ from treespec.model import Model, Value
 from treespec.model.traversal import region_of
 from treespec.prediction.routing import RowsByNode
 from treespec.prediction.scorer import end_nodes
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, read_truth, warn_of_values
 from treespec.text.wording import Wording, conjunction
 
@@ -48,9 +47,7 @@ class NodeGains(NamedTuple):
     candidates: list[Candidate]
 
 
-def explain_fit(
-    model: "Model | PathLike", data: Any, y: Any = None, *, weights: Any = None
-) -> pd.DataFrame:
+def explain_fit(model: ModelLike, data: Any, y: Any = None, *, weights: Any = None) -> pd.DataFrame:
     """For each split of the tree and each feature that could split it: the node's entropy, Gini
     impurity or variance, what the feature's best split leaves of it, the gain, the split's
     threshold, and how much of the gain of a category is put down to chance.

@@ -15,7 +15,7 @@ from treespec.pictures.geometry import drawing_of
 from treespec.pictures.graph_languages import dot_of, dot_source, mermaid_of
 from treespec.pictures.svg import svg_of
 from treespec.rule_lists.outline import check_depth, tree_numbers
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.text import display
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ _MOST_SHOWN_WHOLE, _MOST_SHOWN_OF_MORE = 50, 20
 
 
 def render(
-    model: "Model | PathLike",
+    model: ModelLike,
     path: "PathLike | None" = None,
     *,
     format: str | None = None,
@@ -95,7 +95,7 @@ def render(
 
 
 def to_dot(
-    model: "Model | PathLike",
+    model: ModelLike,
     *,
     max_depth: int | None = None,
     direction: str | None = None,

@@ -10,7 +10,6 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from treespec.errors import OptionError
-from treespec.files import PathLike
 from treespec.model import (
     Condition,
     Feature,
@@ -26,7 +25,7 @@ from treespec.model.floats import INF, above, below, float32_above, float32_belo
 from treespec.model.guards import admitted
 from treespec.model.traversal import region_of
 from treespec.prediction.output_columns import output_columns
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +40,7 @@ _SAMPLE_CELLS, _USUAL_WIDTH = 400_000, 20
 _FEWEST_ROWS_PER_SPLIT = 3
 
 
-def cases(model: "Model | PathLike", limit: int | None = None) -> "pd.DataFrame":
+def cases(model: ModelLike, limit: int | None = None) -> "pd.DataFrame":
     """Edge rows with their expected outputs, to test a deployment against.
 
     After the features come ``prediction`` and, for a classifier, ``proba_LABEL`` for each class.

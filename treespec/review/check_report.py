@@ -17,11 +17,11 @@ from treespec.review.policies.claims import Verdict
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_given_policy
 from treespec.review.report import Report, check_effort, json_row, json_source
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 
 
 def check(
-    model: "Model | PathLike",
+    model: ModelLike,
     policy: "PathLike | Iterable[str] | None" = None,
     *,
     ignore: Iterable[str] = (),

@@ -3,12 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from decimal import ROUND_CEILING, Context, Decimal
 from functools import cache
 from statistics import median
 from typing import Any, NamedTuple
 
-from treespec.files import PathLike
 from treespec.model import ClassLeaf, Condition, Feature, Membership, Model, Region, Value
 from treespec.model.outcomes import Decision
 from treespec.model.spelling import value_text
@@ -24,8 +22,9 @@ from treespec.review.diff.records import (
     in_full,
 )
 from treespec.review.report import Report, check_effort, json_row, json_source, json_value
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.spec.scalars import write_flow
+from treespec.text.numbers import rounded_up
 from treespec.text.wording import Wording, conjunction
 
 _CHANGES_PER_SHIFT = 3
@@ -35,8 +34,8 @@ _MOST_NEAR_REAL_ROWS = 200
 
 
 def diff(
-    old: "Model | PathLike",
-    new: "Model | PathLike",
+    old: ModelLike,
+    new: ModelLike,
     data: Any = None,
     *,
     tolerance: float = 0.0,
@@ -142,7 +141,7 @@ class DiffReport(Diff, Report):
             "example_of": lambda region: self.examples.of_region(
                 region, (c.feature for c in region)
             ),
-            "rounded_up": _rounded_up,
+            "rounded_up": _ceiling_text,
             "flow": write_flow,
             "gained_values": _gained_values,
             "moves": sorted(moves.items(), key=lambda move: -len(move[1])),
@@ -215,9 +214,9 @@ def _move_entry(move: Move) -> dict[str, Any]:
     return move._asdict() | {"rules": rules}
 
 
-def _rounded_up(ceiling: float) -> str:
+def _ceiling_text(ceiling: float) -> str:
     """Three digits that are still a ceiling."""
-    return f"{float(Context(3, ROUND_CEILING).plus(Decimal(repr(ceiling)))):g}"
+    return f"{rounded_up(ceiling, 3):g}"
 
 
 def _has_lost_counts(old: Model, new: Model) -> bool:

@@ -1,17 +1,16 @@
 """The smaller tree that decides as a given one does."""
 
 from treespec.errors import OptionError, brief
-from treespec.files import PathLike
 from treespec.model import Model, Tree
 from treespec.model.criteria import is_for_probabilities
 from treespec.review.folding import fold
 from treespec.review.notes import with_lost_notes
 from treespec.review.rounding import Rounding
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 
 
 def simplify(
-    model: "Model | PathLike", *, round: bool = False, keep_probabilities: bool | None = None
+    model: ModelLike, *, round: bool = False, keep_probabilities: bool | None = None
 ) -> Model:
     """A model that gives every input the same decision, with no more leaves and often fewer.
 

@@ -36,3 +36,10 @@ def _rounded(fraction: float, decimals: int) -> str:
     if 100 - step < percent and fraction < 1:
         return f">{100 - step:.{decimals}f}"
     return f"{percent:.{decimals}f}"
+
+
+def rounded_up(number: float, digits: int) -> float:
+    """The least number of that many significant digits that is not below ``number``."""
+    from decimal import ROUND_CEILING, Context, Decimal  # Few commands need it.
+
+    return float(Context(digits, ROUND_CEILING).plus(Decimal(repr(number))))

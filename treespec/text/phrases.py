@@ -1,12 +1,12 @@
 """The phrases that rules, outlines and pictures share. Each is one line, with no line end."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from treespec.model import Model, ScoreLeaf, Value
 from treespec.model.floats import number_text
 from treespec.model.outcomes import Outcome
-from treespec.model.spelling import quoted, value_text
+from treespec.model.spelling import name_text, quoted, value_text
 from treespec.text.environment import fill
 from treespec.text.numbers import count_text, percent_text
 
@@ -90,6 +90,14 @@ def support_text(
     if error is not None:
         text += f", mean error {error:.4g}"
     return f"  ({text})" if text else ""
+
+
+def row_text(row: Mapping[str, Value | None]) -> str:
+    """Such as "age = 17, income is missing"."""
+    return ", ".join(
+        f"{name_text(name)} {'is missing' if value is None else f'= {value_text(value)}'}"
+        for name, value in row.items()
+    )
 
 
 def spell_each(spell: Callable[[Key], str], keys: Sequence[Key]) -> list[str]:

@@ -12,11 +12,12 @@ from treespec.learning.policies.constraints import Constraint, Link, constraints
 from treespec.learning.policies.draft import Draft
 from treespec.learning.policies.settling import Contradiction, settle
 from treespec.model import Feature, Model, NoPrediction, Region, Tree
-from treespec.model.spelling import name_text, value_text
+from treespec.model.spelling import value_text
 from treespec.prediction.cases import example_row
 from treespec.review.policies.claims import Monotone, Statement
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_given_policy
+from treespec.text.phrases import row_text
 
 # With more statements in a contradiction, it takes too long to find which can be left out.
 _MOST_TO_MINIMIZE = 30
@@ -107,7 +108,7 @@ class Policy:
         for statement in self.statements:
             if not (found := verdict(model, statement)).holds:
                 trials = (
-                    f"the row {_row_text(row)} gets "
+                    f"the row {row_text(row)} gets "
                     + ("no prediction" if prediction is None else value_text(prediction))
                     for row, prediction, _ in found.counterexample
                 )
@@ -119,7 +120,7 @@ class Policy:
 
 def refusal(found: Contradiction) -> OptionError:
     named = _features_named(found.constraints).values()
-    row = _row_text(example_row(found.region, named))
+    row = row_text(example_row(found.region, named))
     problem = "the policy contradicts itself: no prediction"
     if not found.is_proven:
         problem = "the policy seems to contradict itself: no prediction that was tried"
@@ -155,10 +156,3 @@ def _check_features_are_known(statement: Statement) -> None:
 
 def _features_named(constraints: Iterable[Constraint]) -> dict[str, Feature]:
     return {c.feature.name: c.feature for each in constraints for c in each.conditions}
-
-
-def _row_text(row: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{name_text(name)} " + ("is missing" if value is None else f"= {value_text(value)}")
-        for name, value in row.items()
-    )

@@ -42,7 +42,7 @@ from treespec.prediction.routing import routed
 from treespec.review.diff.comparing import compare
 from treespec.review.diff_report import DiffReport
 from treespec.review.notes import with_lost_notes
-from treespec.spec import as_model
+from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, read_truth, warn_of_values
 from treespec.tables.table import Table
 
@@ -54,7 +54,7 @@ _SEEN_IF_REPAIRED = 1 / 16
 
 
 def update(
-    model: "Model | PathLike",
+    model: ModelLike,
     data: Any,
     *,
     target: str | None = None,

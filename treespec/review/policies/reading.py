@@ -56,6 +56,11 @@ _YES_OR_NO = ({"no", "yes"}, {"n", "y"}, {"false", "true"})
 def read_given_policy(policy: "PathLike | Iterable[str] | None", model: Model) -> list[Statement]:
     """``policy`` is a file's path or a list of statements. None is the one that the model's
     ``training`` records, if any."""
+    if isinstance(policy, str) and " " in policy and not os.path.exists(policy):
+        raise OptionError(
+            f"there is no policy file {brief(policy)}. Check the path, or if that is a statement, "
+            "pass it in a list."
+        )
     if isinstance(policy, str | os.PathLike):
         return read_policy_file(policy, model)
     source = "<policy>"

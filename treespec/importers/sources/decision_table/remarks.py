@@ -6,8 +6,8 @@ from treespec.importers.first_match.rule_space import Box, RuleSpace
 from treespec.importers.first_match.shadows import shadowed_rules
 from treespec.importers.sources.decision_table.layout import Layout
 from treespec.model import Model
-from treespec.model.spelling import name_text, value_text
-from treespec.prediction.cases import Row
+from treespec.model.spelling import value_text
+from treespec.text.phrases import row_text
 
 _MOST_SHOWN = 20
 
@@ -33,7 +33,7 @@ def _shadowed(layout: Layout, space: RuleSpace, winners: int) -> Iterator[str]:
         winner = layout.rows[space.winner(example)].number
         yield (
             f"{where} is shadowed: earlier rows take all its inputs. For example, {unit} {winner} "
-            f"takes {_row_text(example)}."
+            f"takes {row_text(example) or 'any input'}."
         )
     if rest := [str(layout.rows[rule].number) for rule in shadowed[_MOST_SHOWN:]]:
         yield f"Also shadowed: {unit}{'s' * (len(rest) > 1)} {', '.join(rest)}."
@@ -50,7 +50,7 @@ def _uncovered(layout: Layout, space: RuleSpace, boxes: Sequence[Box]) -> Iterat
     which = " with missing or unlisted values" if n_unusual(box) else ""
     yield (
         f"No row of {layout.grid.source} takes some inputs{which}, so they get no prediction. "
-        f"For example: {_row_text(space.example(box))}."
+        f"For example: {row_text(space.example(box)) or 'any input'}."
     )
 
 
@@ -68,11 +68,3 @@ def _blank_row(layout: Layout, model: Model, space: RuleSpace) -> Iterator[str]:
             f"{layout.grid.unit} {layout.rows[rule].number} of {layout.grid.source} takes "
             "anything. To prevent that, write 'not missing' there under each feature that it needs."
         )
-
-
-def _row_text(row: Row) -> str:
-    cells = [
-        f"{name_text(name)} {'is missing' if value is None else f'= {value_text(value)}'}"
-        for name, value in row.items()
-    ]
-    return ", ".join(cells) or "any input"
