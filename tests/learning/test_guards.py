@@ -71,10 +71,12 @@ def test_a_category_with_many_values_wins_where_it_matters():
 
 @pytest.mark.parametrize("n_classes", [2, 3, 0])
 def test_copies_of_the_whole_table_do_not_swell_the_tree(n_classes):
-    X, y = mixed_table(0, 500, n_classes, gaps=False)
-    rows = np.tile(np.arange(500), 3)
-    once, thrice = treespec.fit(X, y), treespec.fit(X.iloc[rows], y.iloc[rows])
-    assert thrice.tree.n_leaves <= 2 * once.tree.n_leaves
+    rows, once, thrice = np.tile(np.arange(500), 3), 0, 0
+    for seed in range(5):  # One table's size moves by a factor of two with its folds alone.
+        X, y = mixed_table(seed, 500, n_classes, gaps=False)
+        once += treespec.fit(X, y).tree.n_leaves
+        thrice += treespec.fit(X.iloc[rows], y.iloc[rows]).tree.n_leaves
+    assert thrice <= 2 * once
 
 
 @pytest.mark.parametrize("sizes", [None, [2, 3, 4, 5, 6], [2, 3, 4, 5, 6, 7]])
