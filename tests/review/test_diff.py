@@ -284,3 +284,13 @@ def test_the_format_follows_the_outputs_suffix(cli, tmp_path):
     treespec.save(stump("<= 1"), path := tmp_path / "tree.yaml")
     cli("diff", path, path, "-o", tmp_path / "diff.json")
     assert json.loads((tmp_path / "diff.json").read_text())["equivalent"] is True
+
+
+def test_a_note_is_the_same_however_many_leaves_it_spans():
+    def noted(tree):
+        return spec(tree.replace("ASK", "{predict: a, note: Ask}"), "x: {type: number}")
+
+    two = noted("{x < 1: ASK, else: ASK}")
+    assert not treespec.diff(noted("ASK"), two).edits
+    for other in (noted("a"), noted("{x < 1: ASK, else: a}")):
+        assert [edit.subject for edit in treespec.diff(other, two).edits] == ["leaf note"]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields
+from operator import eq
 from typing import Any
 
 from treespec.model import Feature, Model
@@ -29,6 +30,9 @@ def edits(old: Model, new: Model) -> list[Edit]:
         found.append(Edit("combine", "method", *methods))
     found += _entry_edits("training", old.training, new.training)
     before, after = _leaf_notes(old), _leaf_notes(new)
+    if before != after and not _have_same_splits(old, new):
+        # Equivalent trees may spread one note over more or fewer leaves.
+        before, after = (Counter(dict.fromkeys(notes, 1)) for notes in (before, after))
     found += [Edit("leaf note", None, note, None) for note in before - after]
     found += [Edit("leaf note", None, None, note) for note in after - before]
     return found
@@ -50,3 +54,10 @@ def _entry_edits(subject: str, old: Mapping[str, Any], new: Mapping[str, Any]) -
 
 def _leaf_notes(model: Model) -> Counter[str]:
     return Counter(note for tree in model.trees for note in tree.notes)
+
+
+def _have_same_splits(old: Model, new: Model) -> bool:
+    return len(old.trees) == len(new.trees) and all(
+        a.n_nodes == b.n_nodes and all(map(eq, a.splits(), b.splits()))
+        for a, b in zip(old.trees, new.trees, strict=True)
+    )
