@@ -99,3 +99,8 @@ def test_the_command(cli, tmp_path):
     assert paths(treespec.loads(done.out), 2) == paths(treespec.loads(TOP % ""), 2)
     with pytest.raises(OptionError, match="whole number"):
         treespec.update(tmp_path / "top.yaml", applicants(), keep_top=-1)
+
+
+def test_a_kept_top_is_not_in_format_1_whose_update_would_rewrite_it():
+    spec = "treespec: 1\nclasses: [a, b]\nfeatures: {}\ntraining: {keep_top: 1}\ntree: a\n"
+    assert treespec.dumps(treespec.loads(spec)).startswith("treespec: 2\n")

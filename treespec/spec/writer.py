@@ -29,7 +29,7 @@ _Pieces: TypeAlias = tuple[list[str], list[str]]
 
 _STEP = "  "
 _FORMAT_2_FEATURE_KEYS = ("ordered", "required", "listed_only", "range")
-_FORMAT_2_TRAINING_KEYS = ("cost", "policy", "metric", "group")
+_FORMAT_2_TRAINING_KEYS = ("cost", "policy", "metric", "group", "keep_top")
 
 
 def spec_pieces(model: Model) -> list[str]:
