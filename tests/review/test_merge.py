@@ -504,3 +504,51 @@ def test_the_command(cli, tmp_path):
     assert "||||||| base" in (tmp_path / "out.yaml").read_text()
     result = cli("merge", paths[0], tmp_path / "out.yaml", paths[2], "-o", paths[1])
     assert result.code == 2 and "out.yaml, line 10" in result.err and paths[1].read_text() == both
+
+
+WITH_POLICY = """\
+treespec: 2
+classes: [low, high]
+features:
+  debt: {type: number}
+training: {metric: brier, policy: [probability of low never rises as debt rises]}
+tree:
+  debt < 5 or missing: {predict: low, proba: [0.9, 0.1]}
+  debt >= 5: {predict: low, proba: [0.6, 0.4]}
+"""
+
+
+def test_edits_that_together_break_the_stored_policy_are_reported(merge):
+    ours, theirs = {"0.9, 0.1": "0.7, 0.3"}, {"0.6, 0.4": "0.8, 0.2"}
+    result = merge(WITH_POLICY, ours, theirs)
+    statement = "probability of low never rises as debt rises"
+    assert result.broken == result.to_dict()["broken"] == [statement]
+    for form in ("text", "markdown"):
+        assert f"broken: {statement}" in result.format(form)
+    assert not merge(WITH_POLICY, ours, {"0.6, 0.4": "0.65, 0.35"}).broken
+
+
+def test_a_broken_policy_does_not_hide_that_edits_meet(merge):
+    base = APPROVAL + "training: {policy: ['when income > 42000 and age >= 21, predict yes']}\n"
+    result = merge(
+        base, {"<= 42000": "<= 40000", "> 42000:": "> 40000:"}, {"21:": "25:", "21 or": "25 or"}
+    )
+    assert "\n  broken: when" in str(result)
+    assert "\nAlso, the two sides' edits meet. Check 2 regions.\n" in str(result)
+
+
+@pytest.mark.parametrize("key", ["cost", "class_weight"])
+@pytest.mark.parametrize(("low", "high", "new"), [("low", "high", "severe"), (10, 11, 12)])
+def test_settings_by_class_follow_a_renamed_class(merge, key, low, high, new):
+    base = edited(WITH_POLICY, {"low": str(low), "high": str(high)})
+    result = merge(base, {str(high): str(new)}, {"brier": f"brier, {key}: {{{high}: 4}}"})
+    assert {str(label): n for label, n in result.model.training[key].items()} == {str(new): 4}
+
+
+def test_a_new_statement_on_a_renamed_feature_conflicts(merge):
+    theirs = {"rises]": "rises, the decision never uses debt]", "brier": "auc"}
+    result = merge(WITH_POLICY, {"debt": "loan"}, theirs)
+    assert [conflict.subject for conflict in result.conflicts] == ["policy of training"]
+    assert "names 'debt', which the other side renamed" in str(result)
+    assert treespec.loads(keeping("ours", result.text)).training["metric"] == "auc"
+    assert merge(WITH_POLICY, {"debt": "loan"}, {"rises]": "rises, never uses debtor]"}).model

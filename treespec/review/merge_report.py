@@ -11,6 +11,7 @@ from treespec.review.merging.conflicts import STYLES
 from treespec.review.merging.specs import Merged, merge_versions
 from treespec.review.merging.surprises import Search, Surprise, find_surprises
 from treespec.review.merging.versions import Version
+from treespec.review.policies.stored import broken_statements
 from treespec.review.report import Report, json_row, json_value
 from treespec.text.wording import Wording, conjunction
 
@@ -66,6 +67,11 @@ class MergeReport(Report):
         """Why ``surprises`` may be incomplete: ``ensemble``, ``types`` or ``size``."""
         return self._search.obstacle
 
+    @cached_property
+    def broken(self) -> list[str]:
+        """The statements of the spec's stored policy that the merged model does not keep."""
+        return [] if self.model is None else broken_statements(self.model)
+
     def save(self, path: PathLike) -> None:
         """Write ``text``. The file is replaced whole or not at all."""
         write_file(path, self.text)
@@ -76,6 +82,7 @@ class MergeReport(Report):
             "conflicts": [asdict(conflict) for conflict in self.conflicts],
             "surprises": [_entry(surprise) for surprise in self.surprises],
             "obstacle": self.obstacle,
+            "broken": self.broken,
             "stale": self.stale,
             "remarks": self.remarks,
         }

@@ -74,6 +74,14 @@ def merged_entry(entries: Entries, key: str, subject: str, choice: Choice) -> li
     return framed(entries, preferred(parts(entries, lambda e: e.lead)), body, subject, choice)
 
 
+def with_key_disputed(
+    entries: Entries, subject: str, key: str, advice: str, choice: Choice
+) -> list[str]:
+    """The lines of a mapping that both sides have, merged but for one key, which conflicts."""
+    body = _merged_mapping(entries, subject, choice, {key: advice})
+    return framed(entries, preferred(parts(entries, lambda e: e.lead)), body, subject, choice)
+
+
 def framed(entries: Entries, lead: str, body: Body, subject: str, choice: Choice) -> list[str]:
     """An entry's lines, given its key and body, with the merged comments of its key."""
     above = merged_comments(parts(entries, lambda entry: entry.above, []), subject, choice)
@@ -160,12 +168,19 @@ def _merged_body(entries: Entries, key: str, subject: str, choice: Choice) -> Bo
     return choice.settle(bodies, value_conflict(entries, subject)) if side is None else bodies[side]
 
 
-def _merged_mapping(entries: Entries, subject: str, choice: Choice) -> Body:
+def _merged_mapping(
+    entries: Entries, subject: str, choice: Choice, disputed: dict[str, str] | None = None
+) -> Body:
+    """``disputed`` has advice for each key that is to conflict although it might merge."""
     fields = parts(entries, lambda entry: entry.by_key, {})
     members = []
     for key in key_order(fields):
         children = Three(*(found.get(key) for found in fields))
-        members += merged_entry(children, key, f"{key} of {subject}", choice)
+        if disputed and key in disputed:
+            conflict = value_conflict(children, f"{key} of {subject}").advised(disputed[key])
+            members += choice.settle(parts(children, lambda child: child.lines, []), conflict)
+        else:
+            members += merged_entry(children, key, f"{key} of {subject}", choice)
     return collection(entries, members, merged_below(entries, subject, choice))
 
 

@@ -4,6 +4,7 @@ An edit to a declaration reaches into the whole tree: a new class adds a count t
 the other versions have that edit too, only what people changed in the tree itself still differs.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,7 @@ from treespec.review.merging.versions import Version
 from treespec.spec.document import Scalar
 from treespec.spec.document import Sequence as ListNode
 from treespec.spec.fields import numbers_of, text_of, value_of
-from treespec.spec.scalars import write_condition, write_flow, write_text
+from treespec.spec.scalars import read_plain, write_condition, write_flow, write_text
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class _Restatement:
                 lines += _in_block(entry, self._feature)
             elif key == "classes" and self.labels:
                 lines += _with_members(entry, lambda item: _relabelled(item, self.labels))
+            elif key == "training" and self.labels:
+                lines += _with_members(entry, self._setting)
             else:
                 lines += entry.lines
         return file_text(lines + self.version.last_comments)
@@ -78,6 +81,19 @@ class _Restatement:
             return _with_members(key, lambda item: _relabelled(item, names))
 
         return _with_members(entry, rewrite, lead_for(write_text(new.name)))
+
+    def _setting(self, entry: Entry) -> list[str]:
+        if entry.key not in ("cost", "class_weight") or isinstance(entry.node, Scalar | ListNode):
+            return entry.lines
+
+        def rewrite(item: Entry) -> list[str]:
+            is_text = isinstance(next(iter(self.labels)), str)
+            label = item.key if is_text else read_plain(item.key)
+            if label is None or label not in self.labels:
+                return item.lines
+            return _rewritten(item, lead_for(write_flow(self.labels[label])))
+
+        return _with_members(entry, rewrite)
 
     def _tree(self, root: TreeNode) -> list[str]:
         lines: list[str] = []
@@ -137,10 +153,14 @@ class _Restatement:
         return _rewritten(entry, body=Body(f" [{', '.join(columns)}]", entry.inner_comments))
 
 
-def with_same_names(versions: Three[Version]) -> tuple[Three[Version], list[str]]:
-    """The versions with each side's new names for features, values and classes, and a sentence on
-    each side that has any."""
-    said = []
+def with_same_names(versions: Three[Version]) -> tuple[Three[Version], list[str], list[str]]:
+    """Give all versions each side's new names for features, values and classes.
+
+    Returns:
+        The versions; a sentence on each side that has new names; and the old names that the other
+        side uses in new statements of its policy. Those are free text, and are not rewritten.
+    """
+    said, outdated = [], []
     for side, other in EITHER_WAY:
         base, edited, rival = (versions[at].model for at in (BASE, side, other))
         names = _followed(_renamed_features(base, edited), [*rival.features])
@@ -155,6 +175,8 @@ def with_same_names(versions: Three[Version]) -> tuple[Three[Version], list[str]
             phrases += [f"the {kind} {value_text(a)} to {value_text(b)}" for a, b in found.items()]
         if not phrases:
             continue
+        old_names = [*names, *labels, *(value for found in values.values() for value in found)]
+        outdated += _named_in_new_statements(old_names, base, rival)
         # Where the new names do not fit the other side, the edits are left to conflict.
         with suppress(TreespecError):
             old, new = (_with_names(versions[at], names, values, labels) for at in (BASE, other))
@@ -163,7 +185,15 @@ def with_same_names(versions: Three[Version]) -> tuple[Three[Version], list[str]
                 f"{SIDE_NAMES[side].title()} renamed {', and '.join(phrases)}. "
                 "The other side's edits follow."
             )
-    return versions, said
+    return versions, said, outdated
+
+
+def _named_in_new_statements(names: Sequence[Value], base: Model, side: Model) -> list[str]:
+    policies = (model.training.get("policy") for model in (base, side))
+    before, after = (policy if isinstance(policy, list | tuple) else [] for policy in policies)
+    added = "\n".join(str(statement) for statement in after if statement not in before)
+    words = (name if isinstance(name, str) else value_text(name) for name in names)
+    return [word for word in words if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", added, re.I)]
 
 
 def _with_names(

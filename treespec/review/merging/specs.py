@@ -27,6 +27,7 @@ from treespec.review.merging.fields import (
     parts,
     step_of,
     value_conflict,
+    with_key_disputed,
 )
 from treespec.review.merging.flow import flow_text
 from treespec.review.merging.nodes import Reading, TreeNode
@@ -94,11 +95,16 @@ def merge_versions(
 class _SpecMerger:
     def __init__(self, versions: Three[Version]) -> None:
         self._as_given = versions
-        versions, self._remarks = with_same_names(versions)
+        versions, self._remarks, outdated = with_same_names(versions)
         self._models = versions.map(lambda version: version.model)
         self._versions = versions
         # Declarations that conflict although their text would merge, each with the reason.
         self._disputed: dict[_Path, str] = {}
+        if outdated:
+            self._disputed["training",] = (
+                f"A new statement of the policy names {', '.join(map(brief, outdated))}, which the "
+                "other side renamed. Write it with the new name."
+            )
         self._stale: list[str] = []
         # Edits to leaves alone cannot surprise, unless the leaves of several trees add up.
         features = self._models.base.features
@@ -173,6 +179,9 @@ class _SpecMerger:
         def write(choice: Choice) -> list[str]:
             versions = self._with_tree_count(entries, choice) if path == ("combine",) else entries
             if path in self._disputed:
+                if path == ("training",) and versions.ours and versions.theirs:
+                    advice = self._disputed[path]
+                    return with_key_disputed(versions, subject, "policy", advice, choice)
                 conflict = value_conflict(versions, subject).advised(self._disputed[path])
                 return list(choice.settle(parts(versions, lambda e: e.lines, []), conflict))
             return merged_entry(versions, "" if path[1:] else path[0], subject, choice)
