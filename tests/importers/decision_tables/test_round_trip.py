@@ -42,7 +42,8 @@ def test_a_table_gives_back_the_same_decisions_probabilities_and_declarations(se
     again = treespec.import_model(path)
     report = treespec.diff(model, again)
     assert report.equivalent and not report.shifts
-    assert not [edit for edit in report.edits if edit.subject != "leaf note"]
+    # A leaf that no input reaches has no row, so its note goes.
+    assert all(edit.subject == "leaf note" and edit.new is None for edit in report.edits)
     treespec.rules(model, compact=True).save(path, "table")
     assert treespec.diff(model, treespec.import_model(path)).equivalent
 
@@ -144,3 +145,15 @@ def test_the_diff_of_a_compact_table_says_once_that_counts_are_gone(tmp_path):
     proof, counts = report.format().splitlines()
     assert proof.startswith("No decision changes") and "has no counts" in counts
     assert len(report.shifts) == 4
+
+
+def test_an_edit_that_breaks_the_stored_policy_is_reported(tmp_path, caplog):
+    statement = "when income > 42000 and age < 21, predict no"
+    model = treespec.loads(APPROVAL.read_text() + f"training: {{policy: ['{statement}']}}\n")
+    table, path = treespec.rules(model).format("table"), tmp_path / "table.csv"
+    path.write_text(table)
+    treespec.import_model(path)
+    assert "policy" not in caplog.text.replace(str(tmp_path), "")
+    path.write_text(table.replace("< 21,-", "< 18,-").replace(">= 21", ">= 18"))
+    treespec.import_model(path)
+    assert f"does not keep the policy in its row of types: {statement}." in caplog.text

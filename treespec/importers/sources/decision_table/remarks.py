@@ -7,6 +7,7 @@ from treespec.importers.first_match.shadows import shadowed_rules
 from treespec.importers.sources.decision_table.layout import Layout
 from treespec.model import Model
 from treespec.model.spelling import value_text
+from treespec.review.policies.stored import broken_statements
 from treespec.text.phrases import row_text
 
 _MOST_SHOWN = 20
@@ -19,6 +20,11 @@ def remarks(
     yield from _shadowed(layout, space, winners)
     yield from _uncovered(layout, space, uncovered)
     yield from _blank_row(layout, model, space)
+    for statement in broken_statements(model):
+        yield (
+            f"{layout.grid.source} does not keep the policy in its row of types: {statement}. "
+            "Run treespec check on the spec to see why."
+        )
 
 
 def _shadowed(layout: Layout, space: RuleSpace, winners: int) -> Iterator[str]:
