@@ -73,7 +73,9 @@ def test_cells(cells, taken, left):
         (["5 kg"], "without its unit"),
         (["65+"], "comparison"),
         (["<= C4"], "ordered: true"),
-        (["any"], "Write -"),
+        *(([cell], "Write -") for cell in ("any", "All", "either", "all others")),
+        *(([cell], "Write not a") for cell in ("except a", "all but a", "other than a")),
+        *(([cell, "home", "near"], "commas") for cell in ("home/near", "Home and near")),
         (["#NAME?"], "spreadsheet's error"),
         (["a or b"], "commas"),
         (["a, not b"], "mixes"),
@@ -88,6 +90,10 @@ def test_cells(cells, taken, left):
 def test_ambiguous_cells_are_refused_by_their_place(cells, message):
     with pytest.raises(TreespecError, match=f"row 1, column 'x': .*{message}"):
         of_cells(*cells)
+
+
+def test_a_value_may_join_words_that_are_not_all_values():
+    assert of_cells("radio/tv", "radio").predict({"x": "radio/tv"}) == "hit"
 
 
 def test_a_unit_is_read_where_the_columns_name_has_it():

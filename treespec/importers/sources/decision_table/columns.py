@@ -32,8 +32,14 @@ _DOUBTS = [
     (re.compile(pattern, re.I), doubt)
     for pattern, doubt in (
         (
-            r"\*|-+|any|anything|any value|else|otherwise|don.?t care|whatever",
+            r"\*|-+|any|anything|any value|all|either|both|else|otherwise|don.?t care|whatever"
+            r"|(all|any|anything|everything) (others?|else)",
             "may mean anything. Write - for that",
+        ),
+        (
+            r"((all|any|anything|everything) )?(except|other than) .+"
+            r"|(all|any|anything|everything) but .+",
+            "may leave values out. Write not a, or not (a, b)",
         ),
         (r"#[A-Z/0]+[!?]|Err:\d+", "is a spreadsheet's error. Type the cell again as text"),
         (
@@ -54,6 +60,7 @@ _DOUBTS = [
     )
 ]
 _NEGATED_NAMES = ("applicable", "available", "known", "recorded", "specified", "stated", "sure")
+_JOINERS = re.compile(r" and | ?[/&+] ?")
 _UNIT = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
 
 
@@ -208,6 +215,7 @@ class FeatureColumn:
             )
         if not self._words or any(w.is_bound and self._is_amount(w) for _, w in self._words):
             return "number"
+        named = {folded(word.text) for _, word in self._words}
         a_number = next((row for row, word in self._words if is_number(word)), None)
         has_codes = any(w.is_quoted or w.text.startswith("0") for _, w in self._words)
         for row, test in cells:
@@ -221,7 +229,7 @@ class FeatureColumn:
                         )
                     if word.is_quoted or is_number(word):
                         continue
-                    self._check_is_value(word, test)
+                    self._check_is_value(word, test, named)
                     if a_number and not (has_codes and word.text.isdigit()):
                         raise CellError(
                             f"is text, but {layout.grid.unit} {a_number.number} has a number in "
@@ -235,10 +243,14 @@ class FeatureColumn:
                 )
         return "category"
 
-    def _check_is_value(self, word: Word, test: Test) -> None:
+    def _check_is_value(self, word: Word, test: Test, named: set[str]) -> None:
+        """``named`` has all the column's words, folded."""
         for pattern, doubt in _DOUBTS:
             if len(word.text) < 200 and pattern.fullmatch(word.text):
                 raise CellError(f"{doubt}, {_QUOTE}.")
+        parts = _JOINERS.split(word.text)
+        if len(parts) > 1 and all(folded(part) in named for part in parts):
+            raise CellError(f"may be a list. Part its values by commas, {_QUOTE}.")
         if test.is_negated and word.text.lower() in _NEGATED_NAMES:
             raise CellError(
                 f'may be one value, or any but {word.text}. Write "not {word.text}" with its '
