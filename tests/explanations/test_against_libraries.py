@@ -106,7 +106,8 @@ def test_catboost(task, policy):
 def test_scikit_learn_as_shap_reads_it(source, task, weights):
     shap = library("shap")
     rows = ROWS[NUMBERS]
-    if isinstance(source, ensemble.GradientBoostingRegressor):
+    # Given missing values, scikit-learn 1.6's extra trees can grow a leaf that no input reaches.
+    if isinstance(source, ensemble.GradientBoostingRegressor | ensemble.ExtraTreesRegressor):
         rows = rows.fillna(0)
     source.set_params(random_state=0).fit(rows, CODES[task], sample_weight=weights)
     explainer = shap.TreeExplainer(source)

@@ -57,7 +57,7 @@ class Column:
             # As unsigned, -1 is the largest number, so missing and unlisted values land last.
             whole = cells.astype(np.int32) if cells.dtype.kind != "i" else cells
             unsigned = whole.view(f"u{whole.itemsize}")
-            return cls(feature, cells, np.minimum(unsigned, n_codes), n_codes)
+            return cls(feature, cells, np.minimum(unsigned, n_codes).astype(np.uint16), n_codes)
         exact = bin_exactly(cells)
         if bins is not None and (len(exact[1]) if exact else _count_distinct(cells)) > bins:
             finite = cells[np.isfinite(cells)]
