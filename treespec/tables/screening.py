@@ -71,7 +71,9 @@ def screen(
         )
     left_out = [*dates, *identifiers]
     columns = [column for column in columns if column.feature.name not in left_out]
-    names = (column.feature.name for column in columns if not column.feature.is_category)
+    numbers = (column.feature.name for column in columns if not column.feature.is_category)
+    dtypes = table.frame.dtypes.tolist()  # Taking out every column would slow a small fit.
+    names = (name for name in numbers if dtypes[table.position(name)].kind in "mO")
     if durations := [name for name in names if _holds_durations(table, name)]:
         remarks.append(f"Counted in seconds: {', '.join(durations)}.")
     if table.is_text:
