@@ -113,8 +113,8 @@ def find_binned_split(
         if noise and n_groups > 2:
             real = 1 - chance_fraction(scratch.groups[:n_groups], scratch.total, noise)
             # Only that fraction of the gain is real, and the noise also puts values on the wrong
-            # side, so new rows get that fraction of it again.
-            credit = real * real
+            # side. That costs most with classes, where it makes leaves that look pure.
+            credit = real * real if params.n_classes else real
         # A split that chance explains counts as gaining nothing: it is only a last resort.
         if must_exceed >= 0:
             if not credit:
