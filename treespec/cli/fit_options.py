@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from treespec.cli.common import SPEC_SUFFIXES, check_distinct, protect
-from treespec.cli.named_numbers import named_numbers
+from treespec.cli.named_values import named_values
 from treespec.errors import OptionError, brief
 
 GROWING = "Growing (the first large job also compiles, once)"
@@ -89,11 +89,11 @@ def protect_outputs(data: Path, spec: Path | None, results: Path | None, plot: P
 def class_weights(words: list[str] | None) -> dict[str, float] | str | None:
     if not words or words == ["balanced"]:
         return words[0] if words else None
-    return named_numbers(words, "--class-weight", "balanced, or one CLASS=WEIGHT", "yes=5")
+    return named_values(words, float, "--class-weight", "balanced, or one CLASS=WEIGHT", "yes=5")
 
 
 def costs(words: list[str] | None) -> dict[str, float] | None:
-    return named_numbers(words, "--cost", "one CLASS=COST", "yes=5")
+    return named_values(words, float, "--cost", "one CLASS=COST", "yes=5")
 
 
 def orders(words: list[str] | None) -> dict[str, list[str] | str]:
@@ -114,8 +114,10 @@ def orders(words: list[str] | None) -> dict[str, list[str] | str]:
     return found
 
 
-def number_or_word(word: str) -> Any:
+def number_or_word(word: str | None) -> Any:
     """Such as 20, 0.02, 2% or auto. ``Settings`` says which words it takes."""
+    if word is None:
+        return None
     for kind in (int, float):
         with suppress(ValueError):
             return kind(word)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from treespec.explanations.explainer import Explainer
 from treespec.explanations.paths import PathExplainer
-from treespec.explanations.rows import cell_text, is_from_file, outcome_text, row_title
+from treespec.explanations.rows import is_from_file, outcome_text, row_title
 from treespec.model import Feature, Model, ScoreLeaf
 from treespec.model.arrays import Floats, Ints
 from treespec.model.spelling import name_text
@@ -20,7 +20,7 @@ from treespec.tables.table import Table
 from treespec.tables.typed_row import TypedRow
 from treespec.text.environment import columns, fill
 from treespec.text.numbers import count_text
-from treespec.text.phrases import Phrases, label_text
+from treespec.text.phrases import Phrases, label_text, row_text
 
 _LONGEST_LABEL = 48
 # The picture of many rows has a dot for at most this many, spread evenly through the table.
@@ -125,10 +125,7 @@ def _row_report(
     row, base = TypedRow(model, table), float(explainer.bases[code])
     shown, others = _largest(np.abs(values), limit)
     names = [model.used_features[position].name for position in shown]
-    labels = [
-        f"{name_text(name)} {'is' if row[name] is None else '='} {cell_text(row[name])}"
-        for name in names
-    ]
+    labels = [row_text({name: row[name]}) for name in names]
     changes = values[shown].tolist()
     if len(others):
         labels.append(count_text(len(others), "other feature"))

@@ -13,7 +13,7 @@ from treespec.errors import OptionError, brief, check_choice, suggest
 from treespec.explanations.moves import MOST_DISTANCE, CategoryMoves, NumberMoves
 from treespec.explanations.rows import bind_rows, cell_text, outcome_text, row_title
 from treespec.model import Condition, Model, Region, Value
-from treespec.model.arrays import Floats, Forest
+from treespec.model.arrays import Floats
 from treespec.model.floats import INF, above, below, number_text
 from treespec.model.parsing import class_named
 from treespec.model.spelling import NUMBER_PATTERN
@@ -180,7 +180,7 @@ def _least_change(
 def _moves(model: Model, cells: TypedRow, typical: Table | None, keeps_ranges: bool) -> Moves:
     features = model.used_features
     moves: Moves = {}
-    branches = Forest.of(model.guarded.trees, features).branches
+    branches = model.scorer.forest.branches
     for position, feature in enumerate(features):
         seen = None if typical is None else read_column(typical, feature)
         value: Any = cells[feature.name]

@@ -48,9 +48,7 @@ def command(
         read(data, model),
         max_leaves=max_leaves,
         max_depth=max_depth,
-        min_samples_leaf=None
-        if min_samples_leaf is None
-        else flags.number_or_word(min_samples_leaf),
+        min_samples_leaf=flags.number_or_word(min_samples_leaf),
         policy=policy,
         threads=threads,
     )

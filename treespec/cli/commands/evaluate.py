@@ -3,8 +3,9 @@ from typing import Annotated
 import typer
 
 import treespec
+from treespec.cli import fit_options as flags
 from treespec.cli.common import DataArgument, OutputOption, SpecArgument, emit, protect, remark
-from treespec.cli.named_numbers import named_numbers
+from treespec.cli.named_values import named_values
 from treespec.cli.review_options import format_for
 from treespec.cli.table_options import TableReader, reads_table
 
@@ -43,9 +44,9 @@ def command(
     Example: treespec evaluate tree.yaml last-month.csv --min auc=0.7
     """
     protect(output, spec, data, suffixes=None if format else [".txt", ".json"])
-    costs = named_numbers(cost, "--cost", "one CLASS=COST", "yes=5")
-    lowest = named_numbers(least, "--min", "one METRIC=BOUND", "auc=0.7")
-    highest = named_numbers(most, "--max", "one METRIC=BOUND", "brier=0.1")
+    costs = flags.costs(cost)
+    lowest = named_values(least, float, "--min", "one METRIC=BOUND", "auc=0.7")
+    highest = named_values(most, float, "--max", "one METRIC=BOUND", "brier=0.1")
     model = treespec.load(spec)
     report = treespec.evaluate(
         model, read(data, model), target=target, cost=costs, min=lowest, max=highest

@@ -86,9 +86,7 @@ def command(
         max_depth=max_depth,
         max_leaves=max_leaves,
         min_samples_split=min_samples_split,
-        min_samples_leaf=None
-        if min_samples_leaf is None
-        else flags.number_or_word(min_samples_leaf),
+        min_samples_leaf=flags.number_or_word(min_samples_leaf),
         min_gain=min_gain,
         prune=flags.number_or_word(prune),
         bins=bins,

@@ -7,6 +7,7 @@ import typer
 import treespec
 from treespec.cli import progress
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
+from treespec.cli.named_values import named_values
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError, brief, suggest
 from treespec.model import Model
@@ -86,7 +87,7 @@ def command(
         row=lit,
         data=table,
         positive=positive,
-        colour=_colours(colour or []),
+        colour=named_values(colour, str, "--colour", "CLASS=COLOUR", "bad=red"),
         policy=policy,
     )
     if content is None:
@@ -96,21 +97,6 @@ def command(
     else:
         progress.stop()
         sys.stdout.buffer.write(content)
-
-
-def _colours(assignments: list[str]) -> dict[str, str]:
-    colours: dict[str, str] = {}
-    for text in assignments:
-        label, equals, colour = text.rpartition("=")
-        if not equals:
-            raise OptionError(
-                f"--colour {brief(text)} is not understood. Write CLASS=COLOUR for each flag, such "
-                "as --colour bad=red."
-            )
-        if label in colours:
-            raise OptionError(f"--colour names {brief(label)} twice. Give it once.")
-        colours[label] = colour
-    return colours
 
 
 def _typed(model: Model, assignments: list[str]) -> "Table":
