@@ -3,8 +3,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+PYTEST = $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test lint bench bench-scorers bench-search
+.PHONY: demo test test-slow lint bench bench-scorers bench-search
 
 demo: $(VENV)/.core
 	@mkdir -p demo
@@ -15,7 +16,10 @@ demo: $(VENV)/.core
 	$(BIN)/treespec rules demo/tree.yaml
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadgroup
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.test-slow
+	$(PYTEST) -m slow
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -1,57 +1,42 @@
-"""Every python and sh block of every page runs, in order, beside a copy of examples/."""
+"""The manual is true: its examples run and print what it shows, and its links lead somewhere."""
 
-import os
 import re
-import shlex
-import shutil
-import subprocess
-import sys
 
 import pytest
 
 import treespec
-from tests.support.paths import ROOT, absent
+from tests.support import manual
+from tests.support.paths import ROOT
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
-BLOCK = re.compile(r"^```(python|sh|yaml)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-
-
-def each_page(test):
-    return pytest.mark.parametrize("page", sorted(PAGES), ids=lambda p: str(p.relative_to(ROOT)))(
-        test
-    )
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")]
+each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda p: str(p.relative_to(ROOT)))
 
 
 @each_page
-def test_examples_run(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "work" / "examples")
-    launcher = tmp_path / "bin" / "treespec"
-    launcher.parent.mkdir()
-    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m treespec "$@"\n')
-    launcher.chmod(0o755)
-    (tmp_path / "gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setenv("PATH", f"{launcher.parent}:{os.path.dirname(sys.executable)}", ":")
-    monkeypatch.chdir(tmp_path / "work")
-    namespace = {}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
-        if language == "python":
-            try:
-                exec(compile(code, page.name, "exec"), namespace)
-            except ModuleNotFoundError as error:
-                absent(f"{error.name} is not installed")
-        elif language == "sh":
-            done = subprocess.run(["bash", "-ec", code], capture_output=True, text=True)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
-        elif code.startswith("treespec:"):
-            assert treespec.loads(code, page.name).trees
+def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
+    manual.enter_workspace(tmp_path, monkeypatch)
+    manual.run_page(page.read_text("utf-8"), page.name)
+
+
+def test_a_page_that_shows_other_output_fails():
+    page = "```python\nprint(1 + 1)\n```\n\n```text\n{}\n```\n"
+    manual.run_page(page.format(2), "page")
+    with pytest.raises(AssertionError, match="page shows"):
+        manual.run_page(page.format(3), "page")
+
+
+def anchors(page):
+    """The names that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @each_page
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text("utf-8")):
-        assert (page.parent / link).exists(), link
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 def test_every_public_name_and_command_is_documented(cli):
