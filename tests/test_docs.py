@@ -7,6 +7,7 @@ import pytest
 import treespec
 from tests.support import manual
 from tests.support.paths import ROOT
+from treespec.cli.help import COMMANDS_BY_JOB
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")]
 each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda p: str(p.relative_to(ROOT)))
@@ -39,13 +40,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_every_public_name_and_command_is_documented(cli):
-    api, manual = ((ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "commands.md"))
+def test_every_public_name_and_command_is_documented():
+    api, commands = (
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "commands.md")
+    )
     for name in treespec.__all__:
         assert getattr(treespec, name).__doc__
         assert f"`{name}" in api
-    listed = re.findall(r"^  (\S+) ", cli("--help").out.partition("Commands:")[2], re.MULTILINE)
-    assert len(listed) > 10
-    for name in listed:
-        assert f"treespec {name}" in manual
-        assert f"treespec {name}" in cli(name, "--help").out.partition("Example")[2]
+    for job, names in COMMANDS_BY_JOB.items():
+        section = commands.partition(f"## {job}\n")[2].partition("\n## ")[0]
+        assert set(re.findall(r"^\| `treespec ([\w-]+)", section, re.MULTILINE)) == set(names)

@@ -14,6 +14,7 @@ import typer
 import treespec
 from treespec.cli import commands, progress
 from treespec.cli.common import remark
+from treespec.cli.help import Command, Overview
 from treespec.cli.streams import abandon, prepare_streams
 from treespec.errors import TreespecError
 
@@ -33,12 +34,15 @@ def _overview(
     """Decision trees that people can read, review in git and run anywhere.
 
     Start with: treespec fit DATA.csv --target COLUMN -o tree.yaml
+
+    For a command's flags and an example: treespec COMMAND --help
     """
 
 
 def _build_app(wanted: str | None) -> typer.Typer:
     """The app with the one command that is ``wanted``, or else with them all."""
     app = typer.Typer(
+        cls=Overview,
         callback=_overview,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -55,7 +59,7 @@ def _build_app(wanted: str | None) -> typer.Typer:
         command = (
             module.command if is_for_git else progress.shown(f"treespec {name}")(module.command)
         )
-        app.command(name, hidden=is_for_git)(command)
+        app.command(name, cls=Command, hidden=is_for_git)(command)
     return app
 
 

@@ -15,11 +15,24 @@ from treespec.cli.streams import abandon
 from treespec.errors import OptionError
 from treespec.files import check_suffix, check_writable, write_file
 
+
+def _none_for_stdout(output: Path | None) -> Path | None:
+    return None if str(output) == "-" else output
+
+
 SpecArgument = Annotated[Path, typer.Argument(metavar="SPEC", help="The model's YAML spec.")]
-DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A table, such as a CSV file.")]
+DataArgument = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table; - is stdin.")
+]
 OutputOption = Annotated[
     Path | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write here instead of to stdout."),
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write here instead of to stdout.",
+        callback=_none_for_stdout,
+    ),
 ]
 ThreadsOption = Annotated[
     int | None, typer.Option(metavar="N", help="Threads to use.", show_default="every core")
@@ -28,15 +41,26 @@ ThreadsOption = Annotated[
 SPEC_SUFFIXES = (".yaml", ".yml")
 
 
-def emit(text: str, output: Path | None = None) -> None:
+def emit(content: str | bytes, output: Path | None = None) -> None:
     """Deliver a result: to stdout, or atomically to a file."""
-    if output is None:
-        progress.stop()
-        sys.stdout.write(text)
-        sys.stdout.flush()
-    else:
-        write_file(output, text)
+    if output is not None:
+        write_file(output, content)
         remark(f"Wrote {output}")
+        return
+    progress.stop()
+    if isinstance(content, str):
+        sys.stdout.write(content)
+    else:
+        sys.stdout.buffer.write(content)
+    sys.stdout.flush()
+
+
+def emit_report(report: str, spec_output: Path | None) -> None:
+    """Print a report about a spec that is being written: to stderr if the spec has stdout."""
+    if spec_output is None:
+        remark(report.rstrip("\n"))
+    else:
+        emit(report)
 
 
 def remark(text: str) -> None:

@@ -1,6 +1,5 @@
 """The flags that ``fit`` and ``tune`` share."""
 
-import csv
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,69 +7,69 @@ from typing import Annotated, Any
 import typer
 
 from treespec.cli.common import SPEC_SUFFIXES, check_distinct, protect
-from treespec.cli.named_values import named_values
+from treespec.cli.flag_values import comma_list, named_values
 from treespec.errors import OptionError, brief
 
 GROWING = "Growing (the first large job also compiles, once)"
 
-Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
-Algorithm = Annotated[str, typer.Option(metavar="cart|id3|c4.5", help="How to grow the tree.")]
+# The sections of --help.
+COLUMNS = "Columns and rows"
+SIZE = "The tree's size"
+REPORTS = "Reports"
+
+
+def option(section: str | None, metavar: str, help: str, default: str | bool = True) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=default, rich_help_panel=section)
+
+
+Target = Annotated[str, option(None, "COL", "The column to predict.")]
+Algorithm = Annotated[str, option(None, "cart|id3|c4.5", "How to grow the tree.")]
 Task = Annotated[
     str | None,
-    typer.Option(metavar="classification|regression", help="By default, what the target suggests."),
-]
-Prune = Annotated[
-    str,
-    typer.Option(
-        metavar="auto|none|cv|ALPHA",
-        help="auto prunes CART by cross-validation, C4.5 by expected errors, and ID3 not at all. "
-        "cv prunes any by cross-validation, and a number is the penalty for each leaf.",
-    ),
-]
-Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave out; repeatable.")]
-Keep = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COL", help="Use although it looks like an identifier; repeatable."),
-]
-Categorical = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COL", help="Take as a category although it holds numbers; repeatable."),
-]
-Ordered = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="COL=LOW,...,HIGH",
-        help="A category's values in order, or COL=sorted; repeatable.",
-    ),
+    option(None, "TASK", "classification or regression.", "what the target suggests"),
 ]
 Metric = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME",
-        help="What held-out rows judge by: brier, log_loss, auc, accuracy; rmse, mae.",
-        show_default="brier, or rmse",
+    option(
+        None,
+        "NAME",
+        "What the size is chosen by: brier, log_loss, auc or accuracy; rmse or mae.",
+        "brier, or rmse",
     ),
 ]
 Cost = Annotated[
     list[str] | None,
-    typer.Option(
-        metavar="CLASS=COST",
-        help="The cost of missing a class, where others cost 1. It picks labels; repeatable.",
+    option(None, "CLASS=COST", "The cost of missing a class, where others cost 1."),
+]
+Policy = Annotated[Path | None, option(None, "FILE", "Statements to keep, as for check.")]
+Seed = Annotated[int, option(None, "N", "Decides the cross-validation's folds.")]
+Prune = Annotated[
+    str,
+    option(
+        SIZE,
+        "auto|none|cv|ALPHA",
+        "auto prunes CART by cross-validation, C4.5 by expected errors, and ID3 not at all. "
+        "cv prunes any by cross-validation, and a number is the penalty for each leaf.",
     ),
 ]
-Weights = Annotated[str | None, typer.Option(metavar="COL", help="The column of row weights.")]
-ClassWeight = Annotated[
+Drop = Annotated[list[str] | None, option(COLUMNS, "COL", "Leave this column out.")]
+Keep = Annotated[
+    list[str] | None, option(COLUMNS, "COL", "Use it although it looks like an identifier.")
+]
+Categorical = Annotated[
+    list[str] | None, option(COLUMNS, "COL", "Take it as a category although it holds numbers.")
+]
+Ordered = Annotated[
     list[str] | None,
-    typer.Option(metavar="balanced|CLASS=WEIGHT", help="Weigh the classes; repeatable."),
+    option(COLUMNS, "COL=LOW,...,HIGH", "A category's values in order, or COL=sorted."),
 ]
 Group = Annotated[
-    str | None,
-    typer.Option(metavar="COL", help="Rows that agree in this column are held out together."),
+    str | None, option(COLUMNS, "COL", "Rows that agree in this column are held out together.")
 ]
-Policy = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Statements to keep, as for check.")
+Weights = Annotated[str | None, option(COLUMNS, "COL", "The column of row weights.")]
+ClassWeight = Annotated[
+    list[str] | None, option(COLUMNS, "CLASS=WEIGHT", "A class's weight, or the word balanced.")
 ]
-Seed = Annotated[int, typer.Option(metavar="N", help="Decides the cross-validation's folds.")]
 
 
 def protect_outputs(data: Path, spec: Path | None, results: Path | None, plot: Path | None) -> None:
@@ -97,7 +96,6 @@ def costs(words: list[str] | None) -> dict[str, float] | None:
 
 
 def orders(words: list[str] | None) -> dict[str, list[str] | str]:
-    """A value that holds a comma stands in double quotes, as in a CSV file."""
     found: dict[str, list[str] | str] = {}
     for word in words or ():
         name, _, listed = word.partition("=")
@@ -108,9 +106,7 @@ def orders(words: list[str] | None) -> dict[str, list[str] | str]:
             )
         if name in found:
             raise OptionError(f"--ordered names {brief(name)} twice. Give it once.")
-        rows = csv.reader(listed.splitlines(), skipinitialspace=True)
-        values = [value.strip() for row in rows for value in row]
-        found[name] = listed if listed == "sorted" else values
+        found[name] = listed if listed == "sorted" else comma_list(listed)
     return found
 
 

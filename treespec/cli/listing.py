@@ -6,21 +6,16 @@ from typing import Annotated
 import typer
 
 from treespec.cli.common import emit, remark
-from treespec.cli.review_options import format_for
+from treespec.cli.report_options import format_option
 from treespec.rule_lists.listing import FORMAT_OF_SUFFIX, TABLE_SUFFIXES, Listing
 
-ListingFormatOption = Annotated[
-    str | None,
-    typer.Option(
-        "--format", metavar="text|markdown|csv|json|xlsx", show_default="by -o's suffix, or text"
-    ),
-]
+ListingFormatOption = Annotated[str | None, format_option(list(FORMAT_OF_SUFFIX.values()))]
 RulesFormatOption = Annotated[
     str | None,
     typer.Option(
         "--format",
         metavar="FORMAT",
-        help="text, markdown, csv, json, xlsx, or table: a decision table to edit and import.",
+        help="One of text, markdown, csv, json, xlsx, or table: a decision table to edit.",
         show_default="by -o's suffix, or text",
     ),
 ]
@@ -41,6 +36,8 @@ def emit_listing(listing: Listing, format: str | None, output: Path | None) -> N
     else:
         listing.save(output, format)
         remark(f"Wrote {output}")
-    if format_for(format, output) == "csv":  # It has no room for them.
+    if format is None and output is not None:
+        format = FORMAT_OF_SUFFIX.get(output.suffix.lower())
+    if format == "csv":  # A CSV file has no room for the remarks.
         for line in listing.remarks()[1:]:
             remark(line)

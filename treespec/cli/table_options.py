@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, overload
 import typer
 
 from treespec.cli.common import remark
+from treespec.cli.flag_values import comma_list
 from treespec.model import Model
 
 if TYPE_CHECKING:
@@ -17,20 +18,24 @@ if TYPE_CHECKING:
     from treespec.tables.table import Table
 
 
+_SECTION = "Reading the table, where it is not plain from the file"
+
+
 def _flag(kind: Any, metavar: str, text: str) -> Any:
-    return Annotated[kind, typer.Option(metavar=metavar, help=text)]
+    return Annotated[kind, typer.Option(metavar=metavar, help=text, rich_help_panel=_SECTION)]
 
 
 _FLAGS = {
     "encoding": _flag(str | None, "NAME", "The table's encoding, such as cp1252 or gbk."),
     "separator": _flag(str | None, "CHAR", "What stands between its cells; also tab or space."),
     "decimal": _flag(str | None, ".|,", "Its decimal mark."),
-    "na": _flag(list[str] | None, "WORD", "Means missing, in place of NA, NULL, ?; repeatable."),
+    "na": _flag(list[str] | None, "WORD", "Means missing, in place of NA, NULL and ?."),
     "header": Annotated[
         bool | None,
         typer.Option(
             "--header/--no-header",
             help="Whether it has a header; if not, the columns are x0, x1...",
+            rich_help_panel=_SECTION,
         ),
     ],
     "header_line": _flag(int | None, "N", "The line of its column names, below any title."),
@@ -62,7 +67,7 @@ class TableReader:
 
         flags = dict(self.flags)
         if flags["names"] is not None:
-            flags["names"] = flags["names"].split(",")
+            flags["names"] = comma_list(flags["names"])
         return ReadOptions(**flags, tell=remark)
 
 

@@ -4,9 +4,15 @@ from typing import Annotated
 import typer
 
 import treespec
-from treespec.cli.common import emit, remark
+from treespec.cli.common import OutputOption, emit, protect, remark
 from treespec.cli.git.repository import looks_like_spec
-from treespec.cli.review_options import EffortOption, FormatOption, LimitOption
+from treespec.cli.report_options import (
+    REVIEW_FORMATS,
+    EffortOption,
+    LimitOption,
+    chosen_format,
+    format_option,
+)
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError
 from treespec.files import read_bytes
@@ -18,12 +24,12 @@ def command(
     specs: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="The specs to check.")],
     policy: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Statements to prove; by default, the spec's own."),
+        typer.Option(metavar="FILE", help="Statements to prove.", show_default="the spec's own"),
     ] = None,
     ignore: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="KIND", help="Pass over unreachable, needless, label or no-prediction."
+            metavar="KIND", help="A fault to ignore: unreachable, needless, label or no-prediction."
         ),
     ] = None,
     data: Annotated[
@@ -33,8 +39,9 @@ def command(
     only_specs: Annotated[
         bool, typer.Option("--only-specs", help="Skip files that are not specs, as a hook must.")
     ] = False,
-    format: FormatOption = "text",
+    format: Annotated[str | None, format_option(REVIEW_FORMATS)] = None,
     limit: LimitOption = 10,
+    output: OutputOption = None,
     *,
     read: TableReader,
 ) -> None:
@@ -45,18 +52,30 @@ def command(
 
     Example: treespec check tree.yaml --policy policy.txt
     """
+    format = chosen_format(format, output, REVIEW_FORMATS)
+    protect(output, *specs, policy, data)
     if format == "json" and len(specs) > 1:
         raise OptionError("--format json takes one spec. Check them one at a time.")
     passed = True
+    reports = []
     for spec in specs:
         if only_specs and not looks_like_spec(read_bytes(spec, MAX_BYTES)):
             continue
         if len(specs) > 1 or only_specs:
-            remark(f"Checking {spec}")
+            heading = f"Checking {spec}"
+            if output is None:
+                remark(heading)
+            else:
+                reports.append(f"{heading}\n")
         model = treespec.load(spec)
         report = treespec.check(
             model, policy, ignore=ignore or (), data=read(data, model), effort=effort
         )
-        emit(report.format(format or "text", limit))
+        if output is None:
+            emit(report.format(format, limit))
+        else:
+            reports.append(report.format(format, limit))
         passed &= report.passed
+    if output is not None:
+        emit("\n".join(reports), output)
     raise typer.Exit(0 if passed else 1)

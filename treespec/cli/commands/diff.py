@@ -6,7 +6,13 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, emit, protect
 from treespec.cli.git.repository import load_version
-from treespec.cli.review_options import EffortOption, FormatOption, LimitOption, format_for
+from treespec.cli.report_options import (
+    REVIEW_FORMATS,
+    EffortOption,
+    LimitOption,
+    chosen_format,
+    format_option,
+)
 from treespec.cli.table_options import TableReader, reads_table
 
 
@@ -19,10 +25,10 @@ def command(
         typer.Option(metavar="FILE", help="Count this table's rows, and measure both models."),
     ] = None,
     tolerance: Annotated[
-        float, typer.Option(metavar="X", help="Pass over numbers that move by X or less.")
+        float, typer.Option(metavar="X", help="Ignore numbers that move by X or less.")
     ] = 0.0,
     effort: EffortOption = 1.0,
-    format: FormatOption = None,
+    format: Annotated[str | None, format_option(REVIEW_FORMATS)] = None,
     limit: LimitOption = 10,
     output: OutputOption = None,
     *,
@@ -34,9 +40,9 @@ def command(
 
     Example: treespec diff HEAD:tree.yaml tree.yaml --data applicants.csv
     """
-    suffixes = None if format else [".txt", ".md", ".json"]
-    protect(output, Path(old), Path(new), data, suffixes=suffixes)
+    format = chosen_format(format, output, REVIEW_FORMATS)
+    protect(output, Path(old), Path(new), data)
     before, after = load_version(old), load_version(new)
     report = treespec.diff(before, after, read(data, after), tolerance=tolerance, effort=effort)
-    emit(report.format(format_for(format, output), limit), output)
+    emit(report.format(format, limit), output)
     raise typer.Exit(0 if report.equivalent else 1)

@@ -12,9 +12,12 @@ from treespec.cli.common import (
     protect,
 )
 from treespec.cli.explain_options import BackgroundOption, check_one_stdin
-from treespec.cli.review_options import EffortOption, LimitOption, format_for
+from treespec.cli.report_options import EffortOption, LimitOption, chosen_format, format_option
 from treespec.cli.table_options import TableReader, reads_table
-from treespec.errors import OptionError, check_choice
+from treespec.errors import OptionError
+
+_FORMATS = ("text", "csv", "svg")
+_COUNTERFACTUAL_FORMATS = ("text", "csv")
 
 
 @reads_table
@@ -43,13 +46,11 @@ def command(
     ] = None,
     fixed: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="With --to, a column that must not change. Repeat it."),
+        typer.Option(metavar="COL", help="With --to, a column that must not change."),
     ] = None,
     effort: EffortOption = 1.0,
     background: BackgroundOption = None,
-    format: Annotated[
-        str | None, typer.Option(metavar="text|csv|svg", show_default="by -o's suffix, or text")
-    ] = None,
+    format: Annotated[str | None, format_option(_FORMATS)] = None,
     limit: LimitOption = 15,
     output: OutputOption = None,
     threads: ThreadsOption = None,
@@ -62,18 +63,15 @@ def command(
 
     Example: treespec explain model.yaml applicants.csv --row 3
     """
-    from treespec.explanations.contributions import FORMATS, explain_row
+    from treespec.explanations.contributions import explain_row
 
-    suffixes = None if format else [".txt", ".csv", ".svg"]
-    protect(output, spec, data, background, suffixes=suffixes)
+    format = chosen_format(format, output, _FORMATS if to is None else _COUNTERFACTUAL_FORMATS)
+    protect(output, spec, data, background)
     check_one_stdin(data, background)
-    is_svg = output is not None and output.suffix.lower() == ".svg"
-    format = format_for(format or ("svg" if is_svg else None), output)
     if to is None and (fixed or effort != 1):
         raise OptionError("--fixed and --effort go with --to. Name the prediction to reach.")
     if to is not None and (row is None or label is not None):
         raise OptionError("--to needs --row N, and takes no --class.")
-    check_choice("format", format, FORMATS if to is None else ["text", "csv"])
     model = treespec.load(spec)
     table, others = read(data, model), read(background, model)
     if to is None or row is None:

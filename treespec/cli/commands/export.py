@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 import treespec
-from treespec.cli import progress
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
+from treespec.cli.flag_values import named_values
 from treespec.codegen import targets
 from treespec.codegen.file_formats import BINARY_FORMATS, FORMAT_SUFFIXES, WORKBOOK_ROWS, target_of
 from treespec.codegen.sql.dialects import DIALECTS
-from treespec.errors import OptionError, brief
-from treespec.files import read_bytes, write_file
+from treespec.errors import OptionError
+from treespec.files import read_bytes
 
 
 def command(
@@ -92,7 +92,7 @@ def command(
         name=name,
         dialect=dialect,
         table=table,
-        columns=dict(map(_pair, column)) if column else None,
+        columns=named_values(column, str, "--column", "FEATURE=COLUMN", "age=age_years"),
         proba=proba or None,
         leaf=leaf or None,
         keep_case=keep_case or None,
@@ -100,29 +100,11 @@ def command(
         rows=rows,
     )
     if not check or output is None:
-        _deliver(content, output)
+        emit(content, output)
     elif not _holds(output, content):
         state = f"no longer matches {spec}" if output.exists() else "does not exist"
         remark(f"{output} {state}. Run the same command without --check to write it.")
         raise typer.Exit(1)
-
-
-def _deliver(content: str | bytes, output: Path | None) -> None:
-    if isinstance(content, str):
-        emit(content, output)
-    elif output is None:
-        progress.stop()
-        sys.stdout.buffer.write(content)
-    else:
-        write_file(output, content)
-        remark(f"Wrote {output}")
-
-
-def _pair(text: str) -> tuple[str, str]:
-    feature, equals, column = text.rpartition("=")
-    if not equals:
-        raise OptionError(f"--column {brief(text)} lacks an equals sign. Write FEATURE=COLUMN.")
-    return feature, column
 
 
 def _holds(path: Path, content: str | bytes) -> bool:

@@ -11,13 +11,14 @@ from treespec.cli.common import (
     OutputOption,
     ThreadsOption,
     emit,
+    emit_report,
     remark,
 )
 from treespec.cli.table_options import TableReader, reads_table
 
 
 def _limit(text: str) -> object:
-    return typer.Option(metavar="N", help=text)
+    return flags.option(flags.SIZE, "N", text)
 
 
 @reads_table
@@ -41,9 +42,13 @@ def command(
     min_samples_leaf: Annotated[
         str | None, _limit("Fewest rows in a leaf, such as 20 or 2%.")
     ] = None,
-    min_gain: Annotated[float | None, _limit("Least fall in impurity worth a split.")] = None,
+    min_gain: Annotated[
+        float | None, flags.option(flags.SIZE, "X", "Least fall in impurity worth a split.")
+    ] = None,
     prune: flags.Prune = "auto",
-    bins: Annotated[int | None, _limit("Cut numbers into N intervals of equal width.")] = None,
+    bins: Annotated[
+        int | None, flags.option(flags.COLUMNS, "N", "Cut numbers into N intervals of equal width.")
+    ] = None,
     drop: flags.Drop = None,
     keep: flags.Keep = None,
     categorical: flags.Categorical = None,
@@ -55,16 +60,26 @@ def command(
     seed: flags.Seed = 0,
     threads: ThreadsOption = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Show each node's impurity and each feature's gain.")
+        bool,
+        typer.Option(
+            "--explain",
+            help="Show each node's impurity and each feature's gain.",
+            rich_help_panel=flags.REPORTS,
+        ),
     ] = False,
     pruning_path: Annotated[
-        bool, typer.Option("--pruning-path", help="Show each pruning's alpha, size and scores.")
+        bool,
+        typer.Option(
+            "--pruning-path",
+            help="Show each pruning's alpha, size and scores.",
+            rich_help_panel=flags.REPORTS,
+        ),
     ] = False,
     results: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the pruning path as CSV.")
+        Path | None, flags.option(flags.REPORTS, "FILE", "Write the pruning path as CSV.")
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Plot the pruning path as SVG.")
+        Path | None, flags.option(flags.REPORTS, "FILE", "Plot the pruning path as SVG.")
     ] = None,
     *,
     read: TableReader,
@@ -106,13 +121,12 @@ def command(
     fitted = fit_prepared(prepared, settings, n_threads, wants_scores=True)
     report = FitReport(fitted, prepared)
     remark(str(report))
-    show = emit if output else remark  # With no -o, stdout is the spec's.
     if explain:
-        show(report.explanation())
+        emit_report(report.explanation(), output)
     if wants_path:
         path = path_of(fitted.model, prepared.data, fitted.settings, fitted.ccp_alpha, n_threads)
         if pruning_path:
-            show(f"{path}\n")
+            emit_report(f"{path}\n", output)
         if results is not None:
             emit(path.to_frame().to_csv(index=False, lineterminator="\n"), results)
         if plot is not None:

@@ -1,13 +1,12 @@
-import csv
 import re
-from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 import treespec
 from treespec.cli.common import SPEC_SUFFIXES, OutputOption, emit, protect, remark
+from treespec.cli.flag_values import comma_list
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.files import read_bytes
 
@@ -16,16 +15,6 @@ if TYPE_CHECKING:
 
 _TREES_LOOKED_AT = 3
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
-
-
-class _Rounds(Enum):
-    BEST = "best"
-    ALL = "all"
-
-
-class _Task(Enum):
-    CLASSIFICATION = "classification"
-    REGRESSION = "regression"
 
 
 @reads_table
@@ -45,18 +34,20 @@ def command(
     ] = None,
     data: Annotated[
         Path | None,
-        typer.Option(metavar="TABLE", help="The training table, for what the model does not keep."),
+        typer.Option(metavar="FILE", help="The training table, for what the model does not keep."),
     ] = None,
     missing: Annotated[
         float | None,
         typer.Option(
-            metavar="NUMBER",
+            metavar="X",
             help="What stood for a missing value in XGBoost's rows; 0 for a sparse matrix.",
         ),
     ] = None,
     rounds: Annotated[
-        _Rounds | None,
-        typer.Option(help="The rounds to keep of an XGBoost model that stopped early."),
+        str | None,
+        typer.Option(
+            metavar="best|all", help="The rounds to keep of an XGBoost model that stopped early."
+        ),
     ] = None,
     category_codes: Annotated[
         bool,
@@ -71,9 +62,10 @@ def command(
         ),
     ] = None,
     task: Annotated[
-        _Task | None,
+        str | None,
         typer.Option(
-            help="Whether the numbers that a decision table gives are classes or amounts."
+            metavar="TASK",
+            help="classification or regression, for a decision table that gives numbers.",
         ),
     ] = None,
     trust_pickle: Annotated[
@@ -98,10 +90,10 @@ def command(
         target=target,
         data=read(data),
         missing=missing,
-        rounds=None if rounds is None else rounds.value,
+        rounds=cast(Any, rounds),  # import_model checks these words.
         category_codes=category_codes,
         threshold=threshold,
-        task=None if task is None else task.value,
+        task=cast(Any, task),
         trust_pickle=trust_pickle,
     )
     emit(treespec.dumps(model), output)
@@ -139,6 +131,4 @@ def _labels(names: list[str] | None) -> list[str] | list[int] | None:
 
 
 def _names(listed: str | None) -> list[str] | None:
-    if listed is None:
-        return None
-    return [name.strip() for name in next(csv.reader([listed], skipinitialspace=True))]
+    return None if listed is None else comma_list(listed)

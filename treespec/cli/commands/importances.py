@@ -5,9 +5,10 @@ import typer
 
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect
-from treespec.cli.review_options import format_for
+from treespec.cli.report_options import chosen_format, format_option
 from treespec.cli.table_options import TableReader, reads_table
-from treespec.errors import check_choice
+
+_FORMATS = ("text", "csv")
 
 
 @reads_table
@@ -16,9 +17,7 @@ def command(
     data: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Count this table, not the training rows.")
     ] = None,
-    format: Annotated[
-        str | None, typer.Option(metavar="text|csv", show_default="by -o's suffix, or text")
-    ] = None,
+    format: Annotated[str | None, format_option(_FORMATS)] = None,
     output: OutputOption = None,
     *,
     read: TableReader,
@@ -30,9 +29,8 @@ def command(
     from treespec.text.environment import fill
     from treespec.text.escaping import csv_line
 
-    protect(output, spec, data, suffixes=None if format else [".txt", ".csv"])
-    format = format_for(format, output)
-    check_choice("format", format, ["text", "csv"])
+    format = chosen_format(format, output, _FORMATS)
+    protect(output, spec, data)
     model = treespec.load(spec)
     shares = treespec.importances(model, read(data, model)).items()
     if format == "csv":

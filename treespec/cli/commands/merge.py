@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from treespec.cli.common import SPEC_SUFFIXES, OutputOption, emit, protect, remark
+from treespec.cli.common import SPEC_SUFFIXES, OutputOption, emit, emit_report, protect
 from treespec.cli.git.repository import read_version
-from treespec.cli.review_options import FormatOption, LimitOption
+from treespec.cli.report_options import REVIEW_FORMATS, LimitOption, format_option
 from treespec.errors import check_choice
 
 
@@ -19,7 +19,7 @@ def command(
     conflict_style: Annotated[
         str, typer.Option(metavar="STYLE", help="merge, or diff3 to show the base in a conflict.")
     ] = "merge",
-    format: FormatOption = None,
+    format: Annotated[str, format_option(REVIEW_FORMATS, default="text")] = "text",
     limit: LimitOption = 10,
 ) -> None:
     """Merge two edited copies of a spec by their structure, with their comments.
@@ -35,6 +35,7 @@ def command(
     from treespec.review.merging.versions import Version
 
     check_choice("conflict style", conflict_style, STYLES)
+    check_choice("format", format, REVIEW_FORMATS)
     # As with simplify, -o may name an input. The shell would have emptied one that is stdout.
     inputs = [Path(name) for name in (base, ours, theirs) if output is None]
     protect(output, *inputs, suffixes=SPEC_SUFFIXES)
@@ -42,10 +43,7 @@ def command(
     old = Version.read(content, base) if content else None
     mine, yours = (Version.read(read_version(name), name) for name in (ours, theirs))
     report = MergeReport(merge_versions(old, mine, yours, conflict_style))
-    summary = report.format(format or "text", limit)
+    summary = report.format(format, limit)
     emit(report.text, output)
-    if output is None:
-        remark(summary.rstrip("\n"))
-    else:
-        emit(summary)
+    emit_report(summary, output)
     raise typer.Exit(1 if report.conflicts else 0)

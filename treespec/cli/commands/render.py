@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import treespec
-from treespec.cli import progress
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
-from treespec.cli.named_values import named_values
+from treespec.cli.flag_values import named_values
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError, brief, suggest
 from treespec.model import Model
@@ -23,20 +22,24 @@ def command(
     format: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME",
-            help="svg, png, html, dot, mermaid or markdown.",
+            metavar="FORMAT",
+            help="One of svg, png, html, dot, mermaid, markdown.",
             show_default="by -o's suffix, or svg",
         ),
     ] = None,
     max_depth: Annotated[int | None, typer.Option(metavar="N", help="Draw N levels.")] = None,
     direction: Annotated[
         str | None,
-        typer.Option(metavar="down|right", show_default="down, or right for a broad tree"),
+        typer.Option(
+            metavar="down|right",
+            help="Which way it grows.",
+            show_default="down, or right for a broad tree",
+        ),
     ] = None,
     tree: Annotated[int, typer.Option(metavar="N", help="Tree N of an ensemble, from 1.")] = 1,
     highlight: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Light the path for these values. Repeat it."),
+        typer.Option(metavar="NAME=VALUE", help="Light the path for these values."),
     ] = None,
     data: Annotated[
         Path | None,
@@ -50,11 +53,15 @@ def command(
     ] = None,
     colour: Annotated[
         list[str] | None,
-        typer.Option(metavar="CLASS=COLOUR", help="A name such as red, or #1b9e77. Repeat it."),
+        typer.Option(
+            "--colour", "--color", metavar="CLASS=COLOUR", help="A name such as red, or #1b9e77."
+        ),
     ] = None,
     policy: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Put its verdicts on a page; by default, the spec's."),
+        typer.Option(
+            metavar="FILE", help="Put its verdicts on a page.", show_default="the spec's own"
+        ),
     ] = None,
     *,
     read: TableReader,
@@ -92,11 +99,8 @@ def command(
     )
     if content is None:
         remark(f"Wrote {output}")
-    elif isinstance(content, str):
-        emit(content)
     else:
-        progress.stop()
-        sys.stdout.buffer.write(content)
+        emit(content)
 
 
 def _typed(model: Model, assignments: list[str]) -> "Table":

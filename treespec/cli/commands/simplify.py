@@ -16,9 +16,8 @@ def command(
         bool | None,
         typer.Option(
             "--keep-probabilities/--no-keep-probabilities",
-            help="Keep splits that change only probabilities. By default, if the tree was grown "
-            "for them.",
-            show_default=False,
+            help="Keep splits that change only probabilities.",
+            show_default="if the tree was grown for them",
         ),
     ] = None,
 ) -> None:

@@ -12,17 +12,18 @@ from treespec.cli.common import (
     OutputOption,
     ThreadsOption,
     emit,
+    emit_report,
     remark,
 )
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError, brief
 
-_Values = Annotated[str | None, typer.Option(metavar="A,B,...", help="As for fit: values to try.")]
+_Values = Annotated[str | None, flags.option("Settings to search, as in fit", "A,B,...", "")]
 _MOST_IN_A_RANGE = 10_000
 
 
 def _beside_the_spec(what: str, suffix: str) -> Any:
-    return typer.Option(metavar="FILE", help=what, show_default=f"SPEC-tuning{suffix}")
+    return flags.option(flags.REPORTS, "FILE", what, default=f"SPEC-tuning{suffix}")
 
 
 @reads_table
@@ -41,7 +42,7 @@ def command(
     bins: _Values = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Folds of the cross-validation.")] = 5,
     test_size: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Rows to set aside, such as 0.2.")
+        float | None, typer.Option(metavar="FRACTION", help="Rows to set aside, such as 0.2.")
     ] = None,
     results: Annotated[Path | None, _beside_the_spec("Every score, as CSV.", ".csv")] = None,
     plot: Annotated[Path | None, _beside_the_spec("Score against each setting.", ".svg")] = None,
@@ -68,7 +69,6 @@ def command(
 
     Example: treespec tune loans.csv --target approved --max-depth 2..8 --test-size 0.2 -o tree.yaml
     """
-
     given: dict[str, tuple[str | None, Callable[[str], Any]]] = {
         "algorithm": (algorithm, str),
         "criterion": (criterion, str),
@@ -108,8 +108,7 @@ def command(
         progress=progress.advance,
         **{name: listed[0] for name, listed in values.items() if len(listed) == 1},
     )
-    # With no -o, stdout is the spec's.
-    (emit if output else remark)(f"{tuning}\n")
+    emit_report(f"{tuning}\n", output)
     emit(treespec.dumps(tuning.model), output)
     if results is not None:
         emit(tuning.results.to_csv(index=False, lineterminator="\n", float_format="%.6g"), results)

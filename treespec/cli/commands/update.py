@@ -12,8 +12,8 @@ from treespec.cli.common import (
     SpecArgument,
     ThreadsOption,
     emit,
+    emit_report,
     protect,
-    remark,
 )
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError
@@ -37,14 +37,22 @@ def command(
         ),
     ] = None,
     target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The target, if not the spec's own.")
+        str | None,
+        typer.Option(
+            metavar="COL", help="The column to predict.", show_default="the spec's target"
+        ),
     ] = None,
     policy: flags.Policy = None,
     group: flags.Group = None,
     weights: flags.Weights = None,
     class_weight: flags.ClassWeight = None,
     no_weights: Annotated[
-        bool, typer.Option("--no-weights", help="Do without the row weights of its training.")
+        bool,
+        typer.Option(
+            "--no-weights",
+            help="Do without the row weights of its training.",
+            rich_help_panel=flags.COLUMNS,
+        ),
     ] = False,
     threads: ThreadsOption = None,
     *,
@@ -59,7 +67,7 @@ def command(
     from treespec.cli.rewriting import keeping_comments
     from treespec.learning.updating.retraining import update_report
 
-    protect(output, data, suffixes=SPEC_SUFFIXES)
+    protect(output, data, policy, suffixes=SPEC_SUFFIXES)
     if weights is not None and no_weights:
         raise OptionError("give either --weights or --no-weights.")
     old = treespec.load(spec)
@@ -79,7 +87,4 @@ def command(
     )
     report = update_report(old, new, table).format()
     emit(treespec.dumps(keeping_comments(new, spec, output)), output)
-    if output is None:
-        remark(report.rstrip("\n"))
-    else:
-        emit(report)
+    emit_report(report, output)

@@ -1,11 +1,18 @@
-"""Flags that are repeated as NAME=VALUE."""
+"""Reading the values of flags: lists, and NAME=VALUE pairs."""
 
+import csv
 from collections.abc import Callable
 from typing import TypeVar
 
 from treespec.errors import OptionError, brief
 
 Kind = TypeVar("Kind")
+
+
+def comma_list(text: str) -> list[str]:
+    """The items of A,B,... One that holds a comma stands in double quotes, as in a CSV file."""
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [item.strip() for row in rows for item in row]
 
 
 def named_values(
