@@ -41,6 +41,13 @@ def test_help_has_an_example_and_names_each_value(cli, name):
     assert not re.search(r"--[\w-]+ None|<path>|\{[A-Z]+\}", text)
 
 
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"git-setup"}))
+def test_a_command_without_its_arguments_names_the_first(cli, name):
+    done = cli(name)
+    assert done.code == 2
+    assert "Missing argument" in done.err
+
+
 @pytest.mark.parametrize("words", REPORTS, ids=lambda words: words[0])
 def test_a_report_takes_its_format_from_the_suffix(cli, words, tmp_path):
     assert cli(*words, "-o", tmp_path / "report.json").code == 0

@@ -41,13 +41,13 @@ def enter_workspace(folder, monkeypatch):
     monkeypatch.chdir(folder / "work")
 
 
-def run_page(markdown, name):
+def run_page(markdown, name, compares_output=True):
     variables, printed = {}, None
     for words, content in _BLOCK.findall(markdown):
         language, _, role = words.partition(" ")
         if role.startswith("file="):
             Path(role.removeprefix("file=")).write_text(content, "utf-8")
-        elif role == "output" or language == "text":
+        elif compares_output and (role == "output" or language == "text"):
             assert printed is not None, f"no block that runs comes before:\n{content}"
             assert is_printed(content, printed), f"{name} shows:\n{content}\nprinted:\n{printed}"
         elif language == "python":
