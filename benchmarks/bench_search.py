@@ -27,7 +27,7 @@ from benchmarks.timing import PUBLIC_DATA, duration, print_table, ratio
 from treespec.model import Region
 from treespec.model.floats import above
 from treespec.model.spelling import quoted
-from treespec.model.traversal import end_node, written_path
+from treespec.model.traversal import reached_node, written_path
 from treespec.review.examples import Examples
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_policy
@@ -55,7 +55,7 @@ def search_alone(model, region):
 
 def from_the_roots(ensemble, row, rng):
     """The conditions on the row's paths, a level at a time."""
-    paths = [written_path(tree, end_node(tree, row)) for tree in ensemble.model.trees]
+    paths = [written_path(tree, reached_node(tree, row)) for tree in ensemble.model.trees]
     steps = [(depth + rng.random(), c) for path in paths for depth, c in enumerate(path)]
     return [condition for _, condition in sorted(steps, key=lambda step: step[0])]
 

@@ -18,7 +18,7 @@ from treespec.codegen.names import Names
 from treespec.model import ClassLeaf, Combine, Feature, Model, Tree, ValueLeaf
 from treespec.model.calibration import PiecewiseCalibration
 from treespec.model.conditions import among
-from treespec.model.traversal import end_node
+from treespec.model.traversal import reached_node
 
 
 def in_node(folder, model, expression, **options):
@@ -57,14 +57,14 @@ def test_javascript_takes_a_boolean_for_a_number_as_the_source_libraries_do(tmp_
 def test_javascript_can_tell_where_a_row_ends(tmp_path):
     for case in suite.randomised(1)[:4]:
         rows = f"{json.dumps(case.rows)}.map(model.end_nodes)"
-        wanted = [[end_node(tree, row) for tree in case.model.trees] for row in case.rows]
+        wanted = [[reached_node(tree, row) for tree in case.model.trees] for row in case.rows]
         assert in_node(tmp_path, case.model, rows, trace=True) == wanted
 
 
 def test_javascript_traces_the_specs_own_nodes_below_guards(tmp_path):
     case = suite.guarded(8)
     admitted = [row for row, (found, _) in zip(case.rows, case.expected, strict=True) if found]
-    wanted = [[end_node(case.model.tree, row) if row in admitted else -1] for row in case.rows]
+    wanted = [[reached_node(case.model.tree, row) if row in admitted else -1] for row in case.rows]
     assert {node for (node,) in wanted} == {-1, 1, 2}
     rows = f"{json.dumps(case.rows)}.map(model.end_nodes)"
     assert in_node(tmp_path, case.model, rows, trace=True) == wanted

@@ -11,7 +11,7 @@ from tests.support.paths import LOANS, public
 from tests.support.random_models import random_format_2_model, random_model
 from treespec.model import NoPrediction
 from treespec.model.guards import admitted
-from treespec.model.traversal import end_node
+from treespec.model.traversal import reached_node
 from treespec.prediction.cases import frame_of
 
 COLOURS = "x: {type: number}, c: {type: category, values: [blue, red]}"
@@ -164,7 +164,7 @@ def test_an_update_keeps_what_format_2_adds(seed, kind):
                 == feature
             )
     for row in rows:
-        if isinstance(model.tree.nodes[end_node(model.tree, row)], NoPrediction):
+        if isinstance(model.tree.nodes[reached_node(model.tree, row)], NoPrediction):
             assert decision(updated, row) is None
 
 

@@ -21,7 +21,7 @@ from tests.support.random_models import (
 )
 from treespec.model.calibration import PiecewiseCalibration, SigmoidCalibration
 from treespec.model.guards import admitted
-from treespec.model.traversal import ancestry, end_node
+from treespec.model.traversal import ancestry, reached_node
 from treespec.text.numbers import percent_text
 
 READ_EACH_ROW = """
@@ -99,7 +99,7 @@ def compare(page, model, rows, positive=None, data=None):
     tree, root = model.trees[-1], sum(own.n_nodes for own in model.trees[:-1])
     for row, got, (_, expected) in zip(rows, seen, explained.iterrows(), strict=True):
         is_admitted = all(admitted(f).takes(row[f.name]) for f in features)
-        path = ancestry(tree, end_node(tree, row)) if is_admitted else []
+        path = ancestry(tree, reached_node(tree, row)) if is_admitted else []
         assert [node - root for node in got["lit"]] == path
         predicted = model.predict(row)
         if predicted is None:

@@ -16,7 +16,7 @@ from tests.support.paths import ROOT
 from tests.support.random_models import KINDS, random_model, random_rows, random_tree
 from tests.support.reference import decide, leaf_index
 from treespec.model import Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
-from treespec.model.traversal import end_node, leaf_regions
+from treespec.model.traversal import leaf_regions, reached_node
 from treespec.prediction import row_walk, sweeping
 from treespec.prediction.scorer import end_nodes
 
@@ -66,7 +66,7 @@ def test_end_nodes_are_where_a_walk_stops():
     for seed in range(10):
         model = random_model(seed, "forest")
         rows = random_rows(model, seed, 50)
-        expected = [[end_node(tree, row) for tree in model.trees] for row in rows]
+        expected = [[reached_node(tree, row) for tree in model.trees] for row in rows]
         assert end_nodes(model, pd.DataFrame(rows)).tolist() == expected
 
 

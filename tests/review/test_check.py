@@ -7,7 +7,7 @@ from tests.review.material import MAKERS, decision, rows_for, spec
 from tests.support.paths import ROOT
 from tests.support.random_models import KINDS, random_format_2_model, random_model
 from treespec.model.guards import admitted
-from treespec.model.traversal import ancestry, end_node, written_path
+from treespec.model.traversal import ancestry, reached_node, written_path
 
 
 def found(model):
@@ -71,7 +71,7 @@ def test_findings_speak_only_of_rows_that_the_features_admit(kind):
             return all(g.takes(row[g.feature.name]) for g in guards if g.feature.name in row)
 
         def stoppers(row, model=model):
-            stops = [(tree, end_node(tree, row)) for tree in model.trees]
+            stops = [(tree, reached_node(tree, row)) for tree in model.trees]
             return {tree.split(at).feature.name for tree, at in stops if not tree.is_leaf(at)}
 
         reported = {f.feature: f.example for f in findings if f.kind == "no-prediction"}
@@ -80,7 +80,7 @@ def test_findings_speak_only_of_rows_that_the_features_admit(kind):
         for row in filter(is_admitted, rows_for(model)):
             assert stoppers(row) <= set(reported)
             for number, tree in enumerate(model.trees, 1):
-                for node in ancestry(tree, end_node(tree, row)):
+                for node in ancestry(tree, reached_node(tree, row)):
                     assert (number, written_path(tree, node)) not in unreachable
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from treespec.model.traversal import ancestry, end_node
+from treespec.model.traversal import ancestry, reached_node
 
 
 def mixed_table(seed, n_rows, n_classes=2, gaps=True):
@@ -31,6 +31,6 @@ def rows_by_node(model, frame):
     """For each node, the positions of the rows that pass through it."""
     visits = [[] for _ in model.tree.nodes]
     for position, row in enumerate(frame.to_dict("records")):
-        for index in ancestry(model.tree, end_node(model.tree, row)):
+        for index in ancestry(model.tree, reached_node(model.tree, row)):
             visits[index].append(position)
     return [np.array(rows, dtype=int) for rows in visits]

@@ -15,7 +15,7 @@ from tests.support.paths import ROOT, library
 from treespec.errors import DataError
 from treespec.spec.reader import MAX_BYTES
 from treespec.tables import decoding, excel
-from treespec.tables.layout import MAX_COLUMNS
+from treespec.tables.header import MAX_COLUMNS
 from treespec.tables.sources import read_table
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and devices")

@@ -3,13 +3,12 @@
 import math
 from typing import Any
 
-import pandas as pd
-
 from treespec.model import Model, Value
 from treespec.model.spelling import value_text
 from treespec.prediction.leaf_values import NO_CLASS
 from treespec.prediction.single_row import is_single_row
 from treespec.tables.binding import bind
+from treespec.tables.sources import one_row_table
 from treespec.tables.table import Table
 from treespec.text.numbers import percent_text
 from treespec.text.phrases import Phrases, label_text
@@ -19,11 +18,7 @@ _NO_FILE = ("the row", "the table", "the array")
 
 def bind_rows(model: Model, rows: Any) -> Table:
     """As ``bind``, for a table or for one row given as a dict."""
-    if is_single_row(rows):
-        label = rows.name if isinstance(rows, pd.Series) else None
-        index = None if label is None else [label]
-        rows = Table(pd.DataFrame([dict(rows)], index, dtype=object), "the row")
-    return bind(model, rows)
+    return bind(model, one_row_table(rows) if is_single_row(rows) else rows)
 
 
 def is_from_file(table: Table) -> bool:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from treespec.learning.grower.structures import Floats, Ints
 from treespec.tables.cells import MISSING
-from treespec.tables.given import column_of
 from treespec.tables.inference import infer_column
+from treespec.tables.sources import column_of
 from treespec.tables.table import Table
 
 

@@ -20,10 +20,9 @@ from treespec.model.guards import admitted, is_guarded
 from treespec.prediction.routing import passing
 from treespec.tables.binding import Truth
 from treespec.tables.columns import read_column
-from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn, infer_column
 from treespec.tables.screening import screen
-from treespec.tables.sources import as_table
+from treespec.tables.sources import as_table, column_of
 from treespec.tables.table import Table
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from treespec.model.weighting import has_row_weights
 from treespec.tables.binding import Truth
 from treespec.tables.cells import MISSING, code_in
 from treespec.tables.columns import read_column
-from treespec.tables.given import column_of
 from treespec.tables.inference import TypedColumn
+from treespec.tables.sources import column_of
 from treespec.tables.table import Table
 
 

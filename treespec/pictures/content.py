@@ -10,7 +10,7 @@ from treespec.model import ClassLeaf, Model, NoPrediction, Split, Value
 from treespec.model.condition_texts import condition_texts
 from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
-from treespec.model.traversal import ancestry, end_node
+from treespec.model.traversal import ancestry, reached_node
 from treespec.pictures.colours import class_colours, tint
 from treespec.pictures.figures import Counts, Figures, counted_figures, training_figures
 from treespec.pictures.palettes import ClassPalette, Face, Legend, NumberPalette, RatePalette
@@ -138,7 +138,7 @@ class Painter:
         is_refused = row is not None and not all(
             admitted(f).takes(row[f.name]) for f in model.used_features if is_guarded(f)
         )
-        path = [] if row is None or is_refused else ancestry(tree, end_node(tree, row))
+        path = [] if row is None or is_refused else ancestry(tree, reached_node(tree, row))
         lit = set(path)
 
         def edge_label(entry: Entry) -> str:

@@ -9,7 +9,7 @@ from treespec.errors import check_choice
 from treespec.files import PathLike
 from treespec.model import Model
 from treespec.model.outcomes import Decision
-from treespec.model.traversal import end_node
+from treespec.model.traversal import reached_node
 from treespec.review.examples import Examples
 from treespec.review.findings import Finding, Kind, findings
 from treespec.review.leaf_effects import effect_of
@@ -76,7 +76,7 @@ class CheckReport(Report):
         if model.combine is not None:
             decision: Decision = self.model.predict(row)
             return decision
-        node = end_node(model.tree, row)  # Unlike the scorer, this needs no numpy.
+        node = reached_node(model.tree, row)  # Unlike the scorer, this needs no numpy.
         return effect_of(model, model.tree.leaf(node))[0] if model.tree.is_leaf(node) else None
 
     def to_dict(self) -> dict[str, Any]:

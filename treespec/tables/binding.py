@@ -14,8 +14,7 @@ from treespec.model import Feature, Model
 from treespec.tables.cells import MISSING
 from treespec.tables.columns import read_column
 from treespec.tables.data_warnings import DataWarnings
-from treespec.tables.given import column_of
-from treespec.tables.sources import as_table
+from treespec.tables.sources import as_table, column_of
 from treespec.tables.table import Table
 
 

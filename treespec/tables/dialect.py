@@ -12,7 +12,7 @@ from typing import Any
 from treespec.errors import DataError
 from treespec.tables.cells import read_number
 from treespec.tables.decoding import ENCODING_REMEDY
-from treespec.tables.layout import SAMPLE_CHARACTERS, SAMPLE_ROWS, Row
+from treespec.tables.header import SAMPLE_CHARACTERS, SAMPLE_ROWS, Row
 from treespec.tables.options import ReadOptions
 
 MAX_ROW_CHARACTERS = 4_000_000

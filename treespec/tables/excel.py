@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from treespec.errors import DataError, OptionError, TreespecError, brief, suggest
 from treespec.tables.cells import LEADING_ZERO, numbers_among, read_number
-from treespec.tables.layout import Row
+from treespec.tables.header import Row
 from treespec.tables.options import ReadOptions, option
 from treespec.tables.records import Records
 from treespec.tables.row_file import Columns, RowFile

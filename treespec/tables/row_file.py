@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from treespec.tables.cells import read_number, tidy
 from treespec.tables.decimal_mark import DecimalMark
-from treespec.tables.layout import Row, find_layout, line_naming, text_columns
+from treespec.tables.header import Row, find_layout, line_naming, text_columns
 from treespec.tables.names import matched_names
 from treespec.tables.options import ReadOptions
 from treespec.tables.records import Records

@@ -71,6 +71,39 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
     return table.named_like(names)
 
 
+def one_row_table(row: "Mapping[str, Any] | pd.Series[Any]") -> Table:
+    """A dict, or a frame's row, as a table in which each cell keeps its own type."""
+    label = row.name if isinstance(row, pd.Series) else None
+    index = None if label is None else [label]
+    return Table(pd.DataFrame([dict(row)], index, dtype=object), "the row")
+
+
+def column_of(table: Table, given: Any, role: str) -> tuple[Table, str]:
+    """Find a column that the caller names, or passes beside the table as one value for each row.
+
+    Args:
+        role: What the column is for, such as "target". Messages call it that.
+
+    Returns:
+        The table that holds the column, and its name there.
+    """
+    if isinstance(given, str | int):
+        return table, table.names[table.position(str(given), f"{role} column")]
+    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+        given = given.iloc[:, 0]
+    values = given if isinstance(given, pd.Series) else np.asarray(given)
+    if values.dtype.kind == "U":  # numpy would have made a word of any NaN among the text.
+        values = np.array(given, dtype=object)
+    if values.shape not in ((len(table),), (len(table), 1)):
+        raise DataError(
+            f"the {role} has shape {values.shape}, but {table.source} has {len(table):,} rows. "
+            "Pass a column's name, or one value for each row."
+        )
+    name = role if getattr(given, "name", None) is None else str(given.name)
+    cells = values.array if isinstance(values, pd.Series) else values.reshape(-1)
+    return Table(frame_of({name: cells}, copy=False), f"the {role}"), name
+
+
 def _table_of(data: Any, names: Sequence[str] | None) -> Table:
     if isinstance(data, Table):
         return data

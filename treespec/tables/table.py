@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from treespec.errors import DataError, OptionError, brief, suggest
 from treespec.tables.data_warnings import DataWarnings
-from treespec.tables.layout import Row
+from treespec.tables.header import Row
 from treespec.tables.names import matched_names, name_key
 from treespec.tables.options import MISSING_WORDS as MISSING_WORDS
 from treespec.tables.options import option

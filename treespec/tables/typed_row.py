@@ -9,8 +9,7 @@ import pandas as pd
 from treespec.errors import DataError
 from treespec.model import Model, Value
 from treespec.tables.columns import read_column
-from treespec.tables.sources import as_table
-from treespec.tables.table import Table
+from treespec.tables.sources import as_table, one_row_table
 
 
 class TypedRow(dict[str, Value | None]):
@@ -20,7 +19,7 @@ class TypedRow(dict[str, Value | None]):
     def __init__(self, model: Model, row: Any) -> None:
         self._features = model.features
         if isinstance(row, Mapping | pd.Series):
-            row = Table(pd.DataFrame([dict(row)], dtype=object), "the row")
+            row = one_row_table(row)
         self._table = as_table(row, list(model.features))
         if len(self._table) != 1:
             raise DataError(f"expected one row, not {len(self._table)}. Pick one.")
