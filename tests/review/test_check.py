@@ -38,6 +38,22 @@ def test_a_split_that_refines_probabilities_is_only_a_remark():
     assert treespec.check(model).passed
 
 
+def test_an_ensembles_needless_splits_and_unreachable_branches_are_only_remarks(cli, tmp_path):
+    path = tmp_path / "boosted.yaml"
+    path.write_text(
+        "treespec: 1\nfeatures: {x: {type: number}}\ncombine: {method: sum}\ntrees:\n"
+        "- tree: {x <= 5: 1, else: 1}\n"
+        "- tree: {x <= 5: {x <= 7 or missing: 1, x > 7: 2}, else: 3}\n"
+    )
+    assert found(path) == [("needless", [], True), ("unreachable", ["x <= 5", "x > 7"], True)]
+    for format in ("text", "markdown"):
+        result = cli("check", path, "--format", format)
+        assert result.code == 0 and "1 needless split and 1 unreachable branch." in result.out
+        assert "tree 2" not in result.out
+        listed = cli("check", path, "--format", format, "--limit", 0).out
+        assert "the split on x changes nothing" in listed and "at tree 2" in listed
+
+
 @pytest.mark.parametrize(("note", "passed"), [("", False), (", note: the law says so", True)])
 def test_a_label_against_its_counts_fails_unless_a_note_says_why(note, passed):
     report = treespec.check(spec(f"{{predict: a, counts: [1, 9, 0]{note}}}"))

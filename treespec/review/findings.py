@@ -26,10 +26,11 @@ _SMALL_TREE = 1000
 
 
 class Finding(NamedTuple):
-    """Something amiss at the node that ``path`` leads to, in tree number ``tree`` of an ensemble.
+    """A fault or remark at the node that ``path`` leads to, in tree number ``tree`` of an ensemble.
 
-    A remark does not fail the check: a split that only refines probabilities, or a label that
-    goes against its counts and has a note to say why.
+    A remark does not fail the check. Remarks are: a split that only refines probabilities, a label
+    that goes against its counts and has a note to say why, and an ensemble's needless splits and
+    unreachable branches, which training libraries leave behind and which change no prediction.
     """
 
     kind: Kind
@@ -49,11 +50,12 @@ def findings(model: Model, examples: Examples | None = None) -> list[Finding]:
     found: list[Finding] = []
     reported: set[str] = set()
     examples = examples or Examples([model])
+    is_ensemble = model.combine is not None
     for number, (tree, suspects) in enumerate(zip(model.trees, _suspects(model), strict=True), 1):
         blank = Finding("unreachable", number if model.combine else None, [])
         folding = fold(model, tree, keep_probabilities=True, suspects=suspects)
         by_node = [
-            *((node, blank) for node in folding.unreachable),
+            *((node, blank._replace(is_remark=is_ensemble)) for node in folding.unreachable),
             *_missing_branches(model, tree, blank, reported, examples),
             *_needless_splits(model, tree, blank, folding.needless),
             *_odd_labels(model, tree, blank),
@@ -109,7 +111,8 @@ def _needless_splits(
         parent = tree.parents[node]
         is_implied = parent in needless or (parent in deciding_nothing and node not in needless)
         if not is_implied:
-            is_remark, name = node not in needless, tree.condition(node + 1).feature.name
+            is_remark = model.combine is not None or node not in needless
+            name = tree.condition(node + 1).feature.name
             yield node, blank._replace(kind="needless", is_remark=is_remark, feature=name)
 
 
