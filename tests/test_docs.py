@@ -26,6 +26,11 @@ def test_a_page_that_shows_other_output_fails():
         manual.run_page(page.format(3), "page")
 
 
+def test_the_readme_shows_the_picture_that_its_commands_draw():
+    model = treespec.fit(ROOT / "examples" / "applicants.csv", target="approved")
+    assert (ROOT / "docs" / "applicants.svg").read_text("utf-8") == treespec.render(model)
+
+
 def anchors(page):
     """The names that GitHub gives to a page's headings."""
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)

@@ -3,6 +3,7 @@
 What a fenced block does depends on the words after its opening fence:
 
     python, sh           runs. The Python blocks of a page share their variables.
+    sh exit=1            runs, and must end with that exit code.
     text, LANG output    is what the last block that ran has printed. ``...`` stands for any text.
     LANG file=NAME       is saved as NAME.
     yaml                 is loaded, if it is a whole spec.
@@ -53,7 +54,7 @@ def run_page(markdown, name, compares_output=True):
         elif language == "python":
             printed = _run_python(content, name, variables)
         elif language == "sh":
-            printed = _run_shell(content)
+            printed = _run_shell(content, exit_code=int(role.removeprefix("exit=") or 0))
         elif language == "yaml" and content.startswith("treespec:"):
             assert treespec.loads(content, name).trees
 
@@ -70,7 +71,7 @@ def _run_python(code, name, variables):
     return stdout.getvalue()
 
 
-def _run_shell(code):
+def _run_shell(code, exit_code):
     """What a terminal would show: stdout and stderr together."""
     done = subprocess.run(
         ["bash", "-e", "-c", code],
@@ -78,5 +79,5 @@ def _run_shell(code):
         stderr=subprocess.STDOUT,
         encoding="utf-8",
     )
-    assert done.returncode == 0, f"{code}\n{done.stdout}"
+    assert done.returncode == exit_code, f"{code}\n{done.stdout}"
     return done.stdout
