@@ -18,7 +18,7 @@ from treespec.model.floats import INF, above, below, cut_at, to_float32
 from treespec.model.reshape import Expand, Expansion, Handle, reshape
 
 # Conditions, each with the position of the source's child that it leads to.
-Branches: TypeAlias = list[tuple[Condition, int]]
+SourceBranches: TypeAlias = list[tuple[Condition, int]]
 LEFT, RIGHT = 0, 1
 
 _MOST_COPIES = 64
@@ -46,7 +46,7 @@ class Builder:
         for name in ordered:
             self.features[name] = replace(self.features[name], ordered=True)
         self.columns = [_fitted_to(self.features[c.name], c) for c in inputs.columns]
-        self._known: dict[tuple[int, float, bool, int, int | None], Branches] = {}
+        self._known: dict[tuple[int, float, bool, int, int | None], SourceBranches] = {}
 
     def cut(
         self,
@@ -55,7 +55,7 @@ class Builder:
         inclusive: bool,
         missing: int,
         refused: int | None = None,
-    ) -> Branches:
+    ) -> SourceBranches:
         """LEFT where column ``index`` is below the threshold (or on it, if ``inclusive``), RIGHT
         where it is above, and ``missing`` where it is missing. Inputs that the source refuses go
         to ``refused``, or have no branch."""
@@ -75,7 +75,7 @@ class Builder:
             self._known[key] = branches
         return branches
 
-    def among(self, index: int, cells: Container[Cell], side: int, missing: int) -> Branches:
+    def among(self, index: int, cells: Container[Cell], side: int, missing: int) -> SourceBranches:
         """``side`` where column ``index`` holds one of ``cells``, the opposite side where it holds
         another, and ``missing`` where it is missing."""
         column = self.columns[index]
@@ -93,7 +93,7 @@ class Builder:
 
     def by_cell(
         self, index: int, side_of: Callable[[Cell], int], refused: int | None = None
-    ) -> Branches:
+    ) -> SourceBranches:
         """Any test of the category column ``index``: each cell goes to its ``side_of``."""
         column = self.columns[index]
         assert isinstance(column, Categories)
@@ -249,7 +249,7 @@ def _number_branches(
     cut: float,
     side_of: Callable[[Cell], int],
     refused: int | None = None,
-) -> Branches:
+) -> SourceBranches:
     missing_side = refused if column.missing_cell is REFUSED else side_of(column.missing_cell)
     if not column.holes and -INF <= cut < INF and missing_side in (LEFT, RIGHT, None):
         return [
@@ -267,11 +267,13 @@ def _number_branches(
     return covering_numbers(pieces, missing_side)
 
 
-def covering_numbers(pieces: Sequence[tuple[Interval, int]], missing_side: int | None) -> Branches:
+def covering_numbers(
+    pieces: Sequence[tuple[Interval, int]], missing_side: int | None
+) -> SourceBranches:
     """Branches from rising intervals that cover every number, each with its side. Neighbours on one
     side are joined. Missing values go to ``missing_side``, or have no branch if that is None."""
     feature = pieces[0][0].feature
-    branches: Branches = []
+    branches: SourceBranches = []
     for side, neighbours in groupby(pieces, key=lambda piece: piece[1]):
         run = [piece for piece, _ in neighbours]
         branches.append((Interval(feature, run[0].first, run[-1].last), side))

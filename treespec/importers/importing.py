@@ -88,7 +88,7 @@ def import_model(
 
 def _convert(source: object, context: Context) -> Model:
     imported = read_source(source, context)
-    if imported.ask is not None:
+    if imported.predict is not None:
         from treespec.importers.selfcheck import check_against_source
 
         check_against_source(imported, context)

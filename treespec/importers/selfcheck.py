@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from treespec.errors import brief
+from treespec.importers.check_rows import as_source_takes, generated_rows, rebuilt_rows
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError
 from treespec.importers.source import Imported
-from treespec.importers.trial_rows import as_source_takes, generated_rows, rebuilt_rows
 from treespec.importers.user_rows import is_arrow, is_sparse_matrix, source_rows, source_table
 from treespec.model import Model, ScoreLeaf
 
@@ -144,11 +144,11 @@ def _answers(model: Model, rows: Any) -> Answers:
 
 
 def _ask(imported: Imported, rows: Any, n_rows: int, what: str, remedy: str = "") -> Answers:
-    assert imported.ask is not None
+    assert imported.predict is not None
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Test rows hold unseen categories on purpose.
-            predictions, probabilities = imported.ask(rows)
+            predictions, probabilities = imported.predict(rows)
         return Answers(np.asarray(predictions).reshape(n_rows), probabilities)
     except Exception as error:
         raise SourceError(

@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from treespec.errors import OptionError
-from treespec.importers.asking import Ask
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError
+from treespec.importers.predictors import Predictor
 from treespec.importers.unreadable import why_unreadable
 from treespec.model import Model
 
@@ -50,7 +50,7 @@ class Imported(NamedTuple):
 
     model: Model
     inputs: Inputs | None = None
-    ask: Ask | None = None
+    predict: Predictor | None = None
     tolerance: float = FLOAT64_TOLERANCE
     rewrite: Callable[[Any], tuple[Any, Any]] | None = None
 

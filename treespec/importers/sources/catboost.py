@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from treespec.errors import brief
-from treespec.importers.asking import Ask
-from treespec.importers.builder import LEFT, RIGHT, Branches, Builder, build_tree
+from treespec.importers.builder import LEFT, RIGHT, Builder, SourceBranches, build_tree
 from treespec.importers.columns import REFUSED, Categories, Column
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import PASS_DATA, SourceError, check_fitted, damaged, unsupported
 from treespec.importers.overrides import refuse_overrides
+from treespec.importers.predictors import Predictor
 from treespec.importers.source import File, Imported, is_a, library
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
@@ -55,7 +55,7 @@ def read(source: Any, context: Context) -> Imported:
         # With a custom loss, only the live classifier knows that its raw score decides a class.
         document["model_info"]["class_params"] = {"class_names": source.classes_.tolist()}
     imported = _read(document, context)
-    return imported._replace(ask=_asking(source, imported.model, _features(document)))
+    return imported._replace(predict=_predictor(source, imported.model, _features(document)))
 
 
 def _read(document: Any, context: Context) -> Imported:
@@ -74,7 +74,7 @@ def _read(document: Any, context: Context) -> Imported:
     numbers = {f["feature_index"]: f for f in described.get("float_features", ())}
     categories = {f["feature_index"]: f for f in described.get("categorical_features", ())}
 
-    def branches_of(split: Any) -> Branches:
+    def branches_of(split: Any) -> SourceBranches:
         """LEFT where the split's test fails."""
         if split["split_type"] == "OneHotFeature":
             column = categories[split["cat_feature_index"]]["flat_feature_index"]
@@ -249,8 +249,8 @@ def _nested_tree(root: Any, branches_of: Any, scale: float) -> Tree:
     return build_tree(root, expand, 1 << 17)
 
 
-def _asking(source: Any, model: Model, features: dict[int, Any]) -> Ask:
-    def ask(rows: Any) -> tuple[Any, Any]:
+def _predictor(source: Any, model: Model, features: dict[int, Any]) -> Predictor:
+    def predict(rows: Any) -> tuple[Any, Any]:
         rows = _as_in_training(rows, features, source.get_cat_feature_indices())
         if model.classes is not None:
             probabilities = source.predict(rows, "Probability")
@@ -263,7 +263,7 @@ def _asking(source: Any, model: Model, features: dict[int, Any]) -> Ask:
         predict = library("catboost", "checking the import").CatBoost.predict
         return predict(source, rows, "Exponent" if is_exp else "RawFormulaVal"), None
 
-    return ask
+    return predict
 
 
 def _as_in_training(rows: Any, features: dict[int, Any], categories: list[int]) -> Any:

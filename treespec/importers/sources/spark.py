@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from treespec.importers.asking import Ask
 from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
 from treespec.importers.columns import REFUSED, Column, Numbers
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted, unsupported
 from treespec.importers.overrides import refuse_overrides
+from treespec.importers.predictors import Predictor
 from treespec.importers.source import Imported, is_a, library
 from treespec.model import (
     ClassLeaf,
@@ -57,7 +57,7 @@ def read(source: Any, context: Context) -> Imported:
         for position, nodes in enumerate(raw_trees)
     ]
     model = Model(trees, builder.features, classes, target, combine)
-    return Imported(model, inputs, _asking(source, predictor, decoder, model, inputs))
+    return Imported(model, inputs, _predictor(source, predictor, decoder, model, inputs))
 
 
 def _classes(names: list[str] | None, count: int) -> list[Value]:
@@ -241,8 +241,10 @@ def _table(rows: Any, model: Model) -> Any:
     return _session().createDataFrame(cells, schema)
 
 
-def _asking(source: Any, predictor: Any, decoder: Any, model: Model, inputs: Inputs) -> Ask:
-    def ask(rows: Any) -> tuple[Any, Any]:
+def _predictor(
+    source: Any, predictor: Any, decoder: Any, model: Model, inputs: Inputs
+) -> Predictor:
+    def predict(rows: Any) -> tuple[Any, Any]:
         if inputs.by_name:
             table = _table(rows, model)
         else:
@@ -256,4 +258,4 @@ def _asking(source: Any, predictor: Any, decoder: Any, model: Model, inputs: Inp
         labels = [model.classes[int(row[0])] if decoder is None else row[0] for row in found]
         return labels, [row[1].toArray() for row in found]
 
-    return ask
+    return predict

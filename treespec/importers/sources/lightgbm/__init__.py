@@ -2,23 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 from treespec.errors import brief
-from treespec.importers.asking import Ask, asking, booster_answers
-from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
+from treespec.importers.builder import Builder
 from treespec.importers.columns import Numbers, from_pandas, with_seen_missing
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted, unsupported
 from treespec.importers.overrides import refuse_overrides
+from treespec.importers.predictors import Predictor, booster_answers, estimator_predictor
 from treespec.importers.source import File, Imported, is_a
+from treespec.importers.source_trees import SourceTree, bit_positions, read_trees
 from treespec.importers.sources.lightgbm.levels import ColumnTests, pandas_levels
 from treespec.importers.sources.lightgbm.text import SavedModel, Section, integers, parse
-from treespec.importers.sources.scikit_learn.estimators import bit_positions, classes_of
-from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value, ValueLeaf
-from treespec.model.bulk import suits_arrays
+from treespec.importers.sources.scikit_learn.estimators import classes_of
+from treespec.model import Combine, Leaf, Model, ScoreLeaf, Value, ValueLeaf
 from treespec.model.combine import Link
 from treespec.model.floats import below
 
@@ -36,8 +36,6 @@ _ZERO = 1.0000000180025095e-35
 # A node's decision_type holds these flags, and above them its missing type.
 _IS_CATEGORY, _DEFAULT_LEFT = 1, 2
 _MISSING_NONE, _MISSING_ZERO = 0, 1
-# Below this, numpy's cost for each call outweighs what it saves on a tree.
-_FEWEST_LEAVES_FOR_ARRAYS = 16
 _FILE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*tree\r?\nversion=")
 
 
@@ -54,13 +52,13 @@ def read(source: Any, context: Context) -> Imported:
     refuse_overrides(source)
     if is_a(source, "lightgbm", "Booster"):
         imported, placement = _read(source.model_to_string(), context)
-        ask = _asking_booster(source, imported.model)
+        predict = _booster_predictor(source, imported.model)
     else:
         check_fitted(source, source.__sklearn_is_fitted__())
         classes = classes_of(source)
         imported, placement = _read(source.booster_.model_to_string(), context, classes or ())
-        ask = asking(source, imported.model.classes is not None)
-    return imported._replace(ask=_with_category_dtypes(ask, placement))
+        predict = estimator_predictor(source, imported.model.classes is not None)
+    return imported._replace(predict=_with_category_dtypes(predict, placement))
 
 
 def split_arrays(estimator: Any) -> Iterator[tuple[list[int], list[float]]]:
@@ -69,22 +67,22 @@ def split_arrays(estimator: Any) -> Iterator[tuple[list[int], list[float]]]:
         yield integers(raw, "split_feature")[0], _thresholds(raw)
 
 
-def _asking_booster(booster: Any, model: Model) -> Ask:
+def _booster_predictor(booster: Any, model: Model) -> Predictor:
     return lambda rows: booster_answers(booster.predict(rows), model)
 
 
-def _with_category_dtypes(ask: Ask, placement: Collection[int]) -> Ask:
+def _with_category_dtypes(predict: Predictor, placement: Collection[int]) -> Predictor:
     """LightGBM refuses a frame with fewer category columns than training had, even where no tree
     tests them. ``placement`` gives their positions."""
 
-    def ask_with_dtypes(rows: Any) -> tuple[Any, Any]:
+    def predict_with_dtypes(rows: Any) -> tuple[Any, Any]:
         if placement and is_a(rows, "pandas", "DataFrame"):
             n_categories = sum(dtype == "category" for dtype in rows.dtypes)
             if n_categories < len(placement):
                 rows = rows.astype({rows.columns[index]: "category" for index in placement})
-        return ask(rows)
+        return predict(rows)
 
-    return ask_with_dtypes
+    return predict_with_dtypes
 
 
 def _read(
@@ -101,11 +99,12 @@ def _read(
     classes, combine = _outputs(header, labels)
     inputs, placement = _inputs(saved, context)
     builder, width = Builder(inputs), int(header["num_tree_per_iteration"])
-    read_tree, trees = _tree_reader(builder, raw_trees, inputs.is_sparse), []
+    sources = []
     for position, raw in enumerate(raw_trees):
         leaves = _leaves(raw, is_averaged_number=combine == Combine("mean"))
         output = classes[position % width] if classes and width > 1 else None
-        trees.append(read_tree(raw, leaves, output))
+        sources.append(_source_tree(raw, leaves, output, inputs.is_sparse))
+    trees = read_trees(builder, sources)
     return Imported(Model(trees, builder.features, classes, combine=combine), inputs), placement
 
 
@@ -196,28 +195,6 @@ def _leaves(raw: Section, is_averaged_number: bool) -> list[Leaf]:
     return list(map(ScoreLeaf, zip(values), rows))
 
 
-def _tree_reader(
-    builder: Builder, raw_trees: Sequence[Section], is_sparse: bool
-) -> Callable[[Section, Sequence[Leaf], Value | None], Tree]:
-    """``_tree`` for the trees of one model, by way of arrays where that is quicker."""
-    n_nodes = sum(2 * int(raw["num_leaves"]) - 1 for raw in raw_trees)
-    if not suits_arrays(n_nodes):
-        return lambda raw, leaves, output: _tree(raw, leaves, builder, output, is_sparse)
-    from treespec.importers.binary_trees import BinaryTreeReader
-    from treespec.importers.sources.lightgbm.arrays import binary_tree
-
-    reader = BinaryTreeReader(builder, n_nodes)
-
-    def read(raw: Section, leaves: Sequence[Leaf], output: Value | None) -> Tree:
-        (flags,), tree = integers(raw, "decision_type"), None
-        if len(leaves) >= _FEWEST_LEAVES_FOR_ARRAYS and not any(f & _IS_CATEGORY for f in flags):
-            cuts = [_cut(*split, is_sparse) for split in zip(_thresholds(raw), flags, strict=True)]
-            tree = reader.tree(binary_tree(raw, cuts, leaves), output)
-        return tree or _tree(raw, leaves, builder, output, is_sparse)
-
-    return read
-
-
 def _cut(threshold: float, flags: int, is_sparse: bool) -> tuple[float, bool]:
     """The last number that goes left at a split, and whether a missing value does."""
     # Where training had no missing values, one counts as zero.
@@ -227,23 +204,33 @@ def _cut(threshold: float, flags: int, is_sparse: bool) -> tuple[float, bool]:
     return threshold, missing_goes_left
 
 
-def _tree(
-    raw: Section, leaves: Sequence[Leaf], builder: Builder, output: Value | None, is_sparse: bool
-) -> Tree:
+def _source_tree(
+    raw: Section, leaves: list[Leaf], output: Value | None, is_sparse: bool
+) -> SourceTree:
+    """The nodes are the splits and then the leaves, each in LightGBM's order."""
     keys = ("split_feature", "decision_type", "left_child", "right_child")
-    columns, flags, lefts, rights = integers(raw, *keys)
-    thresholds, category_sets = _thresholds(raw), _category_sets(raw)
+    columns, all_flags, lefts, rights = integers(raw, *keys)
+    category_sets, categories, cuts, missing_goes_left = _category_sets(raw), {}, [], []
+    for node, (threshold, flags) in enumerate(zip(_thresholds(raw), all_flags, strict=True)):
+        cut, goes_left = _cut(threshold, flags, is_sparse)
+        if flags & _IS_CATEGORY:
+            categories[node], goes_left = category_sets[int(threshold)], False
+        cuts.append(cut)
+        missing_goes_left.append(goes_left)
+    for_leaves = [-1] * len(leaves)
 
-    def expand(node: int) -> Leaf | list[tuple[Condition, int]]:
-        if node < 0:
-            return leaves[~node]
-        threshold = thresholds[node]
-        if flags[node] & _IS_CATEGORY:
-            branches = builder.among(columns[node], category_sets[int(threshold)], LEFT, RIGHT)
-        else:
-            cut, missing_goes_left = _cut(threshold, flags[node], is_sparse)
-            branches = builder.cut(columns[node], cut, True, LEFT if missing_goes_left else RIGHT)
-        children = lefts[node], rights[node]
-        return [(condition, children[side]) for condition, side in branches]
+    def nodes(children: list[int]) -> list[int]:
+        # LightGBM counts its leaves down from -1.
+        return [child if child >= 0 else len(columns) + ~child for child in children] + for_leaves
 
-    return build_tree(0 if columns else -1, expand, 2 * len(leaves), output)
+    return SourceTree(
+        left=nodes(lefts),
+        right=nodes(rights),
+        column=columns + for_leaves,
+        threshold=cuts + for_leaves,
+        missing_goes_left=missing_goes_left + for_leaves,
+        inclusive=True,
+        leaves=leaves,
+        output=output,
+        categories=categories,
+    )

@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from treespec.errors import brief
-from treespec.importers.builder import Branches, Builder, covering_numbers
+from treespec.importers.builder import Builder, SourceBranches, covering_numbers
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Numbers
 from treespec.importers.context import Inputs
 from treespec.importers.errors import unsupported
@@ -72,7 +72,7 @@ class Fields:
         positions = {lineage: position for position, lineage in enumerate(fields)}
         self._positions = {key: positions[lineage] for key, lineage in lineages.items()}
         self._fields = list(fields.values())
-        self._known: dict[tuple[Any, ...], Branches] = {}
+        self._known: dict[tuple[Any, ...], SourceBranches] = {}
 
         active = set(top.names_used_as("active"))
         declared = [top.inputs[name] for name in top.schema if name in top.inputs]
@@ -90,7 +90,7 @@ class Fields:
             return any(answer == FAILED for _, answer in self.answers(tree, test))
         return self._builder.refuses_some(position)
 
-    def answers(self, tree: Scope, test: Element) -> Branches:
+    def answers(self, tree: Scope, test: Element) -> SourceBranches:
         """Conditions that cover every input, each with the test's answer for it."""
         position = self._positions[tree, test.attrib["field"]]
         name = test.get("operator") or test.attrib["booleanOperator"]
@@ -113,10 +113,10 @@ class Fields:
             self._known[key] = answers
         return answers
 
-    def _number_answers(self, position: int, name: str, values: list[float]) -> Branches:
+    def _number_answers(self, position: int, name: str, values: list[float]) -> SourceBranches:
         """As ``answers``, but a test among the _NEGATIONS gives those of its opposite."""
 
-        def up_to(threshold: float, inclusive: bool, missing: int = UNKNOWN) -> Branches:
+        def up_to(threshold: float, inclusive: bool, missing: int = UNKNOWN) -> SourceBranches:
             return self._builder.cut(position, threshold, inclusive, missing, refused=FAILED)
 
         if name in ("isMissing", "isNotMissing"):
@@ -135,7 +135,7 @@ class Fields:
 
 def _formula_answers(
     feature: Feature, formula: Formula, values: list[Value], answer: Callable[[Cell], int]
-) -> Branches:
+) -> SourceBranches:
     """The answers of a test that compares a formula's cells with ``values``."""
 
     def answer_at(raw: float | None) -> int:
@@ -178,11 +178,11 @@ def _first_tested(model: Element) -> Iterator[str]:
             pending += predicate
 
 
-def _negated(answers: Branches) -> Branches:
+def _negated(answers: SourceBranches) -> SourceBranches:
     return [(condition, _OPPOSITE[answer]) for condition, answer in answers]
 
 
-def _narrowed(answers: Branches, undecided: int, further: Branches) -> Branches:
+def _narrowed(answers: SourceBranches, undecided: int, further: SourceBranches) -> SourceBranches:
     """``answers``, but with the ``further`` ones wherever they are ``undecided``."""
     pieces = []
     for condition, answer in answers:

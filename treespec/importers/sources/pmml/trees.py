@@ -10,7 +10,7 @@ from enum import Enum
 from typing import NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element, SubElement
 
-from treespec.importers.builder import Branches, build_tree
+from treespec.importers.builder import SourceBranches, build_tree
 from treespec.importers.errors import SourceError
 from treespec.importers.sources.pmml.document import child
 from treespec.importers.sources.pmml.fields import Fields, tests_in
@@ -47,7 +47,7 @@ class _Ask(NamedTuple):
 class _Test(NamedTuple):
     """``answers`` pairs conditions with positions in ``steps``."""
 
-    answers: Branches
+    answers: SourceBranches
     steps: tuple["_Step", "_Step", "_Step", "_Step"]
 
 

@@ -1,12 +1,11 @@
 """What the readers of scikit-learn's estimators share."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from treespec.importers.asking import Ask, asking
 from treespec.importers.columns import Column
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted
+from treespec.importers.predictors import Predictor, estimator_predictor
 
 
 def scikit_learn_release() -> tuple[int, ...]:
@@ -39,9 +38,9 @@ def natively_encoded(estimator: Any, inputs: Inputs) -> list[Column]:
     return columns
 
 
-def asking_scikit(estimator: Any) -> Ask:
-    ask = asking(estimator, hasattr(estimator, "classes_"))
-    return (lambda rows: ask(rows.astype(object))) if has_object_encoder(estimator) else ask
+def scikit_predictor(estimator: Any) -> Predictor:
+    predict = estimator_predictor(estimator, hasattr(estimator, "classes_"))
+    return (lambda rows: predict(rows.astype(object))) if has_object_encoder(estimator) else predict
 
 
 def has_object_encoder(estimator: Any) -> bool:
@@ -53,10 +52,3 @@ def has_object_encoder(estimator: Any) -> bool:
 def _own_encoder(estimator: Any) -> Any:
     has_categories = getattr(estimator, "is_categorical_", None) is not None
     return estimator._preprocessor.transformers_[0][1] if has_categories else None
-
-
-def bit_positions(words: Sequence[int]) -> set[int]:
-    """The members of a bitset of 32-bit words."""
-    return {
-        32 * i + bit for i, word in enumerate(words) if word for bit in range(32) if word >> bit & 1
-    }

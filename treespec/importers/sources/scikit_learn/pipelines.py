@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from treespec.importers.asking import Ask, asking
 from treespec.importers.context import Context
 from treespec.importers.errors import NeedsProbing, SourceError, check_fitted
 from treespec.importers.overrides import refuse_overrides
+from treespec.importers.predictors import Predictor, estimator_predictor, on_sparse_rows
 from treespec.importers.source import HOLDERS, Imported, is_a, read_source, reader_for
 from treespec.importers.sources.scikit_learn import wrappers
 from treespec.importers.sources.scikit_learn.estimators import has_object_encoder, inputs_of
@@ -32,9 +32,9 @@ def read(source: Any, context: Context) -> Imported:
     imported = _folded(parts, context)
     for wrapper in reversed(parts.wrappers):
         imported = wrappers.applied(wrapper, imported)
-    ask = _asking(source, parts, imported)
+    predict = _predictor(source, parts, imported)
     is_sparse = parts.steps and is_sparse_matrix(context.raw_data)
-    return imported._replace(ask=_on_sparse_rows(ask) if is_sparse else ask)
+    return imported._replace(predict=on_sparse_rows(predict) if is_sparse else predict)
 
 
 def _taken_apart(source: Any) -> _Parts:
@@ -101,22 +101,18 @@ def _refuses_float_categories(estimator: Any) -> bool:
     return bool(has_categories) or has_object_encoder(estimator)
 
 
-def _asking(source: Any, parts: _Parts, imported: Imported) -> Ask:
+def _predictor(source: Any, parts: _Parts, imported: Imported) -> Predictor:
     """Ask the user's own object, so that the check also covers how it was taken apart."""
     if parts.wrappers or imported.rewrite or not _refuses_float_categories(parts.estimator):
         has_classes = imported.model.classes is not None
-        return asking(source, has_classes and hasattr(parts.estimator, "predict_proba"))
+        return estimator_predictor(
+            source, has_classes and hasattr(parts.estimator, "predict_proba")
+        )
 
     def in_parts(rows: Any) -> tuple[Any, Any]:
-        assert imported.ask is not None
+        assert imported.predict is not None
         for step in parts.steps:
             rows = step.transformer.transform(rows)
-        return imported.ask(rows)
+        return imported.predict(rows)
 
     return in_parts
-
-
-def _on_sparse_rows(ask: Ask) -> Ask:
-    from scipy.sparse import csr_matrix
-
-    return lambda rows: ask(rows if is_sparse_matrix(rows) else csr_matrix(rows))

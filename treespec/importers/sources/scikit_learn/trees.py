@@ -1,32 +1,25 @@
 """scikit-learn's trees, forests, bagging, AdaBoost and GradientBoosting: one kind of tree."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from treespec.importers.binary_trees import BinaryTree, BinaryTreeReader
-from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
+from treespec.importers.builder import Builder
 from treespec.importers.columns import REFUSED, with_seen_missing
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import unsupported
 from treespec.importers.source import Imported, is_a
+from treespec.importers.source_trees import SourceTree, bit_positions, read_trees
 from treespec.importers.sources.scikit_learn.estimators import (
-    asking_scikit,
-    bit_positions,
     classes_of,
     inputs_of,
     natively_encoded,
+    scikit_predictor,
 )
 from treespec.importers.sources.scikit_learn.members import TREE_MODELS, Member, members_of
-from treespec.model import (
-    Combine,
-    Condition,
-    Leaf,
-    Model,
-    Tree,
-    Value,
-)
+from treespec.model import Combine, Model, Value
 from treespec.model.arrays import Leaves
 from treespec.model.columns import COUNTS, NUMBER, PROBABILITIES, SCORES
 from treespec.model.features import plain_value, plain_values
@@ -54,20 +47,17 @@ def read(source: Any, context: Context) -> Imported:
         members = [m._replace(values=source.learning_rate * m.values) for m in members]
     elif is_a(source, "sklearn", "AdaBoostClassifier"):
         members, combine = _weighted_votes(source, members)
-    reader = BinaryTreeReader(builder, sum(member.tree.node_count for member in members))
-    trees = []
-    for position, member in enumerate(members):
-        raw, leaves = member.tree, _leaves(member, classes, combine)
-        by_class = classes is not None and is_boosted and len(classes) > 2
-        output = classes[position % len(classes)] if classes and by_class else None
-        links = raw.children_left, raw.children_right
-        binary = BinaryTree(
-            *links, member.columns, raw.threshold, raw.missing_go_to_left, True, leaves
-        )
-        trees.append(reader.tree(binary, output) or _tree(member, leaves, builder, output))
+    outputs: Sequence[Value | None] = [None]
+    if classes is not None and is_boosted and len(classes) > 2:
+        outputs = classes
+    sources = [
+        _source_tree(member, _leaves(member, classes, combine), output)
+        for member, output in zip(members, cycle(outputs))
+    ]
+    trees = read_trees(builder, sources)
     training = _training(source, classes) if combine is None else None
     model = Model(trees, builder.features, classes, None, combine, training, check=False)
-    return Imported(model, inputs, asking_scikit(source))
+    return Imported(model, inputs, scikit_predictor(source))
 
 
 def _weighted_votes(source: Any, members: Sequence[Member]) -> tuple[list[Member], Combine]:
@@ -166,34 +156,32 @@ def _leaves(member: Member, classes: Sequence[Value] | None, combine: Combine | 
     )
 
 
-def _tree(member: Member, in_order: Leaves, builder: Builder, output: Value | None) -> Tree:
+def _source_tree(member: Member, leaves: Leaves, output: Value | None) -> SourceTree:
     raw = member.tree
-    leaves = dict(
-        zip(np.flatnonzero(raw.children_left < 0).tolist(), in_order.views(), strict=True)
+    return SourceTree(
+        left=raw.children_left,
+        right=raw.children_right,
+        column=member.columns,
+        threshold=raw.threshold,
+        missing_goes_left=raw.missing_go_to_left,
+        inclusive=True,
+        leaves=leaves,
+        output=output,
+        categories=_left_categories(raw) if hasattr(raw, "split_kind") else {},
     )
-    children = list(zip(raw.children_left.tolist(), raw.children_right.tolist(), strict=True))
-    columns, thresholds = member.columns.tolist(), raw.threshold.tolist()
-    missing_go_left = raw.missing_go_to_left.tolist()
-    kinds = raw.split_kind.tolist() if hasattr(raw, "split_kind") else [_NUMERIC] * len(children)
-    bitsets = getattr(raw, "_left_cat_bitset", None)
 
-    def expand(node: int) -> Leaf | list[tuple[Condition, int]]:
-        if node in leaves:
-            return leaves[node]
-        column, missing = columns[node], LEFT if missing_go_left[node] else RIGHT
-        if kinds[node] == _NUMERIC:
-            branches = builder.cut(column, thresholds[node], True, missing)
+
+def _left_categories(raw: Any) -> dict[int, set[int]]:
+    """For each split on a native category, the codes that go left."""
+    kinds, found = raw.split_kind, {}
+    for node in np.flatnonzero((kinds != _NUMERIC) & (raw.children_left >= 0)).tolist():
+        words = raw._left_cat_bitset[node].tolist()
+        if kinds[node] == _BITSET:
+            found[node] = bit_positions(words)
         else:
-            assert bitsets is not None
-            words = bitsets[node].tolist()
-            if kinds[node] == _BITSET:
-                left = bit_positions(words)
-            else:
-                left = {c for c in range(raw._n_categories[column]) if _mixed(words[0] ^ c) & 1}
-            branches = builder.among(column, left, LEFT, missing)
-        return [(condition, children[node][side]) for condition, side in branches]
-
-    return build_tree(0, expand, len(children), output)
+            codes = range(raw._n_categories[raw.feature[node]])
+            found[node] = {code for code in codes if _mixed(words[0] ^ code) & 1}
+    return found
 
 
 def _mixed(word: int) -> int:

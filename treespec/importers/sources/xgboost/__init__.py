@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from treespec.errors import OptionError, brief
-from treespec.importers.asking import Ask, booster_answers
 from treespec.importers.builder import Builder
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import SourceError, check_fitted, damaged, unsupported
 from treespec.importers.overrides import refuse_overrides
+from treespec.importers.predictors import Predictor, booster_answers, on_sparse_rows
 from treespec.importers.source import File, Imported, is_a
+from treespec.importers.source_trees import read_trees
 from treespec.importers.sources.xgboost import ubjson
 from treespec.importers.sources.xgboost.categories import with_categories
 from treespec.importers.sources.xgboost.missing import (
@@ -21,7 +22,7 @@ from treespec.importers.sources.xgboost.missing import (
     missing_marker,
     with_missing_values,
 )
-from treespec.importers.sources.xgboost.trees import check_tree, has_vector_leaves, tree_reader
+from treespec.importers.sources.xgboost.trees import check_tree, has_vector_leaves, source_tree
 from treespec.importers.user_rows import is_sparse_matrix
 from treespec.model import Combine, Model, Value
 from treespec.model.combine import Link
@@ -77,23 +78,24 @@ def read(source: Any, context: Context) -> Imported:
     if is_a(source, "xgboost", "Booster"):
         document = _document(source)
         wrapper = _Wrapper(missing=_saved_wrapper(document).missing)
-        rounds, asking = context.rounds or "all", _asking_booster
+        rounds, predictor_of = context.rounds or "all", _booster_predictor
     else:
         check_fitted(source, source.__sklearn_is_fitted__())
         document = _document(source.get_booster())
         role = "classifier" if is_a(source, "xgboost", "XGBClassifier") else "regressor"
         wrapper = _Wrapper(role, math.nan if source.missing is None else source.missing)
-        rounds, asking = context.rounds or "best", _asking_wrapper
+        rounds, predictor_of = context.rounds or "best", _wrapper_predictor
     # The library no longer reads this, so it says nothing of how a live model predicts.
     document["learner"]["attributes"].pop("best_ntree_limit", None)
     imported = _read(document, wrapper, rounds, context)
     best = _best_rounds(document["learner"])
     total = (source.get_booster() if wrapper.role else source).num_boosted_rounds()
     n_rounds = min(best, total) if best and rounds == "best" else total
-    ask = asking(source, imported.model, missing_marker(wrapper.missing, context.missing), n_rounds)
+    marker = missing_marker(wrapper.missing, context.missing)
+    predict = predictor_of(source, imported.model, marker, n_rounds)
     if context.inputs is None and is_sparse_matrix(context.raw_data):
-        ask = _on_sparse_rows(ask)
-    return imported._replace(ask=ask)
+        predict = on_sparse_rows(predict, "float32")
+    return imported._replace(predict=predict)
 
 
 def _document(booster: Any) -> Any:
@@ -141,12 +143,12 @@ def _read(document: Any, wrapper: _Wrapper, rounds: str | None, context: Context
         )
     raw_trees = forest["trees"][: _trees_in_use(learner, forest, rounds)]
     inputs = _inputs(document, forest, raw_trees, wrapper, context)
-    builder, trees = Builder(inputs), []
-    read_tree = tree_reader(builder, raw_trees)
+    builder, sources = Builder(inputs), []
     for raw, factor, group in zip(raw_trees, factors, forest["tree_info"], strict=False):
         is_for_one_class = combine.link == "softmax" and not has_vector_leaves(raw)
         output = classes[group] if classes and is_for_one_class else None
-        trees.append(read_tree(raw, factor, output))
+        sources.append(source_tree(raw, factor, output))
+    trees = read_trees(builder, sources)
     model = Model(trees, builder.features, classes, combine=combine)
     # XGBoost sums in float32, and so drifts a little with each tree.
     drift = _DRIFT_PER_TREE * len(trees) / model.outputs.width
@@ -242,7 +244,7 @@ def _inputs(
     return inputs.with_columns(with_missing_values(inputs, raw_trees, marker, context))
 
 
-def _asking_wrapper(source: Any, model: Model, marker: float, n_rounds: int) -> Ask:
+def _wrapper_predictor(source: Any, model: Model, marker: float, n_rounds: int) -> Predictor:
     wrapper = source
     if source.missing != marker and not math.isnan(marker):
         wrapper = copy.copy(source)
@@ -252,34 +254,24 @@ def _asking_wrapper(source: Any, model: Model, marker: float, n_rounds: int) -> 
     options = {} if own_rounds == n_rounds else {"iteration_range": (0, n_rounds)}
     is_classifier = model.classes is not None and hasattr(wrapper, "predict_proba")
 
-    def ask(rows: Any) -> tuple[Any, Any]:
+    def predict(rows: Any) -> tuple[Any, Any]:
         probabilities = wrapper.predict_proba(rows, **options) if is_classifier else None
         return wrapper.predict(rows, **options), probabilities
 
-    return ask
+    return predict
 
 
-def _asking_booster(source: Any, model: Model, marker: float, n_rounds: int) -> Ask:
-    predict = partial(source.inplace_predict, missing=marker, iteration_range=(0, n_rounds))
+def _booster_predictor(source: Any, model: Model, marker: float, n_rounds: int) -> Predictor:
+    in_place = partial(source.inplace_predict, missing=marker, iteration_range=(0, n_rounds))
 
-    def ask(rows: Any) -> tuple[Any, Any]:
+    def predict(rows: Any) -> tuple[Any, Any]:
         if model.combine is not None and model.combine.link == "softmax":
             import numpy as np
 
             # multi:softmax gives no probabilities of its own.
-            margins = predict(rows, predict_type="margin").astype(float)
+            margins = in_place(rows, predict_type="margin").astype(float)
             powers = np.exp(margins - margins.max(axis=1, keepdims=True))
             return margins.argmax(axis=1), powers / powers.sum(axis=1, keepdims=True)
-        return booster_answers(predict(rows), model)
+        return booster_answers(in_place(rows), model)
 
-    return ask
-
-
-def _on_sparse_rows(ask: Ask) -> Ask:
-    """Ask about every row as the user does: without its zeros."""
-    import numpy as np
-    from scipy.sparse import csr_matrix
-
-    return lambda rows: ask(
-        csr_matrix(rows if is_sparse_matrix(rows) else np.asarray(rows, np.float32))
-    )
+    return predict

@@ -1,13 +1,12 @@
 """One tree of XGBoost's JSON: parallel arrays, with an entry for each node."""
 
-from collections.abc import Callable, Sequence
+from array import array
 from typing import Any
 
-from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
+from treespec.importers.builder import RIGHT
 from treespec.importers.errors import damaged
-from treespec.model import Condition, Leaf, ScoreLeaf, Tree, Value
-from treespec.model.bulk import suits_arrays
-from treespec.model.floats import to_float32
+from treespec.importers.source_trees import SourceTree
+from treespec.model import ScoreLeaf, Value
 
 _NODE_ARRAYS = (
     *("left_children", "right_children", "parents"),
@@ -53,47 +52,30 @@ def has_vector_leaves(raw: Any) -> bool:
     return int(raw["tree_param"]["size_leaf_vector"]) > 1
 
 
-def tree_reader(
-    builder: Builder, raw_trees: Sequence[Any]
-) -> Callable[[Any, float, Value | None], Tree]:
-    """``_read_tree`` for the trees of one model, by way of arrays where that is quicker."""
-    n_nodes = sum(len(raw["left_children"]) for raw in raw_trees)
-    if not suits_arrays(n_nodes):
-        return lambda raw, factor, output: _read_tree(raw, factor, builder, output)
-    from treespec.importers.binary_trees import BinaryTreeReader
-    from treespec.importers.sources.xgboost.arrays import binary_tree
-
-    reader = BinaryTreeReader(builder, n_nodes)
-
-    def read(raw: Any, factor: float, output: Value | None) -> Tree:
-        is_plain = not (has_vector_leaves(raw) or category_sets(raw))
-        tree = reader.tree(binary_tree(raw, factor), output) if is_plain else None
-        return tree or _read_tree(raw, factor, builder, output)
-
-    return read
-
-
-def _read_tree(raw: Any, factor: float, builder: Builder, output: Value | None) -> Tree:
+def source_tree(raw: Any, factor: float, output: Value | None) -> SourceTree:
     """``factor`` multiplies the scores, as dart does. ``output`` is the class that they are for."""
-    lefts, rights, numbers = raw["left_children"], raw["right_children"], raw["split_conditions"]
-    columns, default_left, members = raw["split_indices"], raw["default_left"], category_sets(raw)
+    lefts, numbers = raw["left_children"], raw["split_conditions"]
+    nodes = [node for node, left in enumerate(lefts) if left < 0]
+    scores: list[tuple[float, ...]]
+    if has_vector_leaves(raw):
+        vectors = _leaf_vectors(raw)
+        scores = [tuple(score * factor for score in vectors[node]) for node in nodes]
+    else:
+        scores = [(float(numbers[node]) * factor,) for node in nodes]
     # Before 3.2, a tree with vector leaves has no cover.
     covers: list[float | None] = [*map(float, raw.get("sum_hessian", ()))] or [None] * len(lefts)
-    vectors = _leaf_vectors(raw) if has_vector_leaves(raw) else None
-
-    def expand(node: int) -> Leaf | list[tuple[Condition, int]]:
-        if lefts[node] < 0:
-            if vectors is None:
-                return ScoreLeaf((float(numbers[node]) * factor,), weight=covers[node])
-            return ScoreLeaf(tuple(score * factor for score in vectors[node]), weight=covers[node])
-        children, missing = (lefts[node], rights[node]), LEFT if default_left[node] else RIGHT
-        if node in members:
-            branches = builder.among(columns[node], members[node], RIGHT, missing)
-        else:
-            branches = builder.cut(columns[node], to_float32(numbers[node]), False, missing)
-        return [(condition, children[side]) for condition, side in branches]
-
-    return build_tree(0, expand, len(lefts), output)
+    return SourceTree(
+        left=lefts,
+        right=raw["right_children"],
+        column=raw["split_indices"],
+        threshold=array("f", numbers),
+        missing_goes_left=raw["default_left"],
+        inclusive=False,
+        leaves=[ScoreLeaf(own, None, covers[n]) for own, n in zip(scores, nodes, strict=True)],
+        output=output,
+        categories=category_sets(raw),
+        category_side=RIGHT,
+    )
 
 
 def _leaf_vectors(raw: Any) -> dict[int, list[float]]:

@@ -41,7 +41,7 @@ _MOST_IDLE_VALUES = 100
 
 
 def read(steps: Sequence[Step], estimator: Any, context: Context) -> Imported:
-    """The estimator's model on the raw columns. Its ``ask`` is still that of the estimator."""
+    """The estimator's model on the raw columns. Its ``predict`` is still that of the estimator."""
     outline = None
     if context.raw_data is None:
         check_needs_no_rows(steps)
@@ -140,8 +140,8 @@ def _check_levels(prober: Prober, output: Any, inner: Imported) -> None:
     that reads their codes and not their names."""
     if not is_a(output, "pandas", "DataFrame") or not any(output.dtypes == "category"):
         return
-    assert inner.ask is not None
-    ask, frame = inner.ask, prober.rows.frame
+    assert inner.predict is not None
+    ask, frame = inner.predict, prober.rows.frame
     for start in range(0, len(frame) - 1, 1 + len(frame) // 8):
         with suppress(StepFailure):  # A booster may refuse a column that has no level at all.
             alone = transformed(prober.steps, prober.rows.passed(frame.iloc[start : start + 2]))

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from treespec.importers import columns
-from treespec.importers.builder import Branches, Builder, build_tree, covering_numbers
+from treespec.importers.builder import Builder, SourceBranches, build_tree, covering_numbers
 from treespec.importers.columns import Categories, Column, Hole, Numbers
 from treespec.importers.context import Inputs
-from treespec.importers.copies import marked, share_out
 from treespec.importers.errors import SourceError, unsupported
+from treespec.importers.sources.scikit_learn.probing.copies import marked, share_out
 from treespec.importers.sources.scikit_learn.probing.pieces import Pieces
 from treespec.importers.sources.scikit_learn.probing.prober import MISSING, REFUSED, TestedColumn
 from treespec.importers.sources.scikit_learn.probing.survey import Folded, Lookup
@@ -118,7 +118,9 @@ class _NumberSplits:
                 for cut in range(min(pair), max(pair)):
                     self._crossings[cut].append(edge)
 
-    def branches(self, cuts: Sequence[int] | None, child_of: Callable[[int], int]) -> Branches:
+    def branches(
+        self, cuts: Sequence[int] | None, child_of: Callable[[int], int]
+    ) -> SourceBranches:
         """``cuts`` are the positions of the split's cuts; None if it tests a category."""
         edges: Sequence[int] = range(len(self._edges))
         if cuts is not None:
@@ -158,7 +160,7 @@ class Substitution:
             for index, (name, function) in enumerate(folded)
             if isinstance(function, Pieces)
         }
-        self._known: dict[tuple[Condition, ...], Branches] = {}
+        self._known: dict[tuple[Condition, ...], SourceBranches] = {}
 
     def model(self, inner: Model, rows: Any) -> Model:
         """``rows`` are the user's own, if any; they share out the weights of copied leaves."""
@@ -188,7 +190,7 @@ class Substitution:
                 'Use shallower trees, or for bins, KBinsDiscretizer(encode="ordinal").',
             ) from None
 
-    def _branches(self, conditions: tuple[Condition, ...]) -> Branches:
+    def _branches(self, conditions: tuple[Condition, ...]) -> SourceBranches:
         """Conditions on the raw feature, each with the position of the branch that it takes."""
         index = self._index[conditions[0].feature.name]
         destinations = Split(conditions, tuple(range(len(conditions)))).destinations()

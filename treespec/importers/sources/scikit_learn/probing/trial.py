@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from treespec.importers import columns
+from treespec.importers.check_rows import LARGEST_FLOAT32
 from treespec.importers.columns import Categories
 from treespec.importers.context import Inputs
 from treespec.importers.sources.scikit_learn.probing.pieces import Pieces
@@ -15,7 +16,6 @@ from treespec.importers.sources.scikit_learn.probing.prober import REFUSED, Prob
 from treespec.importers.sources.scikit_learn.probing.rows import RowWriter
 from treespec.importers.sources.scikit_learn.probing.survey import Folded
 from treespec.importers.sources.scikit_learn.steps import output_columns, transformed
-from treespec.importers.trial_rows import LARGEST_FLOAT32
 from treespec.importers.user_rows import is_sparse_matrix
 
 _N_REPAIRS = 4

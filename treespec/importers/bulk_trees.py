@@ -1,20 +1,20 @@
-"""A source's tree of cuts on numbers, given as arrays, straight to a ``Tree``.
+"""``source_trees.read_by_node`` for many trees at once, by way of arrays.
 
-It gives just what ``builder.build_tree`` would, many times as fast, for the trees that make
-up nearly every large model. Any other tree is left to that.
+It gives the same trees many times as fast, but takes only those that just cut numbers. They make
+up nearly every large model.
 """
 
 import sys
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treespec.importers.arithmetic import cut_before
 from treespec.importers.builder import LEFT, RIGHT, Builder
 from treespec.importers.columns import REFUSED, Numbers
+from treespec.importers.source_trees import SourceTree
 from treespec.jit import Kernel
-from treespec.model import Tree, Value
+from treespec.model import Tree
 from treespec.model.arrays import Branches, Floats, Forest, Ints, Leaves
 from treespec.model.float_arrays import above, cuts_at
 
@@ -24,26 +24,13 @@ _STEPS_FOR_A_NODE = 20
 _NODES_WORTH_NUMBA = 300_000
 
 
-class BinaryTree(NamedTuple):
-    """Arrays of shape (nodes,), with the root at 0.
-
-    A row goes ``left`` if its cell in ``column`` is below ``threshold``, or on it if the tree is
-    ``inclusive``. A leaf's ``left`` is negative. ``leaves`` has an entry for each leaf, in the
-    order of the nodes.
-    """
-
-    left: Ints
-    right: Ints
-    column: Ints
-    threshold: Floats
-    missing_goes_left: NDArray[Any]
-    inclusive: bool
-    leaves: Leaves
+def read_in_bulk(builder: Builder, sources: Sequence[SourceTree]) -> list[Tree | None]:
+    """None stands for a tree that tests a category, or has a branch that no row can reach."""
+    reader = _BulkReader(builder, sum(len(source.left) for source in sources))
+    return [None if source.categories else reader.tree(source) for source in sources]
 
 
-class BinaryTreeReader:
-    """Reads the trees of one model, which has about ``n_nodes`` in all."""
-
+class _BulkReader:
     def __init__(self, builder: Builder, n_nodes: int) -> None:
         self._features, self._columns = list(builder.features.values()), builder.columns
         position_of = {name: position for position, name in enumerate(builder.features)}
@@ -65,19 +52,18 @@ class BinaryTreeReader:
         if self._may_compile:
             _merge_chains.expect(_STEPS_FOR_A_NODE * n_nodes)
 
-    def tree(self, source: BinaryTree, output: Value | None) -> Tree | None:
-        """None for a tree that tests a category, or has a branch that no row can reach."""
-        size, splits = len(source.left), np.flatnonzero(source.left >= 0)
-        columns = source.column[splits]
-        children = np.concatenate([source.left[splits], source.right[splits]])
-        is_a_tree = np.array_equal(np.sort(children), np.arange(1, size))
+    def tree(self, source: SourceTree) -> Tree | None:
+        links = np.array([source.left, source.right], np.int64)
+        is_leaf = links[LEFT] < 0
+        size, splits = len(is_leaf), np.flatnonzero(~is_leaf)
+        columns = np.asarray(source.column)[splits]
+        is_a_tree = np.array_equal(np.sort(links[:, splits], axis=None), np.arange(1, size))
         if not (is_a_tree and self._is_plain[columns].all()):
             return None
         feature, missing_side = np.full((2, size), _NEITHER)
         cut = np.zeros(size)
         feature[splits] = self._feature[columns]
-        cut[splits], missing_side[splits] = self._in_users_units(source, splits)
-        links = np.stack([source.left, source.right]).astype(np.int64)
+        cut[splits], missing_side[splits] = self._in_raw_units(source, splits, columns)
         whole, bounds = np.zeros((5, size), np.int64), np.zeros((2, size))
         merge = _merge_chains.plain
         if self._may_compile:
@@ -92,15 +78,15 @@ class BinaryTreeReader:
         branches = Branches.on_numbers(
             self._features, tested, first, last, takes_missing[order] > 0
         )
-        is_leaf = source.left < 0
-        leaves = source.leaves.take((np.cumsum(is_leaf) - 1)[order[is_leaf[order]]])
-        return Forest.from_depths(depth[order], branches, leaves).trees([output])[0]
+        leaves = Leaves.of(source.leaves) if isinstance(source.leaves, list) else source.leaves
+        leaves = leaves.take((np.cumsum(is_leaf) - 1)[order[is_leaf[order]]])
+        return Forest.from_depths(depth[order], branches, leaves).trees([source.output])[0]
 
-    def _in_users_units(self, source: BinaryTree, splits: Ints) -> tuple[Floats, Ints]:
+    def _in_raw_units(self, source: SourceTree, splits: Ints, columns: Ints) -> tuple[Floats, Ints]:
         """Each split's cut on the raw column, and the side to which a missing value goes."""
-        columns = source.column[splits]
-        cuts = cuts_at(source.threshold[splits], source.inclusive, self._is_float32[columns])
-        sides = np.where(source.missing_goes_left[splits], LEFT, RIGHT)
+        thresholds = np.asarray(source.threshold, float)[splits]
+        cuts = cuts_at(thresholds, source.inclusive, self._is_float32[columns])
+        sides = np.where(np.asarray(source.missing_goes_left)[splits], LEFT, RIGHT)
         for index in np.unique(columns[self._is_changed[columns]]).tolist():
             column, own = self._columns[index], columns == index
             assert isinstance(column, Numbers)

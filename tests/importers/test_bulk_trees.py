@@ -15,12 +15,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import treespec
 from tests.support.paths import library
-from treespec.importers import binary_trees
-from treespec.importers.binary_trees import BinaryTree, BinaryTreeReader
-from treespec.importers.builder import LEFT, RIGHT, Builder, build_tree
+from treespec.importers import bulk_trees
+from treespec.importers.builder import Builder
 from treespec.importers.columns import Numbers
 from treespec.importers.context import Inputs
-from treespec.model import ValueLeaf
+from treespec.importers.source_trees import SourceTree, read_by_node
 from treespec.model.arrays import Leaves
 from treespec.model.columns import NUMBER
 
@@ -43,26 +42,27 @@ CASES = [(name, False) for name in SOURCES] + [
 
 @pytest.fixture(autouse=True)
 def small_models_may_compile(monkeypatch):
-    monkeypatch.setattr(binary_trees, "_NODES_WORTH_NUMBA", 0)
+    monkeypatch.setattr(bulk_trees, "_NODES_WORTH_NUMBA", 0)
 
 
 @pytest.mark.parametrize(("name", "has_missing"), CASES)
-def test_the_same_trees_either_way(name, has_missing, kernel_mode, monkeypatch):
+def test_the_same_trees_either_way(name, has_missing, kernel_mode, monkeypatch, use_arrays):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(300, 2))  # With so few columns, chains on one of them abound.
     target = (np.sin(4 * rows).sum(axis=1) + rng.normal(size=300) > 0).astype(int)
     rows[::11, 1] = 0.0  # LightGBM has its own rule for cuts at zero.
     if has_missing:
         rows[rng.random(rows.shape) < 0.15] = np.nan
-    source, read, quick = SOURCES[name]().fit(rows, target), BinaryTreeReader.tree, []
+    source, read, quick = SOURCES[name]().fit(rows, target), bulk_trees.read_in_bulk, []
 
     def recording(*arguments):
-        quick.append(read(*arguments))
-        return quick[-1]
+        quick.extend(trees := read(*arguments))
+        return trees
 
-    monkeypatch.setattr(BinaryTreeReader, "tree", recording)
+    monkeypatch.setattr(bulk_trees, "read_in_bulk", recording)
+    use_arrays(True)
     model = treespec.import_model(source, data=rows)
-    monkeypatch.setattr(BinaryTreeReader, "tree", lambda *_: None)
+    use_arrays(False)
     assert quick and all(quick)
     slow = treespec.import_model(source, data=rows)
     assert slow == model and treespec.dumps(slow) == treespec.dumps(model)
@@ -72,7 +72,6 @@ def test_any_mixture_of_cuts_and_tests_for_missing_values(kernel_mode):
     """Chains with a cut at infinity at any point, and branches that nothing reaches."""
     rng, columns = np.random.default_rng(0), [Numbers("a"), Numbers("b", float32=True)]
     builder, n_quick = Builder(Inputs(["a", "b"], columns, by_name=True)), 0
-    reader = BinaryTreeReader(builder, 0)
     for _ in range(1500):
         n_splits = rng.integers(1, 6)
         left, right = np.full((2, 2 * n_splits + 1), -1)
@@ -83,19 +82,8 @@ def test_any_mixture_of_cuts_and_tests_for_missing_values(kernel_mode):
         threshold = rng.choice([-np.inf, 1, 2, 3, 4, 5, np.inf, np.inf], len(left))
         goes_left = rng.random(len(left)) < 0.35
         leaves = Leaves.of_kind(NUMBER, np.flatnonzero(left < 0))
-        source = BinaryTree(left, right, column, threshold, goes_left, True, leaves)
-        if tree := reader.tree(source, None):
-            assert tree == built(source, builder)
+        source = SourceTree(left, right, column, threshold, goes_left, True, leaves)
+        if tree := bulk_trees.read_in_bulk(builder, [source])[0]:
+            assert tree == read_by_node(builder, source)
             n_quick += np.isinf(threshold[left >= 0]).any()
     assert n_quick > 100
-
-
-def built(source, builder):
-    def expand(node):
-        if source.left[node] < 0:
-            return ValueLeaf(float(node))
-        missing = LEFT if source.missing_goes_left[node] else RIGHT
-        branches = builder.cut(source.column[node], source.threshold[node], True, missing)
-        return [(test, (source.left, source.right)[side][node]) for test, side in branches]
-
-    return build_tree(0, expand, len(source.left))
