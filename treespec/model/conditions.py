@@ -194,6 +194,8 @@ def takes_unlisted(condition: Condition) -> bool:
 
 def set_bits(mask: int) -> list[int]:
     """The positions of a number's 1 bits, rising."""
+    if mask.bit_count() == 1:  # Spelling out a large category's mask would take far longer.
+        return [mask.bit_length() - 1]
     digits, found = bin(mask)[:1:-1], []
     position = digits.find("1")
     while position >= 0:

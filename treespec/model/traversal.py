@@ -1,14 +1,16 @@
 """Where a tree sends every input, and the walks down one tree."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import cached_property, reduce
 from itertools import compress
 from typing import Any, TypeAlias
 
-from treespec.model import Condition, Interval, Region, Tree
+from treespec.model import Condition, Interval, Membership, Region, Tree
 from treespec.model.columns import TAKES_MISSING
+from treespec.model.conditions import takes_unlisted
 
 # A node's index, or None for no prediction.
 Destination: TypeAlias = int | None
@@ -21,8 +23,46 @@ _GROUPS_PER_LEVEL = 4
 
 
 class WideSplit(list[Branch]):
-    """The branches of a split that has many. They are searched in nested groups, so that finding
-    the few that a region meets takes logarithmic time."""
+    """The branches of a split that has many, with indexes to find the few that a region meets."""
+
+    def candidates(self, allowed: Condition) -> list[Branch]:
+        """The branches that may share an input with ``allowed``, in their order."""
+        positions = set(self._special)
+        if isinstance(allowed, Interval):
+            spans = self._spans
+            at = bisect_left(spans, (allowed.first,))
+            while at < len(spans) and spans[at][1] <= allowed.last:
+                positions.add(spans[at][2])
+                at += 1
+        elif allowed.mask.bit_count() > len(self):
+            return self
+        else:
+            position_of = self._position_of_code
+            positions.update(position_of[code] for code in allowed.codes if code in position_of)
+        return [self[position] for position in sorted(positions)]
+
+    @cached_property
+    def _special(self) -> list[int]:
+        """The positions of the branches that take missing or unlisted values."""
+        return [at for at, (c, _) in enumerate(self) if c.missing or takes_unlisted(c)]
+
+    @cached_property
+    def _spans(self) -> list[tuple[float, float, int]]:
+        """Each branch's last number, first number and position, in rising order."""
+        return sorted(
+            (c.last, c.first, at)
+            for at, (c, _) in enumerate(self)
+            if isinstance(c, Interval) and c.takes_values
+        )
+
+    @cached_property
+    def _position_of_code(self) -> dict[int, int]:
+        return {
+            code: at
+            for at, (c, _) in enumerate(self)
+            if isinstance(c, Membership)
+            for code in c.codes
+        }
 
     @cached_property
     def groups(self) -> list[tuple[Condition, list[Branch]]]:
@@ -109,8 +149,7 @@ def open_branches(branches: list[Branch], region: Region) -> list[Branch]:
     """The branches of one split that the region's rows take, each narrowed to those rows."""
     allowed = region.on(branches[0][0].feature)
     if isinstance(branches, WideSplit):
-        met = (group for hull, group in branches.groups if not allowed.intersect(hull).is_empty)
-        return [branch for group in met for branch in open_branches(group, region)]
+        branches = branches.candidates(allowed)
     if isinstance(allowed, Interval):
         # Most splits that a diff meets lie wholly to one side of its region.
         _, first, last, missing = allowed
