@@ -42,12 +42,15 @@ class OptionError(TreespecError, ValueError):
     """An argument or flag has a value that cannot be used."""
 
 
+def shortened(text: str) -> str:
+    """A user's text for a message, cut short where it is long."""
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
+
+
 def brief(value: object) -> str:
     """Quote a user's value for a message, cut short where it is long."""
     is_huge = isinstance(value, int) and value.bit_length() > 1000  # Too long for str().
-    text = "a number of over 300 digits" if is_huge else str(value)
-    if len(text) > _LONGEST_QUOTE:
-        text = text[: _LONGEST_QUOTE - 3] + "..."
+    text = "a number of over 300 digits" if is_huge else shortened(str(value))
     return repr(text) if isinstance(value, str) else text
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias
 
+from treespec.errors import shortened
 from treespec.review.merging.conflicts import Choice, Conflict
 from treespec.review.merging.flow import flow_text
 from treespec.review.merging.outline import Entry, comment_text, in_brackets, indented
@@ -26,7 +27,6 @@ Entries: TypeAlias = Three[Entry | None]
 # Lists whose items stand each for itself. Any other list is one value, and so is a calibration.
 _SETS = ("values", "classes", "policy")
 _TEXTS = ("note", "target")
-_LONGEST_QUOTE = 100
 
 
 class Body(NamedTuple):
@@ -145,10 +145,6 @@ def value_conflict(entries: Entries, subject: str) -> Conflict:
         return "leaves it" if comments[side] == comments.base else "changes a comment on it"
 
     return Conflict(subject, deed(OURS), deed(THEIRS), values.base and shortened(values.base))
-
-
-def shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
 
 
 def _deed(value: str | None) -> str:

@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
+from treespec.errors import shortened
 from treespec.model import NoPrediction
 from treespec.model.spelling import name_text
 from treespec.review.merging.branches import (
@@ -23,7 +24,6 @@ from treespec.review.merging.fields import (
     merged_below,
     merged_entry,
     parts,
-    shortened,
     step_of,
 )
 from treespec.review.merging.flow import flow_text
