@@ -294,3 +294,12 @@ def test_a_note_is_the_same_however_many_leaves_it_spans():
     assert not treespec.diff(noted("ASK"), two).edits
     for other in (noted("a"), noted("{x < 1: ASK, else: a}")):
         assert [edit.subject for edit in treespec.diff(other, two).edits] == ["leaf note"]
+
+
+@pytest.mark.parametrize("classes", ["[bad, good]", "[good, bad]"])
+def test_a_shift_is_worded_by_the_class_that_segments_shows(classes):
+    def counted(n_bad):
+        counts = [n_bad, 100 - n_bad] if classes.startswith("[bad") else [100 - n_bad, n_bad]
+        return spec(f"{{predict: good, counts: {counts}}}", classes=classes)
+
+    assert "P(bad) 5% → 8%" in str(treespec.diff(counted(5), counted(8)))

@@ -179,3 +179,14 @@ def test_a_pair_starts_from_a_real_row_even_if_that_is_far_from_the_step():
     assert [(t.row["age"], t.prediction) for t in verdict.counterexample] == [(25, "a"), (70, "b")]
     (verdict,) = treespec.check(model, [f"when age >= 30, {statement}"], data=table).verdicts
     assert all(trial.row["age"] >= 30 for trial in verdict.counterexample)
+
+
+def test_the_largest_change_is_shown_for_a_listed_category():
+    old = treespec.loads(BOOSTED % FEATURES)
+    text = (BOOSTED % FEATURES).replace("else: {score: 3}", "else: {score: 9}")
+    assert treespec.diff(old, treespec.loads(text)).largest.row["job"] == "never seen"
+    report = treespec.diff(old, treespec.loads(text.replace("score: 0.25", "score: 0.75")))
+    largest = report.largest
+    assert largest.row["job"] == "clerk" and 30 <= largest.row["age"] < 60
+    assert (largest.new - largest.old, largest.ceiling) == pytest.approx((0.5, 6.5))
+    assert "among rows with no new category" in str(report)

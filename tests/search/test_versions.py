@@ -11,8 +11,9 @@ import treespec
 from tests.review.material import _redeclared
 from tests.search.brute_force import MOST_ROWS, all_rows, distinct_values, effects, small_models
 from tests.support.random_models import KINDS, random_tree
-from treespec.model import Model, Split, Tree
+from treespec.model import Model, Region, Split, Tree
 from treespec.review.diff import searching
+from treespec.review.examples.made_up import usual_inputs
 
 
 def versions(old, rng):
@@ -56,6 +57,12 @@ def gap(model, one, other):
     return 0 if one == other else math.inf
 
 
+def largest_change(model, results):
+    gaps = [gap(model, one[0], other[0]) for one, other in results]
+    shifts = [abs(p - q) for a, b in results for p, q in zip(a[1], b[1], strict=False)]
+    return max((one for one in shifts or gaps if one < math.inf), default=0)
+
+
 def largest_leaf(model):
     leaves = (leaf for tree in model.trees for _, leaf in tree.leaves())
     scores = (score for leaf in leaves for score in model.outputs.scores(leaf) or ())
@@ -73,8 +80,8 @@ def test_diff_equals_brute_force(kind, kernel_mode, monkeypatch):
             rows = all_rows(old, new)
             results = [*zip(effects(old, rows), effects(new, rows), strict=True)]
             gaps = [gap(old, one[0], other[0]) for one, other in results]
-            shifts = [abs(p - q) for a, b in results for p, q in zip(a[1], b[1], strict=False)]
-            largest = max((one for one in shifts or gaps if one < math.inf), default=0)
+            has_probabilities = any(one[1] and other[1] for one, other in results)
+            largest = largest_change(old, results)
             tolerance = largest * rng.choice([0, 0.9, 1, 1.1])
             report, case = treespec.diff(old, new, tolerance=tolerance), (seed, number)
             if report.is_up_to_rounding and old.classes is None and not tolerance:
@@ -84,12 +91,18 @@ def test_diff_equals_brute_force(kind, kernel_mode, monkeypatch):
             if not report.equivalent:
                 was, now = (model.scorer.effect(report.witness.row)[0] for model in (old, new))
                 assert gap(old, was, now) > tolerance, case
-            if shifts and tolerance and report.largest:
+            if has_probabilities and tolerance and report.largest:
                 assert report.shifts_are_within is (largest <= tolerance), case
             if report.largest and report.largest.score != "raw score":
                 # Some models have leaves of 1e22, which blur all that is small beside them.
                 blur = 1e-9 * max(1, largest, largest_leaf(old), largest_leaf(new))
                 found = abs(report.largest.new - report.largest.old)
-                assert found == pytest.approx(largest, abs=blur), case
+                shown = largest
+                if report.largest.usual_only:
+                    usual = Region(map(usual_inputs, report.features.values()))
+                    assert usual.takes(report.largest.row), case
+                    pairs = [pair for r, pair in zip(rows, results, strict=True) if usual.takes(r)]
+                    shown = largest_change(old, pairs)
+                assert found == pytest.approx(shown, abs=blur), case
                 assert largest <= report.largest.ceiling <= largest + blur, case
             assert report.format("markdown") and report.format("json")

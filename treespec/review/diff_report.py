@@ -3,11 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, cached_property, partial
 from statistics import median
 from typing import Any, NamedTuple
 
-from treespec.model import ClassLeaf, Condition, Feature, Membership, Model, Region, Value
+from treespec.model import ClassLeaf, Condition, Feature, Model, Region, Value
 from treespec.model.outcomes import Decision
 from treespec.model.spelling import value_text
 from treespec.review.diff.comparing import compare
@@ -21,7 +21,9 @@ from treespec.review.diff.records import (
     Witness,
     in_full,
 )
+from treespec.review.examples.made_up import usual_inputs
 from treespec.review.report import Report, check_effort, json_row, json_source, json_value
+from treespec.rule_lists.leaf_totals import positive_class, training_totals
 from treespec.spec import ModelLike, as_model
 from treespec.spec.scalars import write_flow
 from treespec.text.numbers import rounded_up
@@ -117,6 +119,15 @@ class DiffReport(Diff, Report):
 
         return entry
 
+    @cached_property
+    def _positive_class(self) -> Value | None:
+        """Of two classes, the one whose rate ``segments`` would show."""
+        if len(self.new.classes or ()) != 2:
+            return None
+        return positive_class(
+            self.new, None, None if self.new.combine else training_totals(self.new)
+        )
+
     def _context(self, limit: int | None) -> dict[str, Any]:
         moves: dict[tuple[Decision, Decision], list[int]] = defaultdict(list)
         is_regression = self.old.classes is None or self.new.classes is None
@@ -129,6 +140,7 @@ class DiffReport(Diff, Report):
         )
         shift_listing = [] if has_lost_counts else self.shift_listing
         shifts = _section(shift_listing, limit and math.ceil(limit / _CHANGES_PER_SHIFT))
+        is_shifted = bool(shifts.shown or self.shift)
         is_whole = not (self.obstacle or changes.is_abridged)
         return {
             "changes": changes,
@@ -142,6 +154,7 @@ class DiffReport(Diff, Report):
                 region, (c.feature for c in region)
             ),
             "rounded_up": _ceiling_text,
+            "shifted_class": partial(_shifted_class, self._positive_class) if is_shifted else None,
             "flow": write_flow,
             "gained_values": _gained_values,
             "moves": sorted(moves.items(), key=lambda move: -len(move[1])),
@@ -150,6 +163,20 @@ class DiffReport(Diff, Report):
             and self.impact
             and _number_changes(self.impact.changed),
         }
+
+
+def _shifted_class(positive: Value | None, shift: Change | Witness) -> Value:
+    """The class by which to word a shift of probabilities.
+
+    Of two, that is the positive class. Of more, it is the one that gains most in a region, and the
+    one that moves most for a row that is past the tolerance.
+    """
+    gains: dict[Value, float] = {label: new - shift.old[label] for label, new in shift.new.items()}
+    if len(gains) == 2 and positive is not None:
+        return positive
+    if isinstance(shift, Witness):
+        return max(gains, key=lambda label: abs(gains[label]))
+    return max(gains, key=gains.__getitem__)
 
 
 def _number_changes(changed: Iterable[RowChange]) -> dict[str, Any] | None:
@@ -231,11 +258,7 @@ def _has_lost_counts(old: Model, new: Model) -> bool:
 
 def _is_only_unusual(region: Region) -> bool:
     """Whether each of its rows has a new category, or lacks a value that training always had."""
-    return any(
-        not (c.mask if isinstance(c, Membership) else c.takes_values)
-        and not (c.missing and c.feature.seen_missing)
-        for c in region
-    )
+    return any(c.intersect(usual_inputs(c.feature)).is_empty for c in region)
 
 
 def _declared(feature: Feature) -> dict[str, Any]:

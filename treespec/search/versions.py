@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from treespec.model import Feature, Model
+from treespec.model import Feature, Model, Region
 from treespec.model.outcomes import Decision
 from treespec.prediction.cases import Row
 from treespec.search.comparisons import Comparison, Pairing
@@ -102,9 +102,9 @@ class Versions:
             one._replace(floor=floor), other.negated()._replace(is_strict=False)
         )
 
-    def largest_change(self, work: float) -> Largest | None:
-        """Over the rows that both predict. None if their scores are not of one kind, or the work
-        is too little to find a row."""
+    def largest_change(self, work: float, within: Region | None = None) -> Largest | None:
+        """Over the rows that both predict, or those of them ``within`` a region of whole cells.
+        None if their scores are not of one kind, or the work is too little to find a row."""
         old, new = self._models
         if _kind_of_score(old) != _kind_of_score(new):
             return None
@@ -120,7 +120,8 @@ class Versions:
             # The floor was minus the bases and the margin for rounding.
             goal = Goal([gain._replace(floor=-Fraction(2**2000)), *predicting])
             share = Budget(work / min(len(cases), _MOST_SHARES))
-            found, most = highest(self._question([goal], lambda row: True), share)
+            question = self._question([goal], lambda row: True)
+            found, most = highest(question._replace(boxes=[self.space.box_of(within or ())]), share)
             if most is not None:
                 ceiling = max(ceiling, most - gain.floor)
             if found is not None:

@@ -96,7 +96,11 @@ class Witness(NamedTuple):
 
 class ScoreChange(NamedTuple):
     """The row at which a score was found to change most, and a proven ``ceiling`` on the change
-    for any row. ``score`` is "prediction", or the "probability" or "raw score" of ``label``."""
+    for any row. ``score`` is "prediction", or the "probability" or "raw score" of ``label``.
+
+    ``usual_only`` says that the row was chosen among those with no unlisted category, and no
+    missing value where training had none. Some other row changes as much or more.
+    """
 
     score: str
     label: Decision
@@ -104,6 +108,7 @@ class ScoreChange(NamedTuple):
     old: float
     new: float
     ceiling: float
+    usual_only: bool = False
 
 
 class RowChange(NamedTuple):

@@ -11,6 +11,7 @@ from treespec.review.diff.ensembles import is_only_reordered
 from treespec.review.diff.listing import distance
 from treespec.review.diff.records import Diff, ScoreChange, Witness
 from treespec.review.examples import Example
+from treespec.review.examples.made_up import usual_inputs
 from treespec.search import Budget, Found, Question, find
 from treespec.search.comparisons import Pairing
 from treespec.search.versions import Versions
@@ -110,21 +111,28 @@ class EnsembleSearch:
         return Witness(example.row, old, new, example.source)
 
     def _largest(self) -> ScoreChange | None:
-        if (largest := self._versions.largest_change(self._budget(_LARGEST_SHARE).left)) is None:
+        work = self._budget(_LARGEST_SHARE).left
+        if (largest := self._versions.largest_change(work)) is None:
             return None
+        ceiling, usual_only = largest.ceiling, False
+        usual = Region(map(usual_inputs, self._features))
+        if largest.found.region.intersect(usual) is None:
+            among_usual = self._versions.largest_change(work, within=usual)
+            if among_usual is not None and among_usual.old != among_usual.new:
+                largest, usual_only = among_usual, True
+        region = largest.found.region.intersect(usual) or largest.found.region
         model = self._new
         link = model.combine.link if model.combine else "identity"
         score = "prediction" if model.classes is None else "probability"
         if link != "identity" or (model.combine and model.combine.calibration):
             score = "raw score"
         label = model.classes[largest.output - model.outputs.width] if model.classes else None
-        row = self._diff.examples.of_region(largest.found.region, self._features).row
-        ceiling = largest.ceiling
+        row = self._diff.examples.of_region(region, self._features).row
         if score == "probability" and all(
             m.outputs.leaf_type is ClassLeaf for m in (self._old, model)
         ):
             ceiling = min(ceiling, 1.0)  # The margin for rounding may have taken it beyond.
-        return ScoreChange(score, label, row, largest.old, largest.new, ceiling)
+        return ScoreChange(score, label, row, largest.old, largest.new, ceiling, usual_only)
 
 
 def _result(model: Model, row: Row, probabilities: bool) -> Any:

@@ -25,6 +25,13 @@ class _Scale(NamedTuple):
     is_whole: bool
 
 
+def usual_inputs(feature: Feature) -> Condition:
+    """Any number or listed category, and a missing value if training had some."""
+    if feature.is_category:
+        return Membership(feature, feature.all_values_mask, missing=feature.seen_missing)
+    return Interval(feature, missing=feature.seen_missing)
+
+
 class MadeUp:
     def __init__(self, models: Sequence[Model]) -> None:
         self._models = models
