@@ -1,8 +1,10 @@
 """Contributions against Shapley's own formula, over every subset of the features."""
 
+import gc
 import itertools
 import math
 import random
+import weakref
 from collections import Counter
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -17,6 +19,7 @@ from tests.support.conditions import either_side
 from tests.support.paths import ROOT
 from tests.support.random_models import KINDS, deep_model, random_format_2_model, random_rows
 from treespec.explanations import tree_shap
+from treespec.explanations.explainer import Explainer
 from treespec.model import Feature, Model, NoPrediction, Split, Tree, ValueLeaf
 from treespec.model.conditions import among
 
@@ -133,6 +136,15 @@ def test_compiled_and_threaded_blocks_give_the_same_bits(kernel_mode, monkeypatc
     alone = [treespec.explain(model, row).contributions.iloc[0] for row in rows]
     assert np.isfinite(together).any()
     np.testing.assert_array_equal(together, alone)
+
+
+def test_trees_are_prepared_once_and_freed_with_their_model():
+    model = treespec.load(APPROVAL)
+    prepared = weakref.ref(Explainer.for_training(model).tree_shap)
+    assert Explainer.for_training(model).tree_shap is prepared()
+    del model
+    gc.collect()
+    assert prepared() is None
 
 
 def test_a_deep_tree():

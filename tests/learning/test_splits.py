@@ -102,7 +102,7 @@ def test_a_large_table_grown_in_pieces_counts_its_rows_rightly(algorithm):
     X, y = mixed_table(1, 45_000, 3)
     X["city"] = np.random.default_rng(0).integers(300, size=len(X)).astype(str).astype(object) + "c"
     model = treespec.fit(X, y, algorithm=algorithm, prune="none", min_samples_split=400)
-    ends = model.scorer.end_nodes(X, None)[:, 0]
+    ends = model.scorer.apply_nodes(X, None)[:, 0]
     counted = np.zeros((len(model.tree.nodes), 3), int)
     np.add.at(counted, (ends, y), 1)
     assert model.tree.n_leaves > 50

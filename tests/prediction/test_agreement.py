@@ -18,7 +18,7 @@ from tests.support.reference import decide, leaf_index
 from treespec.model import Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
 from treespec.model.traversal import leaf_regions, reached_node
 from treespec.prediction import row_walk, sweeping
-from treespec.prediction.scorer import end_nodes
+from treespec.prediction.scorer import apply_nodes
 
 
 @pytest.mark.parametrize("kernel", ["walk", "sweep"])
@@ -62,12 +62,12 @@ def test_one_row_as_a_dict(kind):
                 assert model.predict_proba(row).tolist() == pytest.approx(shares)
 
 
-def test_end_nodes_are_where_a_walk_stops():
+def test_apply_nodes_gives_where_a_walk_stops():
     for seed in range(10):
         model = random_model(seed, "forest")
         rows = random_rows(model, seed, 50)
         expected = [[reached_node(tree, row) for tree in model.trees] for row in rows]
-        assert end_nodes(model, pd.DataFrame(rows)).tolist() == expected
+        assert apply_nodes(model, pd.DataFrame(rows)).tolist() == expected
 
 
 @pytest.mark.parametrize("kernel", ["walk", "sweep"])

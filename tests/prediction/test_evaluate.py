@@ -1,8 +1,10 @@
+import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from markdown_it import MarkdownIt
 
 import treespec
 from tests.support.paths import LOANS, ROOT, library
@@ -100,6 +102,27 @@ def test_bounds_decide_the_exit_code(cli):
     assert (failed.code, document["passed"], document["metrics"]) == (1, False, metrics)
     assert [limit["metric"] for limit in document["limits"] if not limit["holds"]] == ["ks"]
     assert "Failed: ks is" in cli("evaluate", *EXAMPLE, "--min", "ks=0.99").out
+
+
+def test_every_format_has_the_metrics():
+    result = treespec.evaluate(*EXAMPLE, cost={"no": 3}, min={"auc": 0.99})
+    frame = result.to_frame()
+    assert dict(frame.to_numpy()) == result.metrics
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(result.format("csv"))), frame)
+    page = MarkdownIt().enable("table").render(result.format("markdown"))
+    for number in (result.metrics["auc"], *result.per_class["recall"]):
+        assert f">{number:.4f}</td>" in page
+    assert page.count("<tr>") == (2 + len(frame)) + 3 and "<li>Failed: auc is" in page
+
+
+def test_a_perfect_model_has_no_negative_loss_and_an_infinite_target_is_refused():
+    head = "treespec: 1\ntarget: y\nfeatures: {x: {type: number}}\ntree: {x <= 0: 0, x > 0: 1}\n"
+    perfect = treespec.evaluate(
+        treespec.loads(head + "classes: [0, 1]"), {"x": [0, 1], "y": [0, 1]}
+    )
+    assert "Log loss  0.0000" in str(perfect)
+    with pytest.raises(treespec.TreespecError, match="'y' is infinite in row 2"):
+        treespec.evaluate(treespec.loads(head), {"x": [0, 1], "y": [0, np.inf]})
 
 
 def test_a_metric_that_the_rows_cannot_give_fails():

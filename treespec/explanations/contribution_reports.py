@@ -30,7 +30,7 @@ _DOT_COLUMNS = 100
 _LEAST_FIXED, _MOST_FIXED = 1e-6, 1e12
 
 
-class Step(NamedTuple):
+class Bar(NamedTuple):
     """A bar of the waterfall. The score goes from ``start`` to ``start + change``."""
 
     label: str
@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class RowReport:
-    """``steps`` lead from ``base`` to ``score``. A row with no prediction has only a ``path``."""
+    """``bars`` lead from ``base`` to ``score``. A row with no prediction has only a ``path``."""
 
     title: str
     path: str
@@ -48,18 +48,18 @@ class RowReport:
     mean_of: str = ""
     base: float = 0.0
     score: float = 0.0
-    steps: tuple[Step, ...] = ()
+    bars: tuple[Bar, ...] = ()
 
     def text(self) -> str:
         return fill("explanations/row.txt.j2", report=self, number=self._number)
 
     def svg(self) -> str:
-        marks = [self.base, self.score, *(step.start for step in self.steps)]
+        marks = [self.base, self.score, *(bar.start for bar in self.bars)]
         return _svg("row", self, self._number, min(marks), max(marks))
 
     @property
     def _number(self) -> Callable[..., str]:
-        sizes = [abs(step.change) for step in self.steps]
+        sizes = [abs(bar.change) for bar in self.bars]
         return _formatter(max(sizes, default=0.0) or abs(self.base))
 
 
@@ -131,9 +131,9 @@ def _row_report(
         labels.append(count_text(len(others), "other feature"))
         changes.append(float(values[others].sum()))
     *starts, score = np.cumsum([base, *changes]).tolist()
-    steps = tuple(map(Step, labels, starts, changes))
+    bars = tuple(map(Bar, labels, starts, changes))
     return RowReport(
-        title, path, subject_text(model, code), mean_text(explainer), base, score, steps
+        title, path, subject_text(model, code), mean_text(explainer), base, score, bars
     )
 
 
@@ -220,7 +220,7 @@ def _dots(contributions: Floats, ranks: list[float | None], span: float) -> list
 
 
 def _formatter(size: float) -> Callable[..., str]:
-    """Spells numbers with as many decimals as give three digits of ``size``."""
+    """Formats numbers with as many decimals as give three digits of ``size``."""
     form = ".4g"
     if _LEAST_FIXED < size < _MOST_FIXED:
         form = f".{max(0, 2 - math.floor(math.log10(size)))}f"

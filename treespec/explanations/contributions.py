@@ -22,7 +22,7 @@ from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, warn_of_values
 from treespec.tables.data_warnings import DataWarnings
 from treespec.tables.table import Table
-from treespec.text.escaping import csv_line
+from treespec.text.escaping import csv_text
 
 FORMATS = ("text", "csv", "svg")
 USUAL_LIMIT = 15
@@ -142,19 +142,19 @@ class Explanation:
         rest = pd.DataFrame(dict(zip(names, added.values(), strict=True)), frame.index)
         return pd.concat([frame, rest], axis="columns")
 
-    def format(self, name: str = "text", limit: int = USUAL_LIMIT) -> str:
+    def format(self, format: str = "text", limit: int = USUAL_LIMIT) -> str:
         """As "text", "csv" or "svg". Text and SVG show ``limit`` features, or all for 0."""
-        check_choice("format", name, FORMATS)
+        check_choice("format", format, FORMATS)
         if limit < 0:
             raise OptionError(f"limit is {limit}, but must be 0 or more.")
-        if name == "csv":
+        if format == "csv":
             frame = self.to_frame()
             rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-            return "".join(f"{csv_line(row)}\n" for row in (list(frame), *rows))
+            return csv_text([list(frame), *rows])
         report = reports.report_of(
             self._explainer, self._table, self._common_code, self._codes, self._values, limit
         )
-        return report.text() if name == "text" else report.svg()
+        return report.text() if format == "text" else report.svg()
 
     def plot(self, path: PathLike, limit: int = USUAL_LIMIT) -> None:
         """Write an SVG: a waterfall for one row, and for several a dot for each row and feature."""

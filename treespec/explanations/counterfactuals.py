@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from treespec.errors import OptionError, brief, check_choice, suggest
 from treespec.explanations.moves import MOST_DISTANCE, CategoryMoves, NumberMoves
@@ -25,18 +26,19 @@ from treespec.tables.names import matched_names
 from treespec.tables.table import Table
 from treespec.tables.typed_row import TypedRow
 from treespec.text.environment import fill
-from treespec.text.escaping import csv_line
+from treespec.text.escaping import csv_text
 from treespec.text.phrases import Phrases, label_text
 
 logger = logging.getLogger("treespec")
 
 FORMATS = ("text", "csv")
+_COLUMNS = ["feature", "from", "to"]
 _BOUND = re.compile(rf"\s*(<=|>=|<|>|)\s*({NUMBER_PATTERN})\s*")
 
 Moves: TypeAlias = dict[str, CategoryMoves | NumberMoves]
 
 
-class Wanted(NamedTuple):
+class Goal(NamedTuple):
     """The prediction to reach: in words, as a test, and as a question for the search."""
 
     text: str
@@ -60,14 +62,21 @@ class Counterfactual:
     is_proven: bool
     _context: dict[str, Any] = field(repr=False)
 
-    def format(self, name: str = "text") -> str:
+    def format(self, format: str = "text") -> str:
         """As "text", or the changes as "csv"."""
-        check_choice("format", name, FORMATS)
-        if name == "csv":
-            rows = [(feature, *change) for feature, change in self.changes.items()]
-            return "".join(f"{csv_line(row)}\n" for row in [("feature", "from", "to"), *rows])
+        check_choice("format", format, FORMATS)
+        if format == "csv":
+            return csv_text([_COLUMNS, *self._records])
         template = "explanations/counterfactual.txt.j2"
         return fill(template, answer=self, cell_text=cell_text, **self._context)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each change, with the columns ``feature``, ``from`` and ``to``."""
+        return pd.DataFrame(self._records, columns=_COLUMNS, dtype=object)
+
+    @property
+    def _records(self) -> list[tuple[str, Value | None, Value]]:
+        return [(feature, old, new) for feature, (old, new) in self.changes.items()]
 
     def __str__(self) -> str:
         return self.format().rstrip()
@@ -87,7 +96,7 @@ def counterfactual(
     """The least change to a row that gives the prediction ``to``, or a proof that there is none.
 
     The least change is the one to the fewest features and, among those, over the shortest distance:
-    a category counts 1, and a number the share of its range that it moves.
+    a category counts 1, and a number the fraction of its range that it moves.
 
     Args:
         row: A dict, or a table of one row.
@@ -102,22 +111,24 @@ def counterfactual(
     cells = TypedRow(model, table)
     warn_of_values(table, model)
     predicted = _prediction(model, table)
-    wanted, held = _wanted(model, to, predicted), _fixed_names(model, table, fixed)
+    goal, fixed_names = _goal(model, to, predicted), _fixed_names(model, table, fixed)
     typical = None if data is None else bind(model, data)
     if typical is not None:
         warn_of_values(typical, model)
 
     values: dict[str, Value] | None = {}
-    is_proven, is_limited, is_beyond, whole = True, False, False, False
-    if not wanted.is_met_by(predicted):
-        for keeps_ranges in (True, False):
-            moves = _moves(model, cells, typical, keeps_ranges)
-            numbers = [m for n, m in moves.items() if isinstance(m, NumberMoves) and n not in held]
-            is_beyond, is_limited = is_limited, any(m.is_limited for m in numbers)
-            whole = any(m.is_whole for m in numbers)
-            values, is_proven = _least_change(model, moves, held, wanted, budget)
-            if values is not None or not (is_proven and is_limited):
-                break
+    is_proven, is_limited, is_beyond, has_whole_numbers = True, False, False, False
+    if not goal.is_met_by(predicted):
+        moves = _moves(model, cells, typical, keeps_ranges=True)
+        free = [own for name, own in moves.items() if name not in fixed_names]
+        is_limited = any(isinstance(own, NumberMoves) and own.is_limited for own in free)
+        has_whole_numbers = any(isinstance(own, NumberMoves) and own.is_whole for own in free)
+        values, is_proven = _least_change(model, moves, fixed_names, goal, budget)
+        if values is None and is_proven and is_limited:
+            # No change within the data's ranges will do, so numbers may leave them.
+            is_limited, is_beyond = False, True
+            moves = _moves(model, cells, typical, keeps_ranges=False)
+            values, is_proven = _least_change(model, moves, fixed_names, goal, budget)
     if not is_proven:
         logger.warning(
             "The search ran out of its budget, so its answer is not proven. Raise --effort (in "
@@ -128,28 +139,28 @@ def counterfactual(
     if values is not None:
         changed = _as_given(model, table, cells) | values
         changed_table = bind_rows(model, changed)
-        assert wanted.is_met_by(_prediction(model, changed_table)), "predict must confirm the row"
+        assert goal.is_met_by(_prediction(model, changed_table)), "predict must confirm the row"
         outcome = outcome_text(model, changed_table)
     context = {
         "title": row_title(table, outcome_text(model, table)),
-        "wanted": wanted.text,
+        "goal": goal.text,
         "outcome": outcome,
-        "fixed": held,
+        "fixed": fixed_names,
         "source": None if typical is None else typical.source,
         "is_limited": is_limited,
         "is_beyond": is_beyond,
-        "has_whole_numbers": whole,
+        "has_whole_numbers": has_whole_numbers,
     }
     changes = {name: (_plain(cells[name]), value) for name, value in (values or {}).items()}
     return Counterfactual(changed, changes, is_proven, context)
 
 
 def _least_change(
-    model: Model, moves: Moves, fixed: list[str], wanted: Wanted, budget: Budget
+    model: Model, moves: Moves, fixed: list[str], goal: Goal, budget: Budget
 ) -> tuple[dict[str, Value] | None, bool]:
     """The features' new values, or None; and whether the search came to its end."""
     region = Region(own.present if name in fixed else own.allowed for name, own in moves.items())
-    question = wanted.question(Outcomes(model, [region]))
+    question = goal.question(Outcomes(model, [region]))
 
     def is_kept(cell: Condition) -> bool:
         return not cell.intersect(moves[cell.feature.name].present).is_empty
@@ -197,9 +208,9 @@ def _prediction(model: Model, row: Table) -> Any:
     return predicted if predicted == predicted else None
 
 
-def _wanted(model: Model, to: Value | None, predicted: Any) -> Wanted:
+def _goal(model: Model, to: Value | None, predicted: Any) -> Goal:
     if model.classes is None:
-        return _wanted_number(Phrases(model).target, to, predicted)
+        return _numeric_goal(Phrases(model).target, to, predicted)
     if to is None:
         labels = [label for label in model.classes if label != predicted]
     else:
@@ -207,16 +218,16 @@ def _wanted(model: Model, to: Value | None, predicted: Any) -> Wanted:
     text = "another class"
     if len(labels) == 1:
         text = f"{Phrases(model).target} = {label_text(labels[0])}"
-    return Wanted(text, labels.__contains__, lambda outcomes: outcomes.decision_in(labels))
+    return Goal(text, labels.__contains__, lambda outcomes: outcomes.decision_in(labels))
 
 
-def _wanted_number(target: str, to: Value | None, predicted: float | None) -> Wanted:
+def _numeric_goal(target: str, to: Value | None, predicted: float | None) -> Goal:
     """A bare number is to be reached from the side that the row is on."""
     match = _BOUND.fullmatch(str(to))
     if match is None or (not match[1] and predicted is None):
         raise OptionError(
-            f"the model predicts a number, so --to (in Python, to=) must be a bound such as "
-            f"'>= 20', not {brief(to)}."
+            "the model predicts a number, so --to (in Python, to=) must be a bound such as '>= 20'"
+            + ("." if to is None else f", not {brief(to)}.")
         )
     bound = float(match[2])
     sign = match[1] or ("<=" if predicted is not None and bound < predicted else ">=")
@@ -226,7 +237,7 @@ def _wanted_number(target: str, to: Value | None, predicted: float | None) -> Wa
         "<=": (-INF, bound),
         "<": (-INF, below(bound)),
     }[sign]
-    return Wanted(
+    return Goal(
         f"{target} {sign} {number_text(bound)}",
         lambda number: number is not None and least <= number <= most,
         lambda outcomes: outcomes.measure_in([(least, most)]),
@@ -257,6 +268,6 @@ def _as_given(model: Model, row: Table, cells: TypedRow) -> dict[str, Any]:
 
 
 def _plain(cell: Value | None) -> Value | None:
-    return (
-        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
-    )
+    """A whole float as an int, which prints without a decimal point."""
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
+    return int(cell) if is_whole and cell is not None else cell

@@ -2,23 +2,23 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from treespec.errors import OptionError, brief
 from treespec.explanations.tree_shap import TreeShap
-from treespec.explanations.weighted_nodes import WeightedNodes
 from treespec.explanations.weights import CountedWeights, check_spread, training_weights
 from treespec.jit import thread_count
 from treespec.model import Model
-from treespec.model.arrays import Floats, Forest, Ints
-from treespec.model.columns import NO_PREDICTION
+from treespec.model.arrays import Floats, Ints
 from treespec.prediction import leaf_values
+from treespec.prediction.buffers import buffer_reader
 from treespec.prediction.leaf_values import NO_CLASS
 from treespec.prediction.output_columns import reason_columns
-from treespec.prediction.runs import runs_reader
+from treespec.prediction.scorer import Scorer, forest_of
 from treespec.tables.table import Table
 
 logger = logging.getLogger("treespec")
@@ -29,6 +29,9 @@ _PASS_BACKGROUND = (
 )
 # A contribution this small beside the row's others and the base is an error of rounding.
 _ROUNDING = 1e-12
+# Preparing the trees takes longer than explaining a row, so it is done once for each model's
+# weights in training. A model lives as long as its scorer, which is quicker to look up.
+_TRAINING_SHAP: "WeakKeyDictionary[Scorer, TreeShap | None]" = WeakKeyDictionary()
 
 
 class Explainer:
@@ -36,45 +39,34 @@ class Explainer:
 
     Attributes:
         counted: The weights, if they are not those of training.
-        weighted: What those weights make of each node.
         bases: Each class's mean score.
     """
 
     def __init__(
-        self, model: Model, forest: Forest, weights: Floats, counted: CountedWeights | None = None
+        self, model: Model, tree_shap: TreeShap, counted: CountedWeights | None = None
     ) -> None:
-        self.model, self.counted = model, counted
-        scores = leaf_values.scores(model, forest)
-        self.weighted = weighted = WeightedNodes.of(forest, weights, scores.table[:-1])
-        self._tree_shap = TreeShap(forest, weighted)
-        n_splits = len(forest.depth) - len(weights)
-        stops_rows = np.count_nonzero(forest.branches.takes_missing) < n_splits
-        has_null_leaves = bool((forest.leaves.kind == NO_PREDICTION).any())
-        self._may_abstain = stops_rows or has_null_leaves or model.guarded is not model
-        self._feeds: list[tuple[Ints, Ints]] = []  # Each output's trees, and their columns.
-        totals = scores.base.copy()
-        for output in range(len(totals)):
-            columns = output - scores.first_outputs
-            trees = np.flatnonzero((columns >= 0) & (columns < scores.widths))
-            self._feeds.append((trees, columns[trees]))
-            totals[output] += weighted.values[columns[trees], forest.roots[trees]].sum()
-        bases = totals / model.divisors
+        self.model, self.tree_shap, self.counted = model, tree_shap, counted
+        bases = tree_shap.mean_totals / model.divisors
         self.bases = np.array([-bases[0], bases[0]]) if model.outputs.is_binary_score else bases
 
     @classmethod
     def for_training(cls, model: Model) -> "Explainer | None":
-        """With the spec's own weights, if it has them. The model keeps it for the next call."""
-        if "explainer" not in vars(model):
-            forest = Forest.of(model.trees, model.used_features)
+        """With the spec's own weights, if it has them."""
+        if model.scorer not in _TRAINING_SHAP:
+            forest, prepared = forest_of(model), None
             weights = training_weights(model, forest)
-            is_known = not np.isnan(weights).any()
-            vars(model)["explainer"] = cls(model, forest, weights) if is_known else None
-        return cast(Explainer | None, vars(model)["explainer"])
+            if not np.isnan(weights).any():
+                prepared = TreeShap(forest, weights, leaf_values.scores(model, forest))
+            _TRAINING_SHAP[model.scorer] = prepared
+        tree_shap = _TRAINING_SHAP[model.scorer]
+        return None if tree_shap is None else cls(model, tree_shap)
 
     @classmethod
     def for_counts(cls, model: Model, counted: CountedWeights) -> "Explainer":
         check_spread(model, counted, _PASS_BACKGROUND)
-        return cls(model, Forest.of(model.trees, model.used_features), counted.of_leaves, counted)
+        forest = forest_of(model)
+        scores = leaf_values.scores(model, forest)
+        return cls(model, TreeShap(forest, counted.of_leaves, scores), counted)
 
     @classmethod
     def for_table(cls, model: Model, count: Callable[[], CountedWeights]) -> "Explainer":
@@ -97,7 +89,7 @@ class Explainer:
     def explained_classes(self, table: Table, named: int | None, threads: int | None) -> Ints:
         """The class to explain for each row, or NO_CLASS if the row has no prediction."""
         common = self.common_class(named)
-        if common is not None and not self._may_abstain:
+        if common is not None and not self.model.scorer.may_abstain:
             return np.full(len(table), common)
         predicted = self._predicted(table, threads)
         return predicted if common is None else np.where(predicted == NO_CLASS, NO_CLASS, common)
@@ -112,20 +104,20 @@ class Explainer:
         NaN where that is NO_CLASS."""
         model, n_threads = self.model, thread_count(threads)
         n_features = len(model.used_features)
-        runs = runs_reader(table, model.used_features)(slice(0, len(table)))
-        cells = np.asarray(runs.cells[: runs.n_runs])[:n_features]
+        buffers = buffer_reader(table, model.used_features)(slice(0, len(table)))
+        cells = np.asarray(buffers.cells[: buffers.n_buffers])[:n_features]
         result = np.full(cells.shape, np.nan)
+        # Two classes may have one score between them, which counts against the first.
         is_shared = model.outputs.is_binary_score
         outputs = np.minimum(codes, 0) if is_shared else codes
         for output in np.unique(outputs[outputs != NO_CLASS]).tolist():
             is_own = outputs == output
             rows = slice(None) if is_own.all() else is_own
-            trees, columns = self._feeds[output]
-            found = self._tree_shap(cells[:, rows], trees, columns, n_threads)
+            found = self.tree_shap(cells[:, rows], output, n_threads)
             result[:, rows] = found / model.divisors[output]
         if is_shared:
             result *= np.where(codes == 0, -1.0, 1.0)
-        result += 0.0  # No -0 is written.
+        result += 0.0  # This turns -0 into 0.
         return result
 
     def reasons(

@@ -102,8 +102,8 @@ def _node_statistics(forest: Forest, of_leaves: Floats) -> Floats:
     for level in reversed(levels[1:]):
         parents = forest.parent[level]
         first_children = np.flatnonzero(level == parents + 1)
-        families = np.add.reduceat(statistics[:, level], first_children, axis=1)
-        statistics[:, parents[first_children]] = families
+        sums = np.add.reduceat(statistics[:, level], first_children, axis=1)
+        statistics[:, parents[first_children]] = sums
     return statistics
 
 

@@ -9,13 +9,13 @@ from treespec.model import Condition, Feature, Interval, Membership, Value
 from treespec.model.arrays import Floats, Ints
 from treespec.model.conditions import is_missing, only_missing
 
-# Libraries part missing values from numbers by thresholds this large, which no real value passes.
+# Libraries use thresholds this large to split missing values from all real numbers.
 LARGEST = 1e30
-# No distance counts for more. Within a feature's range, none comes near it.
+# Distances are capped here. Only a move far outside the feature's range reaches the cap.
 MOST_DISTANCE = 4.0
 _STEPS_IN_A_RANGE = 100
 _MOST_DECIMALS = 340
-# Of two numbers that are as many steps away, the one on a step is nearer by this much.
+# A small penalty for a number between two round steps, so that a round one wins a tie.
 _OFF_STEP = 1e-6
 
 
@@ -25,7 +25,8 @@ class Move(NamedTuple):
 
 
 class CategoryMoves:
-    """Any listed value is a distance of 1 away. In an ordered category, the two ends are.
+    """Every other listed value is at distance 1. In an ordered category, the distance is the
+    fraction of the order that lies between the two values.
 
     Args:
         seen: The codes in the user's data, if there is any.
@@ -54,10 +55,10 @@ class CategoryMoves:
 
 
 class NumberMoves:
-    """A number moves in round steps, and its distance is the share of its range that it crosses.
+    """A number moves in round steps, and its distance is the fraction of its range crossed.
 
     Args:
-        thresholds: Where the model's tests of the feature change their answer.
+        thresholds: The model's thresholds on the feature.
         seen: Its numbers in the user's data, if there is any. They give the range, the precision
             and whether it is whole. Otherwise the thresholds give the range.
         keeps_range: Whether it must stay within the range of ``seen``.
@@ -96,7 +97,7 @@ class NumberMoves:
             fewer = (d for d in range(min(self._decimals, 15)) if _has_decimals(seen, d))
             self._decimals = next(fewer, self._decimals)
         elif _has_decimals(own, 0) and _has_decimals(2 * thresholds, 0):
-            self._decimals = 0  # So a library splits whole numbers.
+            self._decimals = 0  # Libraries split whole numbers on wholes or halves.
         self._range = max(high - low, 10.0**-self._decimals)
         # A number that is filled in counts 1, and then moves from a typical one.
         self._least = 0.0 if len(own) else 1.0
@@ -141,5 +142,5 @@ def _ordinary(feature: Feature, numbers: Floats) -> Floats:
 
 
 def _has_decimals(numbers: Floats, decimals: int) -> bool:
-    """Whether none has more, but for what float32 adds."""
+    """Whether no number has more decimals than that, apart from float32's rounding."""
     return bool(np.allclose(numbers, numbers.round(decimals), rtol=2e-7, atol=1e-30))

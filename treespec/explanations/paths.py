@@ -15,7 +15,7 @@ from treespec.model.branch_texts import branch_texts, strings
 from treespec.model.conditions import anything
 from treespec.model.traversal import region_of
 from treespec.prediction.routing import passing
-from treespec.prediction.scorer import end_nodes
+from treespec.prediction.scorer import apply_nodes
 from treespec.prediction.single_row import is_single_row
 from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import warn_of_values
@@ -51,7 +51,7 @@ class PathExplainer:
 
     def __call__(self, data: Any, threads: int | None = None) -> list[str]:
         table = as_table(data, list(self._model.features))
-        stops = end_nodes(self._model, table, threads)
+        stops = apply_nodes(self._model, table, threads)
         is_expected = np.ones((len(table), len(self._features)), bool)
         for position, expected in enumerate(self._expected):
             is_expected[:, position] = passing(expected, read_column(table, expected.feature))
@@ -91,7 +91,7 @@ class PathExplainer:
         """Conditions come in the order of the features.
 
         Args:
-            stops: Shape (rows, trees), as from ``end_nodes``.
+            stops: Shape (rows, trees), as from ``apply_nodes``.
             is_expected: Shape (rows, features).
         """
         cells, shared = self._intersected(stops)

@@ -26,7 +26,7 @@ def is_from_file(table: Table) -> bool:
 
 
 def row_title(row: Table, text: str) -> str:
-    """``text``, after the row's place if it comes from a file."""
+    """``text``, after the row's number and file, if it comes from a file."""
     return f"Row {row.first_row + 1} of {row.source}: {text}" if is_from_file(row) else text
 
 

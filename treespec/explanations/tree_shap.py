@@ -13,6 +13,7 @@ That is a polynomial of lower degree than the path has features, so half as many
 it exactly. One walk gives every node's ``reach`` on the way down, and sums them on the way up.
 """
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from treespec.explanations.weighted_nodes import WeightedNodes
 from treespec.jit import Kernel, in_parallel, inlined
 from treespec.model.arrays import Floats, Forest, Ints, Mask
 from treespec.prediction.flat import pack_sets, range_tests
+from treespec.prediction.leaf_values import NodeValues
 
 # The kernel takes this many rows at once, as vector code, if its working memory allows.
 _BLOCK_ROWS, _MOST_WORKING_CELLS = 256, 1 << 21
@@ -55,9 +57,27 @@ class Nodes(NamedTuple):
 
 
 class TreeShap:
-    """The contributions of a forest's trees."""
+    """The contributions of a forest's trees to the sums of their scores.
 
-    def __init__(self, forest: Forest, weighted: WeightedNodes) -> None:
+    Args:
+        leaf_weights: Shape (leaves,).
+
+    Attributes:
+        mean_totals: Shape (outputs,); the sums' weighted means, from which contributions start.
+        n_points: Shape (trees,); the quadrature points that each tree needs.
+    """
+
+    def __init__(self, forest: Forest, leaf_weights: Floats, scores: NodeValues) -> None:
+        self.leaf_weights = leaf_weights
+        self.weighted = weighted = WeightedNodes.of(forest, leaf_weights, scores.table[:-1])
+        self.mean_totals = scores.base.copy()
+        # For each output: the trees that add to it, and the column of their values that does.
+        self._trees_of_output: list[tuple[Ints, Ints]] = []
+        for output in range(len(scores.base)):
+            columns = output - scores.first_outputs
+            trees = np.flatnonzero((columns >= 0) & (columns < scores.widths))
+            self._trees_of_output.append((trees, columns[trees]))
+            self.mean_totals[output] += weighted.values[columns[trees], forest.roots[trees]].sum()
         branches = forest.branches
         if any(feature.is_category for feature in branches.features):
             # Unlisted values may follow missing ones without a word of it in the branch.
@@ -76,23 +96,19 @@ class TreeShap:
             bits=bits,
         )
         self._values, self._roots = weighted.values, forest.roots
-        self._n_points = (np.maximum.reduceat(weighted.n_features, forest.roots[:-1]) + 1) // 2
+        self.n_points = (np.maximum.reduceat(weighted.n_features, forest.roots[:-1]) + 1) // 2
         self._n_levels = int(forest.depth.max()) + 1
-        most = int(self._n_points.max())
+        most = int(self.n_points.max())
         self._rules = np.zeros((most + 1, 2, most))
-        for n_points in set(self._n_points.tolist()) - {0}:
+        for n_points in set(self.n_points.tolist()) - {0}:
             self._rules[n_points, :, :n_points] = quadrature_rule(n_points)
 
-    def __call__(self, cells: Floats, trees: Ints, columns: Ints, threads: int) -> Floats:
-        """The contributions of some trees together, in the shape of ``cells``.
-
-        Args:
-            cells: Shape (features, rows), as for ``FlatTrees``.
-            trees: The trees' positions.
-            columns: For each of them, the column of ``values`` to explain.
-        """
+    def __call__(self, cells: Floats, output: int, threads: int) -> Floats:
+        """The contributions to one output. They and ``cells``, which are as for ``FlatTrees``, have
+        shape (features, rows)."""
+        trees, columns = self._trees_of_output[output]
         n_features, n_rows = cells.shape
-        starts, stops, n_points = self._roots[trees], self._roots[trees + 1], self._n_points[trees]
+        starts, stops, n_points = self._roots[trees], self._roots[trees + 1], self.n_points[trees]
         jobs = np.column_stack([starts, stops, n_points, columns]).astype(np.int64)[n_points > 0]
         result = np.zeros(cells.shape)
         if not (n_rows and len(jobs)):
@@ -101,7 +117,7 @@ class TreeShap:
         walk = _walk.sized(n_rows * (_STEPS_FOR_A_NODE * n_nodes + _STEPS_FOR_A_POINT * n_cells))
         levels, points = self._n_levels, int(n_points.max())
         size = min(n_rows, _BLOCK_ROWS, max(8, _MOST_WORKING_CELLS // (levels * points)))
-        n_blocks = -(-n_rows // size)
+        n_blocks = math.ceil(n_rows / size)
         threads = max(1, min(threads, n_blocks, n_rows * n_cells // _CELLS_FOR_A_THREAD))
 
         def explain_blocks(first_block: int) -> None:

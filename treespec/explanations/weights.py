@@ -10,7 +10,7 @@ from treespec.model import ClassLeaf, Model
 from treespec.model.arrays import Floats, Forest
 from treespec.model.columns import COUNTS, NO_PREDICTION, PROBABILITIES
 from treespec.model.guards import GUARD
-from treespec.prediction.scorer import end_nodes
+from treespec.prediction.scorer import apply_nodes, forest_of
 from treespec.tables.table import Table
 from treespec.text.numbers import count_text
 
@@ -40,7 +40,7 @@ def training_weights(model: Model, forest: Forest) -> Floats:
             if isinstance(leaf, ClassLeaf) and leaf.counts is not None:
                 counted[number] = sum(leaf.counts)
     weights = np.where(np.isnan(leaves.weight), counted, leaves.weight)
-    weights[np.isnan(weights) & (forest.depth[forest.is_leaf] == 0)] = 1.0  # Any would do.
+    weights[np.isnan(weights) & (forest.depth[forest.is_leaf] == 0)] = 1.0  # A lone leaf.
     weights[leaves.kind == NO_PREDICTION] = 0.0
     return weights
 
@@ -49,14 +49,14 @@ def count_weights(
     model: Model, parts: Iterable[Table], source: str, threads: int | None = None
 ) -> CountedWeights:
     """Count a bound table, given in parts."""
-    forest = Forest.of(model.trees, model.used_features)
+    forest = forest_of(model)
     predicts = np.zeros(len(forest.depth), bool)
     predicts[forest.is_leaf] = forest.leaves.kind != NO_PREDICTION
     counts, n_rows = np.zeros(len(predicts)), 0
     size = max(1, _SLICE_CELLS // len(model.trees))
     for part in parts:
         for start in range(0, len(part), size):
-            stops = end_nodes(model, part.rows(start, start + size), threads)
+            stops = apply_nodes(model, part.rows(start, start + size), threads)
             stops = stops[stops[:, 0] != GUARD] + forest.roots[:-1]
             stops = stops[predicts[stops].all(axis=1)]
             counts += np.bincount(stops.ravel(), minlength=len(counts))
@@ -65,12 +65,12 @@ def count_weights(
 
 
 def check_spread(model: Model, weights: CountedWeights, remedy: str) -> None:
-    """Refuse rows that all go one way. Beside them, no feature would seem to matter."""
+    """Refuse rows that all reach the same leaves, since no feature would then seem to matter."""
     has_splits = any(tree.n_nodes > 1 for tree in model.trees)
     if has_splits and np.count_nonzero(weights.of_leaves) <= len(model.trees):
-        problem = {0: "no row with a prediction", 1: "only one row with a prediction"}.get(
-            weights.n_rows, "only rows that reach the same leaves"
-        )
+        problem = "only rows that reach the same leaves"
+        if weights.n_rows < 2:
+            problem = f"{'only one' if weights.n_rows else 'no'} row with a prediction"
         raise DataError(
             f"the weights of the model's branches are counted on {weights.source}, which has "
             f"{problem}. {remedy}"

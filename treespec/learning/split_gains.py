@@ -15,7 +15,7 @@ from treespec.learning.weights import weights_as_trained
 from treespec.model import Model, Value
 from treespec.model.traversal import region_of
 from treespec.prediction.routing import RowsByNode
-from treespec.prediction.scorer import end_nodes
+from treespec.prediction.scorer import apply_nodes
 from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, read_truth, warn_of_values
 from treespec.text.wording import Wording, conjunction
@@ -76,7 +76,7 @@ def node_gains(model: Model, data: Dataset, settings: Settings) -> Iterator[Node
     """For each split that some row of ``data`` reaches, in pre-order: every feature's best split
     of those rows."""
     tree, wording = model.tree, Wording(model)
-    by_node = RowsByNode(end_nodes(model, data.table())[:, 0])
+    by_node = RowsByNode(apply_nodes(model, data.table())[:, 0])
     squared_unit = data.target_scale[1] ** 2
     for index, split in tree.splits():
         rows = by_node.between(index, tree.stops[index])

@@ -44,8 +44,8 @@ def cases(model: ModelLike, limit: int | None = None) -> "pd.DataFrame":
     """Edge rows with their expected outputs, to test a deployment against.
 
     After the features come ``prediction`` and, for a classifier, ``proba_LABEL`` for each class.
-    With ``limit``, the rows are a fixed sample from splits all over the model. So they are
-    without it, for a model with over 100,000 splits, or fewer if it has over 20 features.
+    With ``limit``, the rows are a fixed sample from splits all over the model. A model with over
+    100,000 splits (fewer, if it has over 20 features) is sampled even without ``limit``.
     """
     import pandas as pd
 
@@ -67,9 +67,12 @@ def cases(model: ModelLike, limit: int | None = None) -> "pd.DataFrame":
 
 
 def edge_rows(model: Model, limit: int | None = None) -> list[Row]:
-    """Distinct rows that reach each split and try it: its cuts with their float32 and float64
-    neighbours, its categories, an unlisted one and a missing value, which is None. Each column
-    also gets that and all its categories, tested or not."""
+    """Distinct rows that reach each split and try every side of it.
+
+    A split is tried with its cuts and their float32 and float64 neighbours, its categories, an
+    unlisted one and a missing value (None). Every feature is also tried with a missing value and
+    all its categories, even if no split tests it.
+    """
     if limit is not None and limit < 1:
         raise OptionError(f"limit is {limit}, but must be 1 or more.")
     model = model.guarded
@@ -163,7 +166,7 @@ def _sample(count: int, at_most: int | None) -> Sequence[int]:
 def _chosen_splits(model: Model, limit: int | None) -> list[list[int]]:
     """For each tree, the indexes of the splits to try, in order."""
     firsts = [*itertools.accumulate((t.n_nodes - t.n_leaves for t in model.trees), initial=0)]
-    sample = _sample(firsts[-1], limit and -(-limit // _FEWEST_ROWS_PER_SPLIT))
+    sample = _sample(firsts[-1], limit and math.ceil(limit / _FEWEST_ROWS_PER_SPLIT))
     chosen = []
     for tree, (first, stop) in zip(model.trees, itertools.pairwise(firsts), strict=True):
         own = sample[bisect_left(sample, first) : bisect_left(sample, stop)]

@@ -1,5 +1,6 @@
 """Running a model's trees over a table, a slice at a time, on a pool of threads."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,10 +10,10 @@ import numpy as np
 from treespec.jit import in_parallel
 from treespec.model import Model
 from treespec.model.arrays import Floats, Ints
-from treespec.prediction.flat import END, FlatTrees
+from treespec.prediction.buffers import Buffers, buffer_reader
+from treespec.prediction.flat import LEAF, FlatTrees
 from treespec.prediction.leaf_values import LeafValues, NodeValues
 from treespec.prediction.row_walk import RowWalk
-from treespec.prediction.runs import Runs, runs_reader
 from treespec.prediction.sweeping import Sweep, plan_sweep
 from treespec.prediction.walking import Walk, is_worth_compiling, plan_walk
 
@@ -24,8 +25,8 @@ _STEPS_FOR_A_THREAD = 400_000
 _TYPICAL_DEPTH = 8
 
 
-class Job:
-    """Something to add up over the trees, in the form that each kernel needs, made on first use."""
+class TreeSum:
+    """Values to add up over the trees. Each kernel's form of them is made on first use."""
 
     def __init__(self, engine: "Engine", values: NodeValues) -> None:
         self._engine, self.values = engine, values
@@ -36,8 +37,8 @@ class Job:
 
     @cached_property
     def leaves(self) -> LeafValues:
-        _, nodes, first_ends = self._engine.planned
-        return LeafValues.at_ends(self.values, nodes, first_ends)
+        _, nodes, first_leaves = self._engine.planned
+        return LeafValues.at_leaves(self.values, nodes, first_leaves)
 
 
 class Engine:
@@ -49,29 +50,34 @@ class Engine:
 
     @cached_property
     def planned(self) -> tuple[Sweep | Walk, Ints, Ints]:
-        """The plan for batches, the node at each of its ends, and each tree's first end."""
+        """The plan for batches, the node of each of its leaves, and each tree's first leaf."""
         flat = self.flat
-        nodes = np.where(flat.column == END, flat.onward, 0)
+        nodes = np.where(flat.column == LEAF, flat.onward, 0)
         if (sweep := plan_sweep(flat)) is None:
             return plan_walk(flat), nodes, flat.roots
-        plan, ends = sweep
-        return plan, nodes[np.concatenate(ends)], np.cumsum([0, *map(len, ends)])
+        plan, leaf_steps = sweep
+        return plan, nodes[np.concatenate(leaf_steps)], np.cumsum([0, *map(len, leaf_steps)])
 
     def run(
-        self, table: "Table", job: Job, deliver: Callable[[slice, Floats], None], threads: int
+        self,
+        table: "Table",
+        tree_sum: TreeSum,
+        deliver: Callable[[slice, Floats], None],
+        threads: int,
     ) -> None:
         """Call ``deliver`` with each slice of rows, and its totals as (outputs, rows)."""
-        n_rows, base = len(table), job.values.base
+        n_rows, base = len(table), tree_sum.values.base
         if not is_worth_compiling(n_rows * self.flat.plain_cost):
-            cells = runs_reader(table, self.features)(slice(0, n_rows)).rows()
-            totals = np.array([*map(job.row_walk.totals, cells)]).reshape(n_rows, len(base))
+            cells = buffer_reader(table, self.features)(slice(0, n_rows)).rows()
+            totals = np.array([*map(tree_sum.row_walk.totals, cells)]).reshape(n_rows, len(base))
             deliver(slice(0, n_rows), totals.T)
             return
-        (plan, read), leaves = self._reader(table), job.leaves
+        plan, read = self._reader(table)
+        leaves = tree_sum.leaves
         threads = max(1, min(threads, n_rows * self._steps_per_row // _STEPS_FOR_A_THREAD))
         longest = max(64, _SLICE_CELLS // (max(len(self.features), plan.row_stride) + len(base)))
-        n_slices = max(1, -(-n_rows // (longest * threads))) * threads
-        size = max(1, -(-n_rows // n_slices))
+        n_slices = max(1, math.ceil(n_rows / (longest * threads))) * threads
+        size = max(1, math.ceil(n_rows / n_slices))
 
         def score(start: int) -> None:
             rows = slice(start, min(start + size, n_rows))
@@ -82,11 +88,11 @@ class Engine:
 
         in_parallel(score, range(0, n_rows, size), threads)
 
-    def _reader(self, table: "Table") -> tuple[Sweep | Walk, Callable[[slice], Runs]]:
+    def _reader(self, table: "Table") -> tuple[Sweep | Walk, Callable[[slice], Buffers]]:
         matrix = table.matrix
         if matrix is not None and matrix.flags.c_contiguous and (plan := self._plan_for_matrix):
-            return plan, lambda rows: Runs.of_matrix(matrix[rows].reshape(1, -1))
-        return self.planned[0], runs_reader(table, self.features)
+            return plan, lambda rows: Buffers.of_matrix(matrix[rows].reshape(1, -1))
+        return self.planned[0], buffer_reader(table, self.features)
 
     @cached_property
     def _plan_for_matrix(self) -> Sweep | Walk | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treespec.errors import check_choice
+from treespec.errors import DataError, brief, check_choice
 from treespec.model import Value
 from treespec.model.costs import Costs, class_costs, stored_costs
 from treespec.model.features import plain_value
@@ -19,8 +19,10 @@ from treespec.prediction.metrics import probability_metrics
 from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, read_truth, warn_of_values
 from treespec.text.environment import columns, fill
+from treespec.text.escaping import csv_text, markdown_text
 from treespec.text.json_document import json_document
 
+FORMATS = ("text", "markdown", "csv", "json")
 _OTHER, _NONE = "(other)", "(none)"
 
 
@@ -53,15 +55,24 @@ class Evaluation:
         return all(limit.holds for limit in self.limits)
 
     def format(self, format: str = "text") -> str:
-        """The report as "text" or "json"."""
-        check_choice("format", format, ("text", "json"))
+        """The report as "text", "markdown" or "json", or its metrics alone as "csv"."""
+        check_choice("format", format, FORMATS)
         if format == "json":
             return json_document(self.to_dict())
-        context = dict(vars(self))
+        if format == "csv":
+            rows = [(name, _finite(value)) for name, value in self.metrics.items()]
+            return csv_text([("metric", "value"), *rows])
+        context = {**vars(self), "label_text": _label_text}
+        if format == "markdown":
+            return fill("prediction/evaluation.md.j2", markdown=markdown_text, **context)
         if self.confusion is not None:
             names = map(_label_text, [*self.confusion.columns, *self.confusion.index])
-            context |= {"label_text": _label_text, "width": max(9, *map(columns, names))}
-        return fill("learning/evaluation.txt.j2", **context)
+            context["width"] = max(9, *map(columns, names))
+        return fill("prediction/evaluation.txt.j2", **context)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each metric, with the columns ``metric`` and ``value``."""
+        return pd.DataFrame(list(self.metrics.items()), columns=["metric", "value"])
 
     def to_dict(self) -> dict[str, Any]:
         """What the JSON format holds."""
@@ -85,6 +96,9 @@ class Evaluation:
     def __repr__(self) -> str:
         return self.format().rstrip()
 
+    def _repr_markdown_(self) -> str:
+        return self.format("markdown")
+
 
 def evaluate(
     model: ModelLike,
@@ -106,8 +120,13 @@ def evaluate(
     model = as_model(model)
     costs = stored_costs(model) if cost is None else class_costs(cost, model.classes)
     table = bind(model, data, target)
-    _, truth, is_known = read_truth(model, table, target if y is None else y)
+    name, truth, is_known = read_truth(model, table, target if y is None else y)
     warn_of_values(table, model)
+    if np.isinf(truth).any():
+        raise DataError(
+            f"{table.source}: the target {brief(name)} is infinite in row "
+            f"{int(np.isinf(truth).argmax()) + 1:,}. Correct it, or leave it empty."
+        )
     truth, n_unknown = truth[is_known], len(table) - int(is_known.sum())
     if model.classes is None:
         found = _of_numbers(truth, model.scorer.predict(table)[is_known], n_unknown)
@@ -143,11 +162,10 @@ def _of_classes(
     counts = np.bincount(cells, minlength=size * size).reshape(size, size)
     right, predicted, actual = counts.diagonal()[:-1], counts.sum(0)[:-1], counts.sum(1)[:-1]
     with np.errstate(invalid="ignore"):
-        figures = {"precision": right / predicted, "recall": right / actual, "rows": actual}
-    n_down, n_across = size - (not counts[-1].any()), size - (not counts[:, -1].any())
-    confusion = pd.DataFrame(
-        counts[:n_down, :n_across], [*classes, _OTHER][:n_down], [*classes, _NONE][:n_across]
-    )
+        per_class = {"precision": right / predicted, "recall": right / actual, "rows": actual}
+    down = [*classes, _OTHER] if counts[-1].any() else classes
+    across = [*classes, _NONE] if counts[:, -1].any() else classes
+    confusion = pd.DataFrame(counts[: len(down), : len(across)], down, across)
     decided = codes >= 0
     metrics = {"accuracy": float(right.sum() / len(truth))}
     metrics |= probability_metrics(probabilities[decided], truth[decided])
@@ -158,7 +176,7 @@ def _of_classes(
         n_unknown,
         int((~decided).sum()),
         metrics,
-        per_class=pd.DataFrame(figures, classes),
+        per_class=pd.DataFrame(per_class, classes),
         confusion=confusion,
         baseline=float(actual.max() / len(truth)),
     )

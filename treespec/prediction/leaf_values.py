@@ -27,30 +27,32 @@ class NodeValues(NamedTuple):
 
 
 class LeafValues(NamedTuple):
-    """The same as a kernel reads it: the values of tree t's end e are at
-    ``values[:, first_ends[t] + e]``."""
+    """``NodeValues`` as the batch kernels read them. Each kernel numbers a tree's leaves in its own
+    way, and the values of leaf k of tree t are ``values[:, first_leaves[t] + k]``."""
 
     values: Floats
-    first_ends: Ints
+    first_leaves: Ints
     first_outputs: Ints
     widths: Ints
     base: Floats
 
     @classmethod
-    def at_ends(cls, values: NodeValues, nodes: Ints, first_ends: Ints) -> "LeafValues":
-        """``nodes`` has the node of each end of each tree."""
+    def at_leaves(cls, values: NodeValues, nodes: Ints, first_leaves: Ints) -> "LeafValues":
+        """``nodes`` has the ``Forest``'s node for each of the kernel's leaves."""
         by_output = np.ascontiguousarray(values.table.T).take(values.row_of_node[nodes], axis=1)
-        return cls(by_output, first_ends, values.first_outputs, values.widths, values.base)
+        return cls(by_output, first_leaves, values.first_outputs, values.widths, values.base)
 
 
 @inlined
-def add_leaves(leaves: LeafValues, tree: int, ends: NDArray[Any], raw: Floats, start: int) -> None:
-    """The rows from ``start`` on have stopped at these ``ends`` of one tree."""
+def add_leaves(
+    leaves: LeafValues, tree: int, reached: NDArray[Any], raw: Floats, start: int
+) -> None:
+    """Add to ``raw`` the values of the leaves that the rows from ``start`` on have ``reached``."""
     for output in range(leaves.widths[tree]):
-        values = leaves.values[output][leaves.first_ends[tree] :]
+        values = leaves.values[output][leaves.first_leaves[tree] :]
         totals = raw[leaves.first_outputs[tree] + output][start:]
-        for row in range(len(ends)):
-            totals[row] += values[ends[row]]
+        for row in range(len(reached)):
+            totals[row] += values[reached[row]]
 
 
 def scores(model: Model, forest: Forest) -> NodeValues:
@@ -59,11 +61,11 @@ def scores(model: Model, forest: Forest) -> NodeValues:
     widths = np.array([outputs.width if tree.output is None else 1 for tree in model.trees])
     table = np.zeros((len(leaves.kind) + 1, widths.max()))
     table[:-1, : leaves.values.shape[1]] = leaves.values
-    counted = np.flatnonzero(leaves.kind == COUNTS)
-    totals = _totals(table[counted])
-    table[counted] /= np.where(totals, totals, 1)[:, None]
-    is_certain = leaves.kind == LABEL_ALONE
-    is_certain[counted[totals == 0]] = True
+    is_certain, has_counts = leaves.kind == LABEL_ALONE, leaves.kind == COUNTS
+    if has_counts.any():
+        totals = _totals(leaves.values)
+        is_certain |= has_counts & (totals == 0)
+        table[:-1] /= np.where(has_counts & (totals > 0), totals, 1)[:, None]
     if model.combine and model.combine.method == "vote":
         is_certain = leaves.kind != NO_PREDICTION
     certain = np.flatnonzero(is_certain)
@@ -101,9 +103,11 @@ def _class_codes(model: Model, leaves: Leaves) -> Ints:
 
 
 def _totals(counts: Floats) -> Floats:
-    """Each row's sum. Weighted counts go to Python's own ``sum``, as in ``probabilities``: numpy
-    adds in another order, and a forest's ties hang on the last bit."""
-    totals = counts.sum(axis=1)
+    """Each row's sum, to the last bit as in ``ClassLeaf.probabilities``, since that bit can settle
+    a forest's tie. Python's ``sum`` may round three or more fractions otherwise than numpy does."""
+    totals = np.array(sum(counts.T))
+    if counts.shape[1] <= 2:
+        return totals
     weighted = np.flatnonzero((counts != np.floor(counts)).any(axis=1))
     totals[weighted] = [*map(sum, counts[weighted].tolist())]
-    return np.asarray(totals)
+    return totals

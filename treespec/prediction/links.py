@@ -86,6 +86,7 @@ def linked(model: Model, raw: Outputs) -> Outputs:
 def argmax(model: Model, raw: Outputs, may_abstain: bool = True) -> Any:
     """The position of the winning class, or -1 for no prediction.
 
+    Choices are made by arithmetic on booleans, which is quick for one row and for arrays alike.
     Under ``ties: earliest`` any tied class may win, so a tie is refused; see ``ordered_votes``.
     """
     combine = model.combine
@@ -105,7 +106,9 @@ def argmax(model: Model, raw: Outputs, may_abstain: bool = True) -> Any:
         for position in range(1, len(raw)):
             best = larger(best, beats(raw[position], top) * position)
             top = larger(top, raw[position])
-    return best - _is_undecided(raw) * (best + 1) if may_abstain else best
+    if not may_abstain:
+        return best
+    return best - _is_undecided(raw) * (best + 1)
 
 
 def _is_undecided(raw: Outputs) -> Any:

@@ -16,7 +16,7 @@ LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 def headline(
     model: Model, table: Table, truth: Truth, weights: NDArray[np.float64] | None = None
 ) -> tuple[str, float]:
-    """``("accuracy", share)`` or ``("RMSE", error)`` over the rows that have a target. A row
+    """``("accuracy", fraction)`` or ``("RMSE", error)`` over the rows that have a target. A row
     with no prediction counts as wrong among classes, and is left out of the RMSE."""
     by_row: NDArray[Any]
     if model.classes is None:
@@ -66,14 +66,14 @@ def probability_metrics(
     """
     n_classes = probabilities.shape[1]
     is_true = truth[:, None] == np.arange(n_classes)
-    scored = slice(n_classes == 2, None)
+    scored = slice(1 if n_classes == 2 else 0, None)
     areas = [*map(area_under_curve, probabilities.T[scored], is_true.T[scored])]
     found = dict.fromkeys(("auc", "log_loss", "brier"), np.nan)
     if not np.isnan(areas).all():
         found["auc"] = float(np.nanmean(areas))
     if len(truth):
         of_truth = (probabilities * is_true).sum(axis=1)
-        found["log_loss"] = float(-np.log(of_truth.clip(LEAST_PROBABILITY)).mean())
+        found["log_loss"] = abs(float(np.log(of_truth.clip(LEAST_PROBABILITY)).mean()))
         found["brier"] = float(((probabilities - is_true)[:, scored] ** 2).sum(axis=1).mean())
     if n_classes == 2:
         found["ks"] = kolmogorov_smirnov(probabilities[:, 1], is_true[:, 1])

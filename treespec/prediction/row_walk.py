@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from treespec.jit import Kernel
-from treespec.prediction.flat import END, FlatTrees
+from treespec.prediction.flat import LEAF, FlatTrees, pack_sets
 from treespec.prediction.leaf_values import NodeValues
 
 # A step takes this many entries of ``steps``, and as many of ``bounds``, so one index serves both.
@@ -25,11 +25,11 @@ class RowWalk:
     """Adds up one kind of ``NodeValues`` for one row of ``n_cells`` at a time."""
 
     def __init__(self, flat: FlatTrees, values: NodeValues, n_cells: int) -> None:
-        is_end = flat.column == END
+        is_leaf = flat.column == LEAF
         onward = flat.onward * _STEP_SIZE
-        onward[is_end] = values.row_of_node[flat.onward[is_end]] * values.table.shape[1]
-        bits, set_starts = flat.packed_sets()
-        steps = [np.where(is_end, _NO_COLUMN, flat.column), onward, set_starts[flat.code_set]]
+        onward[is_leaf] = values.row_of_node[flat.onward[is_leaf]] * values.table.shape[1]
+        bits, set_starts = pack_sets(flat.code_sets)
+        steps = [np.where(is_leaf, _NO_COLUMN, flat.column), onward, set_starts[flat.code_set]]
         trees = [flat.roots[:-1] * _STEP_SIZE, n_cells + values.first_outputs, values.widths]
         # Unsigned indexes spare the compiled loop its checks for negative ones.
         self._arrays = (
@@ -76,7 +76,7 @@ def _walk_row(trees: Any, steps: Any, bounds: Any, bits: Any, table: Any, row: A
     Args:
         trees: For each tree, its first step, its first output in ``row``, and how many it has.
         steps: For each step, its column, its ``onward`` and the start of its set in ``bits``, or
-            0. An end has, as ``onward``, the start of its values in ``table``.
+            0. A leaf has, as ``onward``, the start of its values in ``table``.
         bounds: For each step, ``low``, ``high`` and a spare.
         row: The row's cells, and then its outputs.
     """

@@ -16,8 +16,8 @@ from treespec.model.columns import NO_PREDICTION
 from treespec.model.guards import GUARD
 from treespec.model.outcomes import Effect
 from treespec.prediction import leaf_values
-from treespec.prediction.engine import Engine, Job
-from treespec.prediction.flat import END, flatten
+from treespec.prediction.engine import Engine, TreeSum
+from treespec.prediction.flat import flatten
 from treespec.prediction.leaf_values import NO_CLASS
 from treespec.prediction.links import argmax, divided, linked
 from treespec.prediction.ordered_votes import earliest_argmax, marked_votes
@@ -28,15 +28,24 @@ if TYPE_CHECKING:
     from treespec.tables.table import Table
 
 
-def end_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
-    """(rows, trees): the index in ``tree.nodes`` at which each row stops. That is its leaf or, if
-    it gets no prediction, the split that has no branch for it. It is GUARD, in every tree, where
-    a feature's ``required``, ``listed_only`` or ``range`` turns the row away."""
-    nodes = model.scorer.end_nodes(rows, threads)
+def apply_nodes(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
+    """As ``Model.apply``, but with indexes into ``tree.nodes``. The shape is (rows, trees).
+
+    A row stops at its leaf, or at a split that has no branch for it. A row that a feature's
+    ``required``, ``listed_only`` or ``range`` turns away has GUARD in every tree.
+    """
+    nodes = model.scorer.apply_nodes(rows, threads)
     if model.guarded is not model:
         nodes[:, 0] = np.array(model.guarded.trees[0].ids)[nodes[:, 0]]
         nodes[nodes[:, 0] == GUARD] = GUARD
     return nodes
+
+
+def forest_of(model: Model) -> Forest:
+    """The model's trees as arrays, on its ``used_features``, without the splits that guard them."""
+    if model.guarded is model:
+        return model.scorer.forest
+    return Forest.of(model.trees, model.used_features)
 
 
 def leaf_numbers(model: Model, rows: Any, threads: int | None = None) -> Any:
@@ -50,7 +59,7 @@ def leaf_numbers(model: Model, rows: Any, threads: int | None = None) -> Any:
 
 def leaves_by_tree(model: Model, rows: Any, threads: int | None = None) -> NDArray[np.int32]:
     """(rows, trees): the numbers of ``Model.apply``, without its warnings."""
-    numbers = end_nodes(model, rows, threads)
+    numbers = apply_nodes(model, rows, threads)
     for tree, column in zip(model.trees, numbers.T, strict=True):
         # One entry more than there are nodes, for GUARD, which is -1.
         number_of = np.zeros(tree.n_nodes + 1, np.int32)
@@ -62,15 +71,24 @@ def leaves_by_tree(model: Model, rows: Any, threads: int | None = None) -> NDArr
 class Scorer:
     """A model's arrays, each made on first use. Several threads may use one at a time.
 
-    The methods that take ``rows`` take any table. Only those named ``users_...`` also take one row
-    as a dict, and log unlisted values: other rows are made up, or have been warned of.
+    The methods named ``users_...`` are behind ``Model.predict``: they also take one row as a dict,
+    and they log unlisted values. The others take any table, and log nothing.
+
+    Attributes:
+        forest: The trees of the guarded model, as arrays. Callers must not change them.
     """
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self.forest = Forest.of(model.trees, model.used_features)
-        self._engine = Engine(model, flatten(self.forest))
-        self._row_reader = RowReader(model.used_features)
+
+    @cached_property
+    def may_abstain(self) -> bool:
+        """Whether a leaf gives no prediction, or a split has no branch for missing values."""
+        forest = self.forest
+        n_splits = len(forest.depth) - len(forest.leaves.kind)
+        has_null_leaves = bool((forest.leaves.kind == NO_PREDICTION).any())
+        return has_null_leaves or int(np.count_nonzero(forest.branches.takes_missing)) < n_splits
 
     def users_predict(self, rows: Any, threads: int | None) -> Any:
         if not is_single_row(rows):
@@ -106,7 +124,7 @@ class Scorer:
             return self._fill(rows, (), np.float64, self._scores, self._linked, threads)
         labels = np.array(classes)
         has_own_dtype = labels.dtype.kind in "bif" and labels.tolist() == list(classes)
-        if has_own_dtype and not self._may_abstain:
+        if has_own_dtype and not self.may_abstain:
             return self._by_class(rows, labels, threads)
         codes = self.class_codes(rows, threads)
         if has_own_dtype and not (codes == NO_CLASS).any():
@@ -122,37 +140,38 @@ class Scorer:
         shape = (len(self._model.classes or ()),)
         return self._fill(rows, shape, np.float64, self._scores, self._linked, threads)
 
-    def end_nodes(self, rows: Any, threads: int | None) -> NDArray[np.int32]:
+    def apply_nodes(self, rows: Any, threads: int | None) -> NDArray[np.int32]:
         shape = (len(self._model.trees),)
         return self._fill(rows, shape, np.int32, self._nodes, lambda totals: totals, threads)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine(self._model, flatten(self.forest))
+
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        return RowReader(self._model.used_features)
 
     @cached_property
     def _quiet_reader(self) -> RowReader:
         return RowReader(self._model.used_features, warns=False)
 
     @cached_property
-    def _scores(self) -> Job:
-        return Job(self._engine, leaf_values.scores(self._model, self.forest))
+    def _scores(self) -> TreeSum:
+        return TreeSum(self._engine, leaf_values.scores(self._model, self.forest))
 
     @cached_property
-    def _classes(self) -> Job:
+    def _classes(self) -> TreeSum:
         """What decides the class."""
         if self._model.outputs.has_ordered_votes:
-            return Job(self._engine, marked_votes(self._scores.values, self.forest))
+            return TreeSum(self._engine, marked_votes(self._scores.values, self.forest))
         if self._model.combine is not None:
             return self._scores
-        return Job(self._engine, leaf_values.labels(self._model, self.forest))
+        return TreeSum(self._engine, leaf_values.labels(self._model, self.forest))
 
     @cached_property
-    def _nodes(self) -> Job:
-        return Job(self._engine, leaf_values.node_indexes(self.forest))
-
-    @cached_property
-    def _may_abstain(self) -> bool:
-        flat = self._engine.flat
-        stops = flat.onward[flat.column == END]
-        has_null = (self.forest.leaves.kind == NO_PREDICTION).any()
-        return bool(has_null or not self.forest.is_leaf[stops].all())
+    def _nodes(self) -> TreeSum:
+        return TreeSum(self._engine, leaf_values.node_indexes(self.forest))
 
     def _table(self, rows: Any) -> "Table":
         from treespec.tables.sources import as_table  # A single row need not wait for pandas.
@@ -160,6 +179,7 @@ class Scorer:
         return as_table(rows, list(self._model.features))
 
     def with_warnings(self, method: Callable[..., Any], rows: Any, threads: int | None) -> Any:
+        """``method(rows, threads)``, after which the unlisted values that it met are logged."""
         warnings = DataWarnings()
         table = self._table(rows)
         if any(feature.is_category for feature in self._model.used_features):
@@ -181,7 +201,7 @@ class Scorer:
         rows: Any,
         shape: tuple[int, ...],
         dtype: Any,
-        job: Job,
+        tree_sum: TreeSum,
         finish: Callable[[Any], Any],
         threads: int | None,
     ) -> NDArray[Any]:
@@ -195,7 +215,7 @@ class Scorer:
             for column, values in zip(columns, finish(totals), strict=True):
                 column[part] = values
 
-        self._engine.run(table, job, deliver, thread_count(threads))
+        self._engine.run(table, tree_sum, deliver, thread_count(threads))
         return result
 
     def _linked(self, totals: Any) -> Any:
@@ -207,4 +227,4 @@ class Scorer:
             return totals[0]
         if model.outputs.has_ordered_votes:
             return earliest_argmax(totals, model.outputs.width)
-        return argmax(model, divided(model, totals), self._may_abstain)
+        return argmax(model, divided(model, totals), self.may_abstain)

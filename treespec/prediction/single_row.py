@@ -36,7 +36,10 @@ class RowReader:
 
     def __init__(self, features: Sequence[Feature], warns: bool = True) -> None:
         self._names = names = [feature.name for feature in features]
-        self._values: Any = itemgetter(*names) if names[1:] else lambda row: [row[n] for n in names]
+        # With a single name, itemgetter would not give a tuple.
+        self._values: Any = (
+            itemgetter(*names) if len(names) > 1 else lambda row: [row[n] for n in names]
+        )
         self._readings = [(feature, _text_codes(feature)) for feature in features]
         self._takes_floats = all(codes is None for _, codes in self._readings)
         self._warned_of: set[Feature] = set() if warns else set(features)

@@ -16,9 +16,9 @@ from treespec.jit import Kernel, inlined
 from treespec.model.arrays import Floats
 from treespec.model.conditions import set_bits
 from treespec.model.floats import INF, below
-from treespec.prediction.flat import END, FlatTrees
+from treespec.prediction.buffers import Buffers
+from treespec.prediction.flat import LEAF, FlatTrees
 from treespec.prediction.leaf_values import LeafValues, add_leaves
-from treespec.prediction.runs import Runs
 
 _STATES, _MOST_CUTS, _MISSING_RANK = 256, 254, 255
 _BATCH = 1024
@@ -30,7 +30,16 @@ _Span = tuple[int, float, float]
 
 
 class Sweep(NamedTuple):
-    """A slot ranks one column among up to 254 of its cuts, padded with infinity."""
+    """The passes of all trees. A *slot* ranks one column's cells among up to 254 of its cuts.
+
+    Attributes:
+        passes: Each moves the rows in state ``at`` to state ``to``, if their rank in ``slot`` is
+            from ``first`` to ``last``.
+        first_passes: Each tree's first pass, and then the number of passes.
+        slot_columns, slot_sizes: Shape (slots,); each slot's column, and its number of cuts.
+        cuts: Shape (slots, 256), padded with infinity.
+        row_stride: How far apart two rows' cells of one column lie in a buffer.
+    """
 
     passes: NDArray[Any]
     first_passes: NDArray[np.int64]
@@ -43,38 +52,38 @@ class Sweep(NamedTuple):
         """As for a ``Walk``."""
         return self._replace(slot_columns=positions[self.slot_columns], row_stride=width)
 
-    def run(self, leaves: LeafValues, runs: Runs, raw: Floats) -> None:
+    def run(self, leaves: LeafValues, buffers: Buffers, raw: Floats) -> None:
         """As for a ``Walk``."""
         ranks = np.empty((len(self.cuts) + 1, min(raw.shape[1], _BATCH)), np.uint8)
-        _sweep.compiled(self, leaves, runs.cells, raw, ranks)
+        _sweep.compiled(self, leaves, buffers.cells, raw, ranks)
 
 
 def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
-    """The sweep, and for each tree the step at which each state ends; None if walking is faster."""
+    """The sweep, and for each tree the leaf step of each state; None if walking is faster."""
     if max(np.diff(flat.roots)) >= 2 * _STATES:
         return None
     passes: list[tuple[_Span, int, int]] = []
-    first_passes, ends = [0], []
+    first_passes, all_leaf_steps = [0], []
     columns = (flat.column, flat.low, flat.high, flat.code_set, flat.onward)
     steps = list(zip(*(column.tolist() for column in columns), strict=True))
-    runs = [_runs(set(set_bits(mask))) for mask in flat.code_sets]
+    code_ranges = [_consecutive_ranges(set(set_bits(mask))) for mask in flat.code_sets]
     for root in flat.roots[:-1].tolist():
-        tree_ends, pending = [0], [(root, 0)]
+        leaf_steps, pending = [0], [(root, 0)]
         while pending:
             step, state = pending.pop()
             column, low, high, code_set, fails = steps[step]
-            if column == END:
-                tree_ends[state] = step
+            if column == LEAF:
+                leaf_steps[state] = step
                 continue
-            spans = runs[code_set] or [(low, high)]
-            passes += [((column, *span), state, len(tree_ends)) for span in spans]
-            pending += [(fails, state), (fails + 1, len(tree_ends))]
-            tree_ends.append(0)
+            spans = code_ranges[code_set] or [(low, high)]
+            passes += [((column, *span), state, len(leaf_steps)) for span in spans]
+            pending += [(fails, state), (fails + 1, len(leaf_steps))]
+            leaf_steps.append(0)
         first_passes.append(len(passes))
-        ends.append(tree_ends)
+        all_leaf_steps.append(leaf_steps)
     slots, slot_of = _slots({span for span, _, _ in passes})
     # A walk that looks up sets of values takes twice as long over each step.
-    walked = flat.usual_depths.sum() * (1 + (len(flat.code_sets) > 1))
+    walked = flat.usual_depths.sum() * (2 if len(flat.code_sets) > 1 else 1)
     if _PASS_COST * len(passes) + _SLOT_COST * len(slots) >= _STEP_COST * walked:
         return None
     table = np.empty(len(passes), _PASS)
@@ -84,10 +93,10 @@ def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
         table[position] = slot_of[span], at, to, first, last
     padded = np.array([cuts + [INF] * (_STATES - len(cuts)) for _, cuts in slots])
     slot_columns, sizes = np.array([(column, len(cuts)) for column, cuts in slots]).T.copy()
-    return Sweep(table, np.array(first_passes), slot_columns, sizes, padded), ends
+    return Sweep(table, np.array(first_passes), slot_columns, sizes, padded), all_leaf_steps
 
 
-def _runs(codes: set[int]) -> list[tuple[float, float]]:
+def _consecutive_ranges(codes: set[int]) -> list[tuple[float, float]]:
     firsts = sorted(code for code in codes if code - 1 not in codes)
     return list(zip(firsts, sorted(code for code in codes if code + 1 not in codes), strict=True))
 
@@ -98,7 +107,9 @@ def _slots(spans: set[_Span]) -> tuple[list[tuple[int, list[float]]], dict[_Span
     slot_of = {}
 
     def cuts_of(span: _Span) -> list[float]:
-        return [below(span[1])] * (span[1] > -INF) + [span[2]] * (span[2] < INF)
+        _, low, high = span
+        cuts = [below(low)] if low > -INF else []
+        return [*cuts, high] if high < INF else cuts
 
     for span in sorted(spans, key=lambda span: (span[0], cuts_of(span))):
         if not slots or slots[-1][0] != span[0] or len(slots[-1][1]) + 2 > _MOST_CUTS:
@@ -110,7 +121,7 @@ def _slots(spans: set[_Span]) -> tuple[list[tuple[int, list[float]]], dict[_Span
 
 @Kernel
 def _sweep(
-    sweep: Sweep, leaves: LeafValues, runs: Any, raw: Floats, ranks: NDArray[np.uint8]
+    sweep: Sweep, leaves: LeafValues, buffers: Any, raw: Floats, ranks: NDArray[np.uint8]
 ) -> None:
     """Add each tree's leaves to ``raw``, for a batch of rows at a time.
 
@@ -118,7 +129,7 @@ def _sweep(
     makes its passes, parents' tests before their children's, after which the state names a leaf.
 
     Args:
-        runs: The ``cells`` of ``Runs``.
+        buffers: The ``cells`` of ``Buffers``.
         raw: Shape (outputs, rows).
         ranks: Working memory of shape (slots + 1, a batch's rows). Its last row holds the states.
     """
@@ -126,8 +137,8 @@ def _sweep(
         size = min(ranks.shape[1], raw.shape[1] - start)
         for slot in range(len(sweep.cuts)):
             position = sweep.slot_columns[slot]
-            run, first = (position, 0) if sweep.row_stride == 1 else (0, position)
-            column = runs[run][first + start * sweep.row_stride :]
+            buffer, first = (position, 0) if sweep.row_stride == 1 else (0, position)
+            column = buffers[buffer][first + start * sweep.row_stride :]
             n_cuts = sweep.slot_sizes[slot]
             _rank(column, sweep.row_stride, sweep.cuts[slot], n_cuts, ranks[slot][:size])
         states = ranks[len(sweep.cuts)][:size]

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from treespec.jit import Kernel, inlined
 from treespec.model.arrays import Floats, Ints
-from treespec.prediction.flat import END, FlatTrees
+from treespec.prediction.buffers import Buffers
+from treespec.prediction.flat import LEAF, FlatTrees, pack_sets
 from treespec.prediction.leaf_values import LeafValues, add_leaves
-from treespec.prediction.runs import Runs
 
 _STEP = np.dtype([("low", "i8"), ("span", "u8"), ("offset", "u4"), ("next", "u4")])
 _CODES = np.dtype([("start", "u4"), ("last", "f4")])
@@ -24,7 +24,7 @@ _STRIDE = 3  # Further steps that a row takes before those that have arrived are
 
 
 class Walk(NamedTuple):
-    """An end is a step that no cell passes, and so leads to itself. ``codes`` says where in
+    """A leaf is a step that no cell passes, and so leads to itself. ``codes`` says where in
     ``bits`` each step's set starts; it is empty if no step has one. A batch's key for a row and
     a step is at ``row * row_stride + step["offset"]``."""
 
@@ -42,11 +42,11 @@ class Walk(NamedTuple):
         steps["offset"] = positions[steps["offset"] // _BATCH]
         return self._replace(steps=steps, row_stride=width)
 
-    def run(self, leaves: LeafValues, runs: Runs, raw: Floats) -> None:
+    def run(self, leaves: LeafValues, buffers: Buffers, raw: Floats) -> None:
         """Add to ``raw``, which is (outputs, rows)."""
-        keys = np.empty(runs.n_runs * _BATCH * self.row_stride, np.int64)
+        keys = np.empty(buffers.n_buffers * _BATCH * self.row_stride, np.int64)
         scratch = np.empty((4, _BATCH + _LANES), np.uint32)
-        _walk.compiled(self, leaves, *runs, raw, keys, keys.view(np.float64), scratch)
+        _walk.compiled(self, leaves, *buffers, raw, keys, keys.view(np.float64), scratch)
 
 
 def is_worth_compiling(steps: int) -> bool:
@@ -55,16 +55,15 @@ def is_worth_compiling(steps: int) -> bool:
 
 
 def plan_walk(flat: FlatTrees) -> Walk:
-    is_end = flat.column == END
-    steps = np.empty(len(is_end), _STEP)
+    is_leaf = flat.column == LEAF
+    steps = np.empty(len(is_leaf), _STEP)
     low_keys = _key(np.where(flat.low == 0, -0.0, flat.low).view(np.int64))
     steps["low"] = low_keys
-    steps["span"] = np.where(is_end, 0, _key(flat.high.view(np.int64)) - low_keys + 1).view(
-        np.uint64
-    )
-    steps["offset"] = np.where(is_end, 0, flat.column) * _BATCH
-    steps["next"] = np.where(is_end, np.arange(len(steps)), flat.onward)
-    bits, starts = flat.packed_sets()
+    spans = _key(flat.high.view(np.int64)) - low_keys + 1
+    steps["span"] = np.where(is_leaf, 0, spans).view(np.uint64)
+    steps["offset"] = np.where(is_leaf, 0, flat.column) * _BATCH
+    steps["next"] = np.where(is_leaf, np.arange(len(steps)), flat.onward)
+    bits, starts = pack_sets(flat.code_sets)
     codes = np.zeros(len(steps) if len(starts) > 1 else 0, _CODES)
     if len(codes):
         codes["start"], codes["last"] = starts[flat.code_set], np.where(flat.code_set, flat.high, 0)
@@ -80,8 +79,8 @@ def _key(bits: Any) -> Any:
 def _walk(
     walk: Walk,
     leaves: LeafValues,
-    runs: Any,
-    n_runs: int,
+    buffers: Any,
+    n_buffers: int,
     raw: Floats,
     keys: NDArray[np.int64],
     numbers: Floats,
@@ -90,22 +89,22 @@ def _walk(
     """Add each tree's leaves to ``raw``, for a batch of rows at a time.
 
     Each row has a cursor, which is its current step. All rows first take the number of steps that
-    is usual for the tree. Those that have not come to an end are then packed together and take a
+    is usual for the tree. Those that have not reached a leaf are then packed together and take a
     few more, until none is left. No step branches, so a deep tree costs only its rows' own paths.
 
     Args:
-        runs, n_runs: The fields of ``Runs``.
+        buffers, n_buffers: The fields of ``Buffers``.
         raw: Shape (outputs, rows).
         keys: Working memory for one batch's keys.
         numbers: ``keys`` seen as floats: a category's key is still its position.
         scratch: Working memory of shape (4, a batch's rows and some spare).
     """
-    rows, starts, cursors, ends = scratch[0], scratch[1], scratch[2], scratch[3]
+    rows, starts, cursors, reached = scratch[0], scratch[1], scratch[2], scratch[3]
     for start in range(0, raw.shape[1], _BATCH):
         size = min(_BATCH, raw.shape[1] - start)
-        for run in range(n_runs):
-            source = runs[run].view(np.int64)[start * walk.row_stride :]
-            target = keys[run * _BATCH :]
+        for buffer in range(n_buffers):
+            source = buffers[buffer].view(np.int64)[start * walk.row_stride :]
+            target = keys[buffer * _BATCH :]
             for cell in range(size * walk.row_stride):
                 target[cell] = _key(source[cell])
         for tree in range(len(walk.roots) - 1):
@@ -122,16 +121,16 @@ def _walk(
                     _advance(walk, keys, numbers, starts, cursors, n_moving, stride, False)
                 if stride == walk.full_depths[tree] and n_moving == size:
                     for row in range(size):
-                        ends[row] = cursors[row] - root
+                        reached[row] = cursors[row] - root
                     break
                 n_left = 0
                 for slot in range(n_moving):
                     row, cursor = rows[slot], cursors[slot]
-                    ends[row] = cursor - root
+                    reached[row] = cursor - root
                     rows[n_left], starts[n_left], cursors[n_left] = row, starts[slot], cursor
                     n_left += walk.steps[cursor]["span"] != 0
                 n_moving, stride = n_left, _STRIDE
-            add_leaves(leaves, tree, ends[:size], raw, start)
+            add_leaves(leaves, tree, reached[:size], raw, start)
 
 
 @inlined

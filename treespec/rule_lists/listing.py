@@ -51,14 +51,14 @@ class Listing(ABC):
     def _pieces(self, format: str) -> Iterable[str]:
         """The text in one of the formats, in pieces."""
 
-    def format(self, name: str = "text") -> str:
+    def format(self, format: str = "text") -> str:
         """The list as "text", "markdown", "csv" or "json"."""
-        if name == "xlsx":
+        if format == "xlsx":
             raise OptionError(
                 "a workbook is not text. Write it to a file whose name ends in .xlsx."
             )
-        check_choice("format", name, self._formats)
-        return "".join(self._pieces(name))
+        check_choice("format", format, self._formats)
+        return "".join(self._pieces(format))
 
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Write a file, by default in the format that its suffix names. That may be "xlsx"."""

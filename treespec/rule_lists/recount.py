@@ -10,7 +10,7 @@ from treespec.model import Model, Region, ScoreLeaf
 from treespec.model.conditions import only_missing
 from treespec.model.guards import GUARD
 from treespec.prediction.routing import Rows, RowsByNode, passing
-from treespec.prediction.scorer import end_nodes
+from treespec.prediction.scorer import apply_nodes
 from treespec.rule_lists.rule import Rule, RuleList
 from treespec.tables.binding import bind, truth_if_present, warn_of_values
 from treespec.tables.columns import read_column
@@ -26,7 +26,7 @@ def recounted(
     table = bind(model, data)
     warn_of_values(table, model)
     truth = _truth(model, table)
-    reached = end_nodes(model, table)
+    reached = apply_nodes(model, table)
     tested = model.used_features if overlapping else ()
     columns = {feature.name: read_column(table, feature) for feature in tested}
     result = {}

@@ -75,10 +75,10 @@ class RuleBook(Listing):
         heading = f"{self.heading(say)} {self.reading(say)}"
         return [heading, *filter(None, [self.assumption, self.advice])]
 
-    def format(self, name: str = "text") -> str:
+    def format(self, format: str = "text") -> str:
         """The rules as "text", "markdown", "csv" or "json", or as a decision "table" in CSV."""
-        if name != "table":
-            return super().format(name)
+        if format != "table":
+            return super().format(format)
         from treespec.rule_lists.decision_table import table_csv
 
         return table_csv(self._table_rows())

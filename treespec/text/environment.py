@@ -36,7 +36,14 @@ def environment() -> jinja2.Environment:
 
 def columns(text: str) -> int:
     """How wide the text is on a terminal."""
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+    return len(text) if text.isascii() else sum(map(_char_columns, text))
+
+
+@cache
+def _char_columns(char: str) -> int:
+    if unicodedata.category(char) in ("Mn", "Me"):  # A mark on the character before it.
+        return 0
+    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
 
 
 def pad(text: str, width: int) -> str:

@@ -1,9 +1,9 @@
 """Users' text, made to stay text in XML, in Markdown and in a spreadsheet."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable
+from types import SimpleNamespace
 
 # Comparisons and underscores within words mean nothing to Markdown, and stay readable.
 _MARKDOWN_MARKS = re.compile(
@@ -50,11 +50,19 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if _FORMULA_START.match(text) else text
 
 
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """The rows as CSV. Text stays text, numbers stay numbers, and None is an empty cell."""
+    lines: list[str] = []
+    # The writer quotes a carriage return only if its own lines end in one.
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(
+        [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return "".join([f"{line[:-2]}\n" for line in lines])
+
+
 def csv_line(cells: Iterable[object]) -> str:
-    """One CSV record without its line end. Text stays text, numbers numbers; None is empty."""
-    line = io.StringIO()
-    csv.writer(line).writerow(spreadsheet_text(c) if isinstance(c, str) else c for c in cells)
-    return line.getvalue().removesuffix("\r\n")
+    """One row of ``csv_text``, without its line end."""
+    return csv_text([cells])[:-1]
 
 
 def csv_cell(text: str) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from treespec.codegen import export
 from treespec.files import PathLike
 from treespec.model import Model, NoPrediction, Tree
-from treespec.model.arrays import Forest
 from treespec.pictures.colours import ACCENT, TRACK
 from treespec.pictures.content import Painter, note_text
 from treespec.pictures.figures import count_rows
@@ -26,6 +25,7 @@ from treespec.pictures.page.trees import (
 )
 from treespec.pictures.palettes import rounded
 from treespec.pictures.svg import FONTS
+from treespec.prediction.scorer import forest_of
 from treespec.rule_lists.leaf_totals import training_totals
 from treespec.tables.table import Table
 from treespec.tables.typed_row import TypedRow
@@ -56,7 +56,7 @@ def page_of(
     painted = painter.paint(number, None, counts)
     if model.combine is None:
         painter.check_rates(painted, counts)
-    forest = Forest.of(model.trees, model.used_features)
+    forest = forest_of(model)
     card_depth = affordable_depth(forest)
     has_card = nodes_with_cards(forest, number, card_depth)
     drivers = drivers_of(model, forest, table)

@@ -59,8 +59,8 @@ def _counted_explainer(model: Model, table: Table | None) -> Explainer | None:
 
 def _shap_data(explainer: Explainer, forest: Forest) -> dict[str, Any]:
     """The arrays are those of ``WeightedNodes``; ``bases`` and ``subjects`` go by class."""
-    model, weighted = explainer.model, explainer.weighted
-    n_points = (np.maximum.reduceat(weighted.n_features, forest.roots[:-1]) + 1) // 2
+    model, weighted = explainer.model, explainer.tree_shap.weighted
+    n_points = explainer.tree_shap.n_points
     return {
         "depth": packed(np.append(forest.depth, 0), "<u2"),
         "earlier": packed(weighted.earlier, "<u2"),

@@ -18,37 +18,44 @@ if TYPE_CHECKING:
 _TUPLE_LENGTH = 32
 
 
-class Runs(NamedTuple):
-    """``n_runs`` stretches of float64, with NaN for missing values: one for each column, or a
-    single one that holds whole rows. ``cells[i]`` is the i-th, be it in a tuple or in a matrix."""
+class Buffers(NamedTuple):
+    """Contiguous float64 arrays, with NaN for missing values.
+
+    There is one for each column, or a single one that holds whole rows.
+
+    Attributes:
+        cells: The arrays, as a tuple or as the rows of a matrix. A tuple has padding at its end.
+        n_buffers: How many of them are real.
+    """
 
     cells: Any
-    n_runs: int
+    n_buffers: int
 
     @classmethod
-    def of_matrix(cls, matrix: NDArray[Any]) -> "Runs":
+    def of_matrix(cls, matrix: NDArray[Any]) -> "Buffers":
         return cls(read_only(np.ascontiguousarray(matrix, np.float64)), len(matrix))
 
     def rows(self) -> list[list[float]]:
-        """Each row's cells, where there is a run for each column."""
-        rows: list[list[float]] = np.transpose(self.cells[: self.n_runs]).tolist()
+        """Each row's cells, where there is a buffer for each column."""
+        rows: list[list[float]] = np.transpose(self.cells[: self.n_buffers]).tolist()
         return rows
 
 
-def runs_reader(table: "Table", features: Sequence[Feature]) -> Callable[[slice], Runs]:
+def buffer_reader(table: "Table", features: Sequence[Feature]) -> Callable[[slice], Buffers]:
+    """A function from a slice of the table's rows to a buffer for each of ``features``."""
     from treespec.tables.columns import column_reader  # A single row need not wait for pandas.
 
     readers = [column_reader(table, feature) for feature in features]
 
-    def read(rows: slice) -> Runs:
+    def read(rows: slice) -> Buffers:
         columns = [
             _as_floats(reader(rows.start, rows.stop), feature)
             for reader, feature in zip(readers, features, strict=True)
         ]
         if not 0 < len(columns) <= _TUPLE_LENGTH:
             # A tree that is one leaf tests nothing, but its rows still take a look at a cell.
-            return Runs.of_matrix(np.array(columns or [np.zeros(rows.stop - rows.start)]))
-        return Runs((*columns, *columns[:1] * (_TUPLE_LENGTH - len(columns))), len(columns))
+            return Buffers.of_matrix(np.array(columns or [np.zeros(rows.stop - rows.start)]))
+        return Buffers((*columns, *columns[:1] * (_TUPLE_LENGTH - len(columns))), len(columns))
 
     return read
 
