@@ -115,10 +115,10 @@ def test_paths_in_the_working_are_worded_as_rules_are():
     assert joined and all(path.count("or missing)") == path.count("or missing") for path in joined)
 
 
-def test_a_probability_short_of_one_is_not_printed_as_certain():
+def test_a_probability_above_zero_is_not_printed_as_none():
     old, new = (treespec.loads(GRADES.replace("[1, 9]", c)) for c in ("[1, 9]", "[4, 9996]"))
     report = str(treespec.diff(old, new))
-    assert "100%" not in report and "90% → >99.9%" in report
+    assert "10% → <0.1%" in report
 
 
 @pytest.mark.parametrize(
