@@ -29,11 +29,11 @@ def assert_written_alike(models, monkeypatch):
         return [treespec.export(model, **target) for model in models for target in TARGETS]
 
     def counted(*arguments):
-        lowered.append(binary_tree(*arguments))
+        lowered.append(lowered_tree(*arguments))
         return lowered[-1]
 
-    lowered, binary_tree = [], ArrayLowering.binary_tree
-    monkeypatch.setattr(ArrayLowering, "binary_tree", counted)
+    lowered, lowered_tree = [], ArrayLowering.lowered_tree
+    monkeypatch.setattr(ArrayLowering, "lowered_tree", counted)
     monkeypatch.setattr(program, "suits_arrays", lambda _: True)
     assert texts(2) == texts(float("inf"))
     assert lowered and all(lowered)

@@ -23,7 +23,7 @@ class EntryPoints(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Syntax:
+class OutputSyntax:
     """What a template declares of its language; docs/templates.md says what each form is."""
 
     label: Callable[[Value], str]
@@ -56,12 +56,12 @@ class Syntax:
 
 
 def entry_points(program: Program, **syntax: Any) -> EntryPoints:
-    writer = _Writer(program, Syntax(**syntax))
+    writer = _Writer(program, OutputSyntax(**syntax))
     return EntryPoints(writer.predict(), writer.predict_proba(), writer.calibrate())
 
 
 class _Writer:
-    def __init__(self, program: Program, syntax: Syntax) -> None:
+    def __init__(self, program: Program, syntax: OutputSyntax) -> None:
         self.program, self.stage, self.syntax = program, program.output_stage, syntax
 
     def predict(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
-from treespec.codegen.nodes import Outcome, Test
+from treespec.codegen.nodes import LeafOutcome, Test
 from treespec.codegen.program import CACHE_SIZE, Program
 from treespec.model import Tree
 
@@ -14,7 +14,7 @@ _LARGE_TREE = 1000
 
 
 class _Cases(NamedTuple):
-    """For each node of a ``BinaryTree``: its value or test, the test's comment and two sides, and
+    """For each node of a ``LoweredTree``: its value or test, the test's comment and two sides, and
     the leaves and the nesting from there down. A node with a nesting of 0 is a value. The first
     nodes are the ``outcomes``."""
 
@@ -24,9 +24,9 @@ class _Cases(NamedTuple):
     failed: list[int]
     sizes: list[int]
     depths: list[int]
-    outcomes: list[Outcome]
+    outcomes: list[LeafOutcome]
 
-    def outcomes_below(self, root: int) -> list[Outcome]:
+    def outcomes_below(self, root: int) -> list[LeafOutcome]:
         found, pending = [], [root]
         while pending:
             if (node := pending.pop()) < len(self.outcomes):
@@ -37,7 +37,7 @@ class _Cases(NamedTuple):
 
 
 # Gives a value's comment, from the outcomes that share it and the comment of its test.
-Remark: TypeAlias = Callable[[Sequence[Outcome], str], str]
+Remark: TypeAlias = Callable[[Sequence[LeafOutcome], str], str]
 
 
 @dataclass(frozen=True)
@@ -62,15 +62,18 @@ class Expressions:
     indent: str = "  "
 
     def __call__(
-        self, tree: Tree, value: Callable[[Outcome], str], remark: Remark | None = None
+        self, tree: Tree, value: Callable[[LeafOutcome], str], remark: Remark | None = None
     ) -> str:
         return self.each(tree, lambda outcome: [value(outcome)], remark)[0]
 
     def each(
-        self, tree: Tree, values: Callable[[Outcome], Sequence[str]], remark: Remark | None = None
+        self,
+        tree: Tree,
+        values: Callable[[LeafOutcome], Sequence[str]],
+        remark: Remark | None = None,
     ) -> list[str]:
         """An expression for each of the ``values`` that every outcome has, in one pass."""
-        outcomes, tests, passed, failed = self.program.binary_tree(tree)
+        outcomes, tests, passed, failed = self.program.lowered_tree(tree)
         test, comment = (self.test, self.comment) if len(passed) > _LARGE_TREE else self._remembered
         texts, padding = [*map(test, tests.each())], [0] * len(outcomes)
         comments = [""] * len(outcomes) + [*map(comment, tests.each())]

@@ -1,4 +1,4 @@
-"""A large tree's ``BinaryTree``, made from its arrays and not node by node.
+"""A large tree's ``LoweredTree``, made from its arrays and not node by node.
 
 ``Program`` makes the same from a small tree's views, and tests hold the two equal.
 """
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treespec.codegen.nodes import BinaryTree, Input, Outcome, Routing, Tests
+from treespec.codegen.nodes import Input, LeafOutcome, LoweredSplit, LoweredTree, Tests
 from treespec.model import Leaf, Split, Tree
 from treespec.model.arrays import Floats, Forest, Ints, Leaves, Mask
 from treespec.model.branch_texts import strings
@@ -42,17 +42,19 @@ class ArrayLowering:
 
     Args:
         inputs: The features that the trees test.
-        routing_of: Lowers a split that is not into intervals alone.
+        lower_split: Lowers a split that is not into intervals alone.
     """
 
-    def __init__(self, inputs: Sequence[Input], routing_of: Callable[[Split], Routing]) -> None:
-        self._inputs, self._routing_of = _objects(inputs), routing_of
+    def __init__(
+        self, inputs: Sequence[Input], lower_split: Callable[[Split], LoweredSplit]
+    ) -> None:
+        self._inputs, self._lower_split = _objects(inputs), lower_split
         self._features = [found.feature for found in inputs]
         self._is_float32 = np.array([feature.is_float32 for feature in self._features], bool)
 
-    def binary_tree(
-        self, tree: Tree, nothing: Outcome, outcome_of: Callable[[Leaf], Outcome]
-    ) -> BinaryTree | None:
+    def lowered_tree(
+        self, tree: Tree, nothing: LeafOutcome, outcome_of: Callable[[Leaf], LeafOutcome]
+    ) -> LoweredTree | None:
         """None if some split needs no test. The tree must have a split, and no notes.
 
         Args:
@@ -83,7 +85,7 @@ class ArrayLowering:
         start[split[is_first_test]] = own[is_first_test]
         tests = Tests._make(field[order].tolist() for field in steps.fields)
         failed = np.where(is_last_test, start[default], own - 1)
-        return BinaryTree(outcomes, tests, start[child].tolist(), failed.tolist())
+        return LoweredTree(outcomes, tests, start[child].tolist(), failed.tolist())
 
     def _interval_steps(self, forest: Forest) -> _Steps:
         """What ``lower`` does for splits into intervals, of which one also takes missing values.
@@ -110,10 +112,7 @@ class ArrayLowering:
     def _comparisons(self, feature: Ints, cuts: Floats, takes_high: Mask) -> list[NDArray[Any]]:
         """The fields of each cut's ``Test``. The arguments all have shape (cuts,)."""
         is_float32, size = self._is_float32[feature], len(cuts)
-        short, stays_low = np.empty(size), np.empty(size, bool)
-        for is_single in (False, True):
-            if (own := is_float32 == is_single).any():
-                short[own], stays_low[own] = shortest_thresholds(cuts[own], is_single)
+        short, stays_low = shortest_thresholds(cuts, is_float32)
         # A float32's test has the exact cut, and its shortest form only as a hint.
         operators = _OPERATORS[2 * takes_high + (stays_low | is_float32)]
         thresholds = np.where(is_float32, cuts, short)
@@ -126,7 +125,7 @@ class ArrayLowering:
     def _other_steps(self, tree: Tree, splits: list[int]) -> _Steps:
         links, tests = [], []
         for split in splits:
-            by_child, default = self._routing_of(tree.split(split))
+            by_child, default = self._lower_split(tree.split(split))
             for rank, (child, test) in enumerate(by_child.items()):
                 links.append((split, rank, child or _NO_CHILD, default or _NO_CHILD))
                 tests.append(test)
@@ -141,14 +140,14 @@ def _joined(first: _Steps, second: _Steps) -> _Steps:
 
 
 def _outcomes(
-    leaves: Leaves, nothing: Outcome, outcome_of: Callable[[Leaf], Outcome]
-) -> tuple[list[Outcome], Ints]:
+    leaves: Leaves, nothing: LeafOutcome, outcome_of: Callable[[Leaf], LeafOutcome]
+) -> tuple[list[LeafOutcome], Ints]:
     """Outcomes, and for each leaf the position of its own among them."""
     if leaves.kind[0] in (NUMBER, SCORES) and (leaves.kind == leaves.kind[0]).all():
         # Numbers seldom repeat, and are their own scores.
         result, first = nothing.result, nothing.first
         fields = [(result, first, tuple(row), None, None, None) for row in leaves.values.tolist()]
-        return [*map(tuple.__new__, repeat(Outcome), fields)], np.arange(len(fields))
+        return [*map(tuple.__new__, repeat(LeafOutcome), fields)], np.arange(len(fields))
     unknown = np.full(len(leaves.kind), np.nan)  # Leaves that differ only in size decide alike.
     distinct, choices = leaves._replace(rows=unknown, weight=unknown).distinct()
     return [*map(outcome_of, distinct)], choices

@@ -33,10 +33,10 @@ class Test(NamedTuple):
 
 # A lowered split: each branch's test by its child, in order; and the child of the rows that pass
 # none. The child None is no prediction.
-Routing: TypeAlias = tuple[dict[int | None, Test], int | None]
+LoweredSplit: TypeAlias = tuple[dict[int | None, Test], int | None]
 
 
-class Outcome(NamedTuple):
+class LeafOutcome(NamedTuple):
     """Where a row stops in one tree. It has no ``numbers`` where it gets no prediction.
 
     ``numbers`` go to the scores from ``first`` on; in a single tree they are the probabilities,
@@ -72,7 +72,7 @@ class Tests(NamedTuple):
         return map(tuple.__new__, repeat(Test), zip(*self, strict=True))
 
 
-class BinaryTree(NamedTuple):
+class LoweredTree(NamedTuple):
     """A tree of yes-or-no tests, as flat lists.
 
     The nodes are numbered through the ``outcomes``, which leaves may share, and then through the
@@ -80,7 +80,7 @@ class BinaryTree(NamedTuple):
     the last node is the root.
     """
 
-    outcomes: list[Outcome]
+    outcomes: list[LeafOutcome]
     tests: Tests
     passed: list[int]
     failed: list[int]

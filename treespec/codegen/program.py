@@ -5,7 +5,15 @@ from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from treespec.codegen.names import Names
-from treespec.codegen.nodes import BinaryTree, Input, Outcome, Result, Routing, Test, Tests
+from treespec.codegen.nodes import (
+    Input,
+    LeafOutcome,
+    LoweredSplit,
+    LoweredTree,
+    Result,
+    Test,
+    Tests,
+)
 from treespec.codegen.output_stage import OutputStage
 from treespec.errors import ModelError, OptionError, brief
 from treespec.model import (
@@ -103,7 +111,7 @@ class Program:
         """By an input's identifier, the values that its tests name."""
         named: dict[str, set[Value]] = {found.name: set() for found in self.inputs}
         for tree in self.model.trees:
-            tests = self.binary_tree(tree).tests
+            tests = self.lowered_tree(tree).tests
             for found, values in zip(tests.inputs, tests.values, strict=True):
                 named[found.name].update(values)
         return {
@@ -119,7 +127,7 @@ class Program:
     def fold(
         self,
         tree: Tree,
-        end: Callable[[Outcome], Built],
+        end: Callable[[LeafOutcome], Built],
         fork: Callable[[Test, Built, Built], Built],
     ) -> Built:
         """Build anything from the leaves up.
@@ -139,7 +147,7 @@ class Program:
                 outcome = outcome_of(node)
                 built[index] = end(outcome._replace(node=numbers[index]) if numbers else outcome)
                 continue
-            tests, default = self._routing(node)
+            tests, default = self._lower_split(node)
             if None in tests or default is None:
                 built[None] = end(nothing._replace(node=numbers[index] if numbers else None))
             rest = built.pop(default)
@@ -148,18 +156,18 @@ class Program:
             built[index] = rest
         return built[0]
 
-    def binary_tree(self, tree: Tree) -> BinaryTree:
+    def lowered_tree(self, tree: Tree) -> LoweredTree:
         """One of ``model.trees`` as flat lists, with its tests in the order of ``fold``."""
         self._check_template()
         arrays = None if self._numbered or tree.has_notes else self._arrays_for(tree)
         nothing = self._no_prediction(tree)
-        if arrays and (lowered := arrays.binary_tree(tree, nothing, self._outcome_maker(nothing))):
+        if arrays and (lowered := arrays.lowered_tree(tree, nothing, self._outcome_maker(nothing))):
             return lowered
-        outcomes: list[Outcome] = []
+        outcomes: list[LeafOutcome] = []
         tests: list[Test] = []
         sides: list[int] = []
 
-        def add_leaf(outcome: Outcome) -> int:
+        def add_leaf(outcome: LeafOutcome) -> int:
             outcomes.append(outcome)
             return len(outcomes) - 1
 
@@ -170,7 +178,7 @@ class Program:
 
         self.fold(tree, add_leaf, add_test)
         nodes = [side if side >= 0 else len(outcomes) - 1 - side for side in sides]
-        return BinaryTree(outcomes, Tests.of(tests), passed=nodes[::2], failed=nodes[1::2])
+        return LoweredTree(outcomes, Tests.of(tests), passed=nodes[::2], failed=nodes[1::2])
 
     def _check_template(self) -> None:
         if self.output_stage.calibration and not self._calibrates:
@@ -184,8 +192,8 @@ class Program:
                 "functions and entry_points, and pass orders_votes=true to program."
             )
 
-    def _no_prediction(self, tree: Tree) -> Outcome:
-        return Outcome(self.result_of(tree), self.model.outputs.first_output(tree.output))
+    def _no_prediction(self, tree: Tree) -> LeafOutcome:
+        return LeafOutcome(self.result_of(tree), self.model.outputs.first_output(tree.output))
 
     def _arrays_for(self, tree: Tree) -> "ArrayLowering | None":
         return self._arrays if tree.n_nodes >= _FEWEST_NODES_FOR_ARRAYS else None
@@ -196,9 +204,9 @@ class Program:
             return None
         from treespec.codegen.lowering_arrays import ArrayLowering
 
-        return ArrayLowering(self.inputs, self._routing)
+        return ArrayLowering(self.inputs, self._lower_split)
 
-    def _new_outcome_maker(self, nothing: Outcome) -> Callable[[Leaf], Outcome]:
+    def _new_outcome_maker(self, nothing: LeafOutcome) -> Callable[[Leaf], LeafOutcome]:
         outcome_of = partial(self._outcome, nothing)
         if self.model.outputs.leaf_type is ClassLeaf:  # Counts repeat, where numbers seldom do.
             return lru_cache(CACHE_SIZE)(outcome_of)
@@ -211,13 +219,13 @@ class Program:
             return cast(Sequence[int], tree.ids)
         return range(len(tree.nodes))
 
-    def _outcome(self, nothing: Outcome, leaf: Leaf) -> Outcome:
+    def _outcome(self, nothing: LeafOutcome, leaf: Leaf) -> LeafOutcome:
         result, first, _, _, _, _ = nothing
         numbers = tuple(map(float, self.model.outputs.scores(leaf)))
         label = leaf.predict if result == "class" and isinstance(leaf, ClassLeaf) else None
-        return _new(Outcome, (result, first, numbers, label, leaf.note, None))
+        return _new(LeafOutcome, (result, first, numbers, label, leaf.note, None))
 
-    def _routing(self, split: Split) -> Routing:
+    def _lower_split(self, split: Split) -> LoweredSplit:
         conditions, children = split
         if len(children) == 2 and type(low := conditions[0]) is Interval:
             # Nearly every split: one cut, with missing values to one side.

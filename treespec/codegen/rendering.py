@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
 import jinja2
 
-from treespec.codegen.among import Among
 from treespec.codegen.entry_points import entry_points
 from treespec.codegen.expressions import Expressions
 from treespec.codegen.file_formats import FORMAT_SUFFIXES, target_of, writer
 from treespec.codegen.literals import Escaper, Literals, check_no_zero, is_exact_decimal
+from treespec.codegen.membership import MembershipTests
 from treespec.codegen.names import Names
 from treespec.codegen.output_stage import Arithmetic, OutputStage
 from treespec.codegen.program import Program
@@ -142,7 +142,7 @@ def _refuse(message: str) -> NoReturn:
 
 
 _TOOLS = {
-    "Among": Among,
+    "MembershipTests": MembershipTests,
     "Arithmetic": Arithmetic,
     "Escaper": Escaper,
     "Expressions": Expressions,

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from treespec.codegen.literals import Escaper
-from treespec.codegen.nodes import Outcome, Result, Test, Tests
+from treespec.codegen.nodes import LeafOutcome, Result, Test, Tests
 from treespec.codegen.output_stage import filled
 from treespec.codegen.program import CACHE_SIZE, Program
 from treespec.errors import ModelError, brief
@@ -42,7 +42,7 @@ class Function(NamedTuple):
 class Functions(list[Function]):
     """The functions of a model, each after those that it calls."""
 
-    def __init__(self, program: Program, syntax: "Syntax") -> None:
+    def __init__(self, program: Program, syntax: "StatementSyntax") -> None:
         self._divisors, self._syntax = program.output_stage.divisors, syntax
 
     @property
@@ -60,7 +60,7 @@ class Functions(list[Function]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Syntax:
+class StatementSyntax:
     """What a template declares of its language; docs/templates.md says what each part is.
 
     What most nodes need is a ``%`` form, as calling a macro takes many times as long.
@@ -69,9 +69,9 @@ class Syntax:
     number: Callable[[float], str]
     among: Callable[[Test], str]
     comparison: str
-    decision: Callable[[Outcome], str] | None = None
-    leaf: Callable[[Outcome], str] | None = None
-    remark: Callable[[Outcome], str] | None = None
+    decision: Callable[[LeafOutcome], str] | None = None
+    leaf: Callable[[LeafOutcome], str] | None = None
+    remark: Callable[[LeafOutcome], str] | None = None
     escape: Callable[[str], str] = _PRINTABLE
     call: Callable[[Function], str] | None = None
     names: Sequence[str] = ("decide", "tree%d", "Part%d")
@@ -103,18 +103,18 @@ class Syntax:
 
 
 def functions(program: Program, **syntax: Any) -> Functions:
-    writer = _Writer(program, Syntax(**syntax))
+    writer = _Writer(program, StatementSyntax(**syntax))
     for number, tree in enumerate(program.model.trees, 1):
         writer.add_tree(number, tree)
     return writer.functions
 
 
 class _Writer:
-    """While a tree is written, the lists hold an entry for each node of its ``BinaryTree``: a
+    """While a tree is written, the lists hold an entry for each node of its ``LoweredTree``: a
     leaf's statements or a test, and the size and depth of the code from there down. A node of
     depth 0 is a leaf, or has become the call of another function."""
 
-    def __init__(self, program: Program, syntax: Syntax) -> None:
+    def __init__(self, program: Program, syntax: StatementSyntax) -> None:
         self.program, self.syntax = program, syntax
         self.functions = Functions(program, syntax)
         self.total_size = 0
@@ -122,7 +122,7 @@ class _Writer:
 
     def add_tree(self, number: int, tree: Tree) -> None:
         self.number, self.tree, self.n_parts = number, tree, 0
-        outcomes, tests, passed, failed = self.program.binary_tree(tree)
+        outcomes, tests, passed, failed = self.program.lowered_tree(tree)
         bonuses, padding = self.program.output_stage.bonuses, [0] * len(outcomes)
         bonus = bonuses[number - 1] if number <= len(bonuses) else 0.0
         self.texts = [self._leaf_text(outcome, bonus) for outcome in outcomes]
@@ -144,7 +144,7 @@ class _Writer:
             depths.append(depth + 1)
         self._add_function(len(sizes) - 1, part=0)
 
-    def _new_leaf_text(self, outcome: Outcome, bonus: float) -> str:
+    def _new_leaf_text(self, outcome: LeafOutcome, bonus: float) -> str:
         syntax = self.syntax
         result, first, numbers, _, note, node = outcome
         if own := syntax.leaf or (syntax.decision if result == "class" else None):

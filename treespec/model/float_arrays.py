@@ -50,8 +50,12 @@ def written_thresholds(numbers: Floats, float32: Mask) -> Floats:
     return meant
 
 
-def shortest_thresholds(cuts: Floats, float32: bool) -> tuple[Floats, Mask]:
-    """``floats.shortest_threshold`` for each cut: the thresholds, and whether each is inclusive."""
+def shortest_thresholds(cuts: Floats, float32: bool | Mask) -> tuple[Floats, Mask]:
+    """``floats.shortest_threshold`` for each cut: the thresholds, and whether each is inclusive.
+
+    ``float32`` is one flag for all the cuts, or one for each.
+    """
+    float32 = np.broadcast_to(float32, cuts.shape)
     thresholds, inclusive = np.empty(len(cuts)), np.empty(len(cuts), bool)
     is_quick = float32 & (np.abs(cuts) > 2 * _DECADES[0]) & (np.abs(cuts) < _DECADES[-1] / 2)
     pending = np.flatnonzero(is_quick)
@@ -63,8 +67,9 @@ def shortest_thresholds(cuts: Floats, float32: bool) -> tuple[Floats, Mask]:
         thresholds[pending], inclusive[pending] = np.where(names_last, low, high), names_last
         is_left = ~(names_last | names_after)
         pending, last, after = pending[is_left], last[is_left], after[is_left]
-    for at in np.flatnonzero(~is_quick).tolist():
-        thresholds[at], inclusive[at] = floats.shortest_threshold(float(cuts[at]), float32)
+    others = np.flatnonzero(~is_quick)
+    for at, is_float32 in zip(others.tolist(), float32[others].tolist(), strict=True):
+        thresholds[at], inclusive[at] = floats.shortest_threshold(float(cuts[at]), is_float32)
     return thresholds, inclusive
 
 

@@ -19,7 +19,7 @@ from treespec.codegen.onnx_model.graph import (
 )
 from treespec.codegen.onnx_model.scores import Scores
 from treespec.codegen.onnx_model.totals import Totals
-from treespec.codegen.onnx_model.trees import FIRST_CODE, TwoWayTrees
+from treespec.codegen.onnx_model.trees import FIRST_CODE, TreeEnsemble
 from treespec.errors import ModelError
 from treespec.model import Feature, Model, ScoreLeaf, Tree
 from treespec.model.arrays import Forest
@@ -134,8 +134,8 @@ def _totals(model: Model, forest: Forest) -> Totals:
         values[starts[tree] : starts[tree + 1], output - first_outputs[tree]] += base[output]
     features = forest.branches.features
     is_large = n_trees >= max(_MANY_TREES, len(features))
-    trees = TwoWayTrees(forest, may_mirror=is_large)
-    first_tree = TwoWayTrees(Forest.of(model.trees[:1], features)) if is_large else None
+    trees = TreeEnsemble(forest, may_mirror=is_large)
+    first_tree = TreeEnsemble(Forest.of(model.trees[:1], features)) if is_large else None
     return Totals(trees, values, first_outputs, tree_of_leaf, width, first_tree)
 
 

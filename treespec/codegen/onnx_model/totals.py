@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from treespec.codegen.onnx_model.graph import DOUBLE, INT64, Graph, element_type, ints
-from treespec.codegen.onnx_model.trees import TwoWayTrees
+from treespec.codegen.onnx_model.trees import TreeEnsemble
 from treespec.model.arrays import Floats, Ints
 
 # Adding in order takes a number for each row, tree and output. This many are held at a time.
@@ -33,12 +33,12 @@ class Totals:
             rows in a run take like branches, which a processor can then foresee.
     """
 
-    trees: TwoWayTrees
+    trees: TreeEnsemble
     values: Floats
     first_outputs: Ints
     tree_of_leaf: Ints
     width: int
-    first_tree: TwoWayTrees | None = None
+    first_tree: TreeEnsemble | None = None
 
     @cached_property
     def is_sparse(self) -> bool:

@@ -17,7 +17,7 @@ _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
 _SUM, _MAX = 1, 3
 
 
-class TwoWayTrees:
+class TreeEnsemble:
     """A forest whose splits have become chains of tests, one for each branch but the last.
 
     The leaves are the forest's, in order, and then one for no prediction. The input is a matrix

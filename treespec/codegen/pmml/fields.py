@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from treespec.codegen.input_columns import input_columns, unusable_column
 from treespec.codegen.pmml.markup import UNWRITABLE, block, spelled, tag, value_type
+from treespec.codegen.program import CACHE_SIZE
 from treespec.errors import ModelError, brief
 from treespec.model import Condition, Feature, Interval, Membership, Model, Tree, Value
 from treespec.model.floats import INF, written_threshold
@@ -15,7 +16,6 @@ TRUE, FALSE = "<True/>", "<False/>"
 
 # An Array cannot escape a backslash, and readers differ on what else parts or pads its values.
 _SAFE_IN_ARRAY = re.compile(r'[^\s\\"]+(?: [^\s\\"]+)*')
-_PREDICATES_KEPT = 1 << 16
 # By 2 * (the branch takes the high side) + (the threshold itself is on the low side).
 _OPERATORS = ("lessThan", "lessOrEqual", "greaterOrEqual", "greaterThan")
 
@@ -30,7 +30,7 @@ class Fields:
             if UNWRITABLE.search(self.names[feature.name]):
                 raise unusable_column(feature.name, "XML cannot hold its control character")
         self._spelled = {name: spelled(column) for name, column in self.names.items()}
-        self.predicate = lru_cache(_PREDICATES_KEPT)(self._predicate)
+        self.predicate = lru_cache(CACHE_SIZE)(self._predicate)
 
     def data_fields(self) -> list[str]:
         return [self._data_field(feature) for feature in self._features]
@@ -62,17 +62,15 @@ class Fields:
         branches, fields = Forest.of([tree], self._features).branches, [*self._spelled.values()]
         is_low, is_high = branches.first == -INF, branches.last == INF
         is_cut = branches.is_bounded & (is_low != is_high) & ~branches.takes_missing
-        cuts = np.where(is_low, branches.last, below(branches.first))
-        predicates = {}
-        for is_float32 in (False, True):
-            nodes = np.flatnonzero(is_cut & (branches.is_float32 == is_float32))
-            thresholds, stays_low = shortest_thresholds(cuts[nodes], is_float32)
-            found = nodes, branches.feature[nodes], 2 * is_high[nodes] + stays_low, thresholds
-            for node, feature, operator, threshold in zip(
-                *(a.tolist() for a in found), strict=True
-            ):
-                predicates[node] = _simple(fields[feature], _OPERATORS[operator], threshold)
-        return predicates
+        nodes = np.flatnonzero(is_cut)
+        cuts = np.where(is_low, branches.last, below(branches.first))[nodes]
+        thresholds, stays_low = shortest_thresholds(cuts, branches.is_float32[nodes])
+        operators = 2 * is_high[nodes] + stays_low
+        columns = [a.tolist() for a in (nodes, branches.feature[nodes], operators, thresholds)]
+        return {
+            node: _simple(fields[feature], _OPERATORS[operator], threshold)
+            for node, feature, operator, threshold in zip(*columns, strict=True)
+        }
 
     def _data_field(self, feature: Feature) -> str:
         name = self.names[feature.name]

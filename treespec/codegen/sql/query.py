@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from treespec.codegen.names import Names
 from treespec.codegen.program import Program
 from treespec.codegen.sql import limits
+from treespec.codegen.sql.comments import escape_comment
 from treespec.codegen.sql.dialects import DIALECTS
 from treespec.codegen.sql.inputs import Inputs
 from treespec.codegen.sql.layouts import GUARDS, INPUTS, LAYOUTS, Added, plain_select
-from treespec.codegen.sql.remarks import escape_comment
 from treespec.codegen.sql.results import Results
 from treespec.codegen.sql.spelling import Spelling, bracketed, finished
 from treespec.errors import OptionError, brief, check_choice

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from treespec.codegen.expressions import Expressions
-from treespec.codegen.nodes import Outcome
+from treespec.codegen.nodes import LeafOutcome
 from treespec.codegen.output_stage import (
     Piece,
     filled,
@@ -14,8 +14,8 @@ from treespec.codegen.output_stage import (
     pieces,
 )
 from treespec.codegen.program import Program
+from treespec.codegen.sql.comments import LeafComments, leaf_numbering
 from treespec.codegen.sql.inputs import Inputs
-from treespec.codegen.sql.remarks import LeafRemarks, leaf_numbering
 from treespec.codegen.sql.spelling import Spelling, indented
 from treespec.model import Model, Tree, Value
 from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
@@ -51,7 +51,7 @@ class Results:
         if is_bare and self._model.combine:
             nesting = dialect.bare_nesting or nesting
         self._cases = Expressions(program, inputs.test, inputs.comment, nesting, negation=negation)
-        self._unguarded, self._remark = unguarded, LeafRemarks(unguarded) if remarks else None
+        self._unguarded, self._remark = unguarded, LeafComments(unguarded) if remarks else None
         self._classes = self._model.classes or ()
         self._labels_are_floats = program.label_kind == "number"
 
@@ -90,7 +90,7 @@ class Results:
         probabilities."""
         width = self._model.outputs.width if tree.output is None else 1
 
-        def values(outcome: Outcome) -> list[str]:
+        def values(outcome: LeafOutcome) -> list[str]:
             return list(map(self._spelling.constant, outcome.numbers)) or ["NULL"] * width
 
         null = self._spelling.dialect.null_number
@@ -183,10 +183,10 @@ class Results:
             calibration = near_threshold(calibration, self._stage.cutoff)
         return self.calibrated(calibration, f"({self.linked(raw)})")
 
-    def _label_of(self, outcome: Outcome) -> str:
+    def _label_of(self, outcome: LeafOutcome) -> str:
         return "NULL" if outcome.label is None else self.label(outcome.label)
 
-    def _number_of(self, outcome: Outcome) -> str:
+    def _number_of(self, outcome: LeafOutcome) -> str:
         return self._spelling.constant(outcome.numbers[0]) if outcome.numbers else "NULL"
 
     def _second_if(self, test: str) -> str:
@@ -200,7 +200,7 @@ class Results:
         return value
 
 
-def _leaf_number(numbering: Mapping[int | None, int], outcome: Outcome) -> str:
+def _leaf_number(numbering: Mapping[int | None, int], outcome: LeafOutcome) -> str:
     return str(numbering.get(outcome.node, "NULL"))
 
 

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import cast
 
 from treespec.codegen.input_columns import check_empty_text, input_columns, unusable_column
-from treespec.codegen.workbook.reading import Reading, has_few_digits
+from treespec.codegen.workbook.inputs import InputFormulas, has_few_digits
 from treespec.codegen.workbook.steps import Steps
 from treespec.errors import ModelError, OptionError, brief
 from treespec.model import ClassLeaf, Model
@@ -51,16 +51,16 @@ def workbook_bytes(
         raise ModelError(
             f"the tree needs over {_MOST_CELLS:,} cells. Use a smaller one, or export it as code."
         )
-    reading = Reading(model.used_features, names, book.wording)
+    inputs = InputFormulas(model.used_features, names, book.wording)
     labels = (model.classes or ()) if proba else ()
-    scoring = _Scoring(model, names, steps, reading, list(map(proba_column, labels)), rows)
+    scoring = _Scoring(model, names, steps, inputs, list(map(proba_column, labels)), rows)
     n_steps, n_branches = len(steps.steps), max((len(s.branches) for s in steps.steps), default=1)
     defined = {
         "Pasted": f"Predict!{scoring.pasted}",
         **{name: f"Steps!${c}$2:${c}${n_steps + 2}" for name, c in _STEP_COLUMNS.items()},
         "Branches": f"Steps!$G$2:${column_letters(5 + n_branches)}${n_steps + 2}",
         "Ends": f"Ends!$B$2:${column_letters(4 + len(labels))}${len(steps.ends) + 1}",
-        **reading.names(),
+        **inputs.names(),
     }
     sheets = [
         scoring.sheet(),
@@ -68,7 +68,7 @@ def workbook_bytes(
         scoring.help(),
         _steps_sheet(model, steps),
         _ends_sheet(model, steps, book, bool(labels)),
-        *reading.sheets(),
+        *inputs.sheets(),
     ]
     return xlsx_bytes(sheets, defined)
 
@@ -123,18 +123,18 @@ class _Scoring:
         model: Model,
         names: Mapping[str, str],
         steps: Steps,
-        reading: Reading,
+        inputs: InputFormulas,
         probabilities: Sequence[str],
         n_rows: int,
     ) -> None:
-        self._inputs, self._n_rows = list(names.values()), n_rows
+        self._columns, self._n_rows = list(names.values()), n_rows
         self._headers: list[str] = []
         self._formulas: list[str] = []
         results = [PREDICTION, *probabilities, "rule", "if"]
         for header in results:
             self._add(header, "")
         self._n_results = len(results)
-        is_used, state, end = self._add_working(len(model.used_features), steps, reading)
+        is_used, state, end = self._add_working(len(model.used_features), steps, inputs)
 
         def at_end(column: int) -> str:
             found = f"INDEX(Ends,-{end},{column})"
@@ -161,12 +161,12 @@ class _Scoring:
         self.pasted = f"${self._first_input}:${last_input}"
 
     def sheet(self) -> Sheet:
-        *headers, remark = distinct_columns(self._headers, taken=self._inputs)
+        *headers, remark = distinct_columns(self._headers, taken=self._columns)
         has_more = f"COUNTA({_rows_from('COUNTA($A:$A)+1')})>0"
         warning = f"Rows lack formulas: fill A to {self._last} down"
         # The name is ours, with at most a number added.
         header: list[Cell] = [*headers, Formula(f'IF({has_more},"{warning}","{remark}")', remark)]
-        rows = [header + list(self._inputs)]
+        rows = [header + list(self._columns)]
         for line in map(str, range(2, self._n_rows + 2)):
             rows.append([Formula(formula.replace(_ROW, line)) for formula in self._formulas])
         rows[1][-1] = Formula(self._formulas[-1].replace(_ROW, "2"), _HINT)
@@ -208,7 +208,9 @@ class _Scoring:
         self._formulas.append(formula)
         return f"{column_letters(len(self._formulas) - 1)}{_ROW}"
 
-    def _add_working(self, n_features: int, steps: Steps, reading: Reading) -> tuple[str, str, str]:
+    def _add_working(
+        self, n_features: int, steps: Steps, inputs: InputFormulas
+    ) -> tuple[str, str, str]:
         """Gives the cells that say whether the row is in use, its gravest state, and its end."""
         # An empty row within the table is a row of missing values.
         has_cells = f"IF(COUNTA(INDEX(Pasted,ROW(),0))>0,TRUE,COUNTA({_rows_from('ROW()')})>0)"
@@ -219,11 +221,11 @@ class _Scoring:
             return [self._add(f"{name} {n}", f"IF({is_used},{f},{idle})") for n, f in numbered]
 
         features = range(n_features)
-        cells = add_each("cell", [reading.cell(p) for p in features], '""')
-        values = add_each("value", [reading.value(p, cells[p]) for p in features], '""')
-        states = add_each("state", [reading.state(p, cells[p], values[p]) for p in features], "0")
+        cells = add_each("cell", [inputs.cell(p) for p in features], '""')
+        values = add_each("value", [inputs.value(p, cells[p]) for p in features], '""')
+        states = add_each("state", [inputs.state(p, cells[p], values[p]) for p in features], "0")
         state = self._add("state", f"MAX({states[0]}:{states[-1]})" if states else "0")
-        is_readable = f"AND({is_used},{state}<{reading.first_problem})"
+        is_readable = f"AND({is_used},{state}<{inputs.first_problem})"
         step = self._add("step 0", f"IF({is_readable},{steps.start},0)")
         for level in range(1, steps.depth + 1):
             x = f"INDEX({values[0]}:{values[-1]},1,INDEX(Tested,{step}))"

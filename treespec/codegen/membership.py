@@ -15,7 +15,7 @@ Forms: TypeAlias = str | Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Among:
+class MembershipTests:
     """Call it with a test that has no operator; docs/templates.md says what each form is.
 
     ``used`` gathers the forms written so far, as their name and the feature's kind, so that a

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from treespec.codegen.literals import Escaper
-from treespec.codegen.nodes import Outcome
+from treespec.codegen.nodes import LeafOutcome
 from treespec.model import Model, Tree
 from treespec.model.statistics import leaf_statistics
 from treespec.text.numbers import count_text, percent_text
@@ -18,14 +18,14 @@ def leaf_numbering(tree: Tree) -> dict[int | None, int]:
     return {index: number for number, index in enumerate(tree.leaf_indexes(), 1)}
 
 
-class LeafRemarks:
+class LeafComments:
     """Says which of a single tree's leaves give a value, and what training saw there."""
 
     def __init__(self, model: Model) -> None:
         self._classes, self._numbers = model.classes, leaf_numbering(model.tree)
         self._statistics = leaf_statistics(model, model.tree)
 
-    def __call__(self, outcomes: Sequence[Outcome], comment: str) -> str:
+    def __call__(self, outcomes: Sequence[LeafOutcome], comment: str) -> str:
         """The ``comment`` that the line has so far, and the remark on ``outcomes``."""
         numbers = sorted({self._numbers[o.node] for o in outcomes if o.node in self._numbers})
         if not numbers:
@@ -40,7 +40,7 @@ class LeafRemarks:
             remark += f" ({escape_comment(note)})"
         return f"{comment}; {remark}" if comment else f" -- {remark}"
 
-    def _seen(self, numbers: list[int], outcome: Outcome) -> str:
+    def _seen(self, numbers: list[int], outcome: LeafOutcome) -> str:
         seen = self._statistics.pooled([number - 1 for number in numbers])
         if seen.rows is None:
             return ""

@@ -27,7 +27,7 @@ _WORDS = {
 }
 
 
-class Reading:
+class InputFormulas:
     """How ``features`` are read from the pasted columns of the names in ``columns``."""
 
     def __init__(
