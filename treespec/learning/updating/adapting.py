@@ -111,9 +111,11 @@ def restated(tree: Tree, data: Dataset) -> Tree:
     no_missing_branch = {
         tree.condition(split + 1).feature.name for split in splits_without_missing(tree)
     }
-    if all(features[name] == old for name, old in tree.features.items()) and not any(
+    has_same_features = all(features[name] == old for name, old in tree.features.items())
+    has_rows_without_branch = any(
         passing(only_missing(features[name]), columns[name]).any() for name in no_missing_branch
-    ):
+    )
+    if has_same_features and not has_rows_without_branch:
         return tree
     branches: dict[Destination, list[Branch]] = {}
     splits: dict[int, Split] = {}
@@ -142,14 +144,14 @@ def _restated_split(split: Split, feature: Feature, cells: NDArray[Any]) -> Spli
     """``cells`` are the feature's values in the rows that reach the split."""
     conditions = [condition._replace(feature=feature) for condition in split.conditions]
     new_values = feature.all_values_mask ^ split.feature.all_values_mask
-    strands_missing = (
+    needs_missing_branch = (
         not any(condition.missing for condition in conditions)
         and passing(only_missing(feature), cells).any()
     )
-    if not (strands_missing or new_values):
+    if not (needs_missing_branch or new_values):
         return Split(tuple(conditions), split.children)
     largest = int(np.argmax([passing(condition, cells).sum() for condition in conditions]))
-    if strands_missing:
+    if needs_missing_branch:
         conditions[largest] = conditions[largest].with_missing()
     if new_values:
         for_unlisted = next(

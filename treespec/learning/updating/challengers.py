@@ -30,7 +30,7 @@ class Challenger(Protocol):
     def tree(self) -> Tree: ...
 
 
-class FreeChallenger:
+class UnconstrainedChallenger:
     """A subtree as ``fit`` grows it with no policy."""
 
     def __init__(
@@ -42,19 +42,19 @@ class FreeChallenger:
 
     def predict(self, rows: Rows) -> tuple[Predictions, Ints]:
         grown = self._grown
-        nodes, ends = np.unique(pruned_leaves(grown, self._splits, rows), return_inverse=True)
+        nodes, leaves = np.unique(pruned_leaves(grown, self._splits, rows), return_inverse=True)
         decisions = grown.predictions[nodes]
         if grown.data.classes is None:
             centre, unit = grown.data.target_scale
-            return Predictions(np.zeros_like(nodes), centre + unit * decisions[:, None]), ends
+            return Predictions(np.zeros_like(nodes), centre + unit * decisions[:, None]), leaves
         counts = np.concatenate([block[:, nodes] for block in grown.class_weights()])
-        return Predictions(decisions.astype(np.int64), (counts / counts.sum(axis=0)).T), ends
+        return Predictions(decisions.astype(np.int64), (counts / counts.sum(axis=0)).T), leaves
 
     def tree(self) -> Tree:
         return assemble(self._grown, self._splits)
 
 
-class KeepingChallenger:
+class PolicyChallenger:
     """A subtree that keeps a policy within its own region. It may raise NoRoom."""
 
     def __init__(
@@ -72,11 +72,11 @@ class KeepingChallenger:
 
     def predict(self, rows: Rows) -> tuple[Predictions, Ints]:
         by_leaf, predictions = zip(*Fold(self._growth, rows).leaves(self._n_steps), strict=True)
-        ends = np.empty(len(self._growth.draft.data), np.int64)
+        leaves = np.empty(len(self._growth.draft.data), np.int64)
         for position, own in enumerate(by_leaf):
-            ends[own] = position
+            leaves[own] = position
         labels, values = map(np.array, zip(*predictions, strict=True))
-        return Predictions(labels, values), ends[rows]
+        return Predictions(labels, values), leaves[rows]
 
     def tree(self) -> Tree:
         return bare_tree(self._growth, self._n_steps)

@@ -79,9 +79,11 @@ def below_top(old: Tree, new: Tree, levels: int) -> Tree:
     return Tree.build(root, expand)
 
 
-def with_stops_spelled_out(tree: Tree, levels: int, data: Dataset) -> Tree:
-    """Where the top has no branch for some of the rows, they get a leaf with no prediction.
-    Elsewhere they are to join the largest branch, which here would change a person's rule."""
+def with_null_leaves_in_top(tree: Tree, levels: int, data: Dataset) -> Tree:
+    """Add a ``{predict: null}`` leaf to each split of the top that has no branch for some rows.
+
+    Below the top such rows join the largest branch, but here that would change a person's rule.
+    """
     features = {column.feature.name: column.feature for column in data.columns}
     stopping = set()
     for index in splits_without_missing(tree).intersection(top_nodes(tree, levels)):

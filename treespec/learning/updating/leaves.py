@@ -47,10 +47,8 @@ def recounted(
         if isinstance(leaf, ValueLeaf):
             mean = leaf.predict if index in fixed else _new_mean(leaf.predict, value)
             weight = None if weights is None else weights[position]
-            has_other_mean = (states_means or leaf.mean is not None) and _new_mean(
-                mean, value
-            ) != mean
-            stated_mean = value if has_other_mean else None
+            may_state_mean = states_means or leaf.mean is not None
+            stated_mean = value if may_state_mean and _new_mean(mean, value) != mean else None
             leaves.append(ValueLeaf(mean, n_rows, weight, leaf.note, stated_mean))
         elif isinstance(leaf, ClassLeaf):
             assert data.classes is not None and leaf.predict is not None

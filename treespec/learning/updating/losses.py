@@ -30,7 +30,8 @@ class Predictions(NamedTuple):
 
 
 class Predictor:
-    """A tree's branches, and its predictions by node. One more entry is for no branch."""
+    """A tree's branches, and its predictions by node. A last entry is for rows that no
+    branch takes."""
 
     def __init__(self, tree: Tree, data: Dataset) -> None:
         self.branches, self._n_nodes = branches_of(tree), tree.n_nodes
@@ -40,22 +41,20 @@ class Predictor:
         values = np.full((tree.n_nodes + 1, len(classes) or 1), data.target_scale[0])
         for index, leaf in tree.leaves():
             if isinstance(leaf, ClassLeaf):
-                labels[index], values[index] = (
-                    classes.index(leaf.predict),
-                    leaf.probabilities(classes),
-                )
+                labels[index] = classes.index(leaf.predict)
+                values[index] = leaf.probabilities(classes)
             elif isinstance(leaf, ValueLeaf):
                 values[index] = leaf.predict
         self.predictions = Predictions(labels, values)
 
-    def ends(self, rows: Rows, start: int = 0) -> Ints:
+    def apply(self, rows: Rows, start: int = 0) -> Ints:
         """Shape (len(rows),); the entry of each row that goes down from the node ``start``."""
         columns = {name: cells[rows] for name, cells in self._columns.items()}
-        ends = np.full(len(rows), self._n_nodes)
+        leaves = np.full(len(rows), self._n_nodes)
         for node, positions in routed(self.branches, columns, np.arange(len(rows)), start):
             if node is not None and node not in self.branches:
-                ends[positions] = node
-        return ends
+                leaves[positions] = node
+        return leaves
 
 
 class RowLosses:
@@ -70,20 +69,20 @@ class RowLosses:
         self._costs = class_costs(settings.cost, data.classes)
         self.weights = np.ones(len(data)) if data.weights is None else data.weights
 
-    def of(self, predictions: Predictions, ends: Ints, rows: Rows) -> Floats:
-        """Shape (len(rows),). ``ends`` has each row's position in ``predictions``."""
+    def of(self, predictions: Predictions, leaves: Ints, rows: Rows) -> Floats:
+        """Shape (len(rows),). ``leaves`` has each row's position in ``predictions``."""
         data, (labels, values) = self._data, predictions
         if data.classes is None:
             return np.asarray(
-                self.weights[rows] * number_losses(data, "rmse", values[ends, 0], rows)
+                self.weights[rows] * number_losses(data, "rmse", values[leaves, 0], rows)
             )
-        used, ends = np.unique(ends, return_inverse=True)
+        used, leaves = np.unique(leaves, return_inverse=True)
         labels, values = labels[used], values[used]
         if self._settings.wants_probabilities:
             by_class = self._brier_unit * class_losses("brier", labels, values, None)
         else:
             by_class = class_losses("cost", labels, values, self._costs)
-        return np.asarray(self.weights[rows] * by_class[ends, data.targets[rows]])
+        return np.asarray(self.weights[rows] * by_class[leaves, data.targets[rows]])
 
     @cached_property
     def _brier_unit(self) -> float:
@@ -94,26 +93,26 @@ class RowLosses:
         """
         n_classes = len(self._data.classes or ())
         in_gini = 2.0 if n_classes == 2 else 1.0
-        shares = np.bincount(self._data.targets, self.weights) / self.weights.sum()
-        gini = 1 - float(np.square(shares).sum())
+        priors = np.bincount(self._data.targets, self.weights) / self.weights.sum()
+        gini = 1 - float(np.square(priors).sum())
         if not self._settings.uses_entropy or gini <= 0:
             return in_gini
         return in_gini * min(n_classes - 1, 2) / (2 * math.log(2) * gini)
 
     def of_tree(self, tree: Predictor, rows: Rows, start: int = 0) -> Floats:
-        return self.of(tree.predictions, tree.ends(rows, start), rows)
+        return self.of(tree.predictions, tree.apply(rows, start), rows)
 
-    def if_recounted(self, ends: Ints, rows: Rows) -> Floats:
+    def if_recounted(self, leaves: Ints, rows: Rows) -> Floats:
         """As ``of``, if each leaf had the probabilities of just these rows."""
-        width, size = len(self._data.classes or ()), int(ends.max()) + 1
-        cells = ends * width + self._data.targets[rows]
+        width, size = len(self._data.classes or ()), int(leaves.max()) + 1
+        cells = leaves * width + self._data.targets[rows]
         counts = np.bincount(cells, self.weights[rows], size * width).reshape(size, width)
         totals = counts.sum(axis=1, keepdims=True)
         values = counts / np.where(totals > 0, totals, 1)
-        return self.of(Predictions(values.argmax(axis=1), values), ends, rows)
+        return self.of(Predictions(values.argmax(axis=1), values), leaves, rows)
 
-    def is_real(self, gains: Floats, rows: Rows, cost: float, errors: float) -> bool:
-        """A paired test: whether the rows' gains, less the cost, exceed so many standard errors.
+    def is_significant(self, gains: Floats, rows: Rows, cost: float, z: float) -> bool:
+        """A paired test: whether the rows' gains, less the cost, exceed ``z`` standard errors.
 
         The rows of a group, or copies of one row, count as one case.
         """
@@ -122,4 +121,4 @@ class RowLosses:
             gains = np.bincount(cases, gains).astype(np.float64)
         # Rounding alone can favour a challenger by a hair on every row.
         slack = 1e-9 * float(self.weights[rows].sum()) * (self._data.classes is not None)
-        return bool(gains.sum() - cost - slack > errors * np.sqrt(np.square(gains).sum()))
+        return bool(gains.sum() - cost - slack > z * np.sqrt(np.square(gains).sum()))

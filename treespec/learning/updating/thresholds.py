@@ -11,20 +11,21 @@ from treespec.learning.thresholds import between
 from treespec.model import Condition, Feature, Interval, Membership, Split
 from treespec.model.conditions import set_bits
 from treespec.model.floats import INF, cut_at
+from treespec.prediction.routing import Rows
 from treespec.review.rounding import moved_branches
 
 
 class Threshold(NamedTuple):
-    """On an ordered category, a place is the position of a value.
+    """A split that is one cut. An ordered category's values count as their positions.
 
     Attributes:
-        place: The last that takes the first branch.
+        cut: The last value that takes the first branch.
         floor, ceiling: The nearest cuts on the same feature further down. Past one of those, a
             branch would become unreachable.
     """
 
     split: Split
-    place: float
+    cut: float
     floor: float
     ceiling: float
 
@@ -34,38 +35,38 @@ class Threshold(NamedTuple):
         if len(split.conditions) != 2 or not all(c.takes_values for c in split.conditions):
             return None
         low, high = split.conditions
-        places = _cuts_of(low)
+        cuts = _cuts_of(low)
         is_unordered = isinstance(low, Membership) and not (low.feature.ordered and low.mask & 1)
-        if is_unordered or len(places) != 1 or _cuts_of(high) not in ([], places):
+        if is_unordered or len(cuts) != 1 or _cuts_of(high) not in ([], cuts):
             return None
-        (place,) = places
-        inner = [cut for c in below if c.feature.name == low.feature.name for cut in _cuts_of(c)]
-        floor = max((cut for cut in inner if cut < place), default=-INF)
-        return cls(split, place, floor, min((cut for cut in inner if cut > place), default=INF))
+        (cut,) = cuts
+        inner = [x for c in below if c.feature.name == low.feature.name for x in _cuts_of(c)]
+        floor = max((x for x in inner if x < cut), default=-INF)
+        ceiling = min((x for x in inner if x > cut), default=INF)
+        return cls(split, cut, floor, ceiling)
 
-    def places(self, column: Column, rows: "np.typing.NDArray[np.int64]") -> Floats:
-        """Each row's place, or NaN if it has none."""
+    def values(self, column: Column, rows: Rows) -> Floats:
+        """Shape (len(rows),); each row's value, or NaN if it is missing or unlisted."""
         cells = column.cells[rows].astype(np.float64)
         if column.feature.is_category:
             cells[(cells < 0) | (cells >= len(column.feature.values))] = np.nan
         return cells
 
     def moved(self, column: Column, low: float, high: float) -> Split:
-        """The split with its cut between two places, written as ``fit`` would write it."""
+        """The split with its cut between two values, written as ``fit`` would write it."""
         feature, (first, second) = column.feature, self.split.conditions
         if isinstance(first, Membership) and isinstance(second, Membership):
             mask = (2 << int(low + high - 1) // 2) - 1
             rest = second._replace(mask=feature.all_values_mask ^ mask)
             return Split((first._replace(mask=mask), rest), self.split.children)
-        cut = writable(
-            feature, float(between(np.array([low]), np.array([high]), column.is_whole)[0])
-        )
-        branches = moved_branches(self.split, lambda _, old: cut if old == self.place else old)
+        (middle,) = between(np.array([low]), np.array([high]), column.is_whole)
+        cut = writable(feature, float(middle))
+        branches = moved_branches(self.split, lambda _, old: cut if old == self.cut else old)
         return Split(*zip(*branches, strict=True))
 
 
 def _cuts_of(condition: Condition) -> list[float]:
-    """The places after which the condition stops taking values or, for a category, starts to."""
+    """The cuts at which the condition stops taking values or, for a category, starts to."""
     if isinstance(condition, Interval):
         return [condition.last] if -INF < condition.last < INF else []
     changes = (condition.mask ^ condition.mask >> 1) & condition.feature.all_values_mask >> 1
