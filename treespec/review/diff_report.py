@@ -18,6 +18,7 @@ from treespec.review.diff.records import (
     Listing,
     Move,
     RowChange,
+    ScoreChange,
     Witness,
     in_full,
 )
@@ -59,7 +60,7 @@ def diff(
 
         data = bind(new, data, old.target, *old.features)
         warn_of_values(data, old, new)
-    return DiffReport(**vars(compare(old, new, data, tolerance, effort=effort)))
+    return DiffReport.of(compare(old, new, data, tolerance, effort=effort))
 
 
 class DiffReport(Diff, Report):
@@ -67,9 +68,13 @@ class DiffReport(Diff, Report):
 
     _template = "diff"
 
+    @classmethod
+    def of(cls, diff: Diff) -> "DiffReport":
+        return cls(**vars(diff))
+
     def to_dict(self) -> dict[str, Any]:
         entry = self._entry_maker()
-        largest, impact = self.largest, self.impact
+        impact = self.impact
         return {
             "equivalent": self.equivalent,
             "obstacle": self.obstacle,
@@ -84,11 +89,7 @@ class DiffReport(Diff, Report):
             "trees": [tree._asdict() for tree in self.trees],
             "witness": _witness_entry(self.witness),
             "up_to_rounding": self.is_up_to_rounding,
-            "largest": largest
-            and {
-                k: json_row(v) if k == "row" else json_value(v)
-                for k, v in largest._asdict().items()
-            },
+            "largest": _largest_entry(self.largest),
             "shifts_within_tolerance": self.shifts_are_within,
             "shift": _witness_entry(self.shift),
             "total_rows": impact and impact.total,
@@ -135,9 +136,8 @@ class DiffReport(Diff, Report):
             moves[(None, None) if is_regression else (old, new)].append(row)
         changes = _section(self.change_listing, limit)
         # Without counts nearly every region shifts, which would hide what someone has changed.
-        has_lost_counts = bool(limit and self.shift_listing) and _has_lost_counts(
-            self.old, self.new
-        )
+        may_hide_shifts = bool(limit and self.shift_listing)
+        has_lost_counts = may_hide_shifts and _has_lost_counts(self.old, self.new)
         shift_listing = [] if has_lost_counts else self.shift_listing
         shifts = _section(shift_listing, limit and math.ceil(limit / _CHANGES_PER_SHIFT))
         is_shifted = bool(shifts.shown or self.shift)
@@ -224,13 +224,20 @@ def _section(listing: Listing, limit: int | None) -> _Section:
 def _witness_entry(witness: Witness | None) -> dict[str, Any] | None:
     if witness is None:
         return None
-    old, new = (one if isinstance(one, dict) else json_value(one) for one in witness[1:3])
+    old, new = (x if isinstance(x, dict) else json_value(x) for x in (witness.old, witness.new))
     return {
         "row": json_row(witness.row),
         "old": old,
         "new": new,
         "source": json_source(witness.source),
     }
+
+
+def _largest_entry(largest: ScoreChange | None) -> dict[str, Any] | None:
+    if largest is None:
+        return None
+    numbers = {key: json_value(getattr(largest, key)) for key in ("old", "new", "ceiling")}
+    return largest._asdict() | {"row": json_row(largest.row), **numbers}
 
 
 def _move_entry(move: Move) -> dict[str, Any]:

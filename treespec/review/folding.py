@@ -171,9 +171,9 @@ class Folding:
             if self._key_of(old) != self._key_of(new):
                 return None
             if old is not None and new is not None:
-                is_parted = heirs.setdefault(old, new) != new
-                if is_parted and self._pool is not None and weight_of(self._leaf(old)):
-                    return None  # Nothing says how many of its rows each part would get.
+                is_divided = heirs.setdefault(old, new) != new
+                if is_divided and self._pool is not None and weight_of(self._leaf(old)):
+                    return None  # Its counts would have to be divided between two leaves.
         return heirs
 
     def _key_of(self, leaf: Destination) -> Hashable:

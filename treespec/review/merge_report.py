@@ -8,8 +8,8 @@ from treespec.errors import check_choice
 from treespec.files import PathLike, write_file
 from treespec.prediction.cases import example_row
 from treespec.review.merging.conflicts import STYLES
-from treespec.review.merging.specs import Merged, merge_versions
-from treespec.review.merging.surprises import Search, Surprise, find_surprises
+from treespec.review.merging.specs import MergeResult, merge_versions
+from treespec.review.merging.surprises import Surprise, SurpriseSearch, find_surprises
 from treespec.review.merging.versions import Version
 from treespec.review.policies.stored import broken_statements
 from treespec.review.report import Report, json_row, json_value
@@ -29,12 +29,12 @@ def merge(
     """Merge two edited copies of a spec by their structure.
 
     Each is a spec's path or a model. Only a path has comments and hand-written forms to keep.
-    ``base`` is what both started from, or None if there is nothing. With
+    ``base`` is what both started from, or else None or an empty file. With
     ``conflict_style="diff3"``, the text also shows the base in each conflict.
     """
     check_choice("conflict style", conflict_style, STYLES)
-    old = None if base is None else Version.of(base)
-    return MergeReport(merge_versions(old, Version.of(ours), Version.of(theirs), conflict_style))
+    versions = Version.of_base(base), Version.of(ours), Version.of(theirs)
+    return MergeReport(merge_versions(*versions, conflict_style))
 
 
 class MergeReport(Report):
@@ -44,13 +44,13 @@ class MergeReport(Report):
         model: The merged model, or None if there are conflicts.
         conflicts: The edits that cannot both be kept.
         text: The merged spec, with git's markers round any conflicts.
-        stale: The places whose counts no longer describe their rows.
+        stale: The nodes whose counts no longer describe their rows.
         remarks: Whatever else the merge decided, such as to follow a new name.
     """
 
     _template = "merge"
 
-    def __init__(self, merged: Merged) -> None:
+    def __init__(self, merged: MergeResult) -> None:
         self.model, self.conflicts, self.text = merged.model, merged.conflicts, merged.text
         self.stale, self.remarks, self._sides = merged.stale, merged.remarks, merged.to_compare
 
@@ -88,9 +88,9 @@ class MergeReport(Report):
         }
 
     @cached_property
-    def _search(self) -> Search:
+    def _search(self) -> SurpriseSearch:
         if self.model is None or self._sides is None:
-            return Search([])
+            return SurpriseSearch([])
         return find_surprises(self._sides, self.model)
 
     def _context(self, limit: int | None) -> dict[str, Any]:

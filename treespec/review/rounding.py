@@ -16,7 +16,7 @@ from treespec.review.diff.slivers import FLOAT32_BLUR, SHORT_DIGITS
 _NEARLY_ZERO = 1e-30
 
 
-class Move(NamedTuple):
+class MovedThreshold(NamedTuple):
     """A threshold as it was written, and as it is written now."""
 
     feature: str
@@ -33,7 +33,7 @@ class Rounding:
     stays on its side, and so does every whole number."""
 
     def __init__(self, model: Model) -> None:
-        self.moves: list[Move] = []
+        self.moves: list[MovedThreshold] = []
         self._moved: dict[str, dict[float, float]] = {}
         for name, cuts in _cuts_by_feature(model).items():
             moved = self._moved[name] = {}
@@ -43,7 +43,7 @@ class Rounding:
                 floor = moved[cut] = max(floor, _short_cut(feature, cut))
                 if floor != cut:
                     written = (shortest_threshold(c, feature.is_float32)[0] for c in (cut, floor))
-                    self.moves.append(Move(feature.name, *written))
+                    self.moves.append(MovedThreshold(feature.name, *written))
 
     def apply(self, tree: Tree) -> Tree:
         if suits_arrays(tree.n_nodes):

@@ -26,7 +26,8 @@ def suspect_splits(tree: Tree, region: Region, effect_codes: Sequence[int]) -> l
     forest = bounds.forest
     parent, stop, is_leaf = forest.parent, forest.stop, forest.is_leaf
     is_suspect = ~bounds.is_plain
-    # Where no number comes, trial rows cannot be made: neither below the node, nor above it.
+    # Trial rows hold numbers, so they cannot clear the splits above or below a node that only
+    # missing values reach.
     is_empty = (bounds.first > bounds.last) & (parent >= 0)
     empty_before = np.append(0, np.cumsum(is_empty))
     is_suspect |= empty_before[stop] > empty_before[1:]

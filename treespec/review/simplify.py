@@ -7,6 +7,7 @@ from treespec.review.folding import fold
 from treespec.review.notes import with_lost_notes
 from treespec.review.rounding import Rounding
 from treespec.spec import ModelLike, as_model
+from treespec.text.environment import fill
 
 
 def simplify(
@@ -32,6 +33,23 @@ def simplify(
     if model.training.get("policy"):
         _check_policy_is_kept(model, simplified, keep_probabilities)
     return simplified
+
+
+def simplify_summary(
+    old: Model, new: Model, is_rounded: bool, keep_probabilities: bool | None
+) -> str:
+    """What the command says it did."""
+    keeps_by_default = keep_probabilities is None and is_for_probabilities(old.training)
+    leaves = [sum(tree.n_leaves for tree in model.trees) for model in (old, new)]
+    nodes = [sum(tree.n_nodes for tree in model.trees) for model in (old, new)]
+    return fill(
+        "review/simplify.txt.j2",
+        leaves=leaves,
+        splits=[n_nodes - n_leaves for n_nodes, n_leaves in zip(nodes, leaves, strict=True)],
+        moves=Rounding(old).moves if is_rounded else None,
+        may_pool=old.classes and not old.combine and not (keep_probabilities or keeps_by_default),
+        keeps_by_default=keeps_by_default,
+    ).rstrip("\n")
 
 
 def _check_policy_is_kept(model: Model, simplified: Model, keep_probabilities: bool) -> None:

@@ -26,7 +26,7 @@ def command(
     Example: treespec simplify tree.yaml --round -o tree.yaml
     """
     from treespec.cli.rewriting import keeping_comments
-    from treespec.review.summaries import simplify_summary
+    from treespec.review.simplify import simplify_summary
 
     protect(output, suffixes=SPEC_SUFFIXES)
     model = treespec.load(spec)

@@ -12,7 +12,7 @@ from treespec.cli.git.repository import c_quoted, git, looks_like_spec
 from treespec.errors import OptionError, TreespecError
 from treespec.spec import loads
 
-# Little enough that git never waits for the search to be compiled.
+# With so little effort the search runs uncompiled, so git never waits for the compiler.
 _EFFORT = 1 / 2000
 # Not a leaf's first key: a forest's leaf has nothing but its counts to say what it predicts.
 _COUNTS = re.compile(rb", (?:counts: \[[-+.e\d, ]*\]|(?:rows|weight): [-+.e\d]+)(?=[,}])")
@@ -56,11 +56,10 @@ def behavioural_diff(words: Sequence[str]) -> bytes:
     from treespec.review.diff.comparing import compare
     from treespec.review.diff_report import DiffReport
 
-    report = DiffReport(**vars(compare(models[0], models[1], effort=_EFFORT, is_brief=True)))
+    report = DiffReport.of(compare(models[0], models[1], effort=_EFFORT, is_brief=True))
     text = header + report.format().encode()
     # With no region or tree to report, the text is all there is to review.
-    is_told = report.trees or report.has_regions
-    return text if is_told else text + _text_diff(old, new)
+    return text if report.trees or report.has_regions else text + _text_diff(old, new)
 
 
 def text_without_counts(path: Path) -> bytes:
@@ -73,10 +72,8 @@ def text_without_counts(path: Path) -> bytes:
     if not looks_like_spec(content) or not (counts := _COUNTS.findall(content)):
         return content
     checksum = hashlib.sha256(b"\n".join(counts)).hexdigest()[:12]
-    return (
-        _COUNTS.sub(b"", content)
-        + f"# Counts are left out; their checksum is {checksum}.\n".encode()
-    )
+    text = _COUNTS.sub(b"", content).removesuffix(b"\n")
+    return text + f"\n# Counts are left out; their checksum is {checksum}.\n".encode()
 
 
 def _header(old: _Side, new: _Side, renaming: bytes) -> bytes:
@@ -94,11 +91,11 @@ def _header(old: _Side, new: _Side, renaming: bytes) -> bytes:
 
 def _text_diff(old: _Side, new: _Side) -> bytes:
     """git's own diff of the two copies, under their real names."""
-    # The driver shares git's output and its word on the pager, so git can say what it would do.
+    # The driver inherits git's stdout and pager settings, so git can say whether it would colour.
     wanted = git("config", "--get-colorbool", "color.diff", str(sys.stdout.isatty()).lower())
     colour = "--color" if wanted.strip() == b"true" else "--no-color"
     plain = ("--no-index", "--no-ext-diff", "--no-textconv", colour)
-    output = git("diff", *plain, "--", old.file, new.file, fine=(0, 1))
+    output = git("diff", *plain, "--", old.file, new.file, ok_codes=(0, 1))
     before = old.label(b"a/") if old.exists else b"/dev/null"
     after = new.label(b"b/") if new.exists else b"/dev/null"
     text = b""

@@ -46,7 +46,7 @@ def merge_file(words: Sequence[str]) -> bool:
     contents = [Path(file).read_bytes() for file in call[:3]]
     name = os.fsdecode(c_quoted(os.fsencode(call.path)))
     driver = _driver_without_us(call.path)
-    # A list of programs and their versions may have the key treespec too.
+    # A list of dependencies, such as "treespec: 1.2", has the key treespec but no features.
     if not any(looks_like_spec(text) and b"features" in text for text in contents[1:]):
         return _merge_as_git_would(call, driver)
     if driver in ("text", "treespec"):
@@ -83,12 +83,12 @@ def _merge_specs(call: _Call, contents: list[bytes], name: str) -> bool:
 def _driver_without_us(path: str) -> str:
     """The driver that the user's attributes name for a path.
 
-    git-setup's lines outrank .gitattributes, so git is asked by way of an empty repository.
+    git-setup's lines outrank .gitattributes, so git is asked with an empty .git in their place.
     """
     with tempfile.TemporaryDirectory() as folder:
-        git("init", "-q", "--bare", "--template=", folder, alone=True)
+        git("init", "-q", "--bare", "--template=", folder, isolated=True)
         options = [f"--git-dir={folder}", "--work-tree=.", "-c", "core.bare=false"]
-        answer = git(*options, "check-attr", "-z", "merge", "--", path, alone=True)
+        answer = git(*options, "check-attr", "-z", "merge", "--", path, isolated=True)
     value = os.fsdecode(answer.split(b"\0")[2])
     if value == "unspecified":
         return _setting("merge.default") or "text"
@@ -117,4 +117,4 @@ def _merge_as_git_would(call: _Call, driver: str) -> bool:
 
 
 def _setting(key: str) -> str:
-    return os.fsdecode(git("config", "--get", key, fine=(0, 1))).removesuffix("\n")
+    return os.fsdecode(git("config", "--get", key, ok_codes=(0, 1))).removesuffix("\n")

@@ -13,7 +13,11 @@ from treespec.spec.reader import MAX_BYTES
 
 _SPEC_MARK = re.compile(rb"""^(?:\xef\xbb\xbf)?(?:\{\s*)?["']?treespec["']? *: +\d""", re.MULTILINE)
 _REPOSITORY_VARIABLES = (
-    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"),
+    "GIT_DIR",
+    "GIT_COMMON_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
 )
 
 
@@ -25,16 +29,21 @@ def git(
     *words: str,
     cwd: "PathLike | None" = None,
     stdin: bytes = b"",
-    fine: Collection[int] = (0,),
-    alone: bool = False,
+    ok_codes: Collection[int] = (0,),
+    isolated: bool = False,
 ) -> bytes:
-    """``alone`` hides from it which repository the git that called us is working on."""
-    env = {k: v for k, v in os.environ.items() if not (alone and k in _REPOSITORY_VARIABLES)}
+    """Run git, and return what it prints.
+
+    Args:
+        ok_codes: The exit codes that are no error.
+        isolated: Drop the environment variables by which a calling git names its repository.
+    """
+    env = {k: v for k, v in os.environ.items() if not (isolated and k in _REPOSITORY_VARIABLES)}
     try:
         done = subprocess.run(["git", *words], cwd=cwd, input=stdin, capture_output=True, env=env)
     except FileNotFoundError:
         raise GitError("git was not found. Install it, or add it to PATH.") from None
-    if done.returncode not in fine:
+    if done.returncode not in ok_codes:
         reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise GitError(f"git says: {reason.removeprefix('fatal: ').rstrip('.')}.")
     return done.stdout

@@ -19,7 +19,7 @@ _HEAD_BYTES = 2**16
 
 def install() -> list[str]:
     """Set the drivers up, and give the specs that are in the work tree now."""
-    root, attributes = _places()
+    root, attributes = _repository_paths()
     # git runs drivers from the work tree; -P keeps Python from importing modules that lie there.
     program = f"{shlex.quote(sys.executable)} -P -m treespec"
     advice = "treespec did not run. Repeat treespec git-setup, or use git diff --no-ext-diff."
@@ -45,9 +45,9 @@ def install() -> list[str]:
 
 
 def uninstall() -> None:
-    _remove_block(_places()[1])
+    _remove_block(_repository_paths()[1])
     for kind in _DRIVERS:
-        if git("config", "--local", "--get-regexp", rf"^{kind}\.treespec\.", fine=(0, 1)):
+        if git("config", "--local", "--get-regexp", rf"^{kind}\.treespec\.", ok_codes=(0, 1)):
             git("config", "--local", "--remove-section", f"{kind}.treespec")
 
 
@@ -70,12 +70,13 @@ def _merge_command(program: str) -> str:
     return " ".join([_script("; ".join(commands)), *(f"%{letter}" for letter in PLACEHOLDERS)])
 
 
-def _places() -> tuple[Path, Path]:
+def _repository_paths() -> tuple[Path, Path]:
     """The work tree's root, and the file of attributes that holds for this clone alone."""
     try:
-        found = [
-            git("rev-parse", *w) for w in (["--show-toplevel"], ["--git-path", "info/attributes"])
-        ]
+        found = (
+            git("rev-parse", "--show-toplevel"),
+            git("rev-parse", "--git-path", "info/attributes"),
+        )
     except GitError as error:
         raise GitError(f"{error} Run this inside a git repository.") from None
     root, attributes = (Path(os.fsdecode(line.removesuffix(b"\n"))) for line in found)

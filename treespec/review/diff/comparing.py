@@ -9,6 +9,7 @@ from treespec.model import Model
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.edits import edits
 from treespec.review.diff.ensembles import (
+    Pairing,
     changed_trees,
     counterparts,
     in_old_order,
@@ -33,8 +34,13 @@ def compare(
     effort: float = 1.0,
     is_brief: bool = False,
 ) -> Diff:
-    """``table`` is bound to both models. ``weights``, one for each row, weigh its metric.
-    ``is_brief`` leaves out how far the scores of ensembles move."""
+    """What ``diff`` finds.
+
+    Args:
+        table: Bound to both models.
+        weights: Shape (rows,); the rows' weights in the table's metric.
+        is_brief: Do not search for how far the scores of ensembles move.
+    """
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
         raise OptionError(f"tolerance is {brief(tolerance)}, but must be a number from 0 up.")
     examples = Examples([old, new], table)
@@ -49,8 +55,10 @@ def compare(
         from treespec.review.diff.impact import impact_on
 
         impact = impact_on(table, *guarded, reordered.guarded, alignment, tolerance, weights)
-    known = False if impact and impact.changed else None
-    diff = Diff(old, new, tolerance, known, alignment.features, edits(*guarded), impact, examples)
+    equivalent = False if impact and impact.changed else None
+    diff = Diff(
+        old, new, tolerance, equivalent, alignment.features, edits(*guarded), impact, examples
+    )
     if old.combine or new.combine:
         return _with_ensembles(diff, pairs, reordered, alignment, effort, is_brief)
     if alignment.conflicts:
@@ -61,7 +69,7 @@ def compare(
 
         counter = RegionCounter(table, *guarded, alignment)
     changes, shifts, is_complete = compare_trees(*guarded, alignment, tolerance, counter)
-    if changes or (is_complete and known is None):
+    if changes or (is_complete and equivalent is None):
         diff = replace(diff, equivalent=not changes)
     diff = replace(diff, change_listing=changes, shift_listing=shifts)
     return diff if is_complete else replace(diff, obstacle="size")
@@ -69,7 +77,7 @@ def compare(
 
 def _with_ensembles(
     diff: Diff,
-    pairs: list[tuple[int | None, int | None]],
+    pairs: Pairing,
     reordered: Model,
     alignment: Alignment,
     effort: float,

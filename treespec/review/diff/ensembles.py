@@ -3,7 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 from difflib import SequenceMatcher
-from typing import Any
+from itertools import count, takewhile
+from typing import Any, TypeAlias
 
 from treespec.model import Model, Region, Tree
 from treespec.model.overlay import overlay
@@ -12,8 +13,11 @@ from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.records import TreeChange
 from treespec.review.leaf_effects import LazyEffects
 
+# The positions of an old tree and of the new one that stands for it.
+Pairing: TypeAlias = list[tuple[int | None, int | None]]
 
-def counterparts(old: Model, new: Model) -> list[tuple[int | None, int | None]]:
+
+def counterparts(old: Model, new: Model) -> Pairing:
     """Pairs of positions, with each tree in one. Equal trees pair up wherever they stand, and the
     rest in their order. A tree that is left over is paired with None."""
     partner = {n: n for n, (a, b) in enumerate(zip(old.trees, new.trees, strict=False)) if a == b}
@@ -29,19 +33,21 @@ def counterparts(old: Model, new: Model) -> list[tuple[int | None, int | None]]:
         for a, tree in enumerate(old.trees):
             if a not in partner and waiting[key(tree)]:
                 partner[a] = waiting[key(tree)].popleft()
-    added = sorted(set(range(len(new.trees))).difference(partner.values()))
-    pairs: list[tuple[int | None, int | None]] = [
-        (a, partner.get(a)) for a in range(len(old.trees))
-    ]
-    for b in added:  # Each goes after the new tree before it, which keeps both sides in order.
-        after = next((at + 1 for at, (_, other) in enumerate(pairs) if other == b - 1), 0)
-        pairs.insert(after, (None, b))
+    added = set(range(len(new.trees))).difference(partner.values())
+
+    def added_after(b: int) -> Pairing:
+        """An added tree follows the new tree before it, which keeps both sides in order."""
+        return [(None, later) for later in takewhile(added.__contains__, count(b + 1))]
+
+    pairs = added_after(-1)
+    for a in range(len(old.trees)):
+        pairs.append((a, partner.get(a)))
+        if a in partner:
+            pairs += added_after(partner[a])
     return pairs
 
 
-def changed_trees(
-    old: Model, new: Model, pairs: list[tuple[int | None, int | None]], alignment: Alignment
-) -> list[TreeChange]:
+def changed_trees(old: Model, new: Model, pairs: Pairing, alignment: Alignment) -> list[TreeChange]:
     """The trees that are out of order, or do not give every row their counterpart's scores."""
     found = []
     kept = [(a, b) for a, b in pairs if a is not None and b is not None]
@@ -68,7 +74,7 @@ def is_only_reordered(old: Model, new: Model, trees: list[TreeChange]) -> bool:
     return has_same_trees and headers[0] == headers[1] and not old.outputs.has_ordered_votes
 
 
-def in_old_order(new: Model, pairs: list[tuple[int | None, int | None]]) -> Model:
+def in_old_order(new: Model, pairs: Pairing) -> Model:
     """The new model with its trees in the order of their counterparts."""
     order = [b for _, b in pairs if b is not None]
     if order == sorted(order):

@@ -39,7 +39,12 @@ def impact_on(
     tolerance: float,
     weights: Floats | None,
 ) -> Impact:
-    """A row changes if both ``new`` and ``reordered``, which has the same trees, change it."""
+    """The table's changed rows and metrics.
+
+    Args:
+        reordered: ``new`` with its trees in the old order. A row that this does not change has
+            moved only by the rounding of a sum, and is left out.
+    """
     is_regression = old.classes is None and new.classes is None
     before, after = _predictions(old, table), _predictions(new, table)
     changed = [
@@ -51,9 +56,9 @@ def impact_on(
         in_order = _predictions(reordered, table)
         changed = [change for change in changed if in_order[change.row - 1] != change.old]
     impact = Impact(len(table), changed, _metric(table, old, new, weights))
-    # With a rare class, accuracy stays the same however well a model ranks the rows.
-    ranks = any(model.combine or is_for_probabilities(model.training) for model in (old, new))
-    if ranks and impact.metric and weights is None:
+    # With a rare class, accuracy stays the same however well a model needs_auc the rows.
+    needs_auc = any(model.combine or is_for_probabilities(model.training) for model in (old, new))
+    if needs_auc and impact.metric and weights is None:
         impact = impact._replace(auc=_auc(table, old, new))
     if not (old.combine or new.combine):
         return impact
@@ -70,13 +75,12 @@ def _predictions(model: Model, table: Table) -> list[Decision]:
 def _moves(
     columns: dict[Feature, Any], before: list[Decision], changed: list[RowChange], has_numbers: bool
 ) -> list[Move]:
-    """The largest come first, and only they get rules."""
+    """The changed rows by their old and new decision. The largest groups come first, and only
+    the first few get rules."""
     rows: dict[tuple[Decision, Decision], list[int]] = defaultdict(list)
     for row, was, now in changed:
-        if has_numbers:
-            is_comparable = isinstance(was, float) and isinstance(now, float)
-            was, now = None, ("rises" if now > was else "falls") if is_comparable else "changes"  # type: ignore[operator]
-        rows[was, now].append(row - 1)
+        move = (None, _direction(was, now)) if has_numbers else (was, now)
+        rows[move].append(row - 1)
     decisions, moves = np.array(before, object), list[Move]()
     for (was, now), own in sorted(rows.items(), key=lambda move: -len(move[1])):
         is_eligible = (
@@ -88,16 +92,22 @@ def _moves(
     return moves
 
 
+def _direction(old: Decision, new: Decision) -> str:
+    if isinstance(old, float) and isinstance(new, float):
+        return "rises" if new > old else "falls"
+    return "changes"
+
+
 def _auc(table: Table, old: Model, new: Model) -> Metric | None:
     """Both are measured on the same rows: those that have a target and both predictions."""
     if old.classes is None or new.classes is None:
         return None
     truths = [truth_if_present(model, table, new.target or old.target) for model in (old, new)]
-    shares = [model.scorer.predict_proba(table) for model in (old, new)]
+    probabilities = [model.scorer.predict_proba(table) for model in (old, new)]
     areas = []
-    for truth, own in zip(truths, shares, strict=True):
+    for truth, own in zip(truths, probabilities, strict=True):
         assert truth is not None
-        rows = truth.is_known & ~np.isnan(shares[0][:, 0] + shares[1][:, 0])
+        rows = truth.is_known & ~np.isnan(probabilities[0][:, 0] + probabilities[1][:, 0])
         areas.append(probability_metrics(own[rows], truth.values[rows])["auc"])
     return Metric("AUC", *areas) if math.isfinite(sum(areas)) else None
 

@@ -15,7 +15,7 @@ from treespec.model.traversal import Destination, cuts_of
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.records import Change
 from treespec.review.diff.sizes import Sizes
-from treespec.review.diff.slivers import finely_cut, part_slivers
+from treespec.review.diff.slivers import finely_cut, separate_slivers
 from treespec.review.leaf_effects import all_effects
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ class TreePair:
         regions = [cell[0] for cell in cells]
         for union, sources in merge_regions(regions) if len(cells) > 1 else [(regions[0], [0])]:
             parts = [cells[source] for source in sources]
-            for region, is_thin in part_slivers(union, self._finely_cut):
+            for region, is_thin in separate_slivers(union, self._finely_cut):
                 yield region, is_thin, parts
 
 

@@ -16,8 +16,10 @@ from treespec.prediction.routing import passing
 from treespec.review.diff.records import RowRule
 
 _MOST_RULES, _MOST_CONDITIONS, _MOST_VALUES, _MOST_CUTS = 3, 3, 4, 64
-# A rule must add this many changed rows, and this part of them. A condition must gain this much.
-_FEWEST_ROWS, _LEAST_PART, _LEAST_GAIN = 3, 0.1, 1.05
+# A rule must cover this many more changed rows, and this fraction of them all.
+_FEWEST_ROWS, _LEAST_FRACTION = 3, 0.1
+# A further condition must raise a rule's F-score by this factor.
+_LEAST_GAIN = 1.05
 # Changes must be this many times as common within a rule as outside it.
 _LEAST_LIFT = 2
 
@@ -43,10 +45,8 @@ def row_rules(
         meets = np.ones(len(is_changed), bool)
         for condition in region:
             meets &= passing(condition, columns[condition.feature])
-        is_large = (meets & is_left & is_changed).sum() >= max(
-            _FEWEST_ROWS, _LEAST_PART * n_changed
-        )
-        if not is_large or meets.all():
+        n_added = (meets & is_left & is_changed).sum()
+        if n_added < max(_FEWEST_ROWS, _LEAST_FRACTION * n_changed) or meets.all():
             break
         outside = is_changed[~meets & is_left]
         if len(outside) and is_changed[meets].mean() < _LEAST_LIFT * outside.mean():
@@ -61,14 +61,14 @@ def _best_region(
     columns: Mapping[Feature, NDArray[Any]], rows: NDArray[np.intp], is_changed: Mask
 ) -> Region:
     """Adds the condition that most raises the F-score, for as long as one raises it enough."""
-    region, wanted = Region(), int(is_changed[rows].sum())
-    score = wanted / (len(rows) + wanted)
+    region, n_changed = Region(), int(is_changed[rows].sum())
+    score = n_changed / (len(rows) + n_changed)
     for _ in range(_MOST_CONDITIONS):
         changed = is_changed[rows]
         candidates = (
             candidate
             for feature, column in columns.items()
-            for candidate in _candidates(feature, column[rows], changed, wanted)
+            for candidate in _candidates(feature, column[rows], changed, n_changed)
         )
         best, condition = max(candidates, key=lambda pair: pair[0], default=(0.0, None))
         if condition is None or best < score * _LEAST_GAIN:
@@ -79,38 +79,40 @@ def _best_region(
 
 
 def _candidates(
-    feature: Feature, cells: NDArray[Any], changed: Mask, wanted: int
+    feature: Feature, cells: NDArray[Any], changed: Mask, n_changed: int
 ) -> Iterator[tuple[float, Condition]]:
     """The best condition of each form on one feature, with half its F-score."""
     is_missing = passing(only_missing(feature), cells)
-    yield changed[is_missing].sum() / (is_missing.sum() + wanted), only_missing(feature)
+    yield changed[is_missing].sum() / (is_missing.sum() + n_changed), only_missing(feature)
     cells, changed = cells[~is_missing], changed[~is_missing]
     if feature.is_category:
         size = len(feature.values)
         counts, hits = (np.bincount(cells, w, size + 1)[:size] for w in (None, changed))
         order = np.argsort(-hits / np.maximum(counts, 1), kind="stable")[:_MOST_VALUES]
-        scores = np.cumsum(hits[order]) / (np.cumsum(counts[order]) + wanted)
+        scores = np.cumsum(hits[order]) / (np.cumsum(counts[order]) + n_changed)
         codes = order[: scores.argmax() + 1].tolist()
         yield scores.max(), Membership(feature, sum(1 << code for code in codes))
         return
     numbers, hits = np.sort(cells.astype(np.float64)), np.sort(cells[changed].astype(np.float64))
-    ends = np.unique(hits[np.isfinite(hits)])
-    ends = np.append(ends[: -1 : len(ends) // _MOST_CUTS + 1], ends[-1:])
-    if not len(ends):
+    thresholds = np.unique(hits[np.isfinite(hits)])
+    thresholds = np.append(thresholds[: -1 : len(thresholds) // _MOST_CUTS + 1], thresholds[-1:])
+    if not len(thresholds):
         return
-    up_to = hits.searchsorted(ends, "right") / (numbers.searchsorted(ends, "right") + wanted)
-    end = float(ends[up_to.argmax()])
-    beyond = numbers[numbers > end]
-    if len(beyond):
-        bound = _short(feature, end, float(beyond[0]))
-        yield up_to.max(), Interval(feature, last=cut_at(bound, True, feature.is_float32))
-    onward = (len(hits) - hits.searchsorted(ends)) / (
-        len(numbers) - numbers.searchsorted(ends) + wanted
+    up_to = hits.searchsorted(thresholds, "right") / (
+        numbers.searchsorted(thresholds, "right") + n_changed
     )
-    end = float(ends[onward.argmax()])
-    beyond = numbers[numbers < end]
+    threshold = float(thresholds[up_to.argmax()])
+    beyond = numbers[numbers > threshold]
     if len(beyond):
-        bound = _short(feature, end, float(beyond[-1]))
+        bound = _short(feature, threshold, float(beyond[0]))
+        yield up_to.max(), Interval(feature, last=cut_at(bound, True, feature.is_float32))
+    onward = (len(hits) - hits.searchsorted(thresholds)) / (
+        len(numbers) - numbers.searchsorted(thresholds) + n_changed
+    )
+    threshold = float(thresholds[onward.argmax()])
+    beyond = numbers[numbers < threshold]
+    if len(beyond):
+        bound = _short(feature, threshold, float(beyond[-1]))
         yield onward.max(), Interval(feature, above(cut_at(bound, False, feature.is_float32)))
 
 

@@ -17,14 +17,19 @@ from treespec.search.comparisons import Pairing
 from treespec.search.versions import Versions
 
 _N_PROBES = 100
-# The parts of the budget for the largest change, and for rows that hang on the order of a sum.
-_LARGEST_SHARE, _ORDER_SHARE = 1 / 20, 1 / 200
+# Fractions of the budget: for the largest change, and for rows that the order of a sum decides.
+_LARGEST_FRACTION, _ORDER_FRACTION = 1 / 20, 1 / 200
 # Laying the models out takes about this much work for each node.
 _WORK_PER_NODE = 20
 
 
 class EnsembleSearch:
-    """``reordered`` is the new model, with its trees in the old order if that is to be ignored."""
+    """Adds the search's answers to a diff.
+
+    Args:
+        reordered: The new model. If changes that come only from the order of a sum do not count,
+            its trees are in the old order.
+    """
 
     def __init__(self, diff: Diff, pairing: Pairing, reordered: Model, effort: float) -> None:
         self._reordered = reordered
@@ -48,7 +53,7 @@ class EnsembleSearch:
             found, is_complete = find(
                 self._versions.probability_shifts(diff.tolerance), self._budget()
             )
-            shift = found and self._witness(self._example(found), probabilities=True)
+            shift = found and self._witness(self._example(found), is_shift=True)
             diff = replace(diff, shift=shift, shifts_are_within=not found and (is_complete or None))
         return diff
 
@@ -56,8 +61,8 @@ class EnsembleSearch:
     def _versions(self) -> Versions:
         return Versions(self._old, self._new, self._features, self._pairing)
 
-    def _budget(self, share: float = 1.0) -> Budget:
-        return Budget.for_effort(self._effort * share)
+    def _budget(self, fraction: float = 1.0) -> Budget:
+        return Budget.for_effort(self._effort * fraction)
 
     def _differ(self, old: Decision, new: Decision) -> bool:
         return distance(old, new, self._is_regression) > self._diff.tolerance
@@ -80,8 +85,11 @@ class EnsembleSearch:
         )
 
     def _searched(self, diff: Diff, can_search: bool) -> Diff:
-        """Trees that have changed places can round their sum differently. Whether any row comes
-        that close to a tie is mostly beyond proof, so it is asked apart, and briefly."""
+        """Search for a row whose decision changes.
+
+        Trees in another order can round their sum differently. Proving that no row lies that close
+        to a tie is usually too hard, so that is a second question, with a small budget.
+        """
         is_reordered = is_only_reordered(diff.old, diff.new, diff.trees)
         if not can_search:
             equivalent = True if is_reordered and not diff.tolerance else None
@@ -97,7 +105,7 @@ class EnsembleSearch:
         if found is None and is_complete and versions.order_may_matter:
             is_exact = False
             if self._reordered is self._new:
-                found, is_exact = find(changes(True), self._budget(_ORDER_SHARE))
+                found, is_exact = find(changes(True), self._budget(_ORDER_FRACTION))
             diff = replace(diff, is_up_to_rounding=not is_exact)
         if found is None:
             return replace(diff, equivalent=is_complete or None)
@@ -106,12 +114,12 @@ class EnsembleSearch:
     def _example(self, found: Found) -> Example:
         return self._diff.examples.of_answer(found, self._features, self._budget())
 
-    def _witness(self, example: Example, probabilities: bool = False) -> Witness:
-        old, new = (_result(m, example.row, probabilities) for m in (self._old, self._new))
+    def _witness(self, example: Example, is_shift: bool = False) -> Witness:
+        old, new = (_result(m, example.row, is_shift) for m in (self._old, self._new))
         return Witness(example.row, old, new, example.source)
 
     def _largest(self) -> ScoreChange | None:
-        work = self._budget(_LARGEST_SHARE).left
+        work = self._budget(_LARGEST_FRACTION).left
         if (largest := self._versions.largest_change(work)) is None:
             return None
         ceiling, usual_only = largest.ceiling, False
@@ -135,6 +143,6 @@ class EnsembleSearch:
         return ScoreChange(score, label, row, largest.old, largest.new, ceiling, usual_only)
 
 
-def _result(model: Model, row: Row, probabilities: bool) -> Any:
-    decision, shares = model.scorer.effect(row)
-    return dict(zip(model.classes or (), shares, strict=True)) if probabilities else decision
+def _result(model: Model, row: Row, is_shift: bool) -> Any:
+    decision, probabilities = model.scorer.effect(row)
+    return dict(zip(model.classes or (), probabilities, strict=True)) if is_shift else decision

@@ -18,8 +18,9 @@ def finely_cut(cuts: Mapping[str, list[float]]) -> set[str]:
     return {name for name, found in cuts.items() if any(starmap(_are_close, pairwise(found)))}
 
 
-def part_slivers(region: Region, suspects: Container[str]) -> Iterator[tuple[Region, bool]]:
-    """The region in disjoint parts, each with whether it is a sliver of one of ``suspects``."""
+def separate_slivers(region: Region, suspects: Container[str]) -> Iterator[tuple[Region, bool]]:
+    """The region in disjoint parts, each with whether it is a sliver. Only the features named in
+    ``suspects`` are looked at."""
     for condition in region if suspects else ():
         if condition.feature.name in suspects and _is_thin(condition):
             yield region.replace(condition.with_missing(False)), True
@@ -30,8 +31,11 @@ def part_slivers(region: Region, suspects: Container[str]) -> Iterator[tuple[Reg
 
 
 def _is_thin(condition: Condition) -> bool:
-    """Whether it takes numbers, but only such as rounding would move: no whole number, and not
-    the one short number that parts ``x < 2.45`` from ``x <= 2.45``."""
+    """Whether the condition takes only numbers within float32's precision of each other.
+
+    It does not count if it holds a whole number, or the 2.45 by which ``x < 2.45`` differs from
+    ``x <= 2.45``, since real rows have such values.
+    """
     if not isinstance(condition, Interval) or not _are_close(condition.first, condition.last):
         return False
     feature, first, last, _ = condition

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 MOST_MERGED = 30_000
 # The comparison stops after this many cells, or once this many of them differ.
 MOST_OVERLAPS, MOST_DIFFERING = 20_000_000, 2_000_000
+# From this many cells, their total is estimated.
+_SAMPLE = 3000
 
 
 class TreeDiff(NamedTuple):
@@ -31,9 +33,8 @@ def compare_trees(
     if old.classes == new.classes and old.tree == new.tree:
         return TreeDiff([], [], is_complete=True)
     trees = TreePair(old, new, alignment, tolerance, counter)
-    most = min(MOST_MERGED, MOST_OVERLAPS)
-    cells = list(islice(overlay(*trees.branches), most + 1))
-    if len(cells) > most:
+    cells = _few_cells(trees, old.tree.n_nodes)
+    if cells is None:
         from treespec.review.diff.large_trees import LargeTreePair
 
         large = LargeTreePair(trees)
@@ -52,3 +53,17 @@ def compare_trees(
             shifted_cells.append(cell)
     changes = trees.merged(changed_cells, is_shift=False)
     return TreeDiff(changes, trees.merged(shifted_cells, is_shift=True), is_complete=True)
+
+
+def _few_cells(trees: TreePair, n_old_nodes: int) -> list[Cell] | None:
+    """All the cells, or None if there seem to be so many that arrays are quicker."""
+    most = min(MOST_MERGED, MOST_OVERLAPS)
+    walk = overlay(*trees.branches)
+    cells = list(islice(walk, _SAMPLE))
+    if len(cells) == _SAMPLE:
+        # The cells come in the order of the old tree's nodes.
+        fraction_done = max(old or 1 for _, old, _ in cells) / n_old_nodes
+        if _SAMPLE / fraction_done > 2 * most:
+            return None
+    cells += islice(walk, max(0, most + 1 - len(cells)))
+    return cells if len(cells) <= most else None

@@ -15,12 +15,15 @@ if TYPE_CHECKING:
     from treespec.tables.table import Table
 
 # Each search for a better example gets this part of the work that a proof may take.
-_SHARE_OF_WORK = 1 / 100
+_FRACTION_OF_WORK = 1 / 100
 _N_STARTS, _MOST_MOVES, _MOST_ROWS_TRIED = 3, 3, 20_000
 
 
 class Examples:
-    """Examples for some models. ``table`` is bound to them all."""
+    """Chooses example rows for some models. ``table`` is bound to them all.
+
+    A ``twin`` stands for the second value of a feature, in a statement that compares two rows.
+    """
 
     def __init__(self, models: Sequence[Model], table: "Table | None" = None) -> None:
         self.made_up, self._table = MadeUp(models), table
@@ -62,8 +65,9 @@ class Examples:
         budget: "Budget",
         twin: Twin | None = None,
     ) -> Example:
-        """Searches on for an answer that is easier to believe than the first."""
-        work = budget.left * _SHARE_OF_WORK
+        """The example for a row that the search has found. It searches a little further, for an
+        answer that is near a real row or, without data, has no odd values."""
+        work = budget.left * _FRACTION_OF_WORK
         if self.real is None:
             region = self._least_odd(found, lambda: budget.part(work), twin)
         else:
@@ -71,27 +75,36 @@ class Examples:
         return self.of_region(region, features, twin)
 
     def _least_odd(
-        self, found: "Found", share: Callable[[], "Budget"], twin: Twin | None
+        self, found: "Found", next_budget: Callable[[], "Budget"], twin: Twin | None
     ) -> Region:
         from treespec.search import cheapest
 
         regions = [found.region]
         if self.oddness(regions[0], twin):
-            better, _ = cheapest(found.question, lambda cell: self.oddness([cell], twin), share())
+            better, _ = cheapest(
+                found.question, lambda cell: self.oddness([cell], twin), next_budget()
+            )
             regions += [better.region] if better else []
         return min(regions, key=lambda region: self.oddness(region, twin))
 
     def _near_real_row(
-        self, found: "Found", real: "RealRows", share: Callable[[], "Budget"], twin: Twin | None
+        self,
+        found: "Found",
+        real: "RealRows",
+        next_budget: Callable[[], "Budget"],
+        twin: Twin | None,
     ) -> Region:
-        """A real row, if one is an answer. Otherwise this goes to and fro, from an answer to the
-        nearest real row and from there to the nearest answer, while that brings them closer."""
+        """The region of a real row that is an answer, if there is one.
+
+        Otherwise this alternates two steps while they bring the two closer: from an answer to its
+        nearest real row, and from that row to its nearest answer.
+        """
         from treespec.search import cheapest, find
 
         question, step = found.question, len(real) // _MOST_ROWS_TRIED + 1
         columns = {v.feature.name: real.column(v.feature) for v in question.space.variables}
         cells = {name: column.cells[::step] for name, column in columns.items() if column}
-        if cells and (itself := find(question.among(cells), share()).found):
+        if cells and (itself := find(question.among(cells), next_budget()).found):
             return itself.region
         best = found.region
         starts, least = real.nearest(best, _N_STARTS)
@@ -108,7 +121,7 @@ class Examples:
                         return self.made_up.oddness(own)
                     return column.distance(own, row) if own is cell else column.oddness(own)
 
-                if (nearer := cheapest(question, cost, share()).found) is None:
+                if (nearer := cheapest(question, cost, next_budget()).found) is None:
                     break
                 region = nearer.region
                 rows, distance = real.nearest(region)

@@ -19,7 +19,8 @@ _SEEN_MISSING, _ODD_NUMBER, _NEWLY_MISSING, _UNLISTED, _REFUSED = 1.0, 2.0, 3.0,
 
 
 class _Scale(NamedTuple):
-    """Some of a number's thresholds, in order, with the least and the greatest."""
+    """A sorted sample of a number's thresholds, with the least and the greatest among them.
+    ``is_whole`` says that they look like cuts between whole numbers."""
 
     thresholds: list[float]
     is_whole: bool
@@ -33,6 +34,8 @@ def usual_inputs(feature: Feature) -> Condition:
 
 
 class MadeUp:
+    """Picks each value by itself. A model says too little about which values go together."""
+
     def __init__(self, models: Sequence[Model]) -> None:
         self._models = models
 
@@ -82,12 +85,9 @@ class MadeUp:
         for feature in features:
             pool: list[Value | None] = [*feature.values] or [self.value(anything(feature))]
             if not feature.is_category and (scale := self._scales.get(feature.name)):
-                sides = [(t, math.inf) for t in scale.thresholds] + [
-                    (-math.inf, scale.thresholds[0])
-                ]
-                pool += [
-                    self.value(Interval(feature, *side)) for side in sides[:: len(sides) // 20 + 1]
-                ]
+                sides = [Interval(feature, first=threshold) for threshold in scale.thresholds]
+                sides.append(Interval(feature, last=scale.thresholds[0]))
+                pool += map(self.value, sides[:: len(sides) // 20 + 1])
             pools[feature.name] = pool
         return [{name: rng.choice(pool) for name, pool in pools.items()} for _ in range(count)]
 
@@ -95,8 +95,10 @@ class MadeUp:
     def _is_odd(condition: Interval, scale: _Scale | None) -> bool:
         """A count of -1, an age of 31.3, or a number that takes many digits to hit."""
         first, last = condition.first, condition.last
-        if first == math.inf or last == -math.inf or scale is None:
-            return first == math.inf or last == -math.inf
+        if first == math.inf or last == -math.inf:
+            return True
+        if scale is None:
+            return False
         if last < 0 <= scale.thresholds[0]:
             return True
         if first == -math.inf or math.ceil(first) <= last:
@@ -139,7 +141,7 @@ def _some_cuts(model: Model) -> dict[str, Sequence[float]]:
                 cuts[feature.name] = lasts[np.isfinite(lasts)].tolist()
     else:
         cuts = dict(cuts_of(map(branches_of, model.guarded.trees)))
-    # A cut out by infinity says nothing of a number's size.
+    # A huge cut, which only sets infinity or missing values apart, says nothing of the scale.
     cuts = {name: [cut for cut in own if abs(cut) < 1e30] for name, own in cuts.items()}
     return {
         name: [*own[: -1 : len(own) // _MOST_THRESHOLDS + 1], own[-1]]

@@ -18,7 +18,8 @@ from treespec.review.examples.records import Example, Source
 from treespec.tables.columns import read_column
 from treespec.tables.table import Table
 
-# A change of category costs 1. That of a number costs this, and its size in standard deviations.
+# Changing a category costs 1. Changing a number costs _ANY_CHANGE, plus the size of the change in
+# standard deviations, up to _FARTHEST.
 _ANY_CHANGE, _FARTHEST = 0.5, 1e6
 
 
@@ -62,9 +63,9 @@ class RealColumn:
         steps: Any = 1.0
         if isinstance(condition, Interval) and condition.takes_values:
             with np.errstate(all="ignore"):
-                gaps = np.maximum(condition.first - self.cells, self.cells - condition.last)
-                sizes = np.minimum(gaps / self._spread, _FARTHEST)
-            steps = np.where(gaps > 0, _ANY_CHANGE + sizes, 1.0)
+                distances = np.maximum(condition.first - self.cells, self.cells - condition.last)
+                sizes = np.minimum(distances / self._spread, _FARTHEST)
+            steps = np.where(distances > 0, _ANY_CHANGE + sizes, 1.0)
         return np.where(passing(condition, self.cells), 0.0, steps + self.oddness(condition))
 
     def distance(self, condition: Condition, row: int) -> float:
@@ -73,8 +74,8 @@ class RealColumn:
         if condition.takes(value):
             return 0.0
         if isinstance(condition, Interval) and condition.takes_values and value is not None:
-            gap = max(condition.first - float(value), float(value) - condition.last)
-            step = _ANY_CHANGE + min(gap / self._spread, _FARTHEST) if gap > 0 else 1.0
+            distance = max(condition.first - float(value), float(value) - condition.last)
+            step = _ANY_CHANGE + min(distance / self._spread, _FARTHEST) if distance > 0 else 1.0
         return step + self.oddness(condition)
 
     def oddness(self, condition: Condition) -> float:
@@ -129,11 +130,10 @@ class RealRows:
         for condition in region:
             if column := self.column(condition.feature):
                 distances += column.distances(condition)
-        rows = (
-            np.argsort(distances, kind="stable")[:count]
-            if count > 1
-            else np.array([distances.argmin()])
-        )
+        if count == 1:
+            rows = np.array([distances.argmin()])
+        else:
+            rows = np.argsort(distances, kind="stable")[:count]
         return rows, float(distances[rows[0]])
 
     def moved(self, row: int, conditions: Iterable[Condition]) -> Example:

@@ -11,8 +11,8 @@ from treespec.review.merging.flow import lead_for
 from treespec.review.merging.matching import pair_branches
 from treespec.review.merging.nodes import TreeNode, remainder
 from treespec.review.merging.three_way import (
-    EITHER_WAY,
     OURS,
+    SIDE_PAIRS,
     THEIRS,
     Three,
     is_kept,
@@ -23,18 +23,20 @@ from treespec.review.merging.three_way import (
 from treespec.spec.scalars import write_condition
 
 # One branch, in each version that has it.
-Branch: TypeAlias = Three[TreeNode | None]
+BranchVersions: TypeAlias = Three[TreeNode | None]
 # The branches that a split has, each with its condition. None is as in ``TreeNode``.
-Conditions: TypeAlias = dict[Branch, Condition | None]
+BranchConditions: TypeAlias = dict[BranchVersions, Condition | None]
 
 
-def branches_of(splits: Three[TreeNode]) -> list[Branch]:
+def matched_branches(splits: Three[TreeNode]) -> list[BranchVersions]:
     """Every branch of three splits on one feature, in the order in which to write them."""
     ours, theirs = (pair_branches(splits.base, splits[side]) for side in (OURS, THEIRS))
     paired = {*ours.values(), *theirs.values()}
     added = {node.condition: node for node in splits.theirs.branches if node not in paired}
     new = [node for node in splits.ours.branches if node not in paired]
-    found: list[Branch] = [Three(b, ours.get(b), theirs.get(b)) for b in splits.base.branches]
+    found: list[BranchVersions] = [
+        Three(b, ours.get(b), theirs.get(b)) for b in splits.base.branches
+    ]
     found += [Three(None, node, added.pop(node.condition, None)) for node in new]
     found += [Three(None, None, node) for node in added.values()]
     branch_of = {node: branch for branch in found for node in branch}
@@ -44,11 +46,13 @@ def branches_of(splits: Three[TreeNode]) -> list[Branch]:
     return order + [branch for branch in found if not (branch.ours or branch.theirs)]
 
 
-def own_conditions(branches: list[Branch], side: int) -> Conditions:
+def own_conditions(branches: list[BranchVersions], side: int) -> BranchConditions:
     return {branch: node.condition for branch in branches if (node := branch[side])}
 
 
-def merged_conditions(branches: list[Branch], favoured: int | None = None) -> Conditions | None:
+def merged_conditions(
+    branches: list[BranchVersions], favoured: int | None = None
+) -> BranchConditions | None:
     """The split with both sides' edits, or None if they conflict or make no valid split.
 
     Args:
@@ -61,7 +65,7 @@ def merged_conditions(branches: list[Branch], favoured: int | None = None) -> Co
     return merged if merged is not None and _is_valid(merged) else None
 
 
-def leads(conditions: Conditions) -> dict[Branch, str] | None:
+def leads(conditions: BranchConditions) -> dict[BranchVersions, str] | None:
     """Each condition as a key, spelled as a side spells it if one does. None if it cannot be."""
     found = {}
     for position, (branch, condition) in enumerate(conditions.items(), start=1):
@@ -83,22 +87,22 @@ def leads(conditions: Conditions) -> dict[Branch, str] | None:
     return found
 
 
-def _rank(branch: Branch) -> tuple[float, str]:
+def _rank(branch: BranchVersions) -> tuple[float, str]:
     condition = next(node.condition for node in branch if node)
     return condition.first if isinstance(condition, Interval) else 0, str(condition)
 
 
-def _intervals(conditions: Conditions) -> dict[Branch, Interval]:
+def _intervals(conditions: BranchConditions) -> dict[BranchVersions, Interval]:
     return {branch: c for branch, c in conditions.items() if isinstance(c, Interval)}
 
 
-def _with_moved_cuts(versions: Three[Conditions]) -> Conditions | None:
+def _with_moved_cuts(versions: Three[BranchConditions]) -> BranchConditions | None:
     """Where one side only moved thresholds, and the other only added or only removed others."""
     numbers = versions.map(_intervals)
     if numbers.map(len) != versions.map(len):
         return None
     cuts = numbers.map(lambda conditions: {c.last for c in conditions.values()})
-    for mover, other in EITHER_WAY:
+    for mover, other in SIDE_PAIRS:
         old, new = numbers.base, numbers[mover]
         if old.keys() != new.keys() or any(old[b].missing != new[b].missing for b in old):
             continue
@@ -117,13 +121,13 @@ def _with_moved_cuts(versions: Three[Conditions]) -> Conditions | None:
 
 
 def _branch_by_branch(
-    branches: list[Branch], versions: Three[Conditions], favoured: int | None
-) -> Conditions | None:
+    branches: list[BranchVersions], versions: Three[BranchConditions], favoured: int | None
+) -> BranchConditions | None:
     for takes in (lambda condition: condition.missing, takes_unlisted):
         takers = [[b for b, c in version.items() if c and takes(c)] for version in versions]
         if winner(Three(*takers)) is None:
             return None
-    merged: Conditions = {}
+    merged: BranchConditions = {}
     for branch in branches:
         nodes = [node for node in branch if node]
         known = [node.condition for node in nodes if node.condition]
@@ -159,7 +163,7 @@ def _merged_condition(conditions: Three[Any], favoured: int | None) -> Condition
     return Interval(base.feature, ends[0], ends[1], missing)
 
 
-def _is_valid(conditions: Conditions) -> bool:
+def _is_valid(conditions: BranchConditions) -> bool:
     known = [condition for condition in conditions.values() if condition is not None]
     if len(known) < len(conditions):
         if len(known) < len(conditions) - 1 or not (left := remainder(known)):

@@ -34,7 +34,7 @@ class Conflict:
 
     @classmethod
     def over_removal(cls, subject: str, versions: Three[object]) -> "Conflict":
-        """The conflict over something that each side changed, or removed and so has as None."""
+        """A conflict in which each side changed a thing or, if its version is None, removed it."""
         ours, theirs = ("removes it" if x is None else "changes it" for x in versions[OURS:])
         return cls(subject, ours, theirs)
 
@@ -49,7 +49,7 @@ class Conflict:
 
 @dataclass
 class Choice:
-    """Stands for a person who settles every conflict for one side, and lists them."""
+    """Resolves every conflict in favour of one version, and records the conflicts that it met."""
 
     side: int
     conflicts: list[Conflict] = field(default_factory=list)
@@ -69,8 +69,9 @@ class Hunk(NamedTuple):
 Piece: TypeAlias = list[str] | Hunk
 
 
-def drafted(write: Callable[[Choice], list[str]], indent: int) -> list[Piece]:
-    """The lines that ``write`` gives. After a conflict, it is asked again for each version."""
+def write_pieces(write: Callable[[Choice], list[str]], indent: int) -> list[Piece]:
+    """Call ``write`` with conflicts resolved for ours. If it meets any, call it for the base and
+    for theirs too, and make hunks of the lines that differ."""
     ours = indented(write(choice := Choice(OURS)), indent)
     if not choice.conflicts:
         return [ours]
@@ -116,7 +117,7 @@ def marked_text(pieces: list[Piece], style: str, marker_size: int) -> tuple[str,
         if not isinstance(piece, Hunk):
             lines += piece
             continue
-        # A marker is not to part an item's dash from its first key.
+        # Keep a list item's dash on the same side of a marker as its first key.
         dash = [lines.pop()] if lines and lines[-1].endswith(ITEM) and all(piece.lines[1:]) else []
         texts.append(file_text(lines))
         number += texts[-1].count("\n")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from treespec.review.merging.conflicts import Choice, Conflict, Hunk, Piece, drafted
+from treespec.review.merging.conflicts import Choice, Conflict, Hunk, Piece, write_pieces
 from treespec.review.merging.fields import Entries, key_lines, merged_below, merged_entry, step_of
 from treespec.review.merging.matching import pair_trees
-from treespec.review.merging.nodes import Reading, TreeNode
+from treespec.review.merging.nodes import TreeContext, TreeNode
 from treespec.review.merging.outline import ITEM, Entry, indented
 from treespec.review.merging.recounts import is_only_recounted
 from treespec.review.merging.three_way import (
@@ -20,7 +20,7 @@ from treespec.review.merging.three_way import (
 from treespec.review.merging.trees import TreeMerger
 
 # One tree, in each version that has it.
-Member = Three[TreeNode | None]
+TreeVersions = Three[TreeNode | None]
 
 
 class EnsembleMerger:
@@ -33,10 +33,10 @@ class EnsembleMerger:
         has_rival_additions: Whether each side added trees that the other lacks.
     """
 
-    def __init__(self, entries: Three[Entry], readings: Three[Reading]) -> None:
+    def __init__(self, entries: Three[Entry], contexts: Three[TreeContext]) -> None:
         self._entries = entries
         self._item_of: dict[TreeNode, Entry] = {}
-        self._trees = Three(*map(self._read, entries, readings))
+        self._trees = Three(*map(self._read, entries, contexts))
         self.n_trees = [0, 0, 0]
         self.count_conflicts: list[Conflict] = []
         self.stale: list[str] = []
@@ -52,21 +52,21 @@ class EnsembleMerger:
         if order.is_disputed or (self.has_rival_additions and _keeps_no_tree(members)):
             return None
         entries: Entries = Three(*self._entries)
-        pieces = drafted(lambda choice: key_lines(entries, "trees", choice), 0)
+        pieces = write_pieces(lambda choice: key_lines(entries, "trees", choice), 0)
         indent = step_of(entries)
         for member in order.keys:
             pieces += self._merged(member, indent)
-        return pieces + drafted(lambda choice: merged_below(entries, "trees", choice), 0)
+        return pieces + write_pieces(lambda choice: merged_below(entries, "trees", choice), 0)
 
-    def _read(self, entry: Entry, reading: Reading) -> list[TreeNode]:
-        items = {TreeNode(item.by_key["tree"], reading): item for item in entry.children}
+    def _read(self, entry: Entry, context: TreeContext) -> list[TreeNode]:
+        items = {TreeNode(item.by_key["tree"], context): item for item in entry.children}
         self._item_of |= items
         return [*items]
 
-    def _members(self) -> list[Member]:
+    def _members(self) -> list[TreeVersions]:
         base, output = self._trees.base, self._output
         ours, theirs = (pair_trees(base, self._trees[side], output) for side in (OURS, THEIRS))
-        members: list[Member] = [Three(old, ours.get(old), theirs.get(old)) for old in base]
+        members: list[TreeVersions] = [Three(old, ours.get(old), theirs.get(old)) for old in base]
         paired = {*ours.values(), *theirs.values()}
         # A tree that both sides added is kept once.
         theirs_new: dict[object, list[TreeNode]] = {}
@@ -78,16 +78,16 @@ class EnsembleMerger:
         return members + [Three(None, None, tree) for some in theirs_new.values() for tree in some]
 
     def _identity(self, tree: TreeNode) -> object:
-        return tree.gist, self._output(tree)
+        return tree.content, self._output(tree)
 
     def _output(self, tree: TreeNode) -> str | None:
         output = self._item_of[tree].by_key.get("output")
         return None if output is None else str(output.node[1])
 
-    def _rank(self, member: Member) -> str:
+    def _rank(self, member: TreeVersions) -> str:
         return min(self._item_of[tree].body for tree in member if tree)
 
-    def _merged(self, member: Member, indent: int) -> Iterator[Piece]:
+    def _merged(self, member: TreeVersions, indent: int) -> Iterator[Piece]:
         items: Entries = member.map(lambda tree: None if tree is None else self._item_of[tree])
         lines = items.map(lambda item: item.lines if item else [])
         name = f"tree {self.n_trees[OURS] + 1}"
@@ -121,17 +121,17 @@ class EnsembleMerger:
 
         inner = indent + preferred(items.map(lambda item: item.step if item else 0))
         merger = TreeMerger(name)
-        yield from drafted(lambda choice: key_lines(items, name, choice, ITEM), indent)
-        yield from drafted(write_output, inner)
+        yield from write_pieces(lambda choice: key_lines(items, name, choice, ITEM), indent)
+        yield from write_pieces(write_output, inner)
         yield from merger.merge(member, inner)
-        yield from drafted(lambda choice: merged_below(items, name, choice), indent)
+        yield from write_pieces(lambda choice: merged_below(items, name, choice), indent)
         self.stale += merger.stale
 
 
-def _keeps_no_tree(members: list[Member]) -> bool:
+def _keeps_no_tree(members: list[TreeVersions]) -> bool:
     """Whether a side has none of the base's trees as it was. Trees that were fitted to follow
     those would make no sense after its own."""
     return any(
-        not any(m.base and (tree := m[side]) and m.base.gist == tree.gist for m in members)
+        not any(m.base and (tree := m[side]) and m.base.content == tree.content for m in members)
         for side in (OURS, THEIRS)
     )

@@ -24,7 +24,7 @@ from treespec.spec.scalars import read_plain
 
 Entries: TypeAlias = Three[Entry | None]
 
-# Lists whose items stand each for itself. Any other list is one value, and so is a calibration.
+# These lists are merged item by item. Any other list is one value, and so is a calibration.
 _SETS = ("values", "classes", "policy")
 _TEXTS = ("note", "target")
 
@@ -71,7 +71,7 @@ def merged_entry(entries: Entries, key: str, subject: str, choice: Choice) -> li
     body = _merged_body(entries, key, subject, choice)
     if body is None:
         return []
-    return framed(entries, preferred(parts(entries, lambda e: e.lead)), body, subject, choice)
+    return entry_lines(entries, preferred(parts(entries, lambda e: e.lead)), body, subject, choice)
 
 
 def with_key_disputed(
@@ -79,10 +79,10 @@ def with_key_disputed(
 ) -> list[str]:
     """The lines of a mapping that both sides have, merged but for one key, which conflicts."""
     body = _merged_mapping(entries, subject, choice, {key: advice})
-    return framed(entries, preferred(parts(entries, lambda e: e.lead)), body, subject, choice)
+    return entry_lines(entries, preferred(parts(entries, lambda e: e.lead)), body, subject, choice)
 
 
-def framed(entries: Entries, lead: str, body: Body, subject: str, choice: Choice) -> list[str]:
+def entry_lines(entries: Entries, lead: str, body: Body, subject: str, choice: Choice) -> list[str]:
     """An entry's lines, given its key and body, with the merged comments of its key."""
     above = merged_comments(parts(entries, lambda entry: entry.above, []), subject, choice)
     beside = parts(entries, lambda entry: [entry.comment] if entry.comment else [], [])
@@ -95,7 +95,7 @@ def framed(entries: Entries, lead: str, body: Body, subject: str, choice: Choice
 def key_lines(entries: Entries, subject: str, choice: Choice, lead: str | None = None) -> list[str]:
     """The line of a key whose block is to follow, with its comments."""
     lead = lead or preferred(parts(entries, lambda entry: entry.lead))
-    return framed(entries, lead, Body("", []), subject, choice)
+    return entry_lines(entries, lead, Body("", []), subject, choice)
 
 
 def merged_below(entries: Entries, subject: str, choice: Choice) -> list[str]:
@@ -109,8 +109,8 @@ def merged_comments(lines: Three[list[str]], subject: str, choice: Choice) -> li
     numbered = lines.map(_numbered)
     if rival_replacements(numbered.map(lambda keys: [key for key in keys if key[0]])):
         base, ours, theirs = lines.map(lambda some: " ".join(map(comment_text, some)).strip())
-        deeds = [_deed(f'"{text}"' if text else None) for text in (ours, theirs)]
-        conflict = Conflict(f"the comment on {subject}", deeds[0], deeds[1], shortened(base))
+        edits = [_edit_text(f'"{text}"' if text else None) for text in (ours, theirs)]
+        conflict = Conflict(f"the comment on {subject}", edits[0], edits[1], shortened(base))
         return choice.settle(lines, conflict)
     written = numbered.theirs | numbered.ours
     return [written[key] for key in merged_list(numbered.map(list)).keys]
@@ -139,15 +139,17 @@ def value_conflict(entries: Entries, subject: str) -> Conflict:
     values = parts(entries, lambda entry: flow_text(entry.node))
     comments = parts(entries, lambda entry: entry.comments)
 
-    def deed(side: int) -> str:
+    def edit_text(side: int) -> str:
         if values[side] != values.base:
-            return _deed(values[side])
+            return _edit_text(values[side])
         return "leaves it" if comments[side] == comments.base else "changes a comment on it"
 
-    return Conflict(subject, deed(OURS), deed(THEIRS), values.base and shortened(values.base))
+    return Conflict(
+        subject, edit_text(OURS), edit_text(THEIRS), values.base and shortened(values.base)
+    )
 
 
-def _deed(value: str | None) -> str:
+def _edit_text(value: str | None) -> str:
     return "removes it" if value is None else f"makes it {shortened(value)}"
 
 

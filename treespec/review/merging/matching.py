@@ -15,7 +15,7 @@ from treespec.review.merging.nodes import TreeNode
 
 T = TypeVar("T")
 # For each branch of the base that has a counterpart, that counterpart.
-Pairs: TypeAlias = dict[TreeNode, TreeNode]
+Counterparts: TypeAlias = dict[TreeNode, TreeNode]
 
 # A subtree whose own threshold has changed too is sought only this many levels away.
 _NEARBY = 2
@@ -39,7 +39,7 @@ KEPT = Relation("kept")
 
 
 def relate(base: TreeNode, side: TreeNode) -> Relation | None:
-    """None if the side replaced the node, or if two readings are equally good."""
+    """None if the side replaced the node, or if two interpretations are equally good."""
     if base.conditions == side.conditions:
         return KEPT
     if side.is_leaf:
@@ -50,7 +50,7 @@ def relate(base: TreeNode, side: TreeNode) -> Relation | None:
     shapes = [[None if b.is_leaf else _shape(b) for b in node.in_order] for node in (base, side)]
     if base.feature == side.feature and shapes[0] == shapes[1]:
         return KEPT
-    readings = [(likeness(base, side), KEPT)] if base.feature == side.feature else []
+    candidates = [(likeness(base, side), KEPT)] if base.feature == side.feature else []
     lowered = [*_lookalikes(base, side)]
     if sum(route[-1].conditions == base.conditions for route in lowered) > 1:
         return None  # It was copied, and an edit may be meant for any of the copies.
@@ -58,17 +58,17 @@ def relate(base: TreeNode, side: TreeNode) -> Relation | None:
     moves += [(route[-1], side, Relation("raised", route)) for route in _lookalikes(side, base)]
     for old, new, relation in moves:
         if 2 * (score := likeness(old, new)) > _size(old):
-            readings.append((score, relation))
-    readings.sort(key=itemgetter(0), reverse=True)
-    if not readings or (len(readings) > 1 and readings[0][0] == readings[1][0]):
+            candidates.append((score, relation))
+    candidates.sort(key=itemgetter(0), reverse=True)
+    if not candidates or (len(candidates) > 1 and candidates[0][0] == candidates[1][0]):
         return None
-    return readings[0][1]
+    return candidates[0][1]
 
 
-def pair_branches(base: TreeNode, side: TreeNode) -> Pairs:
+def pair_branches(base: TreeNode, side: TreeNode) -> Counterparts:
     """Pair the branches of two splits on one feature."""
     old, new = base.in_order, side.in_order
-    pairs: Pairs = {}
+    pairs: Counterparts = {}
     _pair_unique(pairs, old, new, lambda node: None if node.is_leaf else node.entry.body)
     is_moved = any(a in pairs and pairs[a] is not b for a, b in zip(old, new, strict=False))
     _pair_unique(pairs, old, new, _values_taken)
@@ -79,10 +79,10 @@ def pair_branches(base: TreeNode, side: TreeNode) -> Pairs:
         is_shuffled = bodies[0] != bodies[1] and sorted(bodies[0]) == sorted(bodies[1])
         if is_shuffled and base.conditions != side.conditions:
             return {}  # The test may have been turned round, or its leaves relabelled.
-        if agrees or all(a.gist == b.gist for a, b in by_position.items()):
+        if agrees or all(a.content == b.content for a, b in by_position.items()):
             return by_position
     _pair_unique(pairs, old, new, lambda node: (node.is_else and not node.condition) or None)
-    for is_alike in (_has_same_body, _has_same_gist, lambda a, b: True):
+    for is_alike in (_has_same_body, _has_same_content, lambda a, b: True):
         _pair_overlapping(pairs, old, new, is_alike)
     return pairs
 
@@ -111,9 +111,9 @@ def likeness(base: TreeNode, side: TreeNode) -> int:
 
 def pair_trees(
     base: Sequence[TreeNode], side: Sequence[TreeNode], output: Callable[[TreeNode], Hashable]
-) -> Pairs:
+) -> Counterparts:
     """Pair the trees of two ensembles. ``output`` gives the class that a tree feeds."""
-    pairs: Pairs = {}
+    pairs: Counterparts = {}
     _pair_unique(pairs, base, side, _text)
     for label in dict.fromkeys(map(output, base)):
         # A tree that was given to another class is paired already, and is no part of either's list.
@@ -123,10 +123,10 @@ def pair_trees(
     return pairs
 
 
-def _pair_alike_trees(base: Sequence[TreeNode], side: Sequence[TreeNode]) -> Pairs:
+def _pair_alike_trees(base: Sequence[TreeNode], side: Sequence[TreeNode]) -> Counterparts:
     """By their text, their conditions, their likeness and, failing all that, their place between
     trees that are paired."""
-    pairs: Pairs = {}
+    pairs: Counterparts = {}
     for key in (_text, _shape):
         _pair_unique(pairs, base, side, key)
     for key in (_text, _shape):
@@ -170,8 +170,8 @@ def _has_same_body(one: TreeNode, other: TreeNode) -> bool:
     return one.entry.body == other.entry.body
 
 
-def _has_same_gist(one: TreeNode, other: TreeNode) -> bool:
-    return one.gist == other.gist
+def _has_same_content(one: TreeNode, other: TreeNode) -> bool:
+    return one.content == other.content
 
 
 def _values_taken(branch: TreeNode) -> Hashable:
@@ -185,14 +185,14 @@ def _numbers_taken(branches: list[TreeNode]) -> list[bool]:
 
 
 def _unpaired(
-    pairs: Pairs, old: Sequence[TreeNode], new: Sequence[TreeNode]
+    pairs: Counterparts, old: Sequence[TreeNode], new: Sequence[TreeNode]
 ) -> tuple[list[TreeNode], list[TreeNode]]:
     taken = set(pairs.values())
     return [a for a in old if a not in pairs], [b for b in new if b not in taken]
 
 
 def _pair_unique(
-    pairs: Pairs,
+    pairs: Counterparts,
     old: Sequence[TreeNode],
     new: Sequence[TreeNode],
     key: Callable[[TreeNode], Hashable],
@@ -207,7 +207,7 @@ def _pair_unique(
 
 
 def _pair_overlapping(
-    pairs: Pairs,
+    pairs: Counterparts,
     old: list[TreeNode],
     new: list[TreeNode],
     is_alike: Callable[[TreeNode, TreeNode], bool],
@@ -229,7 +229,7 @@ def _share_values(one: TreeNode, other: TreeNode) -> bool:
 
 
 def _stretches(
-    pairs: Pairs, base: Sequence[TreeNode], side: Sequence[TreeNode]
+    pairs: Counterparts, base: Sequence[TreeNode], side: Sequence[TreeNode]
 ) -> list[tuple[list[TreeNode], list[TreeNode]]]:
     """The runs of unpaired trees of the base and of the side that follow the same paired tree."""
     runs: dict[TreeNode | None, tuple[list[TreeNode], list[TreeNode]]]
@@ -247,7 +247,7 @@ def _stretches(
 
 def _pair_in_order(
     old: list[TreeNode], new: list[TreeNode], key: Callable[[TreeNode], str]
-) -> Pairs:
+) -> Counterparts:
     """Pair trees that have the same key, where some keys repeat."""
     old_keys, new_keys = [*map(key, old)], [*map(key, new)]
     blocks = SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_matching_blocks()

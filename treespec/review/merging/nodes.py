@@ -18,8 +18,8 @@ _LEAF_KEYS = frozenset({*ClassLeaf._fields, *ValueLeaf._fields, *ScoreLeaf._fiel
 _LEAF_STARTS = tuple(f" {{{key}:" for key in _LEAF_KEYS)
 
 
-class Reading:
-    """How the trees of one version are read.
+class TreeContext:
+    """What it takes to read the trees of one version.
 
     Attributes:
         bare_key: The field that a bare label or number stands for.
@@ -45,8 +45,10 @@ class TreeNode:
     ``condition`` is None for a root, and for an ``else`` that takes numbers on both sides.
     """
 
-    def __init__(self, entry: Entry, reading: Reading, condition: Condition | None = None) -> None:
-        self.entry, self.reading, self.condition = entry, reading, condition
+    def __init__(
+        self, entry: Entry, context: TreeContext, condition: Condition | None = None
+    ) -> None:
+        self.entry, self.context, self.condition = entry, context, condition
 
     @property
     def is_else(self) -> bool:
@@ -60,14 +62,14 @@ class TreeNode:
 
     @cached_property
     def branches(self) -> "list[TreeNode]":
-        """As they are written."""
+        """The children, in the order in which they are written."""
         entries = [] if self.is_leaf else self.entry.children
-        conditions = [self.reading.condition(e.key) for e in entries if e.key != "else"]
+        conditions = [self.context.condition(e.key) for e in entries if e.key != "else"]
         found: list[Condition | None] = [*conditions]
         if len(conditions) < len(entries):
             left = remainder(conditions)
             found.append(left[0] if len(left) == 1 else None)
-        return [TreeNode(e, self.reading, c) for e, c in zip(entries, found, strict=True)]
+        return [TreeNode(e, self.context, c) for e, c in zip(entries, found, strict=True)]
 
     @cached_property
     def in_order(self) -> "list[TreeNode]":
@@ -85,9 +87,9 @@ class TreeNode:
 
     @cached_property
     def fields(self) -> dict[str, Entry]:
-        """A leaf's."""
+        """A leaf's entries by key. A bare label or number is given its key."""
         if isinstance(node := self.entry.node, Scalar):
-            key = self.reading.bare_key
+            key = self.context.bare_key
             return {key: entry_of([f"{key}: {flow_text(node)}"])}
         return self.entry.by_key
 
@@ -96,17 +98,17 @@ class TreeNode:
         """What each field of a leaf says."""
         node = self.entry.node
         if not isinstance(node, document.Mapping):
-            return {self.reading.bare_key: meaning(node)}
+            return {self.context.bare_key: meaning(node)}
         return {key: meaning(value, key) for key, (_, value) in node.entries.items()}
 
     @property
     def statistics(self) -> dict[str, Hashable]:
-        return {key: said for key, said in self.meanings.items() if key in self.reading.statistics}
+        return {key: said for key, said in self.meanings.items() if key in self.context.statistics}
 
     @property
     def decision(self) -> dict[str, Hashable]:
         """What a leaf says, apart from its statistics and its note."""
-        others = self.reading.statistics | {"note"}
+        others = self.context.statistics | {"note"}
         return {key: said for key, said in self.meanings.items() if key not in others}
 
     @property
@@ -114,7 +116,7 @@ class TreeNode:
         return self.meanings.get("predict") == meaning(Scalar(0, "null", is_plain=True))
 
     @cached_property
-    def gist(self) -> tuple[Hashable, ...]:
+    def content(self) -> tuple[Hashable, ...]:
         """All that the subtree says, apart from statistics and comments."""
         return tuple(
             (frozenset(node.decision.items()), node.meanings.get("note"))

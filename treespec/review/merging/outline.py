@@ -58,15 +58,17 @@ class Entry:
 
     @cached_property
     def lines(self) -> list[str]:
-        """All its lines, without the indent of its key. So are the parts that follow."""
+        """All its lines. Here and in the properties below, the key's indent is taken off."""
         return _dedented(self._lines, self._indent)
 
     @property
     def above(self) -> list[str]:
+        """The comments before the key's line."""
         return _dedented(self._lines[: self._start], self._indent)
 
     @property
     def lead(self) -> str:
+        """The key as it is spelled, with its colon; or an item's dash."""
         return self._head.lead
 
     @property
@@ -91,6 +93,7 @@ class Entry:
 
     @property
     def below(self) -> list[str]:
+        """The comments after its last child."""
         return _dedented(self._lines[self._bounds[-1] :], self._indent)
 
     @property

@@ -1,4 +1,7 @@
-"""Telling a recount from an edit. A recount touches every leaf, and is to conflict with no edit."""
+"""Telling a recount from an edit.
+
+Retraining changes the counts of every leaf. That must not conflict with the other side's edits.
+"""
 
 import math
 
@@ -25,7 +28,9 @@ def is_only_recounted(base: TreeNode, side: TreeNode) -> bool:
     if base.entry.body == side.entry.body:
         return True
     has_no_new_comment = set(side.entry.inner_comments) <= set(base.entry.inner_comments)
-    return base.conditions == side.conditions and has_no_new_comment and base.gist == side.gist
+    return (
+        base.conditions == side.conditions and has_no_new_comment and base.content == side.content
+    )
 
 
 def with_sums(leaf: TreeNode, base: TreeNode, recounted: TreeNode) -> Body | None:
@@ -46,8 +51,12 @@ def with_sums(leaf: TreeNode, base: TreeNode, recounted: TreeNode) -> Body | Non
 
 def _total(node: TreeNode, key: str) -> list[float]:
     """One statistic, added up over a subtree's leaves; empty if some leaf lacks it."""
-    values = [key in leaf.fields and [setting_of(leaf.fields[key].node)] for leaf in node.leaves()]
-    rows = [found[0] if isinstance(found[0], list) else found for found in values if found]
-    if len(rows) < len(values) or len(set(map(len, rows))) > 1:
+    rows = []
+    for leaf in node.leaves():
+        if key not in leaf.fields:
+            return []
+        value = setting_of(leaf.fields[key].node)
+        rows.append(value if isinstance(value, list) else [value])
+    if len(set(map(len, rows))) > 1:
         return []
     return [math.fsum(column) for column in zip(*rows, strict=True)]

@@ -11,14 +11,13 @@ from dataclasses import dataclass, field, replace
 
 from treespec.errors import TreespecError
 from treespec.model import Condition, Feature, Membership, Model, Value
-from treespec.model.conditions import among, takes_unlisted
 from treespec.model.spelling import name_text, value_text
 from treespec.review.merging.conflicts import Choice
-from treespec.review.merging.fields import Body, body_of, collection, framed
+from treespec.review.merging.fields import Body, body_of, collection, entry_lines
 from treespec.review.merging.flow import flow_text, lead_for
-from treespec.review.merging.nodes import Reading, TreeNode
+from treespec.review.merging.nodes import TreeContext, TreeNode
 from treespec.review.merging.outline import Entry, file_text, indented
-from treespec.review.merging.three_way import BASE, EITHER_WAY, SIDE_NAMES, Key, Three
+from treespec.review.merging.three_way import BASE, SIDE_NAMES, SIDE_PAIRS, Key, Three
 from treespec.review.merging.versions import Version
 from treespec.spec.document import Scalar
 from treespec.spec.document import Sequence as ListNode
@@ -45,12 +44,12 @@ class _Restatement:
 
     def text(self) -> str:
         model, lines = self.version.model, []
-        reading = Reading(model, {**model.features, **self.values})
+        context = TreeContext(model, {**model.features, **self.values})
         for key, entry in self.version.entries.items():
             if key == "tree":
-                lines += self._tree(TreeNode(entry, reading))
+                lines += self._tree(TreeNode(entry, context))
             elif key == "trees":
-                lines += _in_block(entry, lambda item: self._item(item, reading))
+                lines += _in_block(entry, lambda item: self._item(item, context))
             elif key == "features" and self.features:
                 lines += _in_block(entry, self._feature)
             elif key == "classes" and self.labels:
@@ -61,11 +60,11 @@ class _Restatement:
                 lines += entry.lines
         return file_text(lines + self.version.last_comments)
 
-    def _item(self, item: Entry, reading: Reading) -> list[str]:
+    def _item(self, item: Entry, context: TreeContext) -> list[str]:
         return _in_block(
             item,
             lambda e: (
-                self._tree(TreeNode(e, reading)) if e.key == "tree" else _relabelled(e, self.labels)
+                self._tree(TreeNode(e, context)) if e.key == "tree" else _relabelled(e, self.labels)
             ),
         )
 
@@ -120,13 +119,13 @@ class _Restatement:
         if name in self.features:
             return _lead_of(condition._replace(feature=self.features[name]))
         # A new value starts where this version sends the values that it does not list.
-        is_open = any(c and takes_unlisted(c) for c in split.conditions)
         if name in self.values and isinstance(condition, Membership) and condition.missing:
-            new = among(condition.feature, condition.feature.values)
-            for other in filter(None, split.conditions):
-                new = new._replace(mask=new.mask & ~int(other[1]))
-            if new.mask and not is_open:
-                return _lead_of(condition.join(new))
+            siblings = [c for c in split.conditions if isinstance(c, Membership)]
+            new_values = condition.feature.all_values_mask
+            for sibling in siblings:
+                new_values &= ~sibling.mask
+            if new_values and not any(sibling.unlisted for sibling in siblings):
+                return _lead_of(condition.join(Membership(condition.feature, new_values)))
         return branch.entry.lead
 
     def _leaf(self, leaf: TreeNode, lead: str) -> list[str]:
@@ -161,7 +160,7 @@ def with_same_names(versions: Three[Version]) -> tuple[Three[Version], list[str]
         side uses in new statements of its policy. Those are free text, and are not rewritten.
     """
     said, outdated = [], []
-    for side, other in EITHER_WAY:
+    for side, other in SIDE_PAIRS:
         base, edited, rival = (versions[at].model for at in (BASE, side, other))
         names = _followed(_renamed_features(base, edited), [*rival.features])
         labels = _followed(_renamed(base.classes or (), edited.classes or ()), rival.classes or ())
@@ -298,7 +297,7 @@ def _relabelled(entry: Entry, names: Mapping[Value, Value], lead: str | None = N
 
 def _rewritten(entry: Entry, lead: str | None = None, body: Body | None = None) -> list[str]:
     same: Three[Entry | None] = Three(entry, entry, entry)
-    return framed(same, lead or entry.lead, body or body_of(entry), "", Choice(BASE))
+    return entry_lines(same, lead or entry.lead, body or body_of(entry), "", Choice(BASE))
 
 
 def _in_block(entry: Entry, rewrite: Callable[[Entry], list[str]]) -> list[str]:

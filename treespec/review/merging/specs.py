@@ -12,10 +12,10 @@ from treespec.review.merging.conflicts import (
     Conflict,
     Hunk,
     Piece,
-    drafted,
     hunks,
     marked_text,
     settled_text,
+    write_pieces,
 )
 from treespec.review.merging.ensembles import EnsembleMerger
 from treespec.review.merging.fields import (
@@ -30,7 +30,7 @@ from treespec.review.merging.fields import (
     with_key_disputed,
 )
 from treespec.review.merging.flow import flow_text
-from treespec.review.merging.nodes import Reading, TreeNode
+from treespec.review.merging.nodes import TreeContext, TreeNode
 from treespec.review.merging.outline import Entry, entry_of
 from treespec.review.merging.restating import with_declarations, with_same_names
 from treespec.review.merging.three_way import (
@@ -55,7 +55,7 @@ _MOST_SUSPECTS = 4
 _Path = tuple[str, ...]
 
 
-class Merged(NamedTuple):
+class MergeResult(NamedTuple):
     """``model`` is None if there are conflicts.
 
     Attributes:
@@ -75,17 +75,17 @@ class Merged(NamedTuple):
 
 def merge_versions(
     base: Version | None, ours: Version, theirs: Version, style: str, marker_size: int = 7
-) -> Merged:
+) -> MergeResult:
     """``base`` is None where each side added the file."""
     texts = Three(base and base.text, ours.text, theirs.text)
     if (side := winner(texts)) is not None:
         taken = ours if side == OURS else theirs
-        return Merged(taken.text, taken.model, [], [], [])
+        return MergeResult(taken.text, taken.model, [], [], [])
     if base is None and (canonical := dumps(ours.model)) == dumps(theirs.model):
         base = Version(canonical, ours.model)
     if base is None:
         text, conflicts = marked_text(_side_by_side(ours, theirs), style, marker_size)
-        merged = Merged(text, None, conflicts, [], [])
+        merged = MergeResult(text, None, conflicts, [], [])
     else:
         merged = _SpecMerger(Three(base, ours, theirs)).merge(style, marker_size)
     files = Three(base or ours, ours, theirs).map(lambda version: version.text)
@@ -113,7 +113,7 @@ class _SpecMerger:
         self._count_conflicts: list[Conflict] = []
         self._trees = self._merged_trees()
 
-    def merge(self, style: str, marker_size: int) -> Merged:
+    def merge(self, style: str, marker_size: int) -> MergeResult:
         pieces = self._pieces()
         if not any(isinstance(piece, Hunk) for piece in pieces):
             text = settled_text(pieces, OURS)
@@ -124,9 +124,9 @@ class _SpecMerger:
             else:
                 text = self._with_format(text, model)
                 to_compare = self._models if self._may_surprise else None
-                return Merged(text, model, [], self._stale, self._remarks, to_compare)
+                return MergeResult(text, model, [], self._stale, self._remarks, to_compare)
         text, conflicts = marked_text(pieces, style, marker_size)
-        return Merged(text, None, conflicts, self._stale, self._remarks)
+        return MergeResult(text, None, conflicts, self._stale, self._remarks)
 
     def _with_format(self, text: str, model: Model) -> str:
         """One side may have gone back to an older format, while the other uses the newer."""
@@ -152,7 +152,7 @@ class _SpecMerger:
             else:
                 pieces += self._declaration((key,), self._entries(key), 0)
         last = self._versions.map(lambda version: version.last_comments)
-        return pieces + drafted(lambda choice: merged_comments(last, "the spec", choice), 0)
+        return pieces + write_pieces(lambda choice: merged_comments(last, "the spec", choice), 0)
 
     def _features(self) -> list[Piece]:
         entries = self._entries("features")
@@ -170,8 +170,12 @@ class _SpecMerger:
             members += self._declaration(("features", name), found, step_of(entries))
         if not any(members):
             return self._declaration(("features",), entries, 0)
-        head = drafted(lambda choice: key_lines(entries, "features", choice), 0)
-        return head + members + drafted(lambda choice: merged_below(entries, "features", choice), 0)
+        head = write_pieces(lambda choice: key_lines(entries, "features", choice), 0)
+        return (
+            head
+            + members
+            + write_pieces(lambda choice: merged_below(entries, "features", choice), 0)
+        )
 
     def _declaration(self, path: _Path, entries: Entries, indent: int) -> list[Piece]:
         subject = f"feature {name_text(path[1])}" if path[1:] else path[0]
@@ -186,7 +190,7 @@ class _SpecMerger:
                 return list(choice.settle(parts(versions, lambda e: e.lines, []), conflict))
             return merged_entry(versions, "" if path[1:] else path[0], subject, choice)
 
-        return drafted(write, indent)
+        return write_pieces(write, indent)
 
     def _with_tree_count(self, entries: Entries, choice: Choice) -> Entries:
         """The number of trees is not merged, but counted."""
@@ -207,10 +211,12 @@ class _SpecMerger:
                     for v, f in zip(self._versions, features, strict=True)
                 )
             )
-        readings = Three(*map(Reading, self._models, features))
-        return {key: self._merged_key(key, readings, obstacle) for key in _TREE_KEYS}
+        contexts = Three(*map(TreeContext, self._models, features))
+        return {key: self._merged_key(key, contexts, obstacle) for key in _TREE_KEYS}
 
-    def _merged_key(self, key: str, readings: Three[Reading], obstacle: str | None) -> list[Piece]:
+    def _merged_key(
+        self, key: str, contexts: Three[TreeContext], obstacle: str | None
+    ) -> list[Piece]:
         entries = self._entries(key)
         lines = parts(entries, lambda entry: entry.lines, [])
         side = winner(lines)
@@ -220,11 +226,11 @@ class _SpecMerger:
         if obstacle is None and base and ours and theirs:
             if key == "tree":
                 merger = TreeMerger()
-                pieces = merger.merge(Three(*map(TreeNode, (base, ours, theirs), readings)), 0)
+                pieces = merger.merge(Three(*map(TreeNode, (base, ours, theirs), contexts)), 0)
                 self._stale += merger.stale
                 self._may_surprise |= merger.is_rerouted
                 return pieces
-            if (found := self._ensemble(Three(base, ours, theirs), readings)) is not None:
+            if (found := self._ensemble(Three(base, ours, theirs), contexts)) is not None:
                 return found
             obstacle = "Both sides reordered the trees, or added some while one replaced them all."
         subject = "the tree" if key == "tree" else "the list of trees"
@@ -235,8 +241,8 @@ class _SpecMerger:
             self._count_conflicts = [conflict]
         return hunks(lines, [conflict])
 
-    def _ensemble(self, entries: Three[Entry], readings: Three[Reading]) -> list[Piece] | None:
-        merger = EnsembleMerger(entries, readings)
+    def _ensemble(self, entries: Three[Entry], contexts: Three[TreeContext]) -> list[Piece] | None:
+        merger = EnsembleMerger(entries, contexts)
         if (pieces := merger.merge()) is not None:
             self._n_trees, self._count_conflicts = Three(*merger.n_trees), merger.count_conflicts
             self._stale += merger.stale
@@ -317,8 +323,8 @@ def _side_by_side(ours: Version, theirs: Version, reason: str | None = None) -> 
     advice = reason or "There is no common base, as when each side adds the file."
     for key in merged_order(Three([], [*ours.entries], [*theirs.entries])).keys:
         entries: Entries = Three(None, ours.entries.get(key), theirs.entries.get(key))
-        deeds = ["has its own" if entry else "has none" for entry in entries[OURS:]]
-        conflict = Conflict(key, deeds[0], deeds[1], advice=advice)
+        edits = ["has its own" if entry else "has none" for entry in entries[OURS:]]
+        conflict = Conflict(key, edits[0], edits[1], advice=advice)
         pieces += hunks(parts(entries, lambda entry: entry.lines, []), [conflict])
     last = Conflict("the last comment", "has one", "has another").advised(advice)
     pieces += hunks(Three([], ours.last_comments, theirs.last_comments), [last])

@@ -14,7 +14,7 @@ from treespec.prediction.cases import Row, example_row
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.trees import MOST_MERGED
 from treespec.review.leaf_effects import LazyEffects
-from treespec.review.merging.three_way import BASE, EITHER_WAY, OURS, THEIRS, Three
+from treespec.review.merging.three_way import BASE, OURS, SIDE_PAIRS, THEIRS, Three
 from treespec.review.merging.trials import trial_rows
 
 # The search of a single tree stops after this many cells, which takes some seconds.
@@ -52,21 +52,21 @@ class Surprise:
         return [str(condition) for condition in self.region or ()]
 
 
-class Search(NamedTuple):
+class SurpriseSearch(NamedTuple):
     """What was found. ``obstacle``, as in a diff, says why there may be more."""
 
     surprises: list[Surprise]
     obstacle: str | None = None
 
 
-def find_surprises(sides: Three[Model], merged: Model) -> Search:
+def find_surprises(sides: Three[Model], merged: Model) -> SurpriseSearch:
     if any(_decides_alike(sides.base, side) for side in sides[OURS:]):
-        return Search([])
+        return SurpriseSearch([])
     models = [model.guarded for model in (*sides, merged)]
     if (alignment := _aligned(models)) is None:
-        return Search([], "types")
+        return SurpriseSearch([], "types")
     if any(model.combine for model in models):
-        return Search(_in_ensembles(models, alignment), "ensemble")
+        return SurpriseSearch(_in_ensembles(models, alignment), "ensemble")
     cells, is_complete = _search(models, alignment)
     groups: dict[_Decisions, list[Region]] = defaultdict(list)
     for region, decisions in cells:
@@ -81,7 +81,7 @@ def find_surprises(sides: Three[Model], merged: Model) -> Search:
         for region in regions
     ]
     surprises.sort(key=lambda surprise: (bool(surprise.undoes), len(surprise.conditions)))
-    return Search(surprises, None if is_complete else "size")
+    return SurpriseSearch(surprises, None if is_complete else "size")
 
 
 def _decides_alike(base: Model, side: Model) -> bool:
@@ -103,7 +103,7 @@ def _is_surprising(base: Decision, ours: Decision, theirs: Decision, merged: Dec
 
 
 def _aligned(models: list[Model]) -> Alignment | None:
-    """One space of rows for four models, by way of a stand-in for each pair of them."""
+    """One space of rows for four models, from two stand-ins that each hold a pair's trees."""
     pairs = []
     for one, other in (models[:2], models[2:]):
         if (pair := Alignment(one, other)).conflicts:
@@ -124,23 +124,24 @@ def _search(models: list[Model], alignment: Alignment) -> tuple[list[_Cell], boo
     effects = [LazyEffects(model, model.tree) for model in models]
 
     def cells(side: int, other: int) -> Iterator[_Cell | None]:
-        """Where the side's edits change the other's decision; and then where they change the
-        base's, but not the other's. None stands for each cell that is passed over."""
+        """First the cells where the merged model differs from ``other``, and then those where it
+        does not, but ``side`` differs from the base. A cell that is no surprise yields None, so
+        that the caller can count the work."""
         pairs = [(other, _MERGED), (BASE, side)]
         for (a, b), (c, d) in (pairs, pairs[::-1]):
             for region, leaf_a, leaf_b in overlay(branches[a], branches[b]):
-                said = {a: effects[a][leaf_a][0], b: effects[b][leaf_b][0]}
-                if said[a] == said[b]:
+                decided = {a: effects[a][leaf_a][0], b: effects[b][leaf_b][0]}
+                if decided[a] == decided[b]:
                     yield None
                     continue
                 for part, leaf_c, leaf_d in overlay(branches[c], branches[d], (region, 0, 0)):
-                    said |= {c: effects[c][leaf_c][0], d: effects[d][leaf_d][0]}
-                    decisions = said[BASE], said[OURS], said[THEIRS], said[_MERGED]
-                    is_new = a == other or said[other] == said[_MERGED]
+                    decided |= {c: effects[c][leaf_c][0], d: effects[d][leaf_d][0]}
+                    decisions = decided[BASE], decided[OURS], decided[THEIRS], decided[_MERGED]
+                    is_new = a == other or decided[other] == decided[_MERGED]
                     yield (part, decisions) if is_new and _is_surprising(*decisions) else None
 
     searches: list[tuple[Iterator[_Cell | None], list[_Cell]]]
-    searches = [(cells(side, other), []) for side, other in EITHER_WAY]
+    searches = [(cells(side, other), []) for side, other in SIDE_PAIRS]
     for _ in range(_MOST_CELLS // _CELLS_PER_TURN):
         for search, found in searches:
             turn = [*islice(search, _CELLS_PER_TURN)]
@@ -154,9 +155,9 @@ def _in_ensembles(models: list[Model], alignment: Alignment) -> list[Surprise]:
     """Try rows that meet a change of each side. Finding none proves nothing."""
     rows = trial_rows(Three(*models[:_MERGED]), alignment)
     # NaN stands for no prediction among predicted numbers.
-    said = [[x if x == x else None for x in m.scorer.predict(rows).tolist()] for m in models]
+    decided = [[x if x == x else None for x in m.scorer.predict(rows).tolist()] for m in models]
     found: dict[_Decisions, Surprise] = {}
-    for row, base, ours, theirs, merged in zip(rows, *said, strict=True):
+    for row, base, ours, theirs, merged in zip(rows, *decided, strict=True):
         if _is_surprising(*(decisions := (base, ours, theirs, merged))):
             found.setdefault(decisions, Surprise(*decisions, None, row))
     return [*found.values()][:_MOST_EXAMPLES]

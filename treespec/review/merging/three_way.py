@@ -12,7 +12,7 @@ Key = TypeVar("Key", bound=Hashable)
 BASE, OURS, THEIRS = range(3)
 SIDE_NAMES = ("base", "ours", "theirs")
 # Each side, with the other.
-EITHER_WAY = ((OURS, THEIRS), (THEIRS, OURS))
+SIDE_PAIRS = ((OURS, THEIRS), (THEIRS, OURS))
 
 
 class Three(NamedTuple, Generic[T_co]):
@@ -37,11 +37,12 @@ def winner(values: Three[Any]) -> int | None:
 
 
 def preferred(values: Three[T]) -> T:
-    """The merged value of what has no meaning, such as a spelling, and so cannot conflict."""
+    """As ``winner``, but ours wins a conflict. For choices of style, such as a spelling."""
     return values[winner(values) or OURS]
 
 
 def is_kept(is_present: Three[bool]) -> bool:
+    """Whether the merge has a thing, given which versions have it."""
     return preferred(is_present)
 
 
@@ -62,7 +63,7 @@ def merged_order(lists: Three[Sequence[Key]], rank: Callable[[Key], Any] = str) 
     """Every key of either side. One that a side alone has follows its neighbour on that side;
     ``rank`` breaks ties."""
 
-    def lower(keys: list[Key]) -> list[Any]:
+    def ranks(keys: list[Key]) -> list[Any]:
         return [rank(key) for key in keys]
 
     shared = set(lists.ours) & set(lists.theirs)
@@ -73,7 +74,7 @@ def merged_order(lists: Three[Sequence[Key]], rank: Callable[[Key], Any] = str) 
         old_orders = orders.map(lambda keys: [key for key in keys if key in old])
         side = winner(old_orders)
         if side is None or old_orders.ours == old_orders.theirs:
-            anchors, is_disputed = min(orders.ours, orders.theirs, key=lower), True
+            anchors, is_disputed = min(orders.ours, orders.theirs, key=ranks), True
         else:
             anchors = orders[side]
     runs: dict[int, tuple[list[Key], list[Key]]] = defaultdict(lambda: ([], []))
@@ -90,7 +91,7 @@ def merged_order(lists: Three[Sequence[Key]], rank: Callable[[Key], Any] = str) 
         if position >= 0:
             merged.append(anchors[position])
         if position in runs:
-            first, second = sorted(runs[position], key=lower)
+            first, second = sorted(runs[position], key=ranks)
             merged += first + second
     in_base = set(lists.base)
     is_tied = any(set(one) - in_base and set(other) - in_base for one, other in runs.values())

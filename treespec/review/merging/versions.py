@@ -27,6 +27,14 @@ class Version:
         return cls(dumps(model), model)
 
     @classmethod
+    def of_base(cls, spec: "ModelLike | None") -> "Version | None":
+        """None if there is no common base, which git says with an empty file."""
+        if isinstance(spec, str | os.PathLike):
+            content = read_bytes(spec, at_most=MAX_BYTES + 1)
+            return cls.read(content, str(spec)) if content else None
+        return None if spec is None else cls.of(spec)
+
+    @classmethod
     def read(cls, content: bytes, source: str) -> "Version":
         model = loads(content, source)
         try:
