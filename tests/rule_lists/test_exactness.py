@@ -1,10 +1,13 @@
 """Rule lists, read back from their JSON alone, against an independent walk of the tree."""
 
 import json
+import random
+from functools import partial
 
 import pytest
 
 import treespec
+from tests.support.conditions import either_side
 from tests.support.random_models import (
     KINDS,
     deep_model,
@@ -13,7 +16,8 @@ from tests.support.random_models import (
     random_rows,
 )
 from tests.support.reference import decide, leaf_index
-from treespec.model import Feature, NoPrediction, ScoreLeaf
+from treespec.model import ClassLeaf, Feature, Model, NoPrediction, Region, ScoreLeaf, Tree
+from treespec.model.conditions import among
 from treespec.model.parsing import parse_condition
 from treespec.model.traversal import leaf_regions
 from treespec.rule_lists import rule_book
@@ -120,6 +124,43 @@ def test_the_json_says_which_rows_the_features_turn_away(compact):
     assert turned_away > 20
 
 
+def grid_tree(seed):
+    """Few features, cuts and classes, so that many regions merge, and unions merge again."""
+    rng = random.Random(seed)
+    colour = Feature("colour", "category", tuple("abcd"), seen_missing=seed % 2)
+    features = [Feature("x", seen_missing=True), Feature("y"), Feature("z"), colour]
+
+    def expand(region):
+        feature = rng.choice(features)
+        if feature.is_category:
+            one = among(feature, rng.sample(feature.values, 2), missing=True)
+            sides = [one, *one.complement()]
+        else:
+            sides = either_side(feature, rng.randrange(4), missing="low")
+        parts = [region.restrict(side) for side in sides]
+        if None in parts and rng.random() < 0.8:
+            return expand(region)
+        if None in parts or not all(part.on(feature).takes_values for part in parts):
+            return ClassLeaf(rng.choice("aaab"), rows=1)
+        return list(zip(sides, parts, strict=True))
+
+    return Model(Tree.build(Region(), expand), features, ["a", "b"])
+
+
+@pytest.mark.parametrize("make", [grid_tree, partial(random_format_2_model, depth=2)])
+def test_rules_from_arrays_are_the_same(make, use_arrays):
+    n_from_arrays = 0
+    for seed in range(40):
+        model, found = make(seed), []
+        for is_bulk in (False, True):
+            use_arrays(is_bulk)
+            book = treespec.rules(model)
+            found.append([*map(book.format, ("text", "csv", "json")), list(book)])
+        assert found[0] == found[1], seed
+        n_from_arrays += not isinstance(book.by_tree[0].listed.conditions, list)
+    assert n_from_arrays > 3
+
+
 @pytest.mark.parametrize("kind", ["forest", "vote", "multiclass"])
 def test_rules_that_are_made_on_demand_are_the_same(kind, monkeypatch):
     def all_of(book):
@@ -128,5 +169,5 @@ def test_rules_that_are_made_on_demand_are_the_same(kind, monkeypatch):
     models = [random_format_2_model(seed, kind, depth=2) for seed in range(8)]
     kept = [all_of(treespec.rules(model)) for model in models]
     monkeypatch.setattr(rule_book, "_MOST_NODES_KEPT", 0)
-    assert not isinstance(treespec.rules(models[0]).chapters, list)
+    assert not isinstance(treespec.rules(models[0]).by_tree, list)
     assert [all_of(treespec.rules(model)) for model in models] == kept

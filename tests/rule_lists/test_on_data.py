@@ -2,7 +2,9 @@
 
 import json
 import re
+from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -41,6 +43,21 @@ def test_rows_with_no_target_are_counted_but_not_judged(cli, tmp_path):
     unlabelled = pd.read_csv(tmp_path / "rows.csv").drop(columns="approved")
     frame = treespec.rules(APPROVAL, compact=True, data=unlabelled).to_frame()
     assert frame["rows"].tolist() == [0, 0, 4] and frame["right"].isna().all()
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_rules_say_where_the_table_s_missing_and_new_values_go(compact):
+    rows = {"income": [9e4, 1], "age": [None, 30], "housing": ["own", "boat"]}
+    book = treespec.rules(APPROVAL, compact, data=rows, label="yes")
+    assert "age >= 21 or missing" in str(book) and book.assumption == (
+        "Assumes no missing values in housing."
+    )
+
+
+def test_numpy_s_whole_numbers_choose_a_tree_and_a_depth():
+    one = np.int64(1)
+    for job in (treespec.show, partial(treespec.render, format="html")):
+        assert job(APPROVAL, tree=one, max_depth=one) == job(APPROVAL, tree=1, max_depth=1)
 
 
 def test_a_regression_s_recount_gives_errors_and_rows_without_a_prediction():

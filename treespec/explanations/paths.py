@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from treespec.explanations.rows import bind_rows
 from treespec.model import Condition, Model, Region
-from treespec.model.arrays import Branches, Forest, Ints, Mask, distinct_rows
-from treespec.model.branch_texts import branch_texts, strings
+from treespec.model.arrays import Branches, Ints, Mask, distinct_rows
+from treespec.model.branch_texts import strings
 from treespec.model.conditions import anything
 from treespec.model.traversal import region_of
 from treespec.prediction.routing import passing
-from treespec.prediction.scorer import apply_nodes
 from treespec.prediction.single_row import is_single_row
 from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import warn_of_values
@@ -45,13 +44,13 @@ class PathExplainer:
     """
 
     def __init__(self, model: Model) -> None:
-        self._model = model.guarded
+        self._model, self._scorer = model.guarded, model.scorer
         self._features, self._wording = model.used_features, Wording(self._model)
         self._expected = [self._wording.expected(feature) for feature in self._features]
 
     def __call__(self, data: Any, threads: int | None = None) -> list[str]:
         table = as_table(data, list(self._model.features))
-        stops = apply_nodes(self._model, table, threads)
+        stops = self._scorer.apply_nodes(table, threads)
         is_expected = np.ones((len(table), len(self._features)), bool)
         for position, expected in enumerate(self._expected):
             is_expected[:, position] = passing(expected, read_column(table, expected.feature))
@@ -67,7 +66,7 @@ class PathExplainer:
         return "" if condition == anything(condition.feature) else str(condition)
 
     def _in_one_tree(self, stops: Ints, is_expected: Mask) -> list[str]:
-        """Conditions come in the order of the path. Rows that go alike are worded once."""
+        """Conditions come in the order of the path. Rows with the same path are worded once."""
         position_of = {feature.name: position for position, feature in enumerate(self._features)}
         examples, groups = distinct_rows(stops, *is_expected.T[~is_expected.all(axis=0)])
         texts = []
@@ -96,15 +95,10 @@ class PathExplainer:
         """
         cells, shared = self._intersected(stops)
         is_expected = is_expected.ravel()[cells]
-        is_plain = shared.is_bounded & self._is_plain_number[shared.feature]
-        plain = shared.take(is_plain)
-        plain.takes_missing[is_expected[is_plain] & ~self._speaks_of_missing[plain.feature]] = False
         phrases = np.empty(len(cells), object)
-        phrases[is_plain] = branch_texts(plain)
-        for expected in (False, True):
-            others = ~is_plain & (is_expected == expected)
-            conditions, choices = shared.take(others).distinct()
-            phrases[others] = strings([self._phrase(c, expected) for c in conditions])[choices]
+        phrases[is_expected] = self._wording.phrase_branches(shared.take(is_expected))
+        conditions, choices = shared.take(~is_expected).distinct()
+        phrases[~is_expected] = strings([self._phrase(c, False) for c in conditions])[choices]
         starts = cells.searchsorted(np.arange(len(stops) + 1) * len(self._features))
         return (_sentence(phrases[start:end].tolist()) for start, end in pairwise(starts.tolist()))
 
@@ -116,12 +110,11 @@ class PathExplainer:
         Returns:
             The cells, numbered ``row * n_features + feature`` and rising, and their conditions.
         """
-        forest, steps = self._forest, self._steps
+        forest, steps = self._scorer.forest, self._steps
         n_features, size = len(self._features), len(stops) * len(self._features)
-        nodes, rows = (
-            (stops + forest.roots[:-1]).ravel(),
-            np.repeat(np.arange(len(stops)), stops.shape[1]),
-        )
+        nodes = (stops + forest.roots[:-1]).ravel()
+        rows = np.repeat(np.arange(len(stops)), stops.shape[1])
+        # A row that stops at a split meets the condition that no branch there takes.
         is_stuck = forest.stop[nodes] > nodes + 1
         met_rows, met = [rows[is_stuck]], [nodes[is_stuck] + len(forest.stop)]
         while len(nodes):
@@ -163,20 +156,8 @@ class PathExplainer:
         )
 
     @cached_property
-    def _forest(self) -> Forest:
-        return Forest.of(self._model.trees, self._features)
-
-    @cached_property
     def _steps(self) -> Branches:
-        return self._forest.destinations()
-
-    @cached_property
-    def _is_plain_number(self) -> Mask:
-        return np.array([f.is_plain_number for f in self._features], bool)
-
-    @cached_property
-    def _speaks_of_missing(self) -> Mask:
-        return np.array([expected.missing for expected in self._expected], bool)
+        return self._scorer.forest.destinations()
 
 
 def _sentence(phrases: list[str]) -> str:

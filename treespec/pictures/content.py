@@ -12,10 +12,15 @@ from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
 from treespec.model.traversal import ancestry, reached_node
 from treespec.pictures.colours import class_colours, tint
-from treespec.pictures.figures import Counts, Figures, counted_figures, training_figures
 from treespec.pictures.palettes import ClassPalette, Face, Legend, NumberPalette, RatePalette
+from treespec.pictures.statistics import (
+    CardStatistics,
+    Counts,
+    counted_statistics,
+    training_statistics,
+)
 from treespec.rule_lists.leaf_totals import positive_class
-from treespec.rule_lists.outline import Entry, outline
+from treespec.rule_lists.outline import OutlineNode, outline
 from treespec.text.environment import environment
 from treespec.text.phrases import Phrases, label_text
 from treespec.text.wording import Wording
@@ -24,14 +29,14 @@ _LONGEST_REPEATED_NAME = 30
 
 
 class Card(NamedTuple):
-    """One node. ``answer`` labels the edge into it, and ``hint`` says all with nothing rounded.
+    """One node. ``hint`` is its tooltip: its condition and outcome, with nothing rounded.
 
     The fields from ``title`` to ``bar`` are those of a ``Face``. ``weight`` is the node's fraction
     of the root's rows. ``is_lit`` marks the highlighted path.
     """
 
-    entry: Entry
-    answer: str
+    entry: OutlineNode
+    edge_label: str
     title: str
     detail: str
     colour: str
@@ -61,31 +66,31 @@ class Picture(NamedTuple):
 class PaintedTree(NamedTuple):
     """The lists have one item for each node that is shown, in pre-order."""
 
-    entries: list[Entry]
-    figures: list[Figures]
+    entries: list[OutlineNode]
+    statistics: list[CardStatistics]
     faces: list[Face]
     legend: Legend
 
     @property
     def weights(self) -> list[float | None]:
         """Each node's fraction of the root's rows."""
-        total = self.figures[0].rows
+        total = self.statistics[0].rows
         return [
-            own.rows / total if total and own.rows is not None else None for own in self.figures
+            own.rows / total if total and own.rows is not None else None for own in self.statistics
         ]
 
     @property
     def has_rates(self) -> bool:
-        return any(own.rates for own in self.figures)
+        return any(own.rates for own in self.statistics)
 
 
 class Painter:
-    """Words and colours the trees of one model.
+    """Chooses the words and the colours for the trees of one model.
 
     Attributes:
         positive: The class whose rate every card gives, if one was asked for.
         colours: Each class's colour.
-        words: The macros of the pictures' phrases, speaking of the model.
+        words: The macros of ``pictures/phrases.j2``, bound to the model.
     """
 
     def __init__(
@@ -96,22 +101,22 @@ class Painter:
         self.colours = class_colours(model.classes, colour)
 
     def paint(self, number: int, max_depth: int | None, counts: Counts | None) -> PaintedTree:
-        """Tree ``number``, with the figures of training or else of ``counts``."""
+        """Tree ``number``, with the statistics of training or else of ``counts``."""
         model, tree = self.model, self.model.trees[number - 1]
         entries = outline(model, tree, max_depth)
         if counts is None:
-            figures = training_figures(model, tree, entries)
+            statistics = training_statistics(model, tree, entries)
         else:
-            figures = counted_figures(model, tree, entries, counts)
-        palette = self._palette(entries, figures)
-        faces = list(map(palette.face, entries, figures))
+            statistics = counted_statistics(model, tree, entries, counts)
+        palette = self._palette(entries, statistics)
+        faces = list(map(palette.face, entries, statistics))
         for position, entry in enumerate(entries):
             is_withheld = counts is not None and entry.node in counts.withheld
             if entry.hidden or entry.note or is_withheld:
                 face, more = faces[position], self.words.left_out(entry.hidden, is_withheld)
                 lines = filter(None, [face.detail, more, note_text(entry.note)])
                 faces[position] = face._replace(detail="\n".join(lines))
-        return PaintedTree(entries, figures, faces, palette.legend())
+        return PaintedTree(entries, statistics, faces, palette.legend())
 
     def check_rates(self, painted: PaintedTree, counts: Counts | None) -> None:
         """Refuse a positive class of which no card could give the rate."""
@@ -141,7 +146,7 @@ class Painter:
         path = [] if row is None or is_refused else ancestry(tree, reached_node(tree, row))
         lit = set(path)
 
-        def edge_label(entry: Entry) -> str:
+        def label_of_edge(entry: OutlineNode) -> str:
             if entry.condition is None:
                 return ""
             feature = entry.condition.feature
@@ -156,7 +161,7 @@ class Painter:
         cards = [
             Card(
                 entry,
-                answer=edge_label(entry),
+                edge_label=label_of_edge(entry),
                 title=label_text(entry.feature.name) if entry.feature else face.title,
                 detail=face.detail,
                 colour=face.colour,
@@ -181,33 +186,35 @@ class Painter:
         return Picture(heading, legend, cards, notes + self.notes(painted, counts), model_note)
 
     def notes(self, painted: PaintedTree, counts: Counts | None) -> list[str]:
-        """How to read the tree's figures and conditions."""
+        """How to read the tree's statistics and conditions."""
         is_by_rate = self.positive is not None and painted.has_rates
         text: str = self.words.notes(
             table_name=counts and counts.table_name,
             n_rows=counts and sum(counts.totals.rows),
             n_without_leaf=counts and counts.totals.rows[0],
             positive=self.positive if is_by_rate else None,
-            has_widths=len(painted.entries) > 1 and bool(painted.figures[0].rows),
-            has_weighted_bars=any(f.qualifier == "weighted" and f.rates for f in painted.figures),
+            has_widths=len(painted.entries) > 1 and bool(painted.statistics[0].rows),
+            has_weighted_bars=any(
+                f.qualifier == "weighted" and f.rates for f in painted.statistics
+            ),
             assumption=self.wording.assumption,
         )
         return text.splitlines()
 
     def _palette(
-        self, entries: list[Entry], figures: list[Figures]
+        self, entries: list[OutlineNode], statistics: list[CardStatistics]
     ) -> ClassPalette | NumberPalette | RatePalette:
         model, words = self.model, self.words
         usual: ClassPalette | NumberPalette
         if model.outputs.leaf_type is ClassLeaf:
             usual = ClassPalette(model, words, self.colours)
         else:
-            usual = NumberPalette(model, words, entries, figures)
-        if self.positive is None or not any(own.rates for own in figures):
+            usual = NumberPalette(model, words, entries, statistics)
+        if self.positive is None or not any(own.rates for own in statistics):
             return usual
         code = model.outputs.class_codes[self.positive]
         return RatePalette(
-            usual, words.class_name(self.positive), code, self.colours[code], figures
+            usual, words.class_name(self.positive), code, self.colours[code], statistics
         )
 
 

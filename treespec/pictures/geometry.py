@@ -11,7 +11,7 @@ from treespec.pictures.content import Card, Picture
 from treespec.pictures.measuring import Block, wrapped
 from treespec.pictures.tidy import centres
 
-SIZES = {"heading": 16, "title": 14, "answer": 13, "detail": 11}
+SIZES = {"heading": 16, "title": 14, "edge_label": 13, "detail": 11}
 MARGIN = 8
 _TEXT_ROOM = 150
 _NARROWEST_CARD, _CARD_PADDING, _BAR_HEIGHT = 76, 10, 9
@@ -34,7 +34,7 @@ class Shape(NamedTuple):
     """A card, measured. Its boxes are relative to the middle of the side where its edge enters."""
 
     card: Card
-    answer: Block
+    edge_label: Block
     title: Block
     detail: Block
     box: Box
@@ -87,7 +87,9 @@ def drawing_of(picture: Picture) -> Drawing:
     tree_width, tree_height = (length, breadth) if is_sideways else (breadth, length)
     room = min(max(tree_width, _NARROWEST_PANEL), _WIDEST_PANEL) - 2 * _PANEL_PADDING
     heading = [(wrapped(picture.title, SIZES["heading"], room, True), "")]
-    legend = [(wrapped(name, SIZES["answer"], room / 2), colour) for name, colour in picture.legend]
+    legend = [
+        (wrapped(name, SIZES["edge_label"], room / 2), colour) for name, colour in picture.legend
+    ]
     header = _flowed(heading + legend, room)
     footer = _flowed([(wrapped(note, SIZES["detail"], room), "") for note in picture.notes], room)
     width = max(tree_width, header.width, footer.width) + 2 * MARGIN
@@ -97,13 +99,15 @@ def drawing_of(picture: Picture) -> Drawing:
 
 
 def _measured(card: Card, is_sideways: bool) -> Shape:
-    answer = wrapped(card.answer, SIZES["answer"], _TEXT_ROOM)
+    edge_label = wrapped(card.edge_label, SIZES["edge_label"], _TEXT_ROOM)
     title = wrapped(card.title, SIZES["title"], _TEXT_ROOM, True)
     detail = wrapped(card.detail, SIZES["detail"], _TEXT_ROOM)
     width = max(_NARROWEST_CARD, title.width + 2 * _CARD_PADDING, detail.width + 2 * _CARD_PADDING)
     height = title.height + detail.height + _CARD_PADDING + 2 + _BAR_HEIGHT * bool(card.bar)
-    label_width = max(answer.width + 2 * _LABEL_PADDING, _THICKEST_EDGE + 4) * bool(answer.lines)
-    label_height = answer.height and answer.height + 4
+    label_width = max(edge_label.width + 2 * _LABEL_PADDING, _THICKEST_EDGE + 4) * bool(
+        edge_label.lines
+    )
+    label_height = edge_label.height and edge_label.height + 4
     if is_sideways:
         box = Box(0, -height // 2, width, height)
         label = Box(-_LABEL_TO_CARD - label_width, -label_height // 2, label_width, label_height)
@@ -113,7 +117,7 @@ def _measured(card: Card, is_sideways: bool) -> Shape:
     thickness: float = _PLAIN_EDGE
     if card.weight is not None:
         thickness = round(max(_THINNEST_EDGE, _THICKEST_EDGE * card.weight), 1)
-    return Shape(card, answer, title, detail, box, label, thickness)
+    return Shape(card, edge_label, title, detail, box, label, thickness)
 
 
 def _extents(box: Box, is_sideways: bool) -> tuple[int, int]:
@@ -144,7 +148,7 @@ def _positioned(
         curve = min(_LONGEST_CURVE, _SHORTEST_CURVE + round(_CURVE_SLOPE * reaches[depth]))
         bends.append((start, start + curve))
         alongs.append(start + curve + labels[depth] + _LABEL_TO_CARD)
-    # Edges leave their parent side by side, like the arms of a river.
+    # Edges leave their parent side by side, so that their widths add up to its own.
     taken = [-bundle / 2 for bundle in bundles]
     spots = [Spot(across[0], 0)]
     for index, (entry, shape) in enumerate(zip(entries, shapes, strict=True)):

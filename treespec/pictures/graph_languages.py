@@ -80,7 +80,7 @@ def _node_attributes(card: Card) -> Attributes:
 
 def _edge_attributes(card: Card) -> Attributes:
     return {
-        "label": _dot_text(card.answer, indent=_CLEAR_OF_EDGE),
+        "label": _dot_text(card.edge_label, indent=_CLEAR_OF_EDGE),
         "color": f'"{ACCENT if card.is_lit else card.colour}"',
         "penwidth": _thickness(card),
     }

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 from treespec.model import Model, ScoreLeaf
 from treespec.model.costs import best_class, stored_costs
 from treespec.pictures.colours import NEUTRAL, TRACK, rate_colour, scale_colour
-from treespec.pictures.figures import Figures
-from treespec.rule_lists.outline import Entry
+from treespec.pictures.statistics import CardStatistics
+from treespec.rule_lists.outline import OutlineNode
 from treespec.text.numbers import percent_text
 from treespec.text.phrases import label_text
 
@@ -51,9 +51,9 @@ class ClassPalette:
     def legend(self) -> Legend:
         return [(label_text(label), self.colours[code], 1) for label, code in self.codes.items()]
 
-    def face(self, entry: Entry, figures: Figures) -> Face:
-        words, code = self.words, self._code(entry, figures)
-        rows, rates, _, qualifier, with_target, stated = figures
+    def face(self, entry: OutlineNode, statistics: CardStatistics) -> Face:
+        words, code = self.words, self._code(entry, statistics)
+        rows, rates, _, qualifier, with_target, stated = statistics
         bar = [(rate, self.colours[k]) for k, rate in enumerate(rates or ()) if rate]
         colour = NEUTRAL if code is None else self.colours[code]
         if entry.feature:
@@ -64,11 +64,11 @@ class ClassPalette:
         detail = words.rate_detail(rows, rate, qualifier, with_target, stated and stated[code])
         return Face(words.class_title(self.classes[code]), detail, colour, LEAF_SHADE, bar)
 
-    def _code(self, entry: Entry, figures: Figures) -> int | None:
+    def _code(self, entry: OutlineNode, statistics: CardStatistics) -> int | None:
         """The class that a leaf decides, or else the one that the node would as a leaf."""
         if entry.outcome is not None and not isinstance(entry.outcome, tuple):
             return self.codes[entry.outcome]
-        probabilities = figures.rates if entry.feature else entry.outcome
+        probabilities = statistics.rates if entry.feature else entry.outcome
         return best_class(probabilities, self.costs) if probabilities else None
 
 
@@ -76,9 +76,13 @@ class NumberPalette:
     """Numbers lie on a scale of colour and bar length. Scores have 0 in its middle."""
 
     def __init__(
-        self, model: Model, words: Any, entries: Sequence[Entry], figures: Sequence[Figures]
+        self,
+        model: Model,
+        words: Any,
+        entries: Sequence[OutlineNode],
+        statistics: Sequence[CardStatistics],
     ) -> None:
-        numbers = [n for n in map(self._number, entries, figures) if n is not None]
+        numbers = [n for n in map(self._number, entries, statistics) if n is not None]
         self.low, self.high, self.words = min(numbers, default=0), max(numbers, default=0), words
         if model.outputs.leaf_type is ScoreLeaf:
             self.high = max(self.high, -self.low)
@@ -88,13 +92,13 @@ class NumberPalette:
         marks = (self.low, self.low / 2 + self.high / 2, self.high) if self.low < self.high else ()
         return [(label_text(rounded(n)), scale_colour(self._position(n)), 1) for n in marks]
 
-    def face(self, entry: Entry, figures: Figures) -> Face:
-        rows, _, mean, qualifier, with_target, _ = figures
+    def face(self, entry: OutlineNode, statistics: CardStatistics) -> Face:
+        rows, _, mean, qualifier, with_target, _ = statistics
         if mean:
             is_noise = abs(mean) < _SUMMING_NOISE * max(-self.low, self.high)
             mean = 0.0 if is_noise else rounded(mean)
         detail = self.words.mean_detail(rows, mean, qualifier, with_target)
-        number, title, shade = self._number(entry, figures), "", 0.0
+        number, title, shade = self._number(entry, statistics), "", 0.0
         if not entry.feature:
             shown: Any = None if number is None else rounded(number)
             if isinstance(entry.outcome, tuple):
@@ -107,8 +111,8 @@ class NumberPalette:
         return Face(title, detail, colour, shade, [(length, colour), (1 - length, TRACK)])
 
     @staticmethod
-    def _number(entry: Entry, figures: Figures) -> float | None:
-        return figures.mean if entry.feature else entry.number
+    def _number(entry: OutlineNode, statistics: CardStatistics) -> float | None:
+        return statistics.mean if entry.feature else entry.number
 
     def _position(self, number: float) -> float:
         return (number / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
@@ -127,19 +131,19 @@ class RatePalette:
         name: str,
         code: int,
         colour: str,
-        figures: Sequence[Figures],
+        statistics: Sequence[CardStatistics],
     ) -> None:
         self.usual, self.name, self.code, self.colour = usual, name, code, colour
-        rates = [own.rates[code] for own in figures if own.rates]
+        rates = [own.rates[code] for own in statistics if own.rates]
         self.low, self.high = min(rates), max(rates)
 
     def legend(self) -> Legend:
         marks = dict.fromkeys((self.low, (self.low + self.high) / 2, self.high))
         return [(f"{self.name}: {percent_text(rate)}", *self._paint(rate)) for rate in marks]
 
-    def face(self, entry: Entry, figures: Figures) -> Face:
-        usual = self.usual.face(entry, figures)
-        rows, rates, _, qualifier, with_target, stated = figures
+    def face(self, entry: OutlineNode, statistics: CardStatistics) -> Face:
+        usual = self.usual.face(entry, statistics)
+        rows, rates, _, qualifier, with_target, stated = statistics
         if not rates:
             detail = self.usual.words.mean_detail(rows)
             return Face(usual.title, detail, NEUTRAL, 0, [])

@@ -34,7 +34,7 @@ def png_of(picture: Picture, drawing: Drawing) -> bytes:
             "Draw fewer levels with --max-depth, or use SVG or HTML."
         )
     texts = [picture.title, *picture.notes, *(name for name, _ in picture.legend)]
-    texts += [card.answer + card.title + card.detail for card in picture.cards]
+    texts += [card.edge_label + card.title + card.detail for card in picture.cards]
     if absent := _without_glyphs(set().union(*texts)):
         raise TreespecError(
             f"no installed font can draw {brief(''.join(absent))}. "

@@ -10,9 +10,9 @@ from treespec.errors import OptionError, brief, check_choice
 from treespec.files import PathLike, write_file
 from treespec.model import Model, Tree, Value
 from treespec.pictures.content import Painter, Picture
-from treespec.pictures.figures import count_rows
 from treespec.pictures.geometry import drawing_of
 from treespec.pictures.graph_languages import dot_of, dot_source, mermaid_of
+from treespec.pictures.statistics import count_rows
 from treespec.pictures.svg import svg_of
 from treespec.rule_lists.outline import check_depth, tree_numbers
 from treespec.spec import ModelLike, as_model
@@ -34,6 +34,7 @@ _DISPLAYED_AS: dict[str, type[str]] = {
     "markdown": display.Markdown,
 }
 _MOST_SIDE_BY_SIDE = 16
+# A tree opens whole up to the first number of nodes, and otherwise shows at most the second.
 _MOST_SHOWN_WHOLE, _MOST_SHOWN_OF_MORE = 50, 20
 
 
@@ -80,7 +81,7 @@ def render(
     if format == "html":
         from treespec.pictures.page import page_of
 
-        depth = _first_sight(model.trees[tree - 1]) if max_depth is None else max_depth
+        depth = _opening_depth(model.trees[tree - 1]) if max_depth is None else max_depth
         content = page_of(
             painter, tree, depth=depth, direction=direction, row=typed, table=table, policy=policy
         )
@@ -116,10 +117,10 @@ def to_dot(
 
 def notebook_svg(model: Model) -> str:
     """The first tree, to as many levels as a notebook's cell holds."""
-    return str(render(model, max_depth=_first_sight(model.trees[0])))
+    return str(render(model, max_depth=_opening_depth(model.trees[0])))
 
 
-def _first_sight(tree: Tree) -> int:
+def _opening_depth(tree: Tree) -> int:
     """The greatest depth that a reader can take in at once."""
     if tree.n_nodes <= _MOST_SHOWN_WHOLE:
         return tree.depth
@@ -144,15 +145,11 @@ def _check_options(model: Model, max_depth: int | None, direction: str | None, t
 
 
 def _bound(painter: Painter, data: Any) -> "Table | None":
-    """The table, of whose missing and unlisted values the painter's words then are true."""
     if data is None:
         return None
-    from treespec.rule_lists.recount import spell_out_special_values
-    from treespec.tables.binding import bind
+    from treespec.rule_lists.recount import bind_for_wording
 
-    table = bind(painter.model, data)
-    spell_out_special_values(painter.wording, painter.model, table)
-    return table
+    return bind_for_wording(painter.model, data, painter.wording)
 
 
 def _picture(

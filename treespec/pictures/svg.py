@@ -34,14 +34,14 @@ def tree_elements(picture: Picture, drawing: Drawing) -> str:
     """The tree itself: an edge for each node but the root, and then the nodes, in pre-order."""
     lines = ['<g class="edges" fill="none">', *_edges(drawing, picture.is_sideways), "</g>"]
     lines.append(
-        f'<g class="nodes" text-anchor="middle" font-size="{SIZES["answer"]}" fill="{INK}">'
+        f'<g class="nodes" text-anchor="middle" font-size="{SIZES["edge_label"]}" fill="{INK}">'
     )
     for shape, (across, along, *_) in zip(drawing.shapes, drawing.spots, strict=True):
         corner = f"{along} {across}" if picture.is_sideways else f"{across} {along}"
         lit = ' class="lit"' if shape.card.is_lit else ""
         lines.append(f'<g transform="translate({corner})"{lit}>')
         lines.append(f"<title>{xml_text(shape.card.hint)}</title>")
-        if shape.answer.lines:
+        if shape.edge_label.lines:
             lines += _label(shape)
         lines += _card(shape)
         lines.append("</g>")
@@ -78,7 +78,7 @@ def _label(shape: Shape) -> list[str]:
     border = ACCENT if shape.card.is_lit else _LABEL_BORDER
     box = f'x="{x}" y="{y}" width="{width}" height="{height}"'
     lines = [f'<rect {box} rx="10" fill="#fff" stroke="{border}"/>']
-    for number, line in enumerate(shape.answer.lines, 1):
+    for number, line in enumerate(shape.edge_label.lines, 1):
         lines.append(
             f'<text x="{x + width // 2}" y="{y + 16 * number - 1}">{xml_text(line)}</text>'
         )

@@ -5,25 +5,29 @@ from collections.abc import Iterable
 from treespec.model import Model
 from treespec.model.outcomes import leaves_before
 from treespec.model.statistics import leaf_statistics
-from treespec.rule_lists.chapter import Chapter
 from treespec.rule_lists.rates import wilson_interval
+from treespec.rule_lists.tree_rules import TreeRules
 from treespec.text.numbers import percent_text
 
-# One leaf's rows must be wrong this many times as often as another's.
-_TELLING_RATIO = 2
+# The advice is given only if one leaf is wrong at least this many times as often as another.
+_LEAST_ERROR_RATIO = 2
 
 
-def advice_on(model: Model, chapters: Iterable[Chapter]) -> str:
+def advice_on(model: Model, by_tree: Iterable[TreeRules]) -> str:
     """One line, or nothing."""
     if len(model.trees) > 1:
         return "For a short list of rules that follows the whole model, use treespec distill."
     if model.classes is None or model.combine:
         return ""
-    (chapter,) = chapters
-    listed = chapter.listed
-    read = zip(chapter.numbers[: chapter.n_read], listed.outcomes, listed.leaves, strict=False)
-    merged = [(f"Rule {number}", label, leaves) for number, label, leaves in read if leaves[1:]]
-    if last := chapter.otherwise:
+    (tree_rules,) = by_tree
+    listed = tree_rules.listed
+    shown = zip(
+        tree_rules.numbers[: tree_rules.n_shown], listed.outcomes, listed.leaves, strict=False
+    )
+    merged = [
+        (f"Rule {number}", label, leaves) for number, label, leaves in shown if len(leaves) > 1
+    ]
+    if last := tree_rules.otherwise:
         merged.append(("The last rule", last.outcome, last.leaves))
     if not merged:
         return ""
@@ -55,5 +59,5 @@ def _far_apart(leaves: list[tuple[float, float]]) -> tuple[float, float] | None:
     intervals = [(*wilson_interval(right * rows, rows), right) for right, rows in leaves]
     _, poor_at_most, poor = min(intervals, key=lambda interval: interval[1])
     good_at_least, _, good = max(intervals)
-    is_telling = poor_at_most < good_at_least and 1 - poor >= _TELLING_RATIO * (1 - good)
-    return (poor, good) if is_telling else None
+    are_far_apart = poor_at_most < good_at_least and 1 - poor >= _LEAST_ERROR_RATIO * (1 - good)
+    return (poor, good) if are_far_apart else None

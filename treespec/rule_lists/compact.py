@@ -35,14 +35,14 @@ def compact_rules(model: Model, tree: Tree, wording: Wording, otherwise: bool = 
     disjoint = disjoint_rules(model, tree, wording)
     for rule in disjoint.rules():
         seeds[rule.outcome].append(rule.region)
-    seeds[None] = [leaves.regions[position] for position in positions(leaves.having[None])]
+    seeds[None] = [leaves.regions[position] for position in positions(leaves.with_outcome[None])]
     covers = {outcome: leaves.cover(regions, outcome) for outcome, regions in seeds.items()}
 
     def length(outcome: Outcome) -> tuple[int, int, int, float]:
         regions = covers[outcome]
-        read = [region for region in regions if wording.is_expected(region)]
-        phrases = sum(len(wording.phrases(region)) for region in read)
-        return phrases, len(read), sum(map(len, regions)), leaves.rule(Region(), outcome).rows or 0
+        shown = [region for region in regions if wording.is_expected(region)]
+        phrases = sum(len(wording.phrases(region)) for region in shown)
+        return phrases, len(shown), sum(map(len, regions)), leaves.rule(Region(), outcome).rows or 0
 
     rest = max(covers, key=length) if otherwise else None
     del covers[rest]
@@ -54,15 +54,18 @@ def compact_rules(model: Model, tree: Tree, wording: Wording, otherwise: bool = 
 
 
 class _Leaves:
-    """The regions of a tree's leaves, and of the rows that it gives no prediction."""
+    """The regions of a tree's leaves, and of the rows that it gives no prediction.
+
+    Sets of these regions are bit masks, as in ``RegionIndex``.
+    """
 
     def __init__(self, model: Model, tree: Tree, wording: Wording) -> None:
         self.facts, self.wording = LeafFacts(model, tree), wording
         self.regions: list[Region] = []
         self.nodes: dict[int, int] = {}
-        self.having: dict[Outcome, int] = defaultdict(int)
+        self.with_outcome: dict[Outcome, int] = defaultdict(int)
         self.with_rows = 0
-        self.outsides: dict[Condition, list[Condition]] = {}
+        self.complements: dict[Condition, list[Condition]] = {}
         for position, (region, index) in enumerate(leaf_regions(tree)):
             self.regions.append(region)
             outcome = None
@@ -70,21 +73,21 @@ class _Leaves:
                 self.nodes[position] = index
                 self.with_rows |= (self.facts.n_rows(index) != 0) << position
                 outcome = self.facts.outcome(index)
-            self.having[outcome] |= 1 << position
+            self.with_outcome[outcome] |= 1 << position
         self.index = RegionIndex(self.regions)
 
     def cover(self, seeds: list[Region], outcome: Outcome) -> list[Region]:
         """Few regions with few conditions, whose union is that of ``seeds``."""
-        others = self.index.everything ^ self.having[outcome]
+        others = self.index.everything ^ self.with_outcome[outcome]
         grown = {region: seed for seed in seeds for region in self._grown(seed, others)}
 
-        def worth(region: Region) -> tuple[int, int]:
-            return len(region), -self._within(region, self.having[outcome]).bit_count()
+        def preference(region: Region) -> tuple[int, int]:
+            return len(region), -self._within(region, self.with_outcome[outcome]).bit_count()
 
-        return _without_covered(sorted(grown, key=worth), grown)
+        return _without_covered(sorted(grown, key=preference), grown)
 
     def rule(self, region: Region, outcome: Outcome) -> Rule:
-        met = self.index.meeting_all(region, self.having[outcome])
+        met = self.index.meeting_all(region, self.with_outcome[outcome])
         within = self._within(region, met)
         rule = self.facts.rule(region, outcome, self._nodes(within))
         is_partial = bool((met ^ within) & self.with_rows)
@@ -97,11 +100,11 @@ class _Leaves:
         """Those of ``among`` whose training rows all lie in ``region``."""
         among = self.index.meeting_all(region, among)
         for condition in region:
-            if condition not in self.outsides:
+            if condition not in self.complements:
                 expected = self.wording.expected(condition.feature)
                 pieces = (piece.intersect(expected) for piece in condition.complement())
-                self.outsides[condition] = [piece for piece in pieces if not piece.is_empty]
-            for outside in self.outsides[condition]:
+                self.complements[condition] = [piece for piece in pieces if not piece.is_empty]
+            for outside in self.complements[condition]:
                 among ^= among & self.index.meeting(outside)
         return among
 

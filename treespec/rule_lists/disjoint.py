@@ -1,11 +1,12 @@
 """One rule for each region of one outcome, so that no row matches two."""
 
 from treespec.model import Model, Region, Tree
+from treespec.model.bulk import suits_arrays
 from treespec.model.merging import merge_paths
 from treespec.model.outcomes import Outcome
-from treespec.model.paths import paths_to
+from treespec.model.paths import Path, paths_to
 from treespec.model.traversal import region_of, splits_without_missing
-from treespec.rule_lists.rule import LeafFacts, Rule, RuleList
+from treespec.rule_lists.rule import Conditions, LeafFacts, Rule, RuleList
 from treespec.text.wording import Wording
 
 
@@ -13,10 +14,10 @@ def disjoint_rules(model: Model, tree: Tree, wording: Wording) -> RuleList:
     """The rules in the tree's order. Rows that match none get no prediction."""
     facts, incomplete = LeafFacts(model, tree), splits_without_missing(tree)
     outcome_at, leaves_at = _uniform_subtrees(tree, facts.outcomes(), incomplete)
-    conditions, nodes, paths = paths_to(tree, outcome_at)
+    conditions, nodes, paths, unions = _regions(tree, outcome_at)
     outcomes = [outcome_at[node] for node in nodes]
     leaves = [leaves_at.get(node) or (node,) for node in nodes]
-    if unions := merge_paths(conditions, paths, groups=outcomes):
+    if unions:
         for path, sources in unions:
             paths[sources[0]] = path
             leaves[sources[0]] = tuple(leaf for source in sources for leaf in leaves[source])
@@ -29,8 +30,25 @@ def disjoint_rules(model: Model, tree: Tree, wording: Wording) -> RuleList:
     if tree.has_notes:
         notes = {rule: own for rule, own in enumerate(map(facts.notes, leaves)) if own}
     otherwise = Rule(Region(), None) if stops_expected_rows(tree, incomplete, wording) else None
-    figures = facts.figures(leaves, outcomes)
-    return RuleList(conditions, paths, outcomes, leaves, figures, notes, otherwise)
+    statistics = facts.statistics(leaves, outcomes)
+    return RuleList(conditions, paths, outcomes, leaves, statistics, notes, otherwise)
+
+
+def _regions(
+    tree: Tree, outcome_at: dict[int, Outcome]
+) -> tuple[Conditions, list[int], list[Path], list[tuple[Path, list[int]]]]:
+    """The fields of ``paths_to``, and the unions of its regions that have the same outcome."""
+    # numpy takes some calls for each level of the tree, which only a large tree repays.
+    if suits_arrays(tree.n_nodes // 10):
+        from treespec.rule_lists.bulk_paths import BulkPaths
+
+        if bulk := BulkPaths.to(tree, outcome_at):
+            paths = bulk.paths()
+            unions = bulk.merge(paths, groups=[outcome_at[node] for node in bulk.nodes])
+            return bulk.conditions, bulk.nodes, paths, unions
+    conditions, nodes, paths = paths_to(tree, outcome_at)
+    unions = merge_paths(conditions, paths, groups=[outcome_at[node] for node in nodes])
+    return conditions, nodes, paths, unions
 
 
 def stops_expected_rows(tree: Tree, incomplete: set[int], wording: Wording) -> bool:

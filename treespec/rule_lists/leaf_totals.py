@@ -18,7 +18,7 @@ _WHOLE_SLACK = 1e-4
 
 
 class LeafTotals(NamedTuple):
-    """Lists by leaf number. Entry 0 is for the rows that reach no leaf.
+    """Lists by leaf number. Item 0 is for the rows that reach no leaf.
 
     Attributes:
         known: How many of the rows have a known outcome or, if ``is_weighted``, their weight.

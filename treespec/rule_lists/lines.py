@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from treespec.model.condition_texts import condition_texts
-from treespec.rule_lists.chapter import Chapter, Table
-from treespec.rule_lists.rule import Figures
+from treespec.rule_lists.rule import RuleStatistics, exact_texts, plain_phrases
+from treespec.rule_lists.tree_rules import RuleTable, TreeRules
 from treespec.text.escaping import (
     csv_cell,
     csv_line,
@@ -22,29 +21,29 @@ from treespec.text.wording import Wording
 json_text = json.JSONEncoder(ensure_ascii=False, default=asdict).encode
 
 
-def text_lines(chapter: Chapter, wording: Wording, say: Phrases) -> str:
+def text_lines(tree_rules: TreeRules, wording: Wording, say: Phrases) -> str:
     """Each rule as a paragraph, after a blank line."""
-    listed, width = chapter.listed, len(str(chapter.total))
+    listed, width = tree_rules.listed, len(str(tree_rules.total))
     margin = " " * (width + 2)
-    phrases = wording.phrase_each(listed.conditions)
+    phrases = plain_phrases(listed.conditions, wording)
     verdicts = spell_each(say.verdict, listed.outcomes)
-    supports = spell_each(lambda figures: support_text(*figures), listed.figures)
+    supports = spell_each(lambda statistics: support_text(*statistics), listed.statistics)
     for position, notes in listed.notes.items():
         supports[position] += _note_lines(notes, margin)
     joined = f"\n{margin}and  ".join
     paragraphs = []
     for number, path, verdict, support in zip(
-        chapter.numbers[: chapter.n_read], listed.paths, verdicts, supports, strict=False
+        tree_rules.numbers[: tree_rules.n_shown], listed.paths, verdicts, supports, strict=False
     ):
-        said = joined([phrases[position] for position in path if phrases[position]])
+        said = joined(filter(None, map(phrases.__getitem__, path)))
         label = str(number).rjust(width)
         if said:
             paragraphs.append(f"\n{label}. if   {said}\n{margin}then {verdict}{support}\n")
         else:
             paragraphs.append(f"\n{label}. always {verdict}{support}\n")
-    if last := chapter.otherwise:
-        word = "Otherwise" if chapter.total else "Always"
-        support = support_text(*last.figures) + _note_lines(last.notes, margin)
+    if last := tree_rules.otherwise:
+        word = "Otherwise" if tree_rules.total else "Always"
+        support = support_text(*last.statistics) + _note_lines(last.notes, margin)
         paragraphs.append(f"\n{word} {say.verdict(last.outcome)}{support}\n")
     return "".join(paragraphs)
 
@@ -53,9 +52,9 @@ def _note_lines(notes: tuple[str, ...], margin: str) -> str:
     return "".join(f"\n{margin}# {label_text(note)}" for note in notes)
 
 
-def markdown_rows(chapter: Chapter, wording: Wording, columns: list[str], say: Phrases) -> str:
-    def cells(figures: Figures) -> str:
-        rows, right, is_weighted, error, is_partial = figures
+def markdown_rows(tree_rules: TreeRules, wording: Wording, columns: list[str], say: Phrases) -> str:
+    def cells(statistics: RuleStatistics) -> str:
+        rows, right, is_weighted, error, is_partial = statistics
         text = " |"
         if rows is not None:
             text = f" {'at least ' if is_partial else ''}{amount_text(rows)} |"
@@ -66,9 +65,9 @@ def markdown_rows(chapter: Chapter, wording: Wording, columns: list[str], say: P
             text += "  |" if error is None else f" {error:.4g} |"
         return text
 
-    table = chapter.table(wording, escape=markdown_inline)
+    table = tree_rules.table(wording, escape=markdown_inline)
     verdicts = spell_each(lambda outcome: markdown_text(say.verdict(outcome)), table.outcomes)
-    tails = spell_each(cells, table.figures)
+    tails = spell_each(cells, table.statistics)
     if "note" in columns:
         for position, notes in enumerate(table.notes):
             tails[position] += f" {markdown_text('; '.join(notes))} |"
@@ -79,11 +78,11 @@ def markdown_rows(chapter: Chapter, wording: Wording, columns: list[str], say: P
     )
 
 
-def records(tree: int, table: Table, columns: list[str]) -> Iterator[tuple[Any, ...]]:
+def records(tree: int, table: RuleTable, columns: list[str]) -> Iterator[tuple[Any, ...]]:
     """The table's rows, with a cell for each of ``columns``."""
     if not table.numbers:
         return iter(())
-    rows, right, is_weighted, error, is_partial = zip(*table.figures, strict=True)
+    rows, right, is_weighted, error, is_partial = zip(*table.statistics, strict=True)
     cells: dict[str, Any] = {
         "tree": [tree] * len(table.numbers),
         "rule": table.numbers,
@@ -99,11 +98,11 @@ def records(tree: int, table: Table, columns: list[str]) -> Iterator[tuple[Any, 
     return zip(*(cells[name] for name in columns), strict=True)
 
 
-def csv_rows(tree: int, table: Table, columns: list[str], say: Phrases) -> str:
+def csv_rows(tree: int, table: RuleTable, columns: list[str], say: Phrases) -> str:
     def last_cells(cells: tuple[Any, ...]) -> str:
-        outcome, *figures = cells
+        outcome, *statistics = cells
         return csv_line(
-            [say.value(outcome) if isinstance(outcome, bool | tuple) else outcome, *figures]
+            [say.value(outcome) if isinstance(outcome, bool | tuple) else outcome, *statistics]
         )
 
     # The cells from "then" on repeat from rule to rule.
@@ -113,26 +112,26 @@ def csv_rows(tree: int, table: Table, columns: list[str], say: Phrases) -> str:
     return "".join([f"{start}{number},{conditions},{tail}\n" for number, conditions, tail in rows])
 
 
-def json_rules(chapter: Chapter, margin: str) -> str:
+def json_rules(tree_rules: TreeRules, margin: str) -> str:
     """Each rule as an object on a line of its own, with its conditions in full."""
-    listed = chapter.listed
-    conditions = list(map(json.encoder.encode_basestring, condition_texts(listed.conditions)))
+    listed = tree_rules.listed
+    conditions = list(map(json.encoder.encode_basestring, exact_texts(listed.conditions)))
     outcomes = spell_each(json_text, listed.outcomes)
-    figures = spell_each(json_figures, listed.figures)
+    statistics = spell_each(json_statistics, listed.statistics)
     for position, notes in listed.notes.items():
-        figures[position] = json_figures(listed.figures[position], notes)
+        statistics[position] = json_statistics(listed.statistics[position], notes)
     lines = []
     for number, path, outcome, own in zip(
-        chapter.numbers, listed.paths, outcomes, figures, strict=True
+        tree_rules.numbers, listed.paths, outcomes, statistics, strict=True
     ):
         said = ", ".join([conditions[position] for position in path])
         lines.append(f'{margin}{{"rule": {number}, "if": [{said}], "then": {outcome}, {own}}}')
     return ",\n".join(lines) + "\n" if lines else ""
 
 
-def json_figures(figures: Figures, notes: tuple[str, ...] = ()) -> str:
+def json_statistics(statistics: RuleStatistics, notes: tuple[str, ...] = ()) -> str:
     """The keys and values, without braces."""
-    rows, right, is_weighted, error, is_partial = figures
+    rows, right, is_weighted, error, is_partial = statistics
     fields: dict[str, Any] = {"rows": rows, "right": right}
     if is_partial:
         fields["at_least"] = True

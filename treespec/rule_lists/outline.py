@@ -1,5 +1,6 @@
 """A tree as it is shown to people: each node with its rows, down to some depth."""
 
+from numbers import Integral
 from typing import NamedTuple
 
 from treespec.errors import OptionError, brief
@@ -9,14 +10,17 @@ from treespec.model.paths import branch_inputs
 from treespec.model.statistics import node_statistics
 
 
-class Entry(NamedTuple):
-    """The tree's node ``node``, reached from the entry at ``parent`` by all the inputs that pass
-    ``condition``, including unlisted values that follow missing ones.
+class OutlineNode(NamedTuple):
+    """One node that is shown. A split has a ``feature``, and a leaf an ``outcome``.
 
-    A split has a ``feature``, and a leaf an ``outcome``. A split whose branches are not shown
-    counts its ``hidden`` leaves. ``probabilities`` are in class order. ``number`` is what a leaf
-    predicts or adds, or its mean over a split's rows. If ``is_weighted``, probabilities and means
-    are of the training weights.
+    Attributes:
+        node: Its index in the tree.
+        parent: Its parent's position in the outline.
+        condition: Every input that takes its branch, including any unlisted values.
+        probabilities: In class order.
+        number: What a leaf predicts or adds, or the mean of that over a split's rows.
+        hidden: How many leaves lie below a split whose branches are not shown.
+        is_weighted: Whether probabilities and means are weighted, as training was.
     """
 
     node: int
@@ -38,13 +42,13 @@ def tree_numbers(model: Model, number: int | None) -> range:
     numbers = range(1, len(model.trees) + 1)
     if number is None:
         return numbers
-    if not isinstance(number, int) or number not in numbers:
+    if not isinstance(number, Integral) or number not in numbers:
         raise OptionError(f"there is no tree {brief(number)}. Choose from 1 to {numbers[-1]}.")
     return range(number, number + 1)
 
 
 def check_depth(max_depth: int | None) -> None:
-    if max_depth is not None and not (isinstance(max_depth, int) and max_depth >= 0):
+    if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
         raise OptionError(f"the depth is {brief(max_depth)}, but must be a whole number from 0 up.")
 
 
@@ -54,13 +58,13 @@ def shown_nodes(tree: Tree, max_depth: int | None) -> list[int]:
     return [index for index, depth in enumerate(tree.depths) if depth <= max_depth]
 
 
-def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[Entry]:
+def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[OutlineNode]:
     """The entries in pre-order."""
     check_depth(max_depth)
     statistics, conditions = node_statistics(model, tree), branch_inputs(tree)
     outcomes, notes, before = leaf_outcomes(model, tree), leaf_notes(tree), leaves_before(tree)
     has_classes = model.outputs.leaf_type is ClassLeaf
-    entries: list[Entry] = []
+    entries: list[OutlineNode] = []
     position_of: dict[int, int] = {}
     for index in shown_nodes(tree, max_depth):
         own, depth = statistics[index], tree.depths[index]
@@ -78,7 +82,7 @@ def outline(model: Model, tree: Tree, max_depth: int | None = None) -> list[Entr
                 hidden = before[tree.stops[index]] - before[index]
         position_of[index] = len(entries)
         entries.append(
-            Entry(
+            OutlineNode(
                 node=index,
                 parent=position_of.get(tree.parents[index]),
                 depth=depth,

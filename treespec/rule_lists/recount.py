@@ -1,4 +1,4 @@
-"""Rules' figures, counted on a table."""
+"""Rules' statistics, counted on a table."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,11 +19,10 @@ from treespec.text.wording import Wording
 
 
 def recounted(
-    model: Model, lists: Mapping[int, RuleList], data: Any, overlapping: bool
+    model: Model, lists: Mapping[int, RuleList], table: Table, overlapping: bool
 ) -> dict[int, RuleList]:
-    """The lists, by tree number, with the figures of ``data``. How often a rule is right needs
-    the target column."""
-    table = bind(model, data)
+    """The lists, by tree number, with the statistics of a bound table. How often a rule is right
+    needs the target column."""
     warn_of_values(table, model)
     truth = _truth(model, table)
     reached = apply_nodes(model, table)
@@ -49,8 +48,9 @@ def recounted(
     return result
 
 
-def spell_out_special_values(wording: Wording, model: Model, table: Table) -> None:
-    """Make the wording true of a bound table's missing and unlisted values."""
+def bind_for_wording(model: Model, data: Any, wording: Wording) -> Table:
+    """Bind a table, and make the wording say where its missing and unlisted values go."""
+    table = bind(model, data)
     for feature in model.used_features:
         column = read_column(table, feature)
         wording.spell_out(
@@ -58,6 +58,7 @@ def spell_out_special_values(wording: Wording, model: Model, table: Table) -> No
             missing=bool(passing(only_missing(feature), column).any()),
             unlisted=feature.is_category and bool((column == len(feature.values)).any()),
         )
+    return table
 
 
 def _truth(model: Model, table: Table) -> NDArray[np.float64] | None:

@@ -14,6 +14,7 @@ _REMEMBERED = 1 << 12
 
 
 def positions(bits: int) -> Iterator[int]:
+    """The positions of the 1 bits, rising. Unlike ``set_bits``, it finds each only on demand."""
     while bits:
         lowest = bits & -bits
         yield lowest.bit_length() - 1
@@ -21,6 +22,8 @@ def positions(bits: int) -> Iterator[int]:
 
 
 class RegionIndex:
+    """Bit i of a set stands for ``regions[i]``. Each feature is indexed on first use."""
+
     def __init__(self, regions: Sequence[Region]) -> None:
         self.everything = (1 << len(regions)) - 1
         self._holders: dict[str, dict[Condition, int]] = defaultdict(lambda: defaultdict(int))

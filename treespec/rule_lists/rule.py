@@ -1,15 +1,22 @@
 """Rules, and lists of them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from treespec.model import Model, Region, Tree
+from treespec.model.condition_texts import condition_texts
 from treespec.model.outcomes import Outcome, leaf_notes, leaf_outcomes, leaves_before
 from treespec.model.paths import Path, as_paths, as_region
 from treespec.model.statistics import accuracies, leaf_statistics
+from treespec.text.wording import Wording, bracketed
 
+if TYPE_CHECKING:
+    from treespec.model.arrays import Branches
+
+# What the paths of rules point into. A large tree's are kept as arrays.
+Conditions: TypeAlias = "list[Any] | Branches"
 # A rule's rows, right, is_weighted, error and is_partial, as ``support_text`` takes them.
-Figures: TypeAlias = tuple[float | None, float | None, bool, float | None, bool]
+RuleStatistics: TypeAlias = tuple[float | None, float | None, bool, float | None, bool]
 
 
 class Rule(NamedTuple):
@@ -21,7 +28,7 @@ class Rule(NamedTuple):
         right: The fraction of them that has the rule's class. If ``is_weighted``, it is the
             fraction of their training weight.
         error: A predicted number's mean distance from the truth, which only a recount knows.
-        is_partial: Whether the rule takes only part of some leaves, which its figures leave out.
+        is_partial: Whether the rule takes only part of some leaves, which its statistics leave out.
     """
 
     region: Region
@@ -35,7 +42,7 @@ class Rule(NamedTuple):
     is_weighted: bool = False
 
     @property
-    def figures(self) -> Figures:
+    def statistics(self) -> RuleStatistics:
         return self.rows, self.right, self.is_weighted, self.error, self.is_partial
 
 
@@ -43,17 +50,16 @@ class RuleList(NamedTuple):
     """Rules as lists with one entry for each, so that printing them needs no ``Rule`` objects.
 
     Attributes:
-        conditions: What ``paths`` point into.
         notes: By the rule's position, for those that have any.
-        otherwise: For a row that matches no rule; its region says nothing. Without it such a row
-            gets no prediction, but none that the wording expects is left so.
+        otherwise: The rule for the rows that match no other. If it is None, such rows get no
+            prediction, and all of them have a missing or unlisted value that goes unmentioned.
     """
 
-    conditions: list[Any]
+    conditions: Conditions
     paths: list[Path]
     outcomes: list[Outcome]
     leaves: list[tuple[int, ...]]
-    figures: list[Figures]
+    statistics: list[RuleStatistics]
     notes: dict[int, tuple[str, ...]]
     otherwise: Rule | None
 
@@ -65,15 +71,21 @@ class RuleList(NamedTuple):
             paths,
             outcomes=[rule.outcome for rule in rules],
             leaves=[rule.leaves for rule in rules],
-            figures=[rule.figures for rule in rules],
+            statistics=[rule.statistics for rule in rules],
             notes={position: rule.notes for position, rule in enumerate(rules) if rule.notes},
             otherwise=otherwise,
         )
 
+    def region(self, position: int) -> Region:
+        conditions, path = self.conditions, self.paths[position]
+        if isinstance(conditions, list):
+            return as_region(conditions, path)
+        return Region(map(conditions.condition, path))
+
     def rule(self, position: int) -> Rule:
-        rows, right, is_weighted, error, is_partial = self.figures[position]
+        rows, right, is_weighted, error, is_partial = self.statistics[position]
         return Rule(
-            as_region(self.conditions, self.paths[position]),
+            self.region(position),
             self.outcomes[position],
             self.leaves[position],
             rows=rows,
@@ -92,13 +104,42 @@ class RuleList(NamedTuple):
             paths=[self.paths[position] for position in positions],
             outcomes=[self.outcomes[position] for position in positions],
             leaves=[self.leaves[position] for position in positions],
-            figures=[self.figures[position] for position in positions],
+            statistics=[self.statistics[position] for position in positions],
             notes={new: self.notes[old] for new, old in enumerate(positions) if old in self.notes},
         )
 
 
+def plain_phrases(conditions: Conditions, wording: Wording) -> list[str]:
+    """Each condition as people read it; empty where there is nothing to say."""
+    if isinstance(conditions, list):
+        return wording.phrase_each(conditions)
+    return list(wording.phrase_branches(conditions).tolist())
+
+
+def exact_texts(conditions: Conditions) -> list[str]:
+    """Each condition in full, as a spec has it."""
+    if isinstance(conditions, list):
+        return condition_texts(conditions)
+    from treespec.model.branch_texts import branch_texts
+
+    return list(branch_texts(conditions).tolist())
+
+
+def one_line_each(phrases: list[str], paths: Iterable[Path]) -> list[str]:
+    """``conjunction`` of each path's phrases, or "always"."""
+    in_brackets = list(map(bracketed, phrases))
+    lines = []
+    for path in paths:
+        said = [*filter(None, map(in_brackets.__getitem__, path))]
+        if len(said) > 1:
+            lines.append(" and ".join(said))
+        else:
+            lines.append("".join([phrases[position] for position in path]) or "always")
+    return lines
+
+
 class LeafFacts:
-    """What one tree's leaves say, from which rules get their figures and notes."""
+    """What one tree's leaves say, from which rules get their statistics and notes."""
 
     def __init__(self, model: Model, tree: Tree) -> None:
         self._model = model
@@ -117,16 +158,18 @@ class LeafFacts:
         """Each leaf's, in pre-order."""
         return self._outcomes
 
-    def figures(self, groups: Sequence[Sequence[int]], outcomes: list[Outcome]) -> list[Figures]:
-        """The figures of rules, given each one's leaves (one or more) and its outcome."""
-        statistics, positions = self._statistics, self._positions
+    def statistics(
+        self, groups: Sequence[Sequence[int]], outcomes: list[Outcome]
+    ) -> list[RuleStatistics]:
+        """The statistics of rules, given each one's leaves (one or more) and its outcome."""
+        of_leaves, positions = self._statistics, self._positions
         firsts = [positions[leaves[0]] for leaves in groups]
-        rows = [statistics.rows[first] for first in firsts]
-        sums = [statistics.sums[first] for first in firsts]
-        are_weighted = [statistics.is_weighted[first] for first in firsts]
+        rows = [of_leaves.rows[first] for first in firsts]
+        sums = [of_leaves.sums[first] for first in firsts]
+        are_weighted = [of_leaves.is_weighted[first] for first in firsts]
         for rule, leaves in enumerate(groups):
             if len(leaves) > 1:
-                pooled = statistics.pooled([positions[leaf] for leaf in leaves])
+                pooled = of_leaves.pooled([positions[leaf] for leaf in leaves])
                 rows[rule], _, sums[rule], are_weighted[rule] = pooled
         accuracy = accuracies(self._model, outcomes, sums)
         return [
@@ -141,6 +184,6 @@ class LeafFacts:
     def rule(self, region: Region, outcome: Outcome, leaves: tuple[int, ...]) -> Rule:
         if not leaves:
             return Rule(region, outcome)
-        rows, right, is_weighted, _, _ = self.figures([leaves], [outcome])[0]
+        rows, right, is_weighted, _, _ = self.statistics([leaves], [outcome])[0]
         notes = self.notes(leaves)
         return Rule(region, outcome, leaves, rows, right, notes=notes, is_weighted=is_weighted)

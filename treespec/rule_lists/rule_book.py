@@ -14,12 +14,12 @@ from treespec.model.parsing import class_named
 from treespec.model.traversal import splits_without_missing
 from treespec.rule_lists import lines
 from treespec.rule_lists.advice import advice_on
-from treespec.rule_lists.chapter import Chapter, chapter_of
 from treespec.rule_lists.compact import compact_rules
 from treespec.rule_lists.disjoint import disjoint_rules, stops_expected_rows
 from treespec.rule_lists.listing import TABLE_SUFFIXES, Listing
 from treespec.rule_lists.outline import tree_numbers
 from treespec.rule_lists.rule import Rule, RuleList
+from treespec.rule_lists.tree_rules import TreeRules, numbered_rules
 from treespec.spec import ModelLike, as_model
 from treespec.text.environment import environment
 from treespec.text.escaping import csv_line, markdown_text
@@ -33,15 +33,17 @@ _MOST_NODES_KEPT = 100_000
 
 
 @dataclass(frozen=True)
-class _ChaptersOnDemand:
+class _RulesOnDemand:
     """Every tree's unfiltered rules, with only one tree's in memory at a time."""
 
     model: Model
     wording: Wording
 
-    def __iter__(self) -> Iterator[Chapter]:
+    def __iter__(self) -> Iterator[TreeRules]:
         for number, tree in enumerate(self.model.trees, 1):
-            yield chapter_of(number, disjoint_rules(self.model, tree, self.wording), self.wording)
+            yield numbered_rules(
+                number, disjoint_rules(self.model, tree, self.wording), self.wording
+            )
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +54,7 @@ class RuleBook(Listing):
     _formats = (*Listing._formats, "table")
 
     model: Model
-    chapters: list[Chapter] | _ChaptersOnDemand
+    by_tree: list[TreeRules] | _RulesOnDemand
     is_compact: bool
     is_recounted: bool
     wording: Wording = field(compare=False)
@@ -63,12 +65,12 @@ class RuleBook(Listing):
 
     @property
     def has_every_tree(self) -> bool:
-        return not isinstance(self.chapters, list) or len(self.chapters) == len(self.model.trees)
+        return not isinstance(self.by_tree, list) or len(self.by_tree) == len(self.model.trees)
 
     @cached_property
     def advice(self) -> str:
         """A line that names a command that shows more than these rules do; usually empty."""
-        return advice_on(self.model, self.chapters)
+        return advice_on(self.model, self.by_tree)
 
     def remarks(self) -> list[str]:
         say = Phrases(self.model)
@@ -102,13 +104,13 @@ class RuleBook(Listing):
 
         if self.model.combine:
             return table_rows(self.model)
-        (chapter,) = self.chapters
-        if self.is_recounted or not chapter.is_complete:
+        (tree_rules,) = self.by_tree
+        if self.is_recounted or not tree_rules.is_complete:
             raise OptionError(
                 "a decision table holds the whole tree, with its own counts. Leave out --class, "
                 "--min-rows and --data (in Python, label=, min_rows= and data=)."
             )
-        return table_rows(self.model, chapter.listed if self.is_compact else None)
+        return table_rows(self.model, tree_rules.listed if self.is_compact else None)
 
     def _pieces(self, format: str) -> Iterable[str]:
         """The text, made one tree at a time."""
@@ -127,32 +129,34 @@ class RuleBook(Listing):
         yield f"{self.heading(say)} {self.reading(say)}\n"
         if assumption := self.assumption:
             yield f"{assumption}\n"
-        for chapter in self.chapters:
+        for tree_rules in self.by_tree:
             if self.model.combine:
-                yield f"\n{self.summary(chapter, say)}\n"
-            yield lines.text_lines(chapter, self.wording, say)
+                yield f"\n{self.summary(tree_rules, say)}\n"
+            yield lines.text_lines(tree_rules, self.wording, say)
         if self.advice:
             yield f"\n{self.advice}\n"
 
     def _csv(self, say: Phrases) -> Iterator[str]:
         yield csv_line(self.columns) + "\n"
-        for chapter in self.chapters:
-            yield lines.csv_rows(chapter.number, chapter.table(self.wording), self.columns, say)
+        for tree_rules in self.by_tree:
+            yield lines.csv_rows(
+                tree_rules.number, tree_rules.table(self.wording), self.columns, say
+            )
 
     def heading(self, say: Phrases) -> str:
-        return say.combining() or self.summary(next(iter(self.chapters)), say)
+        return say.combining() or self.summary(next(iter(self.by_tree)), say)
 
-    def summary(self, chapter: Chapter, say: Phrases) -> str:
+    def summary(self, tree_rules: TreeRules, say: Phrases) -> str:
         """How many rules one tree has."""
-        count = count_text(chapter.total, "rule")
-        if not chapter.is_complete:
-            count = f"{chapter.n_read:,} of {count}"
+        count = count_text(tree_rules.total, "rule")
+        if not tree_rules.is_complete:
+            count = f"{tree_rules.n_shown:,} of {count}"
         if self.model.combine:
-            return f"{say.tree_title(chapter.number)}: {count}."
+            return f"{say.tree_title(tree_rules.number)}: {count}."
         return f"{count} for {say.target}."
 
     def reading(self, say: Phrases) -> str:
-        """How the rules and their figures are to be read."""
+        """How the rules and their statistics are to be read."""
         is_ensemble = self.model.combine is not None
         if self.is_compact:
             text = "Order does not matter: where rules overlap, they agree."
@@ -164,8 +168,10 @@ class RuleBook(Listing):
         return f"{text} {remark}" if remark else text
 
     def _leaves_rows_out(self) -> bool:
-        if isinstance(self.chapters, list):
-            return any(chapter.otherwise or not chapter.is_complete for chapter in self.chapters)
+        if isinstance(self.by_tree, list):
+            return any(
+                tree_rules.otherwise or not tree_rules.is_complete for tree_rules in self.by_tree
+            )
         return any(
             stops_expected_rows(tree, splits_without_missing(tree), self.wording)
             for tree in self.model.trees
@@ -173,8 +179,8 @@ class RuleBook(Listing):
 
     @cached_property
     def columns(self) -> list[str]:
-        model, chapters = self.model, self.chapters
-        # Each test of the rules comes after a quicker one, since it may have to make them all.
+        model, by_tree = self.model, self.by_tree
+        # Cheap tests come first: a look at the rules may have to make every tree's.
         is_used = {
             "tree": model.combine,
             "rule": True,
@@ -183,16 +189,18 @@ class RuleBook(Listing):
             "rows": True,
             "at_least": self.is_compact and not self.is_recounted,
             "right": model.outputs.leaf_type is ClassLeaf,
-            "weighted": decides_classes(model) and any(c.has_weighted_figures for c in chapters),
-            "error": self.is_recounted and any(c.has_errors for c in chapters),
-            "note": any(t.has_notes for t in model.trees) and any(c.listed.notes for c in chapters),
+            "weighted": decides_classes(model) and any(c.has_weighted_accuracy for c in by_tree),
+            "error": self.is_recounted and any(c.has_errors for c in by_tree),
+            "note": any(t.has_notes for t in model.trees) and any(c.listed.notes for c in by_tree),
         }
         return [name for name, used in is_used.items() if used]
 
     def cells(self) -> Iterator[Sequence[Any]]:
         """The rules that people read, and then each tree's "otherwise"."""
-        for chapter in self.chapters:
-            yield from lines.records(chapter.number, chapter.table(self.wording), self.columns)
+        for tree_rules in self.by_tree:
+            yield from lines.records(
+                tree_rules.number, tree_rules.table(self.wording), self.columns
+            )
 
     def _sheet_cells(self) -> Iterator[Sequence[Any]]:
         say = Phrases(self.model)
@@ -200,10 +208,10 @@ class RuleBook(Listing):
             yield [say.value(cell) if isinstance(cell, tuple) else cell for cell in cells]
 
     def __iter__(self) -> Iterator[Rule]:
-        return (rule for chapter in self.chapters for rule in chapter.listed.rules())
+        return (rule for tree_rules in self.by_tree for rule in tree_rules.listed.rules())
 
     def __len__(self) -> int:
-        return sum(len(chapter.numbers) for chapter in self.chapters)
+        return sum(len(tree_rules.numbers) for tree_rules in self.by_tree)
 
 
 def rules(
@@ -225,30 +233,33 @@ def rules(
     wording = Wording(model)
     wanted = None if label is None else _class_named(model, label)
     numbers = tree_numbers(model, tree)
+    table = None
+    if data is not None:
+        from treespec.rule_lists.recount import bind_for_wording, recounted
+
+        table = bind_for_wording(model, data, wording)
     is_unfiltered = label is None and min_rows <= 0
     is_large = len(numbers) > 1 and sum(t.n_nodes for t in model.trees) > _MOST_NODES_KEPT
     if is_large and is_unfiltered and not compact and data is None:
-        on_demand = _ChaptersOnDemand(model, wording)
+        on_demand = _RulesOnDemand(model, wording)
         return RuleBook(model, on_demand, is_compact=False, is_recounted=False, wording=wording)
     # "Otherwise" means nothing once a filter has hidden some of the rules before it.
     list_rules = partial(compact_rules, otherwise=is_unfiltered) if compact else disjoint_rules
     lists: Iterable[tuple[int, RuleList]]
     lists = ((number, list_rules(model, model.trees[number - 1], wording)) for number in numbers)
-    if data is not None:
-        from treespec.rule_lists.recount import recounted
-
-        lists = recounted(model, dict(lists), data, overlapping=compact).items()
-    chapters = [
-        chapter_of(number, listed, wording, is_compact=compact, label=wanted, min_rows=min_rows)
+    if table is not None:
+        lists = recounted(model, dict(lists), table, overlapping=compact).items()
+    by_tree = [
+        numbered_rules(number, listed, wording, is_compact=compact, label=wanted, min_rows=min_rows)
         for number, listed in lists
     ]
-    return RuleBook(model, chapters, compact, data is not None, wording)
+    return RuleBook(model, by_tree, compact, data is not None, wording)
 
 
 def _class_named(model: Model, label: Value) -> Value:
     """The class itself, given it or its text."""
-    if model.outputs.leaf_type is not ClassLeaf or (
-        model.combine and model.combine.method != "vote"
-    ):
-        raise OptionError("this model's rules give numbers, not classes. Leave out the class.")
+    if not decides_classes(model):
+        raise OptionError(
+            "this model's rules give numbers, not classes. Leave out --class (label=)."
+        )
     return class_named(model.classes or (), label)

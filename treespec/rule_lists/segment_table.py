@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from treespec.model import Model, Value
+from treespec.model.condition_texts import condition_texts
+from treespec.model.paths import Path
 from treespec.rule_lists.listing import Listing
-from treespec.text.escaping import csv_line, markdown_text
+from treespec.text.escaping import csv_text, markdown_text
 from treespec.text.grids import markdown_grid, text_grid
 from treespec.text.json_document import json_document
 from treespec.text.numbers import amount_text, count_text, percent_text
@@ -48,8 +50,7 @@ class SegmentTable(Listing):
     Attributes:
         positive: The class whose rate is given; None for a regression.
         by_column: The cells, by the names of their columns. None is unknown.
-        exact_conditions: For each segment, its conditions with nothing assumed; None for the rows
-            that reach no leaf.
+        paths: For each leaf's number, the positions of its exact ``conditions``.
     """
 
     _sheet_name = "Segments"
@@ -57,7 +58,8 @@ class SegmentTable(Listing):
     model: Model
     positive: Value | None
     by_column: dict[str, list[Any]]
-    exact_conditions: list[list[str] | None]
+    conditions: list[Any]
+    paths: dict[int, Path]
     assumption: str
     is_recounted: bool
     has_weighted_training: bool
@@ -76,7 +78,7 @@ class SegmentTable(Listing):
 
     def _pieces(self, format: str) -> Iterable[str]:
         if format == "csv":
-            return [f"{csv_line(record)}\n" for record in (self.columns, *self.cells())]
+            return [csv_text([self.columns, *self.cells()])]
         if format == "json":
             return [self._json()]
         rows, text_columns = self._grid()
@@ -93,7 +95,7 @@ class SegmentTable(Listing):
         if self.has_weighted_training:
             remarks.append(f"In training, the {figures} are weighted.")
         if is_distilled(self.model):
-            remarks.append(f"In training, the {figures} are those that the followed model expects.")
+            remarks.append(f"In training, the {figures} are those that the original model expects.")
         return [*remarks, self.assumption] if self.assumption else remarks
 
     def _heading(self) -> str:
@@ -141,10 +143,11 @@ class SegmentTable(Listing):
         return list(zip(*cells, strict=True)), range(len(figures), len(cells))
 
     def _json(self) -> str:
-        records = [
-            dict(zip(self.columns, cells, strict=True)) | {"if": conditions}
-            for cells, conditions in zip(self.cells(), self.exact_conditions, strict=True)
-        ]
+        texts = condition_texts(self.conditions)
+        records = [dict(zip(self.by_column, cells, strict=True)) for cells in self.cells()]
+        for record in records:
+            path = self.paths.get(record["segment"])  # The rows that reach no leaf have none.
+            record["if"] = None if path is None else [texts[position] for position in path]
         return json_document(
             {
                 "target": self.model.target,

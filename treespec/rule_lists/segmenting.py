@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 from treespec.errors import OptionError
 from treespec.model import Model, Value
-from treespec.model.condition_texts import condition_texts
 from treespec.model.outcomes import leaf_notes, leaf_outcomes, leaves_before
 from treespec.model.paths import paths_to
 from treespec.rule_lists.leaf_totals import (
@@ -17,9 +16,10 @@ from treespec.rule_lists.leaf_totals import (
     training_totals,
 )
 from treespec.rule_lists.rates import stability_terms, wilson_interval
+from treespec.rule_lists.rule import one_line_each
 from treespec.rule_lists.segment_table import SegmentTable
 from treespec.spec import ModelLike, as_model
-from treespec.text.wording import Wording, conjunction
+from treespec.text.wording import Wording
 
 _Columns: TypeAlias = dict[str, list[Any]]
 
@@ -35,17 +35,14 @@ def segments(model: ModelLike, data: Any = None, positive: Value | None = None) 
     model = as_model(model)
     if model.combine is not None:
         raise OptionError(
-            f"segments are the leaves of a single tree, and this model has {len(model.trees):,}. "
+            "segments are the leaves of a single tree, and this model is an ensemble. "
             "Make one tree that follows it with distill."
         )
     wording, training, counted = Wording(model), training_totals(model), None
     if data is not None:
-        from treespec.rule_lists.recount import spell_out_special_values
-        from treespec.tables.binding import bind
+        from treespec.rule_lists.recount import bind_for_wording
 
-        table = bind(model, data)
-        counted = table_totals(model, table)
-        spell_out_special_values(wording, model, table)
+        counted = table_totals(model, bind_for_wording(model, data, wording))
     return segments_of_totals(model, wording, training, counted, positive)
 
 
@@ -66,16 +63,19 @@ def segments_of_totals(
     positive = positive_class(model, positive, training, counted)
     code = 0 if positive is None else model.outputs.class_codes[positive]
 
-    phrases, exact = _conditions(model, wording)
+    conditions, nodes, paths = paths_to(model.tree, set(model.tree.leaf_indexes()))
+    before_node = leaves_before(model.tree)
+    numbers = [before_node[node] + 1 for node in nodes]
+    phrases = dict(zip(numbers, one_line_each(wording.phrase_each(conditions), paths), strict=True))
     # New rows keep the order of training: sorting by their own rates would flatter the tree.
     ranking = training if training and training.sums else shown
-    order = _highest_first(list(phrases), _rates(model, ranking, code))
+    order = _highest_first(numbers, _rates(model, ranking, code))
     if shown.rows[_NO_LEAF]:
         order.append(_NO_LEAF)
     columns: _Columns = {"segment": order, "if": [phrases.get(n, "otherwise") for n in order]}
-    columns |= _figures(model, shown, code, order)
+    columns |= _statistics(model, shown, code, order)
     if counted and training and any(counted.rows):
-        before = _figures(model, training, code, order)
+        before = _statistics(model, training, code, order)
         kept = (name for name in ("rows", "share", "rate", "mean") if name in before)
         columns |= {f"training_{name}": before[name] for name in kept}
         columns["psi"] = stability_terms(before["rows"], columns["rows"])
@@ -87,25 +87,12 @@ def segments_of_totals(
         model,
         positive,
         columns,
-        exact_conditions=[exact.get(number) for number in order],
+        conditions=conditions,
+        paths=dict(zip(numbers, paths, strict=True)),
         assumption=wording.assumption,
         is_recounted=counted is not None,
         has_weighted_training=bool(training and training.is_weighted),
     )
-
-
-def _conditions(model: Model, wording: Wording) -> tuple[dict[int, str], dict[int, list[str]]]:
-    """By number, for each leaf that a row can reach: its phrase, and its conditions in full."""
-    tree = model.tree
-    conditions, nodes, paths = paths_to(tree, set(tree.leaf_indexes()))
-    plain, exact = wording.phrase_each(conditions), condition_texts(conditions)
-    before = leaves_before(tree)
-    numbered = {before[node] + 1: path for node, path in zip(nodes, paths, strict=True)}
-    phrases = {
-        number: conjunction([plain[step] for step in path if plain[step]]) or "always"
-        for number, path in numbered.items()
-    }
-    return phrases, {number: [exact[step] for step in path] for number, path in numbered.items()}
 
 
 def _rates(model: Model, totals: LeafTotals, code: int) -> list[float | None]:
@@ -122,8 +109,8 @@ def _highest_first(numbers: list[int], rates: Sequence[float | None]) -> list[in
     return sorted(numbers, key=keys.__getitem__)
 
 
-def _figures(model: Model, totals: LeafTotals, code: int, order: list[int]) -> _Columns:
-    """The columns of figures, for the leaves whose numbers are in ``order``."""
+def _statistics(model: Model, totals: LeafTotals, code: int, order: list[int]) -> _Columns:
+    """The columns of statistics, for the leaves whose numbers are in ``order``."""
     rows = [totals.rows[number] for number in order]
     n_rows = sum(rows)
     columns: _Columns = {"rows": rows, "share": [_ratio(own, n_rows) for own in rows]}

@@ -1,11 +1,12 @@
 """Conditions as people should read them.
 
-An exact condition also says where missing and unlisted values go. People are spared that where
-the model never met such values, and are told so in one line.
+An exact condition also says where missing and unlisted values go. If the model never met such
+values, the wording leaves them out, and one line ("Assumes ...") says so. The inputs that the
+wording does cover are called *expected*.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import cast
+from typing import TYPE_CHECKING, Any, cast
 
 from treespec.model import Condition, Feature, Interval, Membership, Model
 from treespec.model.condition_texts import condition_texts
@@ -14,6 +15,11 @@ from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
 from treespec.model.special_values import branches_for_special_values, missing_routed_by_hand
 from treespec.model.spelling import OR_MISSING, label_bounds, label_values, name_text
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from treespec.model.arrays import Branches
 
 _MOST_NAMES = 4
 
@@ -51,7 +57,7 @@ class Wording:
         self._phrases.clear()
 
     def expected(self, feature: Feature) -> Condition:
-        """The inputs that the wording speaks of: listed values, and the rest where it is known."""
+        """All numbers or listed values, with missing and unlisted ones if those are spelled out."""
         has_missing = feature.name in self._with_missing
         if feature.is_category:
             has_unlisted = feature.name in self._with_unlisted
@@ -99,6 +105,25 @@ class Wording:
     def phrase_each(self, conditions: Sequence[Condition | None]) -> list[str]:
         """``phrase`` for each condition, and "" for each None, in a fraction of the time."""
         return condition_texts(conditions, self._with_missing, other_text=self.phrase)
+
+    def phrase_branches(self, branches: "Branches") -> "NDArray[Any]":
+        """``phrase_each`` for conditions that are arrays. It gives an array of strings."""
+        import numpy as np
+
+        from treespec.model.branch_texts import branch_texts, strings
+
+        features = branches.features
+        is_number = np.array([feature.is_plain_number for feature in features] + [False])
+        says_missing = np.array([f.name in self._with_missing for f in features] + [False])
+        is_bound = branches.is_bounded & is_number[branches.feature]
+        bounds = branches.take(is_bound)
+        bounds.takes_missing[~says_missing[bounds.feature]] = False
+        phrases = np.full(len(is_bound), "", object)
+        phrases[is_bound] = branch_texts(bounds)
+        is_other = ~is_bound & (branches.feature >= 0)
+        conditions, choices = branches.take(is_other).distinct()
+        phrases[is_other] = strings([*map(self.phrase, conditions)])[choices]
+        return phrases
 
     def edge_label(self, condition: Condition, is_exact: bool = False) -> str:
         """The plain condition without its feature, for an edge below a card that names that.

@@ -10,11 +10,10 @@ from treespec.files import PathLike
 from treespec.model import Model, NoPrediction, Tree
 from treespec.pictures.colours import ACCENT, TRACK
 from treespec.pictures.content import Painter, note_text
-from treespec.pictures.figures import count_rows
 from treespec.pictures.page.drivers import drivers_of
 from treespec.pictures.page.fields import fields_of, given_answers
 from treespec.pictures.page.pooling import Pools
-from treespec.pictures.page.report import report_of, verdicts_of
+from treespec.pictures.page.report import table_sections, verdicts_of
 from treespec.pictures.page.scoring import scoring_data
 from treespec.pictures.page.tables import DIGITS, rule_table
 from treespec.pictures.page.trees import (
@@ -24,6 +23,7 @@ from treespec.pictures.page.trees import (
     probability_captions,
 )
 from treespec.pictures.palettes import rounded
+from treespec.pictures.statistics import count_rows
 from treespec.pictures.svg import FONTS
 from treespec.prediction.scorer import forest_of
 from treespec.rule_lists.leaf_totals import training_totals
@@ -52,7 +52,7 @@ def page_of(
         counts = count_rows(model, number, table)
         pools = Pools(model.tree, counts.totals)
         counts = counts._replace(withheld=pools.withheld_nodes())
-    report = None if table is None else report_of(painter, table, counts, pools)
+    report = None if table is None else table_sections(painter, table, counts, pools)
     painted = painter.paint(number, None, counts)
     if model.combine is None:
         painter.check_rates(painted, counts)
@@ -75,7 +75,7 @@ def page_of(
         "scoring": scoring_data(model, forest, painter.wording, has_card),
         "shap": drivers.shap,
         "captions": probability_captions(model),
-        "opening": {"tree": number - 1, "depth": depth, "direction": direction},
+        "opening": {"tree": int(number) - 1, "depth": int(depth), "direction": direction},
         "isGuided": is_hand_written and row is None and bool(fields),
         "rules": rule_table(painter, number, counts, pools),
         "segments": [ranking.table for ranking in report.rankings] if report else [],

@@ -12,9 +12,9 @@ from treespec.explanations.tree_shap import quadrature_rule
 from treespec.explanations.weights import count_weights
 from treespec.model import Model
 from treespec.model.arrays import Forest
-from treespec.pictures.figures import name_of
 from treespec.pictures.page.pooling import FEWEST_ROWS
 from treespec.pictures.page.scoring import packed
+from treespec.pictures.statistics import name_of
 from treespec.tables.table import Table
 from treespec.text.phrases import label_text
 

@@ -10,10 +10,10 @@ from treespec.files import PathLike
 from treespec.model import Model, Value
 from treespec.pictures.colours import scale_colour
 from treespec.pictures.content import Painter
-from treespec.pictures.figures import Counts, name_of
 from treespec.pictures.page.gains import Band, bands_of, score_bands
 from treespec.pictures.page.pooling import FEWEST_ROWS, Pools
 from treespec.pictures.page.tables import pooled_segments, segment_table, without_small_lines
+from treespec.pictures.statistics import Counts, name_of
 from treespec.prediction.evaluation import Evaluation, evaluate
 from treespec.review.check_report import CheckReport
 from treespec.review.policies.proving import verdict
@@ -39,7 +39,7 @@ class Ranking(NamedTuple):
     remarks: Iterable[str] = ()
 
 
-class Report(NamedTuple):
+class TableSections(NamedTuple):
     """A table without the target has no ``evaluation``."""
 
     table_name: str
@@ -48,7 +48,7 @@ class Report(NamedTuple):
     rankings: list[Ranking]
 
 
-class Judgement(NamedTuple):
+class PolicyVerdict(NamedTuple):
     """The verdict on one statement, in the words of ``check``."""
 
     status: str
@@ -56,7 +56,9 @@ class Judgement(NamedTuple):
     evidence: list[str]
 
 
-def report_of(painter: Painter, table: Table, counts: Counts | None, pools: Pools | None) -> Report:
+def table_sections(
+    painter: Painter, table: Table, counts: Counts | None, pools: Pools | None
+) -> TableSections:
     """``counts`` and ``pools`` are those of a single tree."""
     model, name = painter.model, name_of(table)
     truth = truth_if_present(model, table, model.target)
@@ -81,7 +83,7 @@ def report_of(painter: Painter, table: Table, counts: Counts | None, pools: Pool
             rankings.append(Ranking(subject, colour, bands, listed, segments.remarks()))
         elif truth:
             rankings.append(Ranking(subject, colour, score_bands(model, table, truth, positive)))
-    return Report(name, len(table), truth and evaluate(model, table), rankings)
+    return TableSections(name, len(table), truth and evaluate(model, table), rankings)
 
 
 def _classes_to_rank(painter: Painter, truth: Truth | None) -> list[Value | None]:
@@ -110,7 +112,7 @@ def _segment_bands(by_column: dict[str, list[Any]]) -> list[Band]:
     return bands_of(rows, totals, _MOST_SEGMENT_BANDS)
 
 
-def verdicts_of(model: Model, policy: "PathLike | Iterable[str] | None") -> list[Judgement]:
+def verdicts_of(model: Model, policy: "PathLike | Iterable[str] | None") -> list[PolicyVerdict]:
     """As in ``check``, the policy is by default the one that the model was trained with."""
     verdicts = [verdict(model, statement) for statement in read_given_policy(policy, model)]
     if not verdicts:
@@ -119,6 +121,6 @@ def verdicts_of(model: Model, policy: "PathLike | Iterable[str] | None") -> list
     context = {"report": CheckReport(model, [], verdicts), "classes": model.classes, "limit": None}
     say: Any = environment().get_template("review/check_words.j2").make_module(context)
     return [
-        Judgement(say.status(found), found.statement.text, say.evidence(found).splitlines())
+        PolicyVerdict(say.status(found), found.statement.text, say.evidence(found).splitlines())
         for found in verdicts
     ]

@@ -10,17 +10,17 @@ from dataclasses import replace
 from typing import Any
 
 from treespec.model import Model, Value
-from treespec.model.condition_texts import condition_texts
 from treespec.model.outcomes import Outcome, decides_classes, leaves_before
 from treespec.pictures.content import Painter, has_long_target, note_text
-from treespec.pictures.figures import Counts
 from treespec.pictures.page.pooling import Pools
 from treespec.pictures.palettes import rounded
-from treespec.rule_lists.chapter import chapter_of
+from treespec.pictures.statistics import Counts
 from treespec.rule_lists.disjoint import disjoint_rules
 from treespec.rule_lists.leaf_totals import LeafTotals, training_totals
+from treespec.rule_lists.rule import exact_texts
 from treespec.rule_lists.segment_table import SegmentTable
 from treespec.rule_lists.segmenting import segments_of_totals
+from treespec.rule_lists.tree_rules import numbered_rules
 from treespec.text.numbers import amount_text, percent_text
 from treespec.text.phrases import Phrases, is_distilled, label_text, spell_each
 from treespec.text.wording import bracketed
@@ -39,7 +39,7 @@ def rule_table(
     model, wording = painter.model, painter.wording
     tree = model.trees[number - 1]
     listed = disjoint_rules(model, tree, wording)
-    rules = chapter_of(number, listed, wording).table(wording)
+    rules = numbered_rules(number, listed, wording).table(wording)
     before = leaves_before(tree)
     groups = [[before[node] + 1 for node in nodes] for nodes in rules.leaves]
     codes = _codes(model, rules.outcomes)
@@ -49,10 +49,9 @@ def rule_table(
         _outcome_column(model, rules.outcomes),
     ]
     if counts is None:
+        n_rows, rights, are_weighted, _, _ = map(list, zip(*rules.statistics, strict=True))
         totals = None if model.combine else training_totals(model)
-        columns.append(_amounts("Rows", [figures[0] for figures in rules.figures]))
-        rights = [figures[1] for figures in rules.figures]
-        are_weighted = [figures[2] for figures in rules.figures]
+        columns.append(_amounts("Rows", n_rows))
     else:
         totals = counts.totals
         columns.append(_amounts("Rows", [_total(totals.rows, group) for group in groups]))
@@ -74,7 +73,7 @@ def rule_table(
         row["path"] = path
         if notes:
             row["note"] = "\n".join(map(note_text, notes))
-    return table | {"exact": [*map(bracketed, condition_texts(listed.conditions))]}
+    return table | {"exact": [*map(bracketed, exact_texts(listed.conditions))]}
 
 
 def pooled_segments(

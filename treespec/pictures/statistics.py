@@ -10,14 +10,14 @@ from treespec.errors import DataError, brief
 from treespec.model import Model, Tree, ValueLeaf
 from treespec.model.statistics import node_statistics
 from treespec.rule_lists.leaf_totals import LeafTotals, totals_by_leaf
-from treespec.rule_lists.outline import Entry
+from treespec.rule_lists.outline import OutlineNode
 from treespec.text.phrases import is_distilled, label_text
 
 if TYPE_CHECKING:
     from treespec.tables.table import Table
 
 
-class Figures(NamedTuple):
+class CardStatistics(NamedTuple):
     """Each field is None where it is not known.
 
     Attributes:
@@ -65,10 +65,12 @@ def name_of(table: "Table") -> str:
     return label_text(PurePath(table.source).name)
 
 
-def training_figures(model: Model, tree: Tree, entries: Sequence[Entry]) -> list[Figures]:
+def training_statistics(
+    model: Model, tree: Tree, entries: Sequence[OutlineNode]
+) -> list[CardStatistics]:
     plain = "expected" if is_distilled(model) else ""
-    figures = [
-        Figures(
+    statistics = [
+        CardStatistics(
             entry.rows,
             entry.probabilities,
             entry.number if entry.feature else None,
@@ -77,19 +79,19 @@ def training_figures(model: Model, tree: Tree, entries: Sequence[Entry]) -> list
         for entry in entries
     ]
     if tree.has_overrides:
-        statistics = node_statistics(model, tree)
+        counted = node_statistics(model, tree)
         for position, entry in enumerate(entries):
-            rates = statistics[entry.node].probabilities
+            rates = counted[entry.node].probabilities
             if entry.probabilities and rates != entry.probabilities:
-                figures[position] = figures[position]._replace(
+                statistics[position] = statistics[position]._replace(
                     rates=rates, stated=entry.probabilities
                 )
-    return figures
+    return statistics
 
 
-def counted_figures(
-    model: Model, tree: Tree, entries: Sequence[Entry], counts: Counts
-) -> list[Figures]:
+def counted_statistics(
+    model: Model, tree: Tree, entries: Sequence[OutlineNode], counts: Counts
+) -> list[CardStatistics]:
     """A split has the rows of its leaves, and so not those that reach none."""
     totals = counts.totals
     all_sums = totals.sums or [()] * len(totals.rows)
@@ -101,16 +103,16 @@ def counted_figures(
         parent = tree.parents[node]
         by_node[parent] = list(map(add, by_node[parent], by_node[node]))
 
-    def figures_at(node: int) -> Figures:
+    def statistics_at(node: int) -> CardStatistics:
         rows, known, *sums = by_node[node]
         if not known or node in counts.withheld:
-            return Figures(rows)
+            return CardStatistics(rows)
         means = tuple([total / known for total in sums])
         with_target = None if known == rows else known
         if model.classes:
-            return Figures(rows, rates=means, with_target=with_target)
+            return CardStatistics(rows, rates=means, with_target=with_target)
         if model.outputs.leaf_type is ValueLeaf:
-            return Figures(rows, mean=means[0], with_target=with_target)
-        return Figures(rows)  # A boosted tree's scores are not in the target's units.
+            return CardStatistics(rows, mean=means[0], with_target=with_target)
+        return CardStatistics(rows)  # A boosted tree's scores are not in the target's units.
 
-    return [figures_at(entry.node) for entry in entries]
+    return [statistics_at(entry.node) for entry in entries]
