@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -159,6 +160,18 @@ def test_rules_from_arrays_are_the_same(make, use_arrays):
         assert found[0] == found[1], seed
         n_from_arrays += not isinstance(book.by_tree[0].listed.conditions, list)
     assert n_from_arrays > 3
+
+
+def test_which_regions_merge_does_not_hang_on_python_s_hashes_of_the_names():
+    """Those hashes differ from process to process. Other names stand in for that here."""
+    model, merged = grid_tree(292), set()
+    for number in range(200):
+        features = {name: replace(f, name=f"{name}{number}") for name, f in model.features.items()}
+        renamed = Model(
+            model.tree.renamed(features, {"a": "a", "b": "b"}), classes=["a", "b"], check=False
+        )
+        merged.add(tuple(treespec.rules(renamed).by_tree[0].listed.leaves))
+    assert len(merged) == 1
 
 
 @pytest.mark.parametrize("kind", ["forest", "vote", "multiclass"])

@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
+from random import Random
 from typing import Any, NamedTuple
 
 from treespec.model import Condition, Interval, Region
 from treespec.model.paths import Path, as_paths, as_region
 
 # Short enough that the sum of a region's hashes stays a small integer, which is quicker.
-_HASH_MASK = (1 << 52) - 1
+_HASH_BITS = 52
 
 
 class Merged(NamedTuple):
@@ -59,7 +61,10 @@ class _Merger:
     def __init__(
         self, conditions: list[Any], paths: Sequence[Path], groups: Sequence[Hashable]
     ) -> None:
-        self.conditions, self.hashes = conditions, _hashes(conditions)
+        # The sums of Python's own hashes of tuples often collide, and in each process otherwise.
+        # That would change the order in which lines are joined, and so the result.
+        self.hash_of: dict[Hashable, int] = defaultdict(partial(Random(0).getrandbits, _HASH_BITS))
+        self.conditions, self.hashes = conditions, self._hashes(conditions)
         self.paths, self.groups = list(paths), list(groups)
         self.sources: dict[int, list[int]] = {}
         self.absorbed: set[int] = set()
@@ -83,12 +88,16 @@ class _Merger:
                         self._join(regions, condition)
         return [(self.paths[region], sources) for region, sources in self.sources.items()]
 
+    def _hashes(self, conditions: list[Any]) -> list[int]:
+        hash_of = self.hash_of
+        return [hash_of[_identity(c)] if c else 0 for c in conditions]
+
     def _add(self, regions: list[int]) -> None:
         hashes, paths, groups = self.hashes, self.paths, self.groups
         first_in_line = self.first_in_line.setdefault
         for region in regions:
             path = paths[region]
-            total = hash(groups[region]) & _HASH_MASK
+            total = self.hash_of[groups[region]]
             for position in path:
                 total += hashes[position]
             for position in path:
@@ -103,7 +112,7 @@ class _Merger:
         for region in line:
             path, group = self.paths[region], self.groups[region]
             hashes = [self.hashes[position] for position in path]
-            own = conditions[path[hashes.index(sum(hashes) + (hash(group) & _HASH_MASK) - key)]]
+            own = conditions[path[hashes.index(sum(hashes) + self.hash_of[group] - key)]]
             others = [_identity(conditions[p]) for p in path if conditions[p] is not own]
             lines[group, own.feature.name, frozenset(others)].append((own, region))
         return lines.values()
@@ -117,7 +126,7 @@ class _Merger:
         else:
             path[differing] = len(self.conditions)
             self.conditions.append(condition)
-            self.hashes += _hashes([condition])
+            self.hashes += self._hashes([condition])
         sources = [source for region in regions for source in self.sources.pop(region, [region])]
         self.absorbed.update(regions)
         union = len(self.paths)
@@ -131,10 +140,6 @@ def _identity(condition: Condition) -> tuple[Any, ...]:
     """The condition with its feature's name for the feature, which is far quicker to hash."""
     feature, first, second, missing = condition
     return feature.name, first, second, missing
-
-
-def _hashes(conditions: list[Any]) -> list[int]:
-    return [hash(_identity(c)) & _HASH_MASK if c else 0 for c in conditions]
 
 
 def _runs(line: list[tuple[Condition, int]]) -> list[tuple[Condition, list[int]]]:
