@@ -44,6 +44,12 @@ def test_an_emptied_cache_file_is_replaced(run, tmp_path, suffix):
     assert damaged.stat().st_size > 0
 
 
+def test_a_cached_kernel_loads_without_the_compiler_and_another_still_compiles(run):
+    run("doubled.compiled(1)")
+    report = "print(doubled.compiled(21), 'numba.np.arraymath' in sys.modules, halved.compiled(3))"
+    assert run(f"import sys; {report}") == b"42 False 1.5"
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs limits on a process")
 def test_a_cache_with_no_room(run):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"

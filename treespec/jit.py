@@ -170,11 +170,15 @@ def _compile(function: Function) -> Function:
 def _forgiving_cache(function: Callable[..., Any]) -> Any:
     """numba's own cache fails the call if one of its files is damaged, or its disk is full."""
     from numba.core.caching import FunctionCache
+    from numba.core.runtime import rtsys
 
     class ForgivingCache(FunctionCache):  # type: ignore[misc]
-        def load_overload(self, *arguments: Any) -> Any:
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            # numba would first import all that it can compile, SciPy included, which takes a sixth
+            # of a small command's time. Code that is already compiled needs only the runtime.
+            rtsys.initialize(context)
             try:
-                return super().load_overload(*arguments)
+                return self._load_overload(signature, context)
             except Exception:  # A damaged pickle can fail in any way.
                 with suppress(OSError):
                     self.flush()
