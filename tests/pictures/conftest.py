@@ -33,7 +33,9 @@ class Page:
         self.browser.drag([self.get(f"reach({json.dumps(selector)})")])
 
 
-@pytest.fixture(scope="session", params=list(browsers.PROGRAMS))
+@pytest.fixture(
+    scope="session", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
 def browser(request):
     library("websockets")
     if browsers.programs_of(request.param) is None:

@@ -19,6 +19,7 @@ MAN = {"sex": "male", "ticket class": "first", "age": "30"}
 CUSTOMER = {"duration": 700, "balance": 300, "campaign": 2, "age": 40, "previous": 900, "day": 510}
 
 
+@pytest.mark.slow
 def test_an_ensemble_shows_what_drove_the_row_and_any_tree_on_request(page):
     model = boosted()
     page.show(model)
@@ -57,6 +58,7 @@ def test_a_huge_ensemble_has_the_top_of_every_tree_and_the_row_s_leaf(page, monk
     assert "--tree 5" in page.get("text('#picked')")
 
 
+@pytest.mark.slow
 def test_rules_sort_filter_and_search_below_a_fixed_header(page):
     rules = treespec.rules(large_tree()).to_frame()
     page.show(large_tree())
@@ -78,6 +80,7 @@ def test_rules_sort_filter_and_search_below_a_fixed_header(page):
 
 
 @pytest.mark.parametrize("width", [1200, 360])
+@pytest.mark.slow
 def test_a_path_is_legible_in_words_and_drawn_with_the_rest_folded(page, width):
     model = large_tree()
     page.show(model, width=width, height=740)
@@ -101,6 +104,7 @@ def test_a_path_is_legible_in_words_and_drawn_with_the_rest_folded(page, width):
 
 
 @pytest.mark.parametrize("name", ["tree", "ensemble", "hand-written"])
+@pytest.mark.slow
 def test_on_a_phone_no_word_breaks_and_nothing_sticks_out(page, name):
     model, options = {
         "tree": (TITANIC, {"data": passengers(), "policy": ["never uses age"], "row": MAN}),
@@ -113,6 +117,7 @@ def test_on_a_phone_no_word_breaks_and_nothing_sticks_out(page, name):
     assert page.get("box('#rules td.text div').width") > 250
 
 
+@pytest.mark.slow
 def test_on_a_phone_the_prediction_stays_in_sight_and_two_fingers_zoom(page):
     page.show(large_tree(), width=360, height=360)
     page.click("#field-5")
@@ -147,6 +152,7 @@ def test_lit_words_are_true_of_a_missing_or_new_value(page, sex):
     assert page.get("texts('.missing')") == ([] if sex else ["Missing on this path: sex."])
 
 
+@pytest.mark.slow
 def test_the_keyboard_alone_does_it_all(page):
     page.show(large_tree(40), width=700, height=420, max_depth=3, direction="down")
     page.run("one('#field-0').focus();")
@@ -174,6 +180,7 @@ def test_the_keyboard_alone_does_it_all(page):
 
 
 @pytest.mark.parametrize("width", [1200, 360])
+@pytest.mark.slow
 def test_a_long_target_covers_nothing(page, width):
     page.show(replace(APPROVAL, target="approved " * 33), width=width, height=640)
     page.type(income=50000, age=30)
@@ -208,6 +215,7 @@ def test_a_mistyped_number_gets_a_hint(page):
     assert page.get("[text('#problem-0'), lit()]") == ["", [0, 4, 5]]
 
 
+@pytest.mark.slow
 def test_levels_leaves_dragging_and_resizing(page):
     page.show(TITANIC, max_depth=1)
     assert page.get("[text('#levels-shown'), all('.card').length]") == ["1 of 3", 3]
@@ -291,6 +299,7 @@ def test_a_table_gives_the_evaluation_segments_and_gains_and_a_policy_its_verdic
     assert page.get("text('.card')") == "sex 600 rows"
 
 
+@pytest.mark.slow
 def test_it_prints_on_a4_with_nothing_cut_off(page, tmp_path):
     if not shutil.which("pdftotext"):
         absent("poppler-utils is not installed")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import treespec
-from tests.pictures.samples import boosted, customers
+from tests.pictures.samples import boosted, customers, large_tree
 from tests.support.random_models import (
     KINDS,
     close_vote,
@@ -19,9 +19,11 @@ from tests.support.random_models import (
     random_format_2_model,
     random_rows,
 )
+from treespec.model import Combine
 from treespec.model.calibration import PiecewiseCalibration, SigmoidCalibration
 from treespec.model.guards import admitted
 from treespec.model.traversal import ancestry, reached_node
+from treespec.pictures.page import trees
 from treespec.text.numbers import percent_text
 
 READ_EACH_ROW = """
@@ -122,11 +124,32 @@ def compare(page, model, rows, positive=None, data=None):
     return [got["outcome"] != "No prediction" for got in seen]
 
 
-@pytest.mark.parametrize("name", CASES)
+QUICK = ("multiclass", "guards and null leaves", "piecewise")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in CASES],
+)
 def test_every_kind_of_model(page, name):
     has_prediction = compare(page, *case(name))
     assert any(has_prediction)
     assert name != "guards and null leaves" or not all(has_prediction)
+
+
+def test_many_different_numbers_are_unpacked(page):
+    """More than a byte can name."""
+    rows = customers(3).drop(columns="subscribed").to_dict("records")
+    assert all(compare(page, boosted(40), rows))
+
+
+def test_the_page_of_an_ensemble_grows_by_few_bytes_a_node(monkeypatch):
+    monkeypatch.setattr(trees, "MOST_CARDS", 0)
+    tree = large_tree().tree
+    tree = tree.with_leaves(leaf._replace(predict=None) for _, leaf in tree.leaves())
+    forests = (replace(large_tree(), trees=[tree] * n, combine=Combine("mean")) for n in (2, 12))
+    small, large = (len(treespec.render(forest, format="html")) for forest in forests)
+    assert (large - small) / (10 * tree.n_nodes) < 25
 
 
 def test_a_tied_vote_goes_to_the_class_voted_for_first(page):
@@ -145,5 +168,6 @@ def test_weights_that_the_spec_lacks_are_counted_on_the_table(page):
     assert all(compare(page, model, rows, data=table))
 
 
+@pytest.mark.slow
 def test_a_very_deep_tree(page):
     assert all(compare(page, deep_model(), [{"x": 999, "y": 999}]))

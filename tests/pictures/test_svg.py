@@ -121,6 +121,14 @@ def test_long_names_and_large_sets_wrap_with_nothing_lost():
     assert len(first) > 8 and " ".join(first[:-2]) == ", ".join(values[:100])
 
 
+def test_a_threshold_of_many_digits_stays_on_one_line():
+    cut = "1.0000000180025095e-35"
+    head = "treespec: 1\nfeatures: {x: {type: number}}\n"
+    model = treespec.loads(f"{head}tree: {{x <= {cut}: 1, {cut} < x <= 9: 2, x > 9: 3}}")
+    _, low, middle, _ = map(words_of, nodes_of(treespec.render(model)))
+    assert (low[0], middle[0]) == (f"≤ {cut}", f"> {cut}")
+
+
 def test_max_depth_says_what_it_hides():
     nodes = nodes_of(treespec.render(APPROVAL, max_depth=1))
     assert [words_of(node)[-1] for node in nodes] == ["208 rows", "2 more leaves", "2 more leaves"]

@@ -22,7 +22,7 @@ from treespec.pictures.statistics import (
 from treespec.rule_lists.leaf_totals import positive_class
 from treespec.rule_lists.outline import OutlineNode, outline
 from treespec.text.environment import environment
-from treespec.text.phrases import Phrases, label_text
+from treespec.text.phrases import Phrases, label_text, row_text
 from treespec.text.wording import Wording
 
 _LONGEST_REPEATED_NAME = 30
@@ -179,7 +179,7 @@ class Painter:
         notes = model_note.splitlines()
         if row is not None:
             stops_short = bool(path) and isinstance(tree.nodes[path[-1]], Split | NoPrediction)
-            notes.append(words.highlighted(tuple(row.items()), is_refused or stops_short))
+            notes.append(words.highlighted(row_text(row), is_refused or stops_short))
         if model.combine:
             notes.append(Phrases(model).combining())
         legend = [(name, tint(colour, shade)) for name, colour, shade in painted.legend]

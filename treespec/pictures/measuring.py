@@ -23,6 +23,8 @@ _ASCII_BY_WIDTH = {
 _KNOWN = {char: width for width, chars in _ASCII_BY_WIDTH.items() for char in chars}
 _BOLD = 1.1
 _WORDS = re.compile(r"[^ _]*[ _]+|[^ _]+")
+# A threshold may have 17 digits and an exponent, and is never broken, or parted from its sign.
+_LONG_NUMBERS = re.compile(r"[<>≤≥] -?[\d.]{10,24}(?:e[-+]?\d{1,3})? ?")
 _ASPECT = 3
 
 
@@ -46,6 +48,7 @@ def wrapped(text: str, size: int, room: float, bold: bool = False) -> Block:
     widest = max(map(_ems, lines), default=0)
     if widest > room / scale:
         limit = max(room, math.sqrt(_ASPECT * _ems(text) * scale * line_height)) / scale
+        limit = max([limit, *map(_ems, _LONG_NUMBERS.findall(text))])
         lines = [line for paragraph in lines for line in _broken(paragraph, limit)]
         widest = max(map(_ems, lines))
     width = math.ceil(widest * scale)

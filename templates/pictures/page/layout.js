@@ -33,7 +33,7 @@ function layOut(boxes, isSideways) {
     const { start } = levels[box.depth];
     box.cardAt = point(box.across - box.card[ACROSS] / 2, start);
     box.labelAt = point(box.across - box.label[ACROSS] / 2, start - LABEL_TO_CARD - box.label[ALONG]);
-    // Edges leave their parent side by side, like the arms of a river.
+    // Edges leave their parent side by side, so that their widths add up to its own.
     let side = box.across - (THICKEST_EDGE * box.weight) / 2;
     for (const child of box.children) {
       const { bend, straight, start: end } = levels[child.depth], middle = (bend + straight) / 2;

@@ -1,22 +1,50 @@
 // model.js: sends a row down the trees. Nodes are numbered through all the trees, in pre-order.
 // A row's `cells` has, for each field, a number, a category's code, or NaN if it is missing.
 
-function unpack(Type, text) {
+function decodeBase64(Type, text) {
   const binary = atob(text), bytes = new Uint8Array(binary.length);
   for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
   return new Type(bytes.buffer);
 }
 
+/** The array that treespec/pictures/page/packing.py has packed. */
+function unpack(packed) {
+  const Type = packed.isFloat ? Float64Array : Int32Array, codes = decodeBase64(Uint8Array, packed.codes);
+  const common = decodeBase64(Type, packed.common), others = decodeBase64(Type, packed.others);
+  const numbers = new Type(codes.length);
+  for (let at = 0, next = 0; at < codes.length; at++) numbers[at] = codes[at] < common.length ? common[codes[at]] : others[next++];
+  return numbers;
+}
+
+/** For each node, the one after its subtree: the next that is no deeper than itself. */
+function subtreeStops(depths) {
+  const stops = new Int32Array(depths.length);
+  for (let node = depths.length - 1; node >= 0; node--) {
+    let stop = node + 1;
+    while (stop < depths.length && depths[stop] > depths[node]) stop = stops[stop];
+    stops[node] = stop;
+  }
+  return stops;
+}
+
+/** For each node, its number among the leaves. A split gets the number after the last leaf's. */
+function leafNumbers(stops) {
+  const numbers = new Int32Array(stops.length);
+  let nLeaves = 0;
+  for (let node = 0; node < stops.length; node++) if (stops[node] === node + 1) numbers[node] = nLeaves++;
+  for (let node = 0; node < stops.length; node++) if (stops[node] > node + 1) numbers[node] = nLeaves;
+  return numbers;
+}
+
 const SCORING = DATA.scoring, ROOTS = SCORING.roots, N_TREES = ROOTS.length - 1;
 // By condition: it takes a FIELD's cells from LOW to HIGH that are in its CODE_SET, if it has one.
-const FIELD = unpack(Int32Array, SCORING.field), CODE_SET = unpack(Int32Array, SCORING.codeSet);
-const LOW = unpack(Float64Array, SCORING.low), HIGH = unpack(Float64Array, SCORING.high);
-const TAKES_MISSING = unpack(Uint8Array, SCORING.takesMissing);
+const FIELD = unpack(SCORING.field), LOW = unpack(SCORING.low), HIGH = unpack(SCORING.high);
+const CODE_SET = unpack(SCORING.codeSet), TAKES_MISSING = unpack(SCORING.takesMissing);
 // By node:
-const STOP = unpack(Int32Array, SCORING.stop); // The node after each node's subtree.
-const CONDITION = unpack(Int32Array, SCORING.condition); // That of the branch into each node.
-const LEAF = unpack(Int32Array, SCORING.leaf); // Each node's line of LEAF_VALUES.
-const LEAF_VALUES = unpack(Float64Array, SCORING.values); // NaN where there is no prediction.
+const DEPTH = unpack(SCORING.depth), STOP = subtreeStops(DEPTH), LEAF = leafNumbers(STOP);
+const CONDITION = unpack(SCORING.condition); // That of the branch into each node.
+// By leaf, SCORING.nColumns numbers each, and then NaN for a split. NaN is no prediction.
+const LEAF_VALUES = unpack(SCORING.values);
 
 const isSplit = (node) => STOP[node] > node + 1;
 const fieldAt = (split) => FIELD[CONDITION[split + 1]];
@@ -40,7 +68,7 @@ function takes(condition, cells) {
   return LOW[condition] <= cell && cell <= HIGH[condition] && (set === 0 || SCORING.codeSets[set].includes(cell));
 }
 
-/** Whether the cell is missing or unlisted. Only a condition's exact words are sure to fit those. */
+/** Whether the cell is missing or unlisted. The short wording of a condition may not cover those. */
 function isSpecial(field, cells) {
   const { choices, listed } = DATA.fields[field];
   return Number.isNaN(cells[field]) || (choices !== null && cells[field] === listed);
@@ -49,10 +77,11 @@ function isSpecial(field, cells) {
 /** The nodes that the row passes in a tree. It stops at a leaf, or at a split with no branch for it. */
 function pathOf(tree, cells) {
   const path = [ROOTS[tree]];
-  for (let node = path[0], child = node + 1; child < STOP[node]; ) {
+  let child = path[0] + 1;
+  while (child < STOP[path.at(-1)]) {
     if (takes(CONDITION[child], cells)) {
       path.push(child);
-      node = child++;
+      child += 1;
     } else {
       child = STOP[child];
     }

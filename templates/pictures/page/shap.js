@@ -1,15 +1,36 @@
 // shap.js: one row's TreeSHAP contributions. treespec/explanations/tree_shap.py explains the
 // method and the names, and a test holds the two equal.
 
-const SHAP = DATA.shap && {
-  ...DATA.shap,
-  depth: unpack(Uint16Array, DATA.shap.depth),
-  earlier: unpack(Uint16Array, DATA.shap.earlier),
-  fraction: unpack(Float64Array, DATA.shap.fraction),
-  values: unpack(Float64Array, DATA.shap.values),
-};
+const SHAP = DATA.shap && { ...DATA.shap, earlier: unpack(DATA.shap.earlier), ...weighNodes(unpack(DATA.shap.leafWeights)) };
 // How the row stands with the feature of a branch, after all of the path's tests of that feature.
 const FAILED_ABOVE = 0, FAILS_HERE = 1, PASSES = 2;
+
+/** `fraction` and `values`, as in weighted_nodes.py. Stored, they would double the page's size. */
+function weighNodes(leafWeights) {
+  const nNodes = STOP.length, { nColumns } = SCORING;
+  const weights = new Float64Array(nNodes), predicts = new Uint8Array(nNodes);
+  const fraction = new Float64Array(nNodes), values = new Float64Array(nColumns * nNodes);
+  // Backwards, every node comes before its parent.
+  for (let node = nNodes - 1; node >= 0; node--) {
+    const start = LEAF[node] * nColumns;
+    if (!Number.isNaN(LEAF_VALUES[start])) {
+      predicts[node] = 1;
+      weights[node] = leafWeights[LEAF[node]];
+      for (let column = 0; column < nColumns; column++) values[column * nNodes + node] = LEAF_VALUES[start + column];
+      continue;
+    }
+    const children = [];
+    for (let child = node + 1; child < STOP[node]; child = STOP[child]) if (predicts[child]) children.push(child);
+    predicts[node] = children.length > 0;
+    for (const child of children) weights[node] += weights[child];
+    for (const child of children) fraction[child] = weights[node] > 0 ? weights[child] / weights[node] : 1 / children.length;
+    for (let offset = 0; offset < values.length; offset += nNodes) {
+      for (const child of children) values[offset + node] += fraction[child] * values[offset + child];
+      for (const child of children) values[offset + child] -= values[offset + node];
+    }
+  }
+  return { fraction, values };
+}
 
 /** Pauses after each tree, and in the end returns each field's contribution to the class `code`. */
 function* contributionsTo(code, cells) {
@@ -35,10 +56,10 @@ function* contributionsTo(code, cells) {
 }
 
 function addTree(tree, values, { cells, found, path, shares, states, reach, below }) {
-  const { depth, earlier, fraction, nLevels } = SHAP;
+  const { earlier, fraction, nLevels } = SHAP;
   const [points, weights] = SHAP.rules[SHAP.nPoints[tree]];
   for (let node = ROOTS[tree] + 1; node < ROOTS[tree + 1]; node++) {
-    const level = depth[node], before = shares[earlier[node]], share = before * fraction[node];
+    const level = DEPTH[node], before = shares[earlier[node]], share = before * fraction[node];
     let state = FAILED_ABOVE;
     if (states[earlier[node]] === PASSES) state = takes(CONDITION[node], cells) ? PASSES : FAILS_HERE;
     path[level] = node;
@@ -51,7 +72,8 @@ function addTree(tree, values, { cells, found, path, shares, states, reach, belo
       below[at] = reach[at] * values[node];
     }
     // Leave each node whose subtree ends here, and credit the feature of its branch.
-    for (let left = level; left > 0 && left >= depth[node + 1]; left--) {
+    const nextLevel = node + 1 < ROOTS[tree + 1] ? DEPTH[node + 1] : 1;
+    for (let left = level; left >= nextLevel; left--) {
       const ownShare = shares[left], ownBefore = shares[earlier[path[left]]];
       let credit = 0;
       for (let point = 0, at = left * nLevels; point < points.length; point++, at++) {

@@ -4,7 +4,8 @@
 const MOST_NODES_SHOWN = 3000;
 // A lit subtree with more nodes than this stays folded.
 const MOST_LIT_WHOLE = 15;
-const LONG_TEXT = 120;
+// A label gets more room if it is this long, or has a number that would otherwise break in two.
+const LONG_TEXT = 120, LONG_NUMBER = /\d{14}e/;
 const SVG = "http://www.w3.org/2000/svg";
 
 const levels = byId("levels");
@@ -169,7 +170,7 @@ function labelElement(node, isLit) {
   const text = isLit && shown.cells && isSpecial(field, shown.cells) ? exactLabel : label;
   const element = make("span.answer", text);
   element.classList.toggle("lit", isLit);
-  element.classList.toggle("long", text.length > LONG_TEXT);
+  element.classList.toggle("long", text.length > LONG_TEXT || LONG_NUMBER.test(text));
   return element;
 }
 

@@ -44,7 +44,7 @@ def page_of(
     policy: "PathLike | Iterable[str] | None",
 ) -> str:
     """The page opens on tree ``number``, folded below ``depth``, with ``row`` in its form."""
-    model, say = painter.model, Phrases(painter.model)
+    model, positive, say = painter.model, painter.positive, Phrases(painter.model)
     verdicts = verdicts_of(model, policy)
     # Counts in many trees at once could be fitted together into rows, so an ensemble gets none.
     counts = pools = None
@@ -67,9 +67,7 @@ def page_of(
         "classes": model.classes and [*map(label_text, model.classes)],
         "colours": painter.colours,
         "track": TRACK,
-        "positive": None
-        if painter.positive is None
-        else model.outputs.class_codes[painter.positive],
+        "positive": None if positive is None else model.outputs.class_codes[positive],
         "fields": fields,
         "given": given_answers(model, fields, row),
         "scoring": scoring_data(model, forest, painter.wording, has_card),

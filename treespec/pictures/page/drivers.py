@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from treespec.errors import DataError
 from treespec.explanations.contribution_reports import mean_text, subject_text
 from treespec.explanations.explainer import Explainer
@@ -12,16 +10,21 @@ from treespec.explanations.tree_shap import quadrature_rule
 from treespec.explanations.weights import count_weights
 from treespec.model import Model
 from treespec.model.arrays import Forest
+from treespec.pictures.page.packing import packed
 from treespec.pictures.page.pooling import FEWEST_ROWS
-from treespec.pictures.page.scoring import packed
 from treespec.pictures.statistics import name_of
 from treespec.tables.table import Table
 from treespec.text.phrases import label_text
 
 
 class Drivers(NamedTuple):
-    """``importances`` holds the features that have any, largest first. ``weights`` says whose rows
-    they are weighed by, and ``obstacle`` why there is no ``shap``."""
+    """What the page has for importances and contributions.
+
+    Attributes:
+        importances: The features that have any, largest first.
+        weights: Where the leaves' weights come from, such as "in training".
+        shap: The data of ``shap.js``. If there is none, ``obstacle`` says why.
+    """
 
     importances: list[tuple[str, float]]
     weights: str = ""
@@ -53,19 +56,17 @@ def _counted_explainer(model: Model, table: Table | None) -> Explainer | None:
     counted = count_weights(model, [table], name_of(table))
     try:
         return Explainer.for_counts(model, counted)
-    except DataError:  # All the rows go one way, so they say nothing of the other branches.
+    except DataError:  # All rows reach the same leaves, and say nothing of the others.
         return None
 
 
 def _shap_data(explainer: Explainer, forest: Forest) -> dict[str, Any]:
-    """The arrays are those of ``WeightedNodes``; ``bases`` and ``subjects`` go by class."""
-    model, weighted = explainer.model, explainer.tree_shap.weighted
-    n_points = explainer.tree_shap.n_points
+    """``earlier`` is as in ``WeightedNodes``; ``bases`` and ``subjects`` go by class."""
+    model, tree_shap = explainer.model, explainer.tree_shap
+    n_points = tree_shap.n_points
     return {
-        "depth": packed(np.append(forest.depth, 0), "<u2"),
-        "earlier": packed(weighted.earlier, "<u2"),
-        "fraction": packed(weighted.fraction, "<f8"),
-        "values": packed(weighted.values, "<f8"),
+        "leafWeights": packed(tree_shap.leaf_weights),
+        "earlier": packed(tree_shap.weighted.earlier),
         "nPoints": n_points.tolist(),
         "rules": {n: quadrature_rule(n).tolist() for n in sorted(set(n_points.tolist())) if n},
         "nLevels": int(forest.depth.max()) + 1,

@@ -12,7 +12,7 @@ from typing import Any
 from treespec.model import Tree
 from treespec.rule_lists.leaf_totals import LeafTotals
 
-# Of two rows, one who knows either would know the other.
+# With only two rows, anyone who knows one's outcome could work out the other's.
 FEWEST_ROWS = 3
 
 

@@ -1,11 +1,9 @@
 """The trees as arrays, with which the page's ``model.js`` sends a row down them."""
 
-import base64
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treespec.codegen.output_stage import OutputStage
 from treespec.model import Condition, Model
@@ -13,14 +11,10 @@ from treespec.model.arrays import Forest, Mask, distinct_rows
 from treespec.model.condition_texts import condition_texts
 from treespec.model.conditions import set_bits
 from treespec.model.guards import admitted, is_guarded
+from treespec.pictures.page.packing import packed
 from treespec.prediction import leaf_values
 from treespec.prediction.flat import range_tests
 from treespec.text.wording import Wording
-
-
-def packed(numbers: NDArray[Any], dtype: str) -> str:
-    """An array's bytes as text. That is exact, and a browser reads it far faster than digits."""
-    return base64.b64encode(np.ascontiguousarray(numbers, dtype).tobytes()).decode()
 
 
 def scoring_data(model: Model, forest: Forest, wording: Wording, has_card: Mask) -> dict[str, Any]:
@@ -43,19 +37,18 @@ def scoring_data(model: Model, forest: Forest, wording: Wording, has_card: Mask)
     stage = OutputStage(model)
     has_labels = model.combine is None and model.classes is not None
     return {
-        "field": packed(tests.feature, "<i4"),
-        "low": packed(low, "<f8"),
-        "high": packed(high, "<f8"),
-        "takesMissing": packed(tests.takes_missing, "u1"),
-        "codeSet": packed(code_set, "<i4"),
+        "field": packed(tests.feature),
+        "low": packed(low),
+        "high": packed(high),
+        "takesMissing": packed(tests.takes_missing),
+        "codeSet": packed(code_set),
         "codeSets": [*map(set_bits, code_sets)],
         "words": dict(zip(worded, words, strict=True)),
         "guards": guards.tolist(),
         "roots": forest.roots.tolist(),
-        "stop": packed(forest.stop, "<i4"),
-        "condition": packed(condition_of_node, "<i4"),
-        "leaf": packed(scores.row_of_node, "<i4"),
-        "values": packed(scores.table, "<f8"),
+        "depth": packed(forest.depth),
+        "condition": packed(condition_of_node),
+        "values": packed(scores.table),
         "nColumns": scores.table.shape[1],
         "firstOutputs": scores.first_outputs.tolist(),
         "widths": scores.widths.tolist(),

@@ -198,7 +198,9 @@ def _amounts(title: str, amounts: list[float | None]) -> _Column:
 
 def _percents(title: str, fractions: list[float | None], qualifiers: list[str]) -> _Column:
     pairs = zip(fractions, qualifiers, strict=True)
-    texts = ["" if fraction is None else percent_text(fraction) + word for fraction, word in pairs]
+    texts = [
+        "" if own is None else percent_text(own, keep_zeros=True) + word for own, word in pairs
+    ]
     return title, "number", texts, _keys(fractions)
 
 

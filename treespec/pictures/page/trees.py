@@ -9,7 +9,7 @@ from treespec.model import ClassLeaf, Leaf, Model
 from treespec.model.arrays import Forest, Mask
 from treespec.model.weighting import is_weighted
 from treespec.pictures.content import PaintedTree, Painter, note_text
-from treespec.text.numbers import count_text
+from treespec.text.numbers import count_text, percent_text
 from treespec.text.phrases import is_distilled
 
 # An ensemble with more nodes has cards for only the upper levels of all but the chosen tree.
@@ -62,7 +62,7 @@ def probability_captions(model: Model) -> list[str | None]:
         return [None]
     caption = "of the votes" if combine.method == "vote" and not combine.calibration else ""
     if combine.threshold != 0.5:
-        caption += f" (the threshold is {100 * combine.threshold:.6g}%)"
+        caption += f" (the threshold is {percent_text(combine.threshold, decimals=4)})"
     return [caption.strip()]
 
 
@@ -70,7 +70,7 @@ def _leaf_caption(model: Model, leaf: Leaf) -> str | None:
     if not isinstance(leaf, ClassLeaf) or not (leaf.proba or any(leaf.counts or ())):
         return None
     if is_distilled(model):
-        return "as the followed model expects in this leaf"
+        return "as the original model expects in this leaf"
     if leaf.proba:
         return "as the spec states for this leaf"
     rows = count_text(leaf.n_rows or 0, "training row")
