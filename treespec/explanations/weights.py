@@ -40,7 +40,9 @@ def training_weights(model: Model, forest: Forest) -> Floats:
             if isinstance(leaf, ClassLeaf) and leaf.counts is not None:
                 counted[number] = sum(leaf.counts)
     weights = np.where(np.isnan(leaves.weight), counted, leaves.weight)
-    weights[np.isnan(weights) & (forest.depth[forest.is_leaf] == 0)] = 1.0  # A lone leaf.
+    if (is_unknown := np.isnan(weights)).any():
+        # A tree that is one leaf has no branches to weigh, so any weight will do.
+        weights[is_unknown & (forest.depth[forest.is_leaf] == 0)] = 1.0
     weights[leaves.kind == NO_PREDICTION] = 0.0
     return weights
 

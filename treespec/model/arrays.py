@@ -325,25 +325,34 @@ def _renumbered(
     parts: Sequence[Any], field: str, table: str, number_of: Callable[[Any], int]
 ) -> Ints:
     """A column of positions in each tree's own ``table``, as the numbers that all trees share."""
-    numbers: dict[int, Ints] = {}  # By identity: the trees of one model often share their tables.
-    pieces = []
+    # The trees' tables stand in one list, each behind a NONE for the position -1.
+    numbers: list[int] = []
+    start_of: dict[int, int] = {}  # By identity: the trees of one model often share their tables.
+    starts, sizes = [], []
     for part in parts:
         own = getattr(part, table)
-        if id(own) not in numbers:
-            numbers[id(own)] = np.array([*map(number_of, own), columns.NONE], np.int32)
-        pieces.append(numbers[id(own)].take(np.frombuffer(getattr(part, field), np.intc)))
-    return np.concatenate(pieces)
+        if id(own) not in start_of:
+            start_of[id(own)] = len(numbers) + 1
+            numbers += [columns.NONE, *map(number_of, own)]
+        starts.append(start_of[id(own)])
+        sizes.append(len(getattr(part, field)))
+    numbers.append(columns.NONE)  # An empty table is still read at position 0.
+    positions = np.repeat(starts, sizes) + _joined(parts, field)
+    return np.array(numbers, np.int32).take(positions)
 
 
 def _leaves_of(parts: Sequence[LeafColumns]) -> Leaves:
     labels: dict[Value, int] = {}
     label = _renumbered(parts, "label", "labels", lambda own: labels.setdefault(own, len(labels)))
-    values = np.zeros((len(label), max(part.width for part in parts)))
-    start = 0
-    for part in parts:
-        own = np.frombuffer(part.values).reshape(len(part.kind), part.width)
-        values[start : start + len(own), : part.width] = own
-        start += len(own)
+    width = max(part.width for part in parts)
+    if all(part.width == width for part in parts):
+        values = _joined(parts, "values").reshape(len(label), width)
+    else:
+        values, start = np.zeros((len(label), width)), 0
+        for part in parts:
+            own = np.frombuffer(part.values).reshape(len(part.kind), part.width)
+            values[start : start + len(own), : part.width] = own
+            start += len(own)
     kind, rows, weight = (_joined(parts, field) for field in ("kind", "rows", "weight"))
     return Leaves(kind, label, rows, weight, values, tuple(labels))
 
