@@ -1,4 +1,4 @@
-"""Trees that come in as arrays must be just those that the general builder makes."""
+"""Trees that are read in bulk must be just those that are read node by node."""
 
 import numpy as np
 import pytest
@@ -35,8 +35,11 @@ SOURCES = {
     ),
     "histograms": lambda: HistGradientBoostingClassifier(max_iter=4, min_samples_leaf=2),
 }
-CASES = [(name, False) for name in SOURCES] + [
-    (name, True) for name in SOURCES if name != "refuses missing"
+CASES = [("refuses missing", False)] + [
+    pytest.param(name, has_missing, marks=() if has_missing else pytest.mark.slow)
+    for name in SOURCES
+    for has_missing in (False, True)
+    if name != "refuses missing"
 ]
 
 

@@ -54,6 +54,7 @@ def test_import_with_names(cli, tmp_path, name):
         (b'{"learner": {}, "version": [3]}', "damaged or incomplete"),
         (b'[{"nodeid": 0, "leaf": 1}]', "save_model"),
         (b'{"name": "tree", "tree_info": []}', "save_model"),
+        (b"# A model.\ntreespec: 1\ntree: {predict: 1}\n", "already a spec"),
         (b"<html/>", "not PMML"),
         (b"\x80\x04broken", "does not load"),
     ],
@@ -88,6 +89,18 @@ def test_class_names_that_are_whole_numbers_stay_numbers(cli, tmp_path, names, c
     assert treespec.loads(done.out).classes == classes
 
 
-def test_one_text_is_not_a_list_of_names():
-    with pytest.raises(treespec.TreespecError, match="Give a list"):
-        treespec.import_model({"sky": {"blue": "a", "grey": "b"}}, class_names="xy")
+@pytest.mark.parametrize(
+    "names", ["xy", {"b": "y", "a": "x"}, {"x", "y"}, 2], ids=lambda names: type(names).__name__
+)
+@pytest.mark.parametrize("option", ["class_names", "feature_names"])
+def test_names_must_be_a_list(option, names):
+    with pytest.raises(treespec.TreespecError, match=f"{option} is .*Give a list"):
+        treespec.import_model({"sky": {"blue": "a", "grey": "b"}}, **{option: names})
+
+
+def test_a_model_that_was_pickled_among_other_things_is_pointed_out(cli, tmp_path):
+    source = DecisionTreeClassifier().fit([[0], [1]], ["no", "yes"])
+    for bundle, key in (({"columns": ["x"], "model": source}, "'model'"), ((["x"], source), "1")):
+        joblib.dump(bundle, tmp_path / "model.pkl")
+        done = cli("import", tmp_path / "model.pkl", "--trust-pickle")
+        assert done.code == 2 and f"DecisionTreeClassifier at [{key}]" in done.err

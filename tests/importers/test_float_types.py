@@ -1,9 +1,10 @@
 """Scalers round differently in float32, which moves the rows that lie on a threshold."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from sklearn import ensemble, tree
 from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectKBest, f_regression
@@ -20,7 +21,7 @@ ROWS, TARGETS = applicants()
 ROWS, WORTH = ROWS[NUMBERS], TARGETS["regression"]
 RNG = np.random.default_rng(0)
 # Before 1.8, StandardScaler did not round its statistics, which left fewer traces of float32.
-ROUNDS_STATISTICS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8)
+ROUNDS_STATISTICS = pytest.mark.since("scikit-learn", "1.8")
 TABLES = {
     "applicants": ROWS.to_numpy(),
     "whole numbers": RNG.integers(18, 80, (400, 2)),
@@ -54,11 +55,14 @@ def imported_types(source, rows, **options):
 
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("table", TABLES)
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        pytest.param(*case, marks=ROUNDS_STATISTICS if case == ("forest", "far from zero") else ())
+        for case in product(ESTIMATORS, TABLES)
+    ],
+)
 def test_a_standard_scaler_needs_no_data(name, table, dtype):
-    if (name, table) == ("forest", "far from zero") and not ROUNDS_STATISTICS:
-        pytest.skip("these thresholds tell the type only from scikit-learn 1.8")
     rows = TABLES[table].astype(dtype)
     source = make_pipeline(StandardScaler(), ESTIMATORS[name]()).fit(rows, WORTH)
     types = imported_types(source, rows)
@@ -116,7 +120,7 @@ def test_a_selector_passes_on_the_common_type():
     assert "float32" not in imported_types(make_pipeline(*steps).fit(rows, WORTH), rows, data=rows)
 
 
-@pytest.mark.skipif(not ROUNDS_STATISTICS, reason="both types scale these thresholds alike")
+@ROUNDS_STATISTICS
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_it_asks_where_the_thresholds_do_not_tell(dtype, tmp_path):
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 2)), columns=["a", "b"])

@@ -34,6 +34,7 @@ from tests.importers.written_pipelines import (
 )
 from tests.support.paths import library
 from tests.support.source_models import xgboost_version
+from treespec.importers.sources.scikit_learn.probing import narrowing
 
 ROWS, WORTH = customers()
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -53,7 +54,24 @@ def refused(source, message, data=ROWS):
         treespec.import_model(source, data=data)
 
 
-@pytest.mark.parametrize(("name", "estimator"), list(zip(STEPS, cycle(ESTIMATORS))))
+def quick_and_slow(cases, is_quick):
+    """The cases as parameters, of which those that are not quick get the mark ``slow``."""
+    cases = [case if isinstance(case, tuple) else (case,) for case in cases]
+    return [pytest.param(*c, marks=() if is_quick(*c) else pytest.mark.slow) for c in cases]
+
+
+# One of each kind of step, and every estimator.
+QUICK_STEPS = [
+    *("log of negative numbers", "reciprocal", "normal quantiles", "zero is missing"),
+    *("own class that mutates", "whole frame", "pd.cut, one-hot", "union of selections"),
+    *("number and category", "ce target", "fe rare, mean"),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "estimator"),
+    quick_and_slow(zip(STEPS, cycle(ESTIMATORS)), lambda name, _: name in QUICK_STEPS),
+)
 def test_pipelines_as_people_write_them(name, estimator):
     rows = ROWS.copy()
     assert_exact(fitted(STEPS[name](), estimator), rows)
@@ -67,7 +85,7 @@ def only_seen(part, rows):
 
 
 @pytest.mark.parametrize("estimator", ["histograms", "lightgbm", "xgboost"])
-@pytest.mark.parametrize("name", NATIVE_STEPS)
+@pytest.mark.parametrize("name", quick_and_slow(NATIVE_STEPS, lambda name: name == "astype"))
 def test_steps_that_make_pandas_categories(name, estimator):
     source = fitted(NATIVE_STEPS[name](), estimator)
     if (name, estimator) == ("astype", "xgboost") and xgboost_version() < (3, 1):
@@ -78,15 +96,16 @@ def test_steps_that_make_pandas_categories(name, estimator):
         assert_exact(source, prepare=seen)
 
 
+@pytest.mark.since("xgboost", "3.1")
 def test_a_level_that_xgboost_has_not_seen_gets_no_prediction():
-    if xgboost_version() < (3, 1):
-        pytest.skip("levels from each batch are refused")
     model = reloaded(fitted(NATIVE_STEPS["astype"](), "xgboost"), data=ROWS)
     for unseen in ("!first", "zlast"):
         assert np.isnan(model.predict(ROWS.assign(housing=unseen))).all()
 
 
-@pytest.mark.parametrize("estimator", ["tree", "lightgbm", "xgboost"])
+@pytest.mark.parametrize(
+    "estimator", quick_and_slow(["tree", "lightgbm", "xgboost"], lambda name: name == "tree")
+)
 def test_a_cast_that_takes_only_whole_numbers(estimator):
     rows = ROWS[NUMBERS].round()
     source = fitted([function(lambda rows: rows.astype("Int64"))], estimator, rows)
@@ -113,9 +132,14 @@ def test_a_step_that_makes_nan_of_infinity_imports_without_a_warning():
     np.testing.assert_allclose(model.predict(ROWS), source.predict(ROWS[NUMBERS]), 1e-5)
 
 
-def test_a_deep_forest_after_an_imputer_and_a_logarithm_keeps_its_size(caplog):
+@pytest.mark.parametrize("n_rows", [100, pytest.param(500, marks=pytest.mark.slow)])
+def test_a_deep_forest_after_an_imputer_and_a_logarithm_keeps_its_size(n_rows, caplog, monkeypatch):
+    if n_rows < 500:
+        monkeypatch.setattr(narrowing, "_NODES_ALWAYS_ALLOWED", 1000)
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame(rng.integers(0, 99, (500, 12)), columns=list("abcdefghijkl"), dtype=float)
+    rows = pd.DataFrame(
+        rng.integers(0, 99, (n_rows, 12)), columns=list("abcdefghijkl"), dtype=float
+    )
     rows.loc[:20, "l"] = -5  # The numbers that training had must keep their answer.
     steps = SimpleImputer(), pre.FunctionTransformer(np.log1p), pre.StandardScaler()
     forest = RandomForestRegressor(6, random_state=0)
@@ -141,7 +165,12 @@ def test_catboost_after_a_step_that_spells_its_categories():
     np.testing.assert_allclose(reloaded(source, data=ROWS).predict(ROWS), source.predict(ROWS))
 
 
-@pytest.mark.parametrize("name", ["log1p", "normal quantiles", "impute, log, scale, bin"])
+@pytest.mark.parametrize(
+    "name",
+    quick_and_slow(
+        ["log1p", "normal quantiles", "impute, log, scale, bin"], lambda name: name == "log1p"
+    ),
+)
 def test_float32_rows(name):
     rows = ROWS.astype({"age": "int16", "income": "float32", "balance": "float32"})
     source = fitted(STEPS[name](), "xgboost", rows)
@@ -150,7 +179,7 @@ def test_float32_rows(name):
     np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-5)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", quick_and_slow(range(6), lambda seed: seed < 2))
 def test_random_chains_of_monotone_steps(seed):
     rng = np.random.default_rng(seed)
     shift, factor, marker = rng.normal(0, 50), rng.normal(0, 3), rng.choice(ROWS.age)
@@ -189,6 +218,24 @@ def test_values_that_the_rows_lack_are_found_in_the_steps():
     model = reloaded(source, data=some)
     rows = pd.concat([trained, trained.assign(balance=-12345.0)])
     assert (model.predict(rows) == source.predict(rows)).all()
+
+
+def test_the_spec_leaves_out_the_columns_that_the_steps_drop():
+    rows = ROWS.assign(email=[f"user{row % 50}@example.org" for row in range(len(ROWS))])
+    columns = make_column_transformer((function(np.cbrt), NUMBERS), (one_hot(), ["housing"]))
+    last = ESTIMATORS["tree"]().set_params(max_depth=1)
+    model = reloaded(make_pipeline(columns, last).fit(rows, rows.age), data=rows)
+    assert [feature.name for feature in model.used_features] == ["age"]
+    assert list(model.features) == [*NUMBERS, "housing"]
+
+
+def test_free_text_that_is_only_tested_for_presence_stays_out_of_the_spec():
+    emails = pd.Series([f"user{row}@example.org" for row in range(len(ROWS))])
+    rows = ROWS[["age"]].assign(email=emails.where(ROWS.member))
+    source = fitted([function(lambda x: x.assign(email=x.email.notna()))], rows=rows)
+    model = assert_exact(source, rows)
+    assert "email is missing" in conditions(model)
+    assert "example.org" not in treespec.dumps(model)
 
 
 def test_copies_of_a_leaf_share_its_rows():
@@ -254,9 +301,13 @@ def test_a_csv_file_cannot_stand_for_float32_rows(tmp_path):
 @pytest.mark.parametrize(
     ("name", "estimator"),
     [
-        *[("log1p", "tree"), ("square root", "lightgbm"), ("yeo-johnson", "xgboost")],
-        *[("quantiles", "xgboost"), ("one-hot bins", "forest"), ("binarizer", "histograms")],
+        ("yeo-johnson", "xgboost"),
+        ("one-hot bins", "forest"),
         ("impute, log, scale, bin", "xgboost"),
+        pytest.param("log1p", "tree", marks=pytest.mark.slow),
+        pytest.param("square root", "lightgbm", marks=pytest.mark.slow),
+        pytest.param("quantiles", "xgboost", marks=pytest.mark.slow),
+        pytest.param("binarizer", "histograms", marks=pytest.mark.slow),
     ],
 )
 def test_the_librarys_monotone_steps_need_no_rows(name, estimator):

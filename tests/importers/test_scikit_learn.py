@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import ensemble, linear_model, model_selection, tree
+from sklearn.pipeline import Pipeline
 
 import treespec
 from tests.importers.comparing import assert_same, conditions, like, reloaded
 from tests.support.source_models import NUMBERS, applicants, as_categories
 
 ROWS, TARGETS = applicants()
-GAPPY, WHOLE = ROWS[NUMBERS], ROWS[NUMBERS].fillna(1.0)
+WITH_MISSING, WHOLE = ROWS[NUMBERS], ROWS[NUMBERS].fillna(1.0)
 WEIGHTS = np.random.default_rng(0).random(len(ROWS))
 
 
@@ -40,7 +41,7 @@ def test_split_on_missingness_says_so(source):
 
 def test_class_weights_leave_row_counts_as_they_are():
     source = tree.DecisionTreeClassifier(max_depth=3, class_weight={"yes": 2.7, "no": 1})
-    model = assert_same(source.fit(GAPPY, TARGETS["binary"]), GAPPY)
+    model = assert_same(source.fit(WITH_MISSING, TARGETS["binary"]), WITH_MISSING)
     assert sum(leaf.n_rows for _, leaf in model.tree.leaves()) == len(ROWS)
 
 
@@ -51,9 +52,11 @@ def test_forest_ties_fall_as_in_the_source(weights, bootstrap):
         6, min_samples_leaf=2, bootstrap=bootstrap, random_state=0
     )
     noise = np.random.default_rng(1).integers(0, 3, 120)
-    source.fit(GAPPY[:120], noise, sample_weight=weights if weights is None else weights[:120])
-    model = assert_same(source, GAPPY)
-    assert (model.predict_proba(GAPPY) == source.predict_proba(GAPPY)).all()
+    source.fit(
+        WITH_MISSING[:120], noise, sample_weight=weights if weights is None else weights[:120]
+    )
+    model = assert_same(source, WITH_MISSING)
+    assert (model.predict_proba(WITH_MISSING) == source.predict_proba(WITH_MISSING)).all()
 
 
 @pytest.mark.parametrize(
@@ -95,13 +98,12 @@ def test_negative_codes_are_ordinary_categories_in_histograms():
     assert model.features["code"].values == (-2, -1, 0, 1, 2)
 
 
+@pytest.mark.since("scikit-learn", "1.10")
 @pytest.mark.parametrize("task", ["binary", "regression"])
 @pytest.mark.parametrize("name", ["DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"])
 def test_native_categories(name, task):
     role = "Regressor" if task == "regression" else "Classifier"
     source = getattr(tree if name.endswith("Tree") else ensemble, name + role)(max_depth=5)
-    if "categorical_features" not in source.get_params():
-        pytest.skip("native categories came with scikit-learn 1.10")
     source.set_params(categorical_features="from_dtype", random_state=0)
     if hasattr(source, "n_estimators"):
         source.set_params(n_estimators=3)
@@ -112,11 +114,23 @@ def test_native_categories(name, task):
     assert model.predict(like(ROWS.assign(town="t1"), rows)).shape == (len(ROWS),)
 
 
+def test_extra_trees_keep_every_leaf_that_a_row_reaches():
+    """Given missing values, scikit-learn 1.6 also grows leaves that no input reaches."""
+    source = ensemble.ExtraTreesRegressor(3, max_depth=6, bootstrap=True, random_state=0)
+    model = assert_same(source.fit(WITH_MISSING, TARGETS["regression"]), WITH_MISSING)
+    for ours, theirs in zip(model.apply(WITH_MISSING).T, source.apply(WITH_MISSING).T, strict=True):
+        assert len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))
+
+
 def test_arrays_get_the_names_given():
-    source = tree.DecisionTreeClassifier(max_depth=3).fit(GAPPY.to_numpy(), TARGETS["multiclass"])
+    source = tree.DecisionTreeClassifier(max_depth=3).fit(
+        WITH_MISSING.to_numpy(), TARGETS["multiclass"]
+    )
     assert list(reloaded(source).features) == ["x0", "x1", "x2"]
     model = reloaded(source, feature_names=NUMBERS, class_names=["low", "mid", "high"])
-    words = pd.Series(source.predict(GAPPY.to_numpy())).map({10: "low", 20: "mid", 30: "high"})
+    words = pd.Series(source.predict(WITH_MISSING.to_numpy())).map(
+        {10: "low", 20: "mid", 30: "high"}
+    )
     assert model.predict(ROWS).tolist() == words.tolist()
     with pytest.raises(treespec.TreespecError, match=r"2 feature names were given, but .* has 3"):
         treespec.import_model(source, feature_names=["a", "b"])
@@ -169,6 +183,8 @@ def test_update_keeps_an_imported_class_weight(class_weight, recorded):
         (ensemble.HistGradientBoostingRegressor(), None, "not fitted"),
         (model_selection.GridSearchCV(tree.DecisionTreeRegressor(), {}), None, "not fitted"),
         (ensemble.AdaBoostRegressor(n_estimators=2), WEIGHTS, "AdaBoostRegressor.*weighted median"),
+        (ensemble.IsolationForest(n_estimators=2), WEIGHTS, "IsolationForest.*depths"),
+        (Pipeline([("nothing", "passthrough")]), None, "ends in no estimator"),
         (tree.DecisionTreeRegressor(), WHOLE, "several targets"),
         (
             ensemble.GradientBoostingRegressor(

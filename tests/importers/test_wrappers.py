@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 import treespec
 from tests.importers.comparing import assert_same, reloaded
 from tests.support.paths import library
-from tests.support.source_models import NUMBERS, applicants, xgboost_version
+from tests.support.source_models import NUMBERS, applicants
 
 ROWS, TARGETS = applicants(240, gaps=False)
 ROWS, WORTH, IS_GOOD = ROWS[NUMBERS], TARGETS["regression"], 1 * (TARGETS["binary"] == "yes")
@@ -185,9 +185,8 @@ def test_catboosts_custom_loss():
         assert_exact(source.fit(ROWS, target))
 
 
+@pytest.mark.since("xgboost", "3.3")
 def test_expectile_objective():
-    if xgboost_version() < (3, 3):
-        pytest.skip("this XGBoost has no expectile objective")
     source = make("xgboost", "Regressor", objective="reg:expectileerror", expectile_alpha=0.8)
     assert_exact(source.fit(ROWS, WORTH), "xgboost")
 

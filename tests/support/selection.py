@@ -1,6 +1,6 @@
 """A pytest plugin that decides which tests apply, and whether one may be skipped."""
 
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 
 import pytest
 from packaging.version import Version
@@ -20,7 +20,14 @@ def pytest_collection_modifyitems(config, items):
 
 def _is_applicable(item):
     needs = [marker.args for marker in item.iter_markers("since")]
-    return all(Version(version(package)) >= Version(lowest) for package, lowest in needs)
+    return all(_installed(package) >= Version(lowest) for package, lowest in needs)
+
+
+def _installed(package):
+    try:
+        return Version(version(package))
+    except PackageNotFoundError:
+        return Version(version(f"{package}-cpu"))  # As XGBoost is installed, except on macOS.
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,8 +8,8 @@ from treespec.model.floats import INF, float_at_rank, last_float, rank_of, to_fl
 
 Operation: TypeAlias = Literal["+", "-", "*", "/", "min", "max", "round"]
 # Steps never reverse the order of numbers, so factors and divisors are positive.
-Step: TypeAlias = tuple[Operation, float]
-ROUND: Step = ("round", 0.0)  # To float32.
+ArithmeticStep: TypeAlias = tuple[Operation, float]
+ROUND: ArithmeticStep = ("round", 0.0)  # To float32.
 
 _FORWARD: dict[Operation, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -23,13 +23,13 @@ _FORWARD: dict[Operation, Callable[[float, float], float]] = {
 _OPPOSITE: dict[Operation, Operation] = {"+": "-", "-": "+", "*": "/", "/": "*"}
 
 
-def apply(steps: Sequence[Step], number: float) -> float:
+def apply(steps: Sequence[ArithmeticStep], number: float) -> float:
     for operation, operand in steps:
         number = _FORWARD[operation](number, operand)
     return number
 
 
-def apply_to_array(steps: Sequence[Step], numbers: Any) -> Any:
+def apply_to_array(steps: Sequence[ArithmeticStep], numbers: Any) -> Any:
     """``apply`` for each number of a float64 array."""
     for operation, operand in steps:
         if operation == "round":
@@ -43,13 +43,13 @@ def apply_to_array(steps: Sequence[Step], numbers: Any) -> Any:
     return numbers
 
 
-def undo(steps: Sequence[Step], scaled: Any) -> Any:
+def undo(steps: Sequence[ArithmeticStep], scaled: Any) -> Any:
     """Roughly the number, or the array, that the steps take to ``scaled``."""
     undone = [(_OPPOSITE[name], operand) for name, operand in reversed(steps) if name in _OPPOSITE]
     return apply(undone, scaled)
 
 
-def cut_before(steps: Sequence[Step], cut: float) -> float:
+def cut_before(steps: Sequence[ArithmeticStep], cut: float) -> float:
     """The greatest float64 that the steps take to ``cut`` or below; NaN if there is none."""
     if not steps:
         return cut
@@ -61,7 +61,7 @@ def cut_before(steps: Sequence[Step], cut: float) -> float:
     def passes(rank: int) -> bool:
         return apply(steps, float_at_rank(rank)) <= cut
 
-    # Undoing the steps rounds too, so it gives only a place to start the search from.
+    # Undoing the steps rounds too, so the search only starts there, and widens its range.
     end = rank_of(INF)
     low = high = rank_of(undo(steps, cut))
     stride = 1

@@ -31,9 +31,13 @@ class Builder:
     def __init__(
         self, inputs: Inputs, always_read: Container[str] = (), ordered: Iterable[str] = ()
     ) -> None:
-        """The source reads the features ``always_read`` for every row. What it refuses in them
-        is then said once, as the feature's ``range`` or ``listed_only``, and not at each split.
-        The categories named in ``ordered`` list their values in rising order."""
+        """
+        Args:
+            always_read: Features that the source reads for every row, whatever its path. The
+                values that it refuses in them become the feature's ``range`` or ``listed_only``,
+                and need no branch at each split.
+            ordered: Categories whose values are in rising order.
+        """
         uses: dict[str, list[Column]] = defaultdict(list)
         for column in (*inputs.columns, *inputs.idle):
             uses[column.name].append(column)
@@ -45,7 +49,7 @@ class Builder:
         }
         for name in ordered:
             self.features[name] = replace(self.features[name], ordered=True)
-        self.columns = [_fitted_to(self.features[c.name], c) for c in inputs.columns]
+        self.columns = [_for_feature(self.features[c.name], c) for c in inputs.columns]
         self._known: dict[tuple[int, float, bool, int, int | None], SourceBranches] = {}
 
     def cut(
@@ -127,10 +131,12 @@ def build_tree(
 ) -> Tree:
     """Reshape a source's tree of ``size`` nodes, unless copies of its subtrees get out of hand."""
     allowance = max(_NODES_ALWAYS_ALLOWED, _MOST_COPIES * size)
-    steps = iter(range(allowance))
+    n_expanded = 0
 
     def counted(handle: Handle) -> Expansion[Handle]:
-        if next(steps, None) is None:
+        nonlocal n_expanded
+        n_expanded += 1
+        if n_expanded > allowance:
             raise SourceError(
                 f"a tree of {size} nodes unfolds to more than {allowance}: its tests share "
                 "subtrees, as surrogate splits do, or lead in a circle. Export the model without "
@@ -142,6 +148,7 @@ def build_tree(
 
 
 def _feature(name: str, uses: Sequence[Column]) -> Feature:
+    """The feature for a raw column, given all the columns that are made from it."""
     seen_missing = any(column.seen_missing for column in uses)
     numbers = [column for column in uses if isinstance(column, Numbers)]
     if categories := [column for column in uses if isinstance(column, Categories)]:
@@ -154,11 +161,11 @@ def _feature(name: str, uses: Sequence[Column]) -> Feature:
             )
         # A column that was empty in training has no values, so no split can test it.
         return Feature(name, "category" if values else "number", values, seen_missing)
-    is_plain = all(c.is_constant or c.starts_by_rounding for c in numbers) and bool(numbers)
-    feature = Feature(name, "float32" if is_plain else "number", seen_missing=seen_missing)
+    is_float32 = all(c.is_constant or c.starts_by_rounding for c in numbers) and bool(numbers)
+    feature = Feature(name, "float32" if is_float32 else "number", seen_missing=seen_missing)
     spans = {_span_like_missing(column) for column in numbers}
     if len(spans) == 1 and (span := spans.pop()) is not None:
-        if is_plain:
+        if is_float32:
             ends = (_float32_name(span[0]), _float32_name(span[1]))
             rounding = replace(feature, seen_missing=True, missing_range=ends)
             if rounding.missing_span == span:
@@ -209,6 +216,7 @@ def _is_float32_span(hole: Hole) -> bool:
 
 
 def _float32_name(number: float) -> float:
+    """The shortest decimal that rounds to the same float32."""
     import numpy as np
 
     return float(str(np.float32(number)))
@@ -221,10 +229,11 @@ def _number_holes(column: Numbers) -> list[Hole]:
 def _span_like_missing(column: Numbers) -> tuple[float, float] | None:
     """The raw numbers that this column treats as missing values, if they are its one hole."""
     holes = _number_holes(column)
-    return holes[0][:2] if len(holes) == 1 and holes[0][2] == column.missing_cell else None
+    return holes[0][:2] if len(holes) == 1 and holes[0].cell == column.missing_cell else None
 
 
-def _fitted_to(feature: Feature, column: Column) -> Column:
+def _for_feature(feature: Feature, column: Column) -> Column:
+    """The column without the holes that its feature deals with, or as a category if that is one."""
     if isinstance(column, Categories):
         return column
     if feature.is_category:
@@ -250,6 +259,8 @@ def _number_branches(
     side_of: Callable[[Cell], int],
     refused: int | None = None,
 ) -> SourceBranches:
+    """LEFT for raw numbers up to ``cut``, and RIGHT above it. Missing values and those in a hole
+    go to the ``side_of`` their cell."""
     missing_side = refused if column.missing_cell is REFUSED else side_of(column.missing_cell)
     if not column.holes and -INF <= cut < INF and missing_side in (LEFT, RIGHT, None):
         return [

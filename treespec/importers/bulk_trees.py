@@ -6,6 +6,7 @@ up nearly every large model.
 
 import sys
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -48,6 +49,7 @@ class _BulkReader:
                 for c in self._columns
             ]
         )
+        self._cut_before = cache(cut_before)  # A model's trees share many of their cuts.
         self._may_compile = n_nodes >= _NODES_WORTH_NUMBA or "numba" in sys.modules
         if self._may_compile:
             _merge_chains.expect(_STEPS_FOR_A_NODE * n_nodes)
@@ -64,13 +66,13 @@ class _BulkReader:
         cut = np.zeros(size)
         feature[splits] = self._feature[columns]
         cut[splits], missing_side[splits] = self._in_raw_units(source, splits, columns)
-        whole, bounds = np.zeros((5, size), np.int64), np.zeros((2, size))
+        work, bounds = np.zeros((5, size), np.int64), np.zeros((2, size))
         merge = _merge_chains.plain
         if self._may_compile:
             merge = _merge_chains.sized(_STEPS_FOR_A_NODE * size)
-        if (count := merge(links, feature, cut, missing_side, whole, bounds)) < 0:
+        if (count := merge(links, feature, cut, missing_side, work, bounds)) < 0:
             return None
-        parent, depth, takes_missing, order, _ = whole
+        parent, depth, takes_missing, order, _ = work
         order = order[:count]
         first = np.where(bounds[0] == -np.inf, -np.inf, above(bounds[0]))[order]
         tested, last = feature[parent[order]], bounds[1][order]
@@ -96,35 +98,38 @@ class _BulkReader:
                 sides[own] = np.where(column.missing_cell <= cuts[own], LEFT, RIGHT)
             if column.steps:
                 distinct, choices = np.unique(cuts[own], return_inverse=True)
-                raw = [cut_before(column.steps, cut) for cut in distinct.tolist()]
+                raw = [self._cut_before(column.steps, cut) for cut in distinct.tolist()]
                 cuts[own] = np.array(raw)[choices]
         return cuts, sides
 
 
 @Kernel
 def _merge_chains(
-    links: Ints, feature: Ints, cut: Floats, missing_side: Ints, whole: Ints, bounds: Floats
+    links: Ints, feature: Ints, cut: Floats, missing_side: Ints, work: Ints, bounds: Floats
 ) -> int:
     """List the nodes in pre-order, leaving out each split that tests its parent's feature: its
     branches become its parent's.
 
-    Such a chain's branches take the numbers between neighbouring cuts. Missing values go where the
-    chain sends them. If none can arrive, they are put on the chain's first branch, as ``reshape``
-    does, while a split that stands alone keeps what its source says. A cut beyond all the
-    numbers that arrive, as one at infinity is, parts them from missing values. In a chain, or at
-    infinity, the branch for missing values then takes no numbers, and is the last of its split.
+    Such a chain's branches take the numbers between neighbouring cuts. The rules for missing
+    values are those of ``reshape``:
+
+    - They go where the chain sends them. If none can arrive, they are put on its first branch,
+      while a split that is in no chain keeps what its source says.
+    - A cut beyond all the numbers that arrive, such as one at infinity, only separates them from
+      missing values. In a chain, or at infinity, the branch for missing values then takes no
+      numbers, and is the last of its split.
 
     Args:
         links: Shape (2, nodes): the left and right children.
         feature, cut, missing_side: Shape (nodes,). A leaf's feature is -1.
-        whole: Shape (5, nodes), filled with each node's parent, its new depth, and whether its
+        work: Shape (5, nodes), filled with each node's parent, its new depth, and whether its
             branch takes missing values; then the list; then working memory.
         bounds: Shape (2, nodes), filled with the cuts below and above each node's branch.
 
     Returns:
         The number of nodes listed, or -1 if nothing can reach one side of some cut.
     """
-    parent, depth, takes_missing, order, stack = whole[0], whole[1], whole[2], whole[3], whole[4]
+    parent, depth, takes_missing, order, stack = work[0], work[1], work[2], work[3], work[4]
     n_listed, n_waiting = 0, 1
     while n_waiting:
         n_waiting -= 1
@@ -154,10 +159,10 @@ def _merge_chains(
             if not (is_reached and floor < ceiling and cut[node] > -np.inf):
                 return -1
         left, right = links[LEFT, node], links[RIGHT, node]
-        taker = missing_side[node]
+        missing_goes = missing_side[node]
         is_chain = continues or feature[left] == tested or feature[right] == tested
-        if is_chain and not missing_arrives and taker != _NEITHER:
-            taker = LEFT if not continues or takes_missing[node] else _NEITHER
+        if is_chain and not missing_arrives and missing_goes != _NEITHER:
+            missing_goes = LEFT if not continues or takes_missing[node] else _NEITHER
         low = bounds[0, node] if continues else -np.inf
         high = bounds[1, node] if continues else np.inf
         bounds[0, left], bounds[1, left] = low, cut[node]
@@ -170,7 +175,7 @@ def _merge_chains(
             bounds[0, whole_range], bounds[1, whole_range] = low, high
         for side in (RIGHT, LEFT):
             child = links[side, node]
-            parent[child], takes_missing[child] = node, taker == side
+            parent[child], takes_missing[child] = node, missing_goes == side
             depth[child] = depth[node] if continues else depth[node] + 1
             slot = n_waiting
             if side == missing_alone:

@@ -1,4 +1,4 @@
-"""Rows for the self-check, written as the importer believes that the source takes them."""
+"""Rows for the self-check, in the types that the source is inferred to take."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,7 @@ LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def generated_rows(model: Model, inputs: Inputs) -> pd.DataFrame:
-    """Edge rows, then the same cells shuffled within their columns, to try them in company."""
+    """Edge rows, and then those rows with each column shuffled, which combines edge values."""
     limit = min(_EDGE_ROWS, max(100, _MOST_CELLS // max(1, len(inputs.columns))))
     rows = edge_rows(model, limit)
     columns = {

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from treespec.errors import brief
-from treespec.importers.arithmetic import ROUND, Step, apply, cut_before
+from treespec.importers.arithmetic import ROUND, ArithmeticStep, apply, cut_before
 from treespec.importers.errors import PASS_DATA, NeedsProbing, SourceError
 from treespec.model import Value
 from treespec.model.features import plain_values
@@ -32,14 +32,18 @@ class Hole(NamedTuple):
 
 @dataclass(frozen=True)
 class _Column:
-    """``float32`` cells are rounded before they are compared. ``blank`` is how the source
-    expects a missing value to be written.
+    """What number and category columns share.
 
-    ``dtype`` is the cells' numpy type at this point of a pipeline, if known. ``is_given_float32``
-    says that a step works in float32, and so must be given the raw column in that type.
-
-    ``holds_none`` says whether the training rows wrote this column's missing values as None, if
-    known. If not, ``none_risk`` is set by an imputer that fills NaN and lets None through.
+    Attributes:
+        name: The user's raw column.
+        float32: Whether the estimator rounds the cells to float32 before it compares them.
+        seen_missing: Whether training had missing values in the raw column.
+        blank: How the source expects a missing value to be written.
+        dtype: The cells' numpy type at this point of a pipeline, if known.
+        is_given_float32: Whether a step works in float32, and so takes the raw column as that.
+        holds_none: Whether the training rows wrote missing values as None, if known.
+        none_risk: Where that is unknown after an imputer that fills NaN but not None, how likely
+            it is that None got through.
     """
 
     name: str
@@ -80,7 +84,7 @@ class Numbers(_Column):
     matrix, ``dense_steps`` counts the steps that came before its zeros were left out.
     """
 
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ArithmeticStep, ...] = ()
     holes: tuple[Hole, ...] = ()
     missing_cell: Cell = None
     dense_steps: int | None = None
@@ -109,7 +113,7 @@ class Numbers(_Column):
         holes = tuple(hole._replace(cell=_changed(hole.cell, change)) for hole in self.holes)
         return replace(self, holes=holes, missing_cell=_changed(self.missing_cell, change))
 
-    def computed(self, *steps: Step) -> "Numbers":
+    def computed(self, *steps: ArithmeticStep) -> "Numbers":
         return replace(self.changed(_computing(steps)), steps=(*self.steps, *steps))
 
     def stored(self, is_sparse: bool) -> "Numbers":
@@ -127,7 +131,7 @@ class Numbers(_Column):
         steps = self.steps[: self.dense_steps] if first == last == 0 else self.steps
         if steps:
             before = cut_before(steps, below(first))
-            first, last = above(before) if before == before else -INF, cut_before(steps, last)
+            first, last = -INF if math.isnan(before) else above(before), cut_before(steps, last)
         if not first <= last:
             return column
         return replace(column, holes=(Hole(first, last, filling), *column.holes))
@@ -141,7 +145,7 @@ class Numbers(_Column):
         return self._constant(float(self.present == cell), lambda other: float(other == cell))
 
     def _constant(self, present: float, change: Callable[[Cell], Cell]) -> "Numbers":
-        steps: tuple[Step, ...] = (("min", present), ("max", present))
+        steps: tuple[ArithmeticStep, ...] = (("min", present), ("max", present))
         return replace(self.changed(change), steps=steps, dense_steps=None, none_risk=None)
 
     def encoded(self, codes: Mapping[Any, Cell], missing_cell: Cell, other: Cell) -> "Column":
@@ -157,11 +161,13 @@ class Numbers(_Column):
         return self.over([*codes, *markers]).encoded(codes, missing_cell, other)
 
     def over(self, values: Iterable[Any]) -> "Categories":
-        """The same column, for raw categories. It must have no steps, or be constant."""
+        """This column as a function of a raw category with these values. It must have no steps,
+        or be constant."""
         listed = plain_values(values, f"the categories of {brief(self.name)}")
-        special = {hole.first: hole.cell for hole in self.holes}
-        cells = [self.present if self.steps else cell for cell in (*listed, _UNLISTED)]
-        cells = [special.get(raw, cell) for raw, cell in zip((*listed, None), cells, strict=True)]
+        markers = {hole.first: hole.cell for hole in self.holes}
+        cells = [
+            markers.get(raw, self.present if self.steps else raw) for raw in (*listed, _UNLISTED)
+        ]
         groups = _grouped((cell, 1 << bit) for bit, cell in enumerate([*cells, self.missing_cell]))
         return Categories(
             self.name, self.float32, self.seen_missing, self.blank, values=listed, groups=groups
@@ -200,7 +206,7 @@ class Categories(_Column):
     def changed(self, change: Callable[[Cell], Cell]) -> "Categories":
         return replace(self, groups=_grouped((change(c), m) for c, m in self.groups.items()))
 
-    def computed(self, *steps: Step) -> "Categories":
+    def computed(self, *steps: ArithmeticStep) -> "Categories":
         return self.changed(_computing(steps))
 
     def with_hole(self, first: Any, last: Any, filling: Cell) -> "Categories":
@@ -242,18 +248,16 @@ def with_seen_missing(columns: Iterable[Column], seen: Container[int]) -> list[C
     own. Stop where they may have been None that slipped past an imputer."""
     noted = []
     for index, column in enumerate(columns):
-        is_likely = (
-            column.none_risk == "high" or index in seen or isinstance(column.missing_cell, str)
-        )
-        if column.none_risk and is_likely and column.missing_cell is not None:
-            raise asking_about_none(column.name)
-        noted.append(
-            column.with_seen_missing() if index in seen and column.missing_cell is None else column
-        )
+        is_filled = column.missing_cell is not None
+        is_filled_with_text = isinstance(column.missing_cell, str)
+        suggests_none = column.none_risk == "high" or index in seen or is_filled_with_text
+        if column.none_risk and is_filled and suggests_none:
+            raise none_or_nan_error(column.name)
+        noted.append(column.with_seen_missing() if index in seen and not is_filled else column)
     return noted
 
 
-def asking_about_none(name: str) -> SourceError:
+def none_or_nan_error(name: str) -> SourceError:
     return SourceError(
         f"SimpleImputer fills NaN in {brief(name)} but not None, and the model does not record "
         "which of them its training rows had. Pass those rows as a pandas frame or an array with "
@@ -290,7 +294,7 @@ def _encoding(codes: Mapping[Any, Cell], missing_cell: Cell, other: Cell) -> Cal
     return lambda cell: missing_cell if cell is None else codes.get(cell, other)
 
 
-def _computing(steps: tuple[Step, ...]) -> Callable[[Cell], Cell]:
+def _computing(steps: tuple[ArithmeticStep, ...]) -> Callable[[Cell], Cell]:
     return lambda cell: None if cell is None else apply(steps, float(cell))
 
 

@@ -21,9 +21,11 @@ if TYPE_CHECKING:
 class Inputs:
     """An estimator's ``columns``, as they derive from the user's own, which ``names`` lists.
 
-    ``idle`` columns are checked on the way but never reach the estimator. ``by_name`` says that
-    the source takes a frame, not an array; ``is_sparse`` that the estimator gets a sparse matrix.
-    ``untyped_scalers`` are those whose float type is unknown so far, by the names of their columns.
+    Attributes:
+        by_name: Whether the source takes a frame, and not an array.
+        idle: Columns that a step reads, and may raise on, but that never reach the estimator.
+        is_sparse: Whether the estimator gets a sparse matrix.
+        untyped_scalers: The scalers whose float type is still unknown, by their columns' names.
     """
 
     names: Sequence[str]
@@ -43,11 +45,13 @@ class Inputs:
         """The columns that the source is given as float32. An array has one type for all."""
         numbers = (column for column in (*self.columns, *self.idle) if isinstance(column, Numbers))
         names = {column.name for column in numbers if column.is_given_float32}
-        if names and not self.by_name:
+        if not names:
+            return names
+        if not self.by_name:
             return set(self.names)
         # A column that a selector drops still shares an array with those that it keeps.
         dropped = {c.name for c in self.idle if isinstance(c, Numbers) and c.dtype != "float64"}
-        return names | (dropped - {column.name for column in self.columns}) if names else names
+        return names | (dropped - {column.name for column in self.columns})
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from treespec.errors import TreespecError
 
-PASS_DATA = "Pass the training table with --data (in Python, data=)."
+DATA_OPTION = "--data (in Python, data=)"
+PASS_DATA = f"Pass the training table with {DATA_OPTION}."
 PASS_CODES = (
     "If the rows that you give the model hold the codes themselves, pass --category-codes "
     "(in Python, category_codes=True)."

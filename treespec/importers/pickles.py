@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from importlib import metadata
 
-from treespec.errors import OptionError
+from treespec.errors import OptionError, brief
 from treespec.importers.errors import SourceError
 from treespec.importers.source import File
 from treespec.model import Model
@@ -48,6 +48,7 @@ def import_pickle(file: File, is_trusted: bool, convert: Callable[[object], Mode
             raise SourceError(
                 f"the pickle does not load ({type(error).__name__}: {error}). {remedy}"
             ) from error
+    _refuse_bundle(source)
     try:
         model = convert(source)
     except OptionError:
@@ -59,6 +60,19 @@ def import_pickle(file: File, is_trusted: bool, convert: Callable[[object], Mode
     for message in {str(warning.message): warning.message for warning in caught}.values():
         warnings.warn(message, stacklevel=2)
     return model
+
+
+def _refuse_bundle(source: object) -> None:
+    """Models are often pickled in a dict or a tuple, together with a scaler or column names."""
+    if not isinstance(source, dict | list | tuple):
+        return
+    for key, part in source.items() if isinstance(source, dict) else enumerate(source):
+        if hasattr(part, "predict"):
+            raise SourceError(
+                f"the pickle holds a {type(source).__name__}, with a {type(part).__name__} at "
+                f"[{brief(key)}]. Save that model by itself, or in a Pipeline with any steps "
+                "that come before it."
+            )
 
 
 def _other_release(file: File, caught: list[warnings.WarningMessage]) -> str | None:

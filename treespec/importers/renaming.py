@@ -20,6 +20,11 @@ def renamed(
     for option, given in (("feature_names", feature_names), ("class_names", class_names)):
         if isinstance(given, str):
             raise OptionError(f"{option} is the one text {brief(given)}. Give a list of names.")
+        # A dict would give its keys, and a set any order: either could swap two classes.
+        if isinstance(given, Mapping | set | frozenset) or not isinstance(given, Iterable | None):
+            raise OptionError(
+                f"{option} is {brief(given)}. Give a list of names, in the model's own order."
+            )
     features, trees, classes = dict(model.features), model.trees, model.classes
     if feature_names is not None:
         names = _paired("feature", list(features), [str(name) for name in feature_names])

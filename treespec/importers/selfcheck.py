@@ -1,7 +1,7 @@
 """Comparing an imported model with its live source.
 
-Generated rows try every split, but they are written as the importer believes that the source takes
-them. The user's own rows, in their own types, also test that belief.
+Generated rows try the splits, but the importer has to infer the types in which the source takes
+them. The user's own rows are passed in their own types, and so expose a wrong inference.
 """
 
 import copy
@@ -15,30 +15,29 @@ import pandas as pd
 from treespec.errors import brief
 from treespec.importers.check_rows import as_source_takes, generated_rows, rebuilt_rows
 from treespec.importers.context import Context, Inputs
-from treespec.importers.errors import SourceError
+from treespec.importers.errors import DATA_OPTION, SourceError
 from treespec.importers.source import Imported
 from treespec.importers.user_rows import is_arrow, is_sparse_matrix, source_rows, source_table
 from treespec.model import Model, ScoreLeaf
 
 _DENSE_CELLS = 8_000_000
-_DATA = "--data (in Python, data=)"
 _REPORT = "please report this, with the library's version."
 _GENERATED_REMEDY = f"The library's way of predicting may have changed: {_REPORT}"
 _DATA_REMEDY = (
-    f"Pass {_DATA} the rows just as the model was trained on them: with the same float types, "
-    "pandas categories and missing values (None or NaN), and sparse only if they were. If they "
-    f"are, {_REPORT}"
+    f"Pass {DATA_OPTION} the rows just as the model was trained on them: with the same float "
+    "types, pandas categories and missing values (None or NaN), and sparse only if they were. If "
+    f"they are, {_REPORT}"
 )
 
 
-class Answers(NamedTuple):
+class _Answers(NamedTuple):
     """``predictions`` has shape (rows,), and ``probabilities`` (rows, classes) or is None."""
 
     predictions: Any
     probabilities: Any
 
 
-class Mismatch(NamedTuple):
+class _Mismatch(NamedTuple):
     """How many rows differ, the first of them, and both answers for it."""
 
     n_rows: int
@@ -51,9 +50,9 @@ def check_against_source(imported: Imported, context: Context) -> None:
     """Raise SourceError, showing the row, unless the model answers as the source does."""
     model, inputs = imported.model, imported.inputs
     assert inputs is not None
-    rows, written = _written(imported, generated_rows(model, inputs))
-    theirs = _ask(imported, written, len(rows), "test rows")
-    ours = _answers(model, rows)
+    rows, written = _in_both_forms(imported, generated_rows(model, inputs))
+    theirs = _source_answers(imported, written, len(rows), "test rows")
+    ours = _model_answers(model, rows)
     _compare(imported, theirs, ours, lambda at: rows.iloc[[at]], "test rows", _GENERATED_REMEDY)
     if is_sparse_matrix(context.raw_data):
         _check_sparse_rows(imported, inputs, context.raw_data)
@@ -61,7 +60,7 @@ def check_against_source(imported: Imported, context: Context) -> None:
         _check_table(imported, inputs, context)
 
 
-def _written(imported: Imported, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+def _in_both_forms(imported: Imported, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
     """Test rows, for the model and as the source takes them."""
     assert imported.inputs is not None
     if imported.rewrite is not None:
@@ -71,7 +70,7 @@ def _written(imported: Imported, rows: pd.DataFrame) -> tuple[pd.DataFrame, Any]
 
 def _check_table(imported: Imported, inputs: Inputs, context: Context) -> None:
     assert context.data is not None
-    model, what = imported.model, f"rows of {_DATA}"
+    model, what = imported.model, f"rows of {DATA_OPTION}"
     if not inputs.by_name:
         _check_width(len(context.data.names), inputs, may_have_more=True)
     table = source_table(context.data, inputs.names, inputs.by_name)
@@ -79,19 +78,19 @@ def _check_table(imported: Imported, inputs: Inputs, context: Context) -> None:
     theirs = None
     if not table.is_text:
         try:
-            theirs = _ask(imported, _as_passed(context, inputs), len(table), what)
+            theirs = _source_answers(imported, _as_passed(context, inputs), len(table), what)
         except SourceError:
-            # Text in place of pandas categories, say, or rows that were dropped before training.
+            # It may have text in place of pandas categories, or rows that training left out.
             theirs = None
     if theirs is None:
         rows = rebuilt_rows(table, model, inputs)
         if rows.empty:
             return
-        rows, written = _written(imported, rows)
-        theirs = _ask(imported, written, len(rows), what, _DATA_REMEDY)
-        ours = _answers(model, rows)
+        rows, written = _in_both_forms(imported, rows)
+        theirs = _source_answers(imported, written, len(rows), what, _DATA_REMEDY)
+        ours = _model_answers(model, rows)
     else:
-        rows, ours = table.frame.iloc[:, columns], _answers(model, table)
+        rows, ours = table.frame.iloc[:, columns], _model_answers(model, table)
     _compare(imported, theirs, ours, lambda at: rows.iloc[[at]], what, _DATA_REMEDY)
 
 
@@ -106,13 +105,13 @@ def _as_passed(context: Context, inputs: Inputs) -> Any:
 
 def _check_sparse_rows(imported: Imported, inputs: Inputs, matrix: Any) -> None:
     """The spec gets the same rows with their zeros written out, a few at a time."""
-    model, what = imported.model, f"rows of {_DATA}"
+    model, what = imported.model, f"rows of {DATA_OPTION}"
     n_rows, width = matrix.shape
     _check_width(width, inputs, may_have_more=False)
     if not n_rows:
         return
     matrix = matrix.tocsr()
-    theirs = _ask(imported, matrix.copy(), n_rows, what, _DATA_REMEDY)
+    theirs = _source_answers(imported, matrix.copy(), n_rows, what, _DATA_REMEDY)
     positions = {name: position for position, name in enumerate(inputs.names)}
     names = [feature.name for feature in model.used_features] or list(model.features)[:1]
     used = matrix[:, [positions[name] for name in names]]
@@ -121,8 +120,8 @@ def _check_sparse_rows(imported: Imported, inputs: Inputs, matrix: Any) -> None:
         return pd.DataFrame(used[start : start + count].toarray(), columns=names)
 
     count = max(1, _DENSE_CELLS // len(names))
-    parts = [_answers(model, dense(start, count)) for start in range(0, n_rows, count)]
-    ours = Answers(
+    parts = [_model_answers(model, dense(start, count)) for start in range(0, n_rows, count)]
+    ours = _Answers(
         np.concatenate([part.predictions for part in parts]),
         None if model.classes is None else np.concatenate([part.probabilities for part in parts]),
     )
@@ -132,24 +131,26 @@ def _check_sparse_rows(imported: Imported, inputs: Inputs, matrix: Any) -> None:
 def _check_width(width: int, inputs: Inputs, may_have_more: bool) -> None:
     if width < len(inputs.names) or (width > len(inputs.names) and not may_have_more):
         raise SourceError(
-            f"the model takes {len(inputs.names)} columns, but {_DATA} has {width}. "
+            f"the model takes {len(inputs.names)} columns, but {DATA_OPTION} has {width}. "
             "Pass the rows that it was trained on."
         )
 
 
-def _answers(model: Model, rows: Any) -> Answers:
+def _model_answers(model: Model, rows: Any) -> _Answers:
     """From the scorer itself, which does not warn of the test rows' unlisted categories."""
     probabilities = None if model.classes is None else model.scorer.predict_proba(rows)
-    return Answers(model.scorer.predict(rows), probabilities)
+    return _Answers(model.scorer.predict(rows), probabilities)
 
 
-def _ask(imported: Imported, rows: Any, n_rows: int, what: str, remedy: str = "") -> Answers:
+def _source_answers(
+    imported: Imported, rows: Any, n_rows: int, what: str, remedy: str = ""
+) -> _Answers:
     assert imported.predict is not None
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Test rows hold unseen categories on purpose.
             predictions, probabilities = imported.predict(rows)
-        return Answers(np.asarray(predictions).reshape(n_rows), probabilities)
+        return _Answers(np.asarray(predictions).reshape(n_rows), probabilities)
     except Exception as error:
         raise SourceError(
             f"the import cannot be checked, as the source fails on the {what} with "
@@ -159,8 +160,8 @@ def _ask(imported: Imported, rows: Any, n_rows: int, what: str, remedy: str = ""
 
 def _compare(
     imported: Imported,
-    theirs: Answers,
-    ours: Answers,
+    theirs: _Answers,
+    ours: _Answers,
     row_at: Callable[[int], pd.DataFrame],
     what: str,
     remedy: str,
@@ -175,9 +176,9 @@ def _compare(
     )
 
 
-def _mismatch(model: Model, theirs: Answers, ours: Answers, tolerance: float) -> Mismatch | None:
+def _mismatch(model: Model, theirs: _Answers, ours: _Answers, tolerance: float) -> _Mismatch | None:
     if model.classes is None:
-        # A sum that cancels is off by a share of its terms, not of its own small size.
+        # A sum that cancels is off by a fraction of its terms, not of its own small size.
         slack = tolerance * np.mean(np.abs(theirs.predictions))
         agrees = np.isclose(ours.predictions, theirs.predictions, tolerance, slack)
         return _first_difference(agrees, theirs.predictions, ours.predictions)
@@ -195,8 +196,8 @@ def _mismatch(model: Model, theirs: Answers, ours: Answers, tolerance: float) ->
     return _first_difference(agrees, np.asarray(theirs.probabilities), ours.probabilities)
 
 
-def _first_difference(agrees: Any, theirs: Any, ours: Any) -> Mismatch | None:
+def _first_difference(agrees: Any, theirs: Any, ours: Any) -> _Mismatch | None:
     if agrees.all():
         return None
     at = int(np.argmin(agrees))
-    return Mismatch(int((~agrees).sum()), at, theirs.tolist()[at], ours.tolist()[at])
+    return _Mismatch(int((~agrees).sum()), at, theirs.tolist()[at], ours.tolist()[at])

@@ -44,8 +44,9 @@ class File:
 class Imported(NamedTuple):
     """A model and, for a live source, the means to check it to a relative ``tolerance``.
 
-    Test rows are written for the source as ``inputs`` describes it, unless it has a ``rewrite``.
-    That turns a frame of them into similar rows, as a pair: for the model, and for the source.
+    The check writes its rows for the source in the types that ``inputs`` describes. A probed
+    pipeline does that itself: ``rewrite`` takes a frame of them, and returns similar rows twice,
+    as the model takes them and as the source does.
     """
 
     model: Model

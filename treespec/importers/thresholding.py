@@ -7,16 +7,16 @@ from treespec.importers.arithmetic import cut_before
 from treespec.model import ClassLeaf, Leaf, Model
 from treespec.model.calibration import PiecewiseCalibration
 from treespec.model.combine import Ties
-from treespec.model.floats import INF, below
+from treespec.model.floats import INF, above, below
 
 _OPTION = "--threshold (in Python, threshold=)"
 # How far a source's score may lie from the spec's, if it sums in float32 and in float64.
-_FLOAT32_BLUR, _FLOAT64_BLUR = 3e-7, 1e-14
+_FLOAT32_ERROR, _FLOAT64_ERROR = 3e-7, 1e-14
 
 
 def with_threshold(model: Model, threshold: float, is_for_first: bool = False) -> Model:
-    """The model that predicts its second class, or else its first, where the probability of that
-    class is at least ``threshold``."""
+    """The model that predicts its second class where that has a probability of at least
+    ``threshold``. With ``is_for_first``, the threshold is for the first class instead."""
     classes, combine = model.classes, model.combine
     if classes is None or len(classes) != 2:
         has = "predicts a number" if classes is None else f"has {len(classes)} classes"
@@ -46,13 +46,15 @@ def with_threshold(model: Model, threshold: float, is_for_first: bool = False) -
     ties: Ties = "last"
     if is_for_first:
         threshold, ties = _for_second_class(model, threshold)
+    # A spec's threshold lies strictly between 0 and 1, so the ends become their neighbours.
     if threshold >= 1:
         threshold, ties = below(1.0), "first"
     elif threshold <= 0:
-        threshold, ties = 5e-324, "last"
+        threshold, ties = above(0.0), "last"
     combine = replace(combine, threshold=threshold, ties=ties)
     if is_forest and threshold == 0.5 and combine.calibration is None:
-        # Otherwise the two probabilities would be compared, and they need not add up to just 1.
+        # At 0.5 a forest compares its two probabilities, whose rounded sum may not be 1. With a
+        # calibration, even one that changes nothing, it compares the second with the threshold.
         combine = replace(combine, calibration=PiecewiseCalibration((0, 1), (0, 1)))
     parts = (model.features, classes, model.target, combine, model.training, model.note)
     return Model(model.trees, *parts, check=False)
@@ -73,16 +75,16 @@ def _for_second_class(model: Model, threshold: float) -> tuple[float, Ties]:
 
 
 def widened(calibration: PiecewiseCalibration, is_float32: bool) -> PiecewiseCalibration:
-    """An isotonic calibration whose level stretches are wider by a sum's rounding error.
+    """An isotonic calibration whose flat parts are wider by a sum's rounding error.
 
     Their ends are the scores of real rows. Those must not slide onto a slope, and perhaps across
     the threshold, because the source and the spec add their trees up differently.
     """
-    blur = _FLOAT32_BLUR if is_float32 else _FLOAT64_BLUR
+    error = _FLOAT32_ERROR if is_float32 else _FLOAT64_ERROR
     scores, levels = (-INF, *calibration.scores, INF), (-1, *calibration.probabilities, 2)
     points = {}
     for at in range(1, len(scores) - 1):
-        reach = blur * max(1, abs(scores[at]))
+        reach = error * max(1, abs(scores[at]))
         for other in (at - 1, at + 1):
             if levels[other] != levels[at]:
                 towards = (scores[other] - scores[at]) / 3

@@ -7,6 +7,10 @@ _SAVE_LIGHTGBM = 'Save the Booster with save_model("model.txt").'
 _START = rb"\A(?:\xef\xbb\xbf)?\s*"
 _KINDS = (
     (
+        rb"(?m)^(?:\xef\xbb\xbf)?treespec: \d",
+        "this is already a spec. The other commands take it as it is, and so does treespec.load.",
+    ),
+    (
         # Not every release starts it with "binf". All name the booster after its length.
         rb"(?s)\A(?:binf|.{100,300}\x00{7}(?:gbtree|dart|gblinear))",
         "this is XGBoost's old binary format. Convert it with a release that still reads it, "

@@ -1,4 +1,4 @@
-"""What scikit-learn's fitted encoders make of their columns, by asking them about each value."""
+"""What scikit-learn's fitted encoders make of their columns, found by encoding each value."""
 
 from copy import copy
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from treespec.errors import brief
-from treespec.importers.columns import REFUSED, Cell, Column, Numbers, asking_about_none, cell_of
+from treespec.importers.columns import REFUSED, Cell, Column, Numbers, cell_of, none_or_nan_error
 from treespec.importers.context import Inputs
 from treespec.importers.errors import unsupported
 from treespec.importers.sources.scikit_learn.steps import StepFailure, trying
@@ -18,17 +18,20 @@ from treespec.importers.sources.scikit_learn.steps import StepFailure, trying
 def encoded(encoder: Any, inputs: Inputs) -> Inputs:
     """The inputs after an encoder that lists its ``categories_``."""
     is_one_hot = hasattr(encoder, "sparse_output")
-    asked = copy(encoder).set_params(**{"sparse_output": True} if is_one_hot else {})
-    vars(asked).pop("feature_names_in_", None)
-    asked._sklearn_output_config = {"transform": "default"}
+    # This copy takes unnamed columns and gives an array, or a sparse matrix for one-hot columns.
+    plain = copy(encoder)
+    vars(plain).pop("feature_names_in_", None)
+    plain._sklearn_output_config = {"transform": "default"}
+    if is_one_hot:
+        plain.set_params(sparse_output=True)
     levels = encoder.categories_
     n_rows = max(map(len, levels))
     try:
-        answers = _answers(asked, levels, n_rows, with_unseen=True)
+        answers = _answers(plain, levels, n_rows, with_unseen=True)
     except StepFailure:
-        answers = _answers(asked, levels, n_rows, with_unseen=False)
+        answers = _answers(plain, levels, n_rows, with_unseen=False)
     # Each output's name starts with that of its input.
-    names = asked.get_feature_names_out(list(map(str, range(len(levels)))))
+    names = plain.get_feature_names_out(list(map(str, range(len(levels)))))
     sources = np.array([int(name.partition("_")[0]) for name in names])
     columns: list[Column] = []
     idle = list(inputs.idle)
@@ -38,7 +41,7 @@ def encoded(encoder: Any, inputs: Inputs) -> Inputs:
         if not is_one_hot:
             columns += (_encoded(column, values, answers[:, output], n_rows) for output in outputs)
             continue
-        # The columns for many levels are quickest to make from the number of the one that is hot.
+        # Encode each value as the number of its hot column, and then make each column from that.
         numbers = np.arange(1, len(outputs) + 1)
         coded = _encoded(column, values, answers[:, outputs] @ numbers, n_rows)
         columns += map(coded.one_hot, numbers.tolist())
@@ -77,7 +80,7 @@ def _encoded(column: Column, levels: list[Any], answers: Any, n_rows: int) -> Co
     missing = [level for level in codes if cell_of(level) is None]
     if missing == [None] and isinstance(column, Numbers) and column.none_risk:
         if column.missing_cell is not None and column.missing_cell in codes:
-            raise asking_about_none(column.name)
+            raise none_or_nan_error(column.name)
         # The imputer's filling is no category, so training had None and never NaN.
         column = replace(column, missing_cell=None)
     if len(missing) > 1 or (missing == [None] and column.missing_cell is not None):

@@ -6,6 +6,7 @@ from treespec.importers.columns import Column
 from treespec.importers.context import Context, Inputs
 from treespec.importers.errors import check_fitted
 from treespec.importers.predictors import Predictor, estimator_predictor
+from treespec.importers.source_trees import SourceTree
 
 
 def scikit_learn_release() -> tuple[int, ...]:
@@ -36,6 +37,16 @@ def natively_encoded(estimator: Any, inputs: Inputs) -> list[Column]:
         for position, column in zip(positions, coded.columns, strict=True):
             columns[position] = column
     return columns
+
+
+def columns_trained_with_missing(tree: SourceTree, n_rows: Any) -> set[int]:
+    """The columns whose splits show that training had missing values.
+
+    Without any, they are sent to the child with more rows. ``n_rows`` has shape (nodes,).
+    """
+    is_left_larger = n_rows[tree.left] > n_rows[tree.right]
+    is_learned = (tree.missing_goes_left != is_left_larger) | (tree.threshold > 1e308)
+    return set(tree.column[is_learned & (tree.left >= 0)].tolist())
 
 
 def scikit_predictor(estimator: Any) -> Predictor:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treespec.importers.arithmetic import Step, apply_to_array, undo
+from treespec.importers.arithmetic import ArithmeticStep, apply_to_array, undo
 from treespec.importers.sources.scikit_learn.thresholds import Thresholds
 
 # A verdict needs a lead of three standard deviations of a fair coin: nine votes, if unopposed.
@@ -38,8 +38,8 @@ class Evidence(NamedTuple):
 class Scaling(NamedTuple):
     """What a pipeline does to one raw column, if it is given ``float32`` and if ``float64``."""
 
-    float32: Sequence[Step]
-    float64: Sequence[Step]
+    float32: Sequence[ArithmeticStep]
+    float64: Sequence[ArithmeticStep]
 
     def in_float32(self, raw: Any) -> Any:
         return apply_to_array(self.float32, raw)
@@ -151,7 +151,7 @@ def _from_midpoints(cuts: Any, scaling: Scaling, is_rounded: bool) -> Evidence:
         n_float32, n_float64 = (fits[0] & ~fits[1]).sum(), (fits[1] & ~fits[0]).sum()
         may_be_value = (is_on_step | (middle % 1 == 0)) & (np.abs(raw - middle) <= error)
     else:
-        # Far from zero, the float32 numbers themselves are steps that are coarse enough to see.
+        # Far from zero, float32 values lie on a grid that is coarse enough to show in the cuts.
         spacing = _spacing32(raw)
         origin, unit = _origin_and_unit(scaling)
         noise = _EPSILON32 * (np.abs(raw - origin) + unit)
@@ -161,7 +161,7 @@ def _from_midpoints(cuts: Any, scaling: Scaling, is_rounded: bool) -> Evidence:
         n_float32 = (fits32 & (_distance(raw, spacing / 2) > noise)).sum()
         n_float64 = (is_visible & ~fits32).sum()
         middle, may_be_value = raw32, fits32 & (_distance(raw32, spacing) <= noise)
-    # Trees that round their midpoints and skip rows are XGBoost's, where a tie goes right.
+    # A row on a rounded midpoint matters only to XGBoost, which sends it right.
     goes_left = np.less if is_rounded else np.less_equal
     sides = [goes_left(scaled(_rounded(middle)), cuts) for scaled in scalers]
     is_disputed = may_be_value & (sides[0] != sides[1])

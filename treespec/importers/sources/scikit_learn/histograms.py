@@ -12,6 +12,7 @@ from treespec.importers.source import Imported, is_a
 from treespec.importers.source_trees import SourceTree, bit_positions, read_trees
 from treespec.importers.sources.scikit_learn.estimators import (
     classes_of,
+    columns_trained_with_missing,
     inputs_of,
     natively_encoded,
     scikit_predictor,
@@ -39,28 +40,25 @@ def read(source: Any, context: Context) -> Imported:
         raise unsupported(f"the loss {type(source._loss).__name__}")
     inputs, classes = inputs_of(source, context), classes_of(source)
     columns = natively_encoded(source, inputs)
-    if source.is_categorical_ is not None:
-        # The trees number their columns with the categories first.
-        columns = [columns[i] for i in (~source.is_categorical_).argsort(kind="stable")]
-    seen = set().union(*(_seen_missing(p.nodes) for row in source._predictors for p in row))
+    columns = [columns[position] for position in column_order(source)]
+    outputs = classes if classes is not None and link == "softmax" else [None]
+    trees, seen = [], set()
+    for predictors in source._predictors:
+        for predictor, output in zip(predictors, outputs, strict=True):
+            trees.append(_source_tree(predictor, output))
+            seen |= columns_trained_with_missing(trees[-1], predictor.nodes["count"])
     inputs = inputs.with_columns(with_seen_missing(columns, seen))
     builder = Builder(inputs)
-    outputs = classes if classes is not None and link == "softmax" else [None]
-    sources = [
-        _source_tree(predictor, output)
-        for predictors in source._predictors
-        for predictor, output in zip(predictors, outputs, strict=True)
-    ]
     combine = Combine("sum", source._baseline_prediction.ravel().tolist(), link)
-    model = Model(read_trees(builder, sources), builder.features, classes, combine=combine)
+    model = Model(read_trees(builder, trees), builder.features, classes, combine=combine)
     return Imported(model, inputs, scikit_predictor(source))
 
 
-def _seen_missing(nodes: Any) -> set[int]:
-    """Where training had no missing values, they go to the child with more rows."""
-    is_larger = nodes["count"][nodes["left"]] > nodes["count"][nodes["right"]]
-    is_chosen = (nodes["missing_go_to_left"] != is_larger) | (nodes["num_threshold"] > 1e308)
-    return set(nodes["feature_idx"][is_chosen & (nodes["is_leaf"] == 0)].tolist())
+def column_order(source: Any) -> Any:
+    """The estimator's columns as its trees number them, with the categories first."""
+    if source.is_categorical_ is None:
+        return np.arange(source.n_features_in_)
+    return (~source.is_categorical_).argsort(kind="stable")
 
 
 def _source_tree(predictor: Any, output: Value | None) -> SourceTree:

@@ -36,16 +36,23 @@ def members_of(source: Any) -> list[Member]:
             "AdaBoostRegressor, which predicts the weighted median of its trees",
             "A spec holds a sum, a mean or a vote. Use gradient boosting or a forest.",
         )
+    if is_a(source, "sklearn", "IsolationForest"):
+        raise unsupported(
+            "IsolationForest, which scores a row by the depths of its leaves",
+            "Fit a tree to its scores, with treespec.fit.",
+        )
     if is_a(source, "sklearn", "BaseBagging", "BaseWeightBoosting"):
         everything = [np.arange(source.n_features_in_)] * len(source.estimators_)
         drawn = getattr(source, "estimators_features_", everything)
-        return [_drawn(source, *pair) for pair in zip(source.estimators_, drawn, strict=True)]
+        return [
+            _ensemble_member(source, *pair) for pair in zip(source.estimators_, drawn, strict=True)
+        ]
     found: Any = [source] if is_single else source.estimators_
     estimators = found.ravel() if isinstance(found, np.ndarray) else found
     return [Member(one, one.tree_.feature, one.tree_.value[:, 0]) for one in estimators]
 
 
-def _drawn(source: Any, estimator: Any, columns: Any) -> Member:
+def _ensemble_member(source: Any, estimator: Any, columns: Any) -> Member:
     """A member that may have seen only some of the columns and classes."""
     if is_a(estimator, "sklearn", "Pipeline") and len(active_steps(estimator.steps)) == 1:
         estimator = estimator.steps[-1][1]  # imbalanced-learn puts a sampler before each tree.

@@ -47,8 +47,11 @@ def _taken_apart(source: Any) -> _Parts:
         if is_a(source, "sklearn", "FrozenEstimator"):
             source = source.estimator
         elif is_a(source, "sklearn", "Pipeline"):
-            *before, (_, source) = active_steps(source.steps)
-            steps += before
+            inner = active_steps(source.steps)
+            if not inner or isinstance(source.steps[-1][1], str | None):
+                raise SourceError("this Pipeline ends in no estimator. Fit it with one.")
+            steps += inner[:-1]
+            source = inner[-1].transformer
         elif is_a(source, "sklearn", "BaseSearchCV"):
             check_fitted(source, hasattr(source, "cv_results_"))
             if not hasattr(source, "best_estimator_"):
@@ -65,25 +68,26 @@ def _folded(parts: _Parts, context: Context) -> Imported:
     The common steps are folded from their fitted attributes, which is quicker than probing them
     and needs no rows. A pipeline with any other step is probed as a whole.
     """
-    steps, estimator, _ = parts
-    has_rows = context.raw_data is not None
-    if not (parts.wrappers and has_rows and _refuses_float_categories(estimator)):
-        if not steps:
-            return read_source(estimator, context)
-        from treespec.importers.sources.scikit_learn.float_types import typed_inputs
-        from treespec.importers.sources.scikit_learn.preprocessing import are_known
+    steps, estimator, has_rows = parts.steps, parts.estimator, context.raw_data is not None
+    # A wrapper is checked as a whole, and only probing writes rows in the user's own types.
+    must_probe = has_rows and bool(parts.wrappers) and _refuses_float_categories(estimator)
+    if not steps and not must_probe:
+        return read_source(estimator, context)
+    # These need pandas, for which the import of a small file should not wait.
+    from treespec.importers.sources.scikit_learn.float_types import typed_inputs
+    from treespec.importers.sources.scikit_learn.preprocessing import have_known_folds
 
+    if have_known_folds(steps) and not must_probe:
         try:
-            if are_known(steps):
-                raw = context.with_types(inputs_of(steps[0].transformer, context))
-                inputs = typed_inputs([step.transformer for step in steps], estimator, raw)
-                return read_source(estimator, replace(context, inputs=inputs))
+            raw = context.with_types(inputs_of(steps[0].transformer, context))
+            inputs = typed_inputs([step.transformer for step in steps], estimator, raw)
+            return read_source(estimator, replace(context, inputs=inputs))
         except NeedsProbing:
             if not has_rows:
                 raise
     from treespec.importers.sources.scikit_learn import probing
 
-    reader_for(estimator)  # No rows would help with an estimator that is not made of trees.
+    reader_for(estimator)  # Refuse an estimator that has no trees, before asking for rows.
     check_fitted(estimator, _is_fitted(estimator))
     return probing.read(steps, estimator, context)
 
@@ -95,14 +99,15 @@ def _is_fitted(estimator: Any) -> bool:
 
 
 def _refuses_float_categories(estimator: Any) -> bool:
-    """Whether the estimator fails on categories that are written as floats, as test rows have them.
-    Its own reader respells those."""
+    """Whether the estimator fails on categories that are written as floats, as the check's rows
+    have them. Its own reader's predictor converts those."""
     has_categories = is_a(estimator, "catboost", "CatBoost") and estimator.get_cat_feature_indices()
     return bool(has_categories) or has_object_encoder(estimator)
 
 
 def _predictor(source: Any, parts: _Parts, imported: Imported) -> Predictor:
-    """Ask the user's own object, so that the check also covers how it was taken apart."""
+    """The user's own object where it can take the check's rows, so that the check also covers how
+    it was taken apart. Otherwise its steps, and then the estimator's own predictor."""
     if parts.wrappers or imported.rewrite or not _refuses_float_categories(parts.estimator):
         has_classes = imported.model.classes is not None
         return estimator_predictor(

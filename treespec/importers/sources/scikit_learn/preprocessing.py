@@ -1,5 +1,6 @@
 """What scikit-learn's fitted transformers make of their columns."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -24,17 +25,17 @@ _MONOTONE_FUNCTIONS = (
 _CONTAINERS = ("Pipeline", "FrozenEstimator", "ColumnTransformer", "FeatureUnion")
 
 
-def are_known(steps: Iterable[Step]) -> bool:
-    """Whether ``through`` is exact for these steps."""
-    return all(_is_known(step.transformer) for step, _ in nested_steps(steps))
+def have_known_folds(steps: Iterable[Step]) -> bool:
+    """Whether ``inputs_after`` is exact for these steps."""
+    return all(_has_known_fold(step.transformer) for step, _ in nested_steps(steps))
 
 
 def check_needs_no_rows(steps: Iterable[Step]) -> None:
-    """Stop and ask for the user's rows, unless ``through`` can at least outline every step."""
+    """Stop and ask for the user's rows, unless ``inputs_after`` can at least outline every step."""
     for step, _ in nested_steps(steps):
         transformer = step.transformer
         is_outlined = _is_monotone(transformer) or is_a(transformer, "sklearn", *_CONTAINERS)
-        if (method := overridden(transformer)) or not (is_outlined or _is_known(transformer)):
+        if (method := overridden(transformer)) or not (is_outlined or _has_known_fold(transformer)):
             which = f", which has its own {method} method," if method else ""
             raise SourceError(
                 f"{step}{which} must be tried on rows, to see that it takes each column by "
@@ -42,7 +43,7 @@ def check_needs_no_rows(steps: Iterable[Step]) -> None:
             )
 
 
-def _is_known(transformer: Any) -> bool:
+def _has_known_fold(transformer: Any) -> bool:
     if overridden(transformer) or getattr(transformer, "transformer_weights", None):
         return False
     return _is_identity(transformer) or is_a(transformer, "sklearn", *_CONTAINERS, *_FOLDS)
@@ -58,9 +59,12 @@ def _is_monotone(transformer: Any) -> bool:
     return is_a(transformer, "sklearn", *_MONOTONE_STEPS)
 
 
-def through(steps: Iterable[Any], inputs: Inputs) -> Inputs:
-    """The inputs after the steps of a pipeline. Unless they ``are_known``, this is an outline: it
-    shows each raw column's categories and float type, but not the numbers that it becomes."""
+def inputs_after(steps: Iterable[Any], inputs: Inputs) -> Inputs:
+    """The inputs after the steps of a pipeline.
+
+    Unless they ``have_known_folds``, this is only an *outline*: it shows each raw column's
+    categories and float type, but not the numbers that the column becomes.
+    """
     for step in steps:
         inputs = _transformed(step, inputs)
     return inputs
@@ -70,18 +74,19 @@ def _transformed(transformer: Any, inputs: Inputs) -> Inputs:
     if transformer == "passthrough" or _is_identity(transformer):
         return inputs
     if is_a(transformer, "sklearn", "Pipeline"):
-        return through((step.transformer for step in active_steps(transformer.steps)), inputs)
+        return inputs_after((step.transformer for step in active_steps(transformer.steps)), inputs)
     if is_a(transformer, "sklearn", "FrozenEstimator"):
         return _transformed(transformer.estimator, inputs)
     if is_a(transformer, "sklearn", "FeatureUnion"):
-        return _united(transformer, inputs)
+        return _feature_union(transformer, inputs)
     check_fitted(transformer, hasattr(transformer, "n_features_in_"))
     fold = next((f for name, f in _FOLDS.items() if is_a(transformer, "sklearn", name)), _outlined)
-    output = fold(transformer, _noting_type(transformer, inputs))
+    output = fold(transformer, _without_float64_scalers(transformer, inputs))
     return output.with_columns([c.stored(output.is_sparse) for c in output.columns])
 
 
 def _outlined(transformer: Any, inputs: Inputs) -> Inputs:
+    """For a monotone step. Adding 0 marks its columns as computed, which no encoder can fold."""
     inputs = scalers.typed(transformer, inputs)
     columns = [column.computed(("+", 0.0)) for column in inputs.columns]
     if "onehot" in getattr(transformer, "encode", ""):
@@ -90,7 +95,7 @@ def _outlined(transformer: Any, inputs: Inputs) -> Inputs:
     return inputs.with_columns(columns)
 
 
-def _noting_type(transformer: Any, inputs: Inputs) -> Inputs:
+def _without_float64_scalers(transformer: Any, inputs: Inputs) -> Inputs:
     """A step that was fitted on float64 shows that the scaler before it worked in float64."""
     if scalers.fitted_dtype(transformer) != "float64" or any(c.dtype for c in inputs.columns):
         return inputs
@@ -109,7 +114,7 @@ def _in_one_array(transformer: Any, inputs: Inputs) -> Inputs:
     return inputs.with_dtype(common_dtype(inputs.columns))
 
 
-def _by_columns(transformer: Any, inputs: Inputs) -> Inputs:
+def _column_transformer(transformer: Any, inputs: Inputs) -> Inputs:
     parts = [
         (step, [inputs.columns[i] for i in transformer._transformer_to_input_indices[name]])
         for name, step, _ in transformer.transformers_
@@ -118,7 +123,7 @@ def _by_columns(transformer: Any, inputs: Inputs) -> Inputs:
     return _in_one_array(transformer, joined)
 
 
-def _united(union: Any, inputs: Inputs) -> Inputs:
+def _feature_union(union: Any, inputs: Inputs) -> Inputs:
     joined = _side_by_side([(step, inputs.columns) for _, step in union.transformer_list], inputs)
     stored = [column.stored(joined.is_sparse) for column in joined.columns]
     return _in_one_array(union, joined.with_columns(stored))
@@ -139,7 +144,8 @@ def _side_by_side(parts: Iterable[tuple[Any, Sequence[Column]]], inputs: Inputs)
 
 def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
     columns = [
-        _marked(column, imputer.missing_values).with_seen_missing() for column in inputs.columns
+        _with_marker(column, imputer.missing_values).with_seen_missing()
+        for column in inputs.columns
     ]
     dtype = scalers.fitted_dtype(imputer)
     if dtype == "float32" or (dtype != "object" and common_dtype(columns) == "float32"):
@@ -147,11 +153,10 @@ def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
     else:
         columns = [replace(column, dtype=dtype) for column in columns]
     # A column that was empty in training has nothing to fill with, and is dropped.
-    kept = [i for i, fill in enumerate(imputer.statistics_.tolist()) if fill == fill]
+    kept = [i for i, fill in enumerate(imputer.statistics_.tolist()) if not _is_nan(fill)]
     fills = imputer.statistics_[kept].astype(getattr(imputer, "_fill_dtype", object)).tolist()
     # Among objects, an imputer that looks for NaN takes None for a value like any other.
-    marker = imputer.missing_values
-    passes_none = dtype == "object" and isinstance(marker, float) and marker != marker
+    passes_none = dtype == "object" and _is_nan(imputer.missing_values)
     has_text = any(isinstance(fill, str) for fill in fills)
     filled = []
     for position, fill in zip(kept, fills, strict=True):
@@ -159,7 +164,7 @@ def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
         if passes_none and column.holds_none:
             filled.append(replace(column, blank=None))
         elif passes_none and column.holds_none is None and column.missing_cell is None:
-            # Numbers are objects beside text. By themselves, they are so mostly because of None.
+            # Text makes a whole array objects. Without any text, the likely cause is None.
             filled.append(
                 replace(column.with_missing_as(fill), none_risk="low" if has_text else "high")
             )
@@ -173,7 +178,11 @@ def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
     return inputs.with_columns(filled)
 
 
-def _marked(column: Column, marker: Any) -> Column:
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+def _with_marker(column: Column, marker: Any) -> Column:
     """The column, for an imputer that knows a missing value by ``marker``."""
     if marker is not None and cell_of(marker) is None:
         return column
@@ -196,7 +205,7 @@ def _selected(selector: Any, inputs: Inputs) -> Inputs:
 
 
 _FOLDS: dict[str, Callable[[Any, Inputs], Inputs]] = {
-    "ColumnTransformer": _by_columns,
+    "ColumnTransformer": _column_transformer,
     **dict.fromkeys(["OneHotEncoder", "OrdinalEncoder", "TargetEncoder"], encoders.encoded),
     "SimpleImputer": _imputed,
     "StandardScaler": scalers.standard,

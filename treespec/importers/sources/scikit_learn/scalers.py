@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from treespec.importers.arithmetic import ROUND, Operation, Step
+from treespec.importers.arithmetic import ROUND, ArithmeticStep, Operation
 from treespec.importers.columns import common_dtype
 from treespec.importers.context import Inputs
 from treespec.importers.errors import unsupported
@@ -76,14 +76,14 @@ def _centred(inputs: Inputs, centre: Any, scale: Any) -> Inputs:
 def _clipped(scaler: Any, inputs: Inputs, low: float, high: float) -> Inputs:
     if not getattr(scaler, "clip", False):
         return inputs
-    steps: list[Step] = [("max", low), ("min", high), *[ROUND] * _is_float32(inputs)]
+    steps: list[ArithmeticStep] = [("max", low), ("min", high), *_rounding(inputs)]
     return inputs.with_columns([column.computed(*steps) for column in inputs.columns])
 
 
 def _scaled(inputs: Inputs, *operations: tuple[Operation, Any]) -> Inputs:
     """Each operation has an array with an operand for each column, or None to skip it."""
     taken = [(operation, operands) for operation, operands in operations if operands is not None]
-    rounding = [ROUND] * _is_float32(inputs)
+    rounding = _rounding(inputs)
     columns = []
     for position, column in enumerate(inputs.columns):
         steps = list(rounding)
@@ -91,6 +91,10 @@ def _scaled(inputs: Inputs, *operations: tuple[Operation, Any]) -> Inputs:
             steps += [(operation, float(operands[position])), *rounding]
         columns.append(column.computed(*steps))
     return inputs.with_columns(columns)
+
+
+def _rounding(inputs: Inputs) -> list[ArithmeticStep]:
+    return [ROUND] if _is_float32(inputs) else []
 
 
 def _is_float32(inputs: Inputs) -> bool:

@@ -134,3 +134,11 @@ def as_frame_or_array(output: Any) -> Any:
         return output
     cells = np.asarray(output)
     return cells.reshape(len(cells), -1)
+
+
+def two_rows(output: Any, start: int) -> Any:
+    """A copy of two rows of a step's output. Steps that squeeze their input fail on just one."""
+    if is_sparse_matrix(output):
+        return output.tocsr()[start : start + 2]
+    dense = as_frame_or_array(output)
+    return (dense if isinstance(dense, np.ndarray) else dense.iloc)[start : start + 2].copy()

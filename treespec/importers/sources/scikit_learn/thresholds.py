@@ -7,6 +7,7 @@ import numpy as np
 
 from treespec.importers.source import is_a
 from treespec.importers.sources import lightgbm, xgboost
+from treespec.importers.sources.scikit_learn import histograms
 from treespec.importers.sources.scikit_learn.members import TREE_MODELS, members_of
 
 
@@ -25,22 +26,22 @@ class Thresholds(NamedTuple):
 
 
 def thresholds_of(estimator: Any) -> Thresholds:
-    """The estimator's thresholds; none if it is unfitted or foreign, which its reader will say."""
+    """The estimator's thresholds; none if it is unfitted or unsupported, as its reader will say."""
     if not hasattr(estimator, "n_features_in_"):
         return Thresholds({}, "midpoint")
     if is_a(estimator, "xgboost", "XGBModel"):
-        found = _by_column(
-            (t, np.array(cuts, np.float32)) for t, cuts in xgboost.split_arrays(estimator)
-        )
+        splits = xgboost.split_arrays(estimator)
+        found = _by_column((columns, np.array(cuts, np.float32)) for columns, cuts in splits)
         if estimator.tree_method != "exact":
             return Thresholds(found, "value")
         return Thresholds(found, "rounded midpoint", (estimator.subsample or 1) < 1)
     if is_a(estimator, "lightgbm", "LGBMModel"):
         # LightGBM cuts one float64 above the midpoint.
-        trees = ((t, np.nextafter(cuts, -np.inf)) for t, cuts in lightgbm.split_arrays(estimator))
-        return Thresholds(_by_column(trees), "float64 midpoint")
+        splits = lightgbm.split_arrays(estimator)
+        found = _by_column((columns, np.nextafter(cuts, -np.inf)) for columns, cuts in splits)
+        return Thresholds(found, "float64 midpoint")
     if is_a(estimator, "sklearn", "BaseHistGradientBoosting"):
-        return Thresholds(_by_column(_histograms(estimator)), "float64 midpoint")
+        return Thresholds(_by_column(_histogram_splits(estimator)), "float64 midpoint")
     if is_a(estimator, "catboost", "CatBoost"):
         borders = estimator.get_borders().items() if estimator.is_fitted() else ()
         pairs = (([column] * len(cuts), np.float32(cuts)) for column, cuts in borders)
@@ -67,11 +68,8 @@ def _by_column(trees: Iterator[tuple[Any, Any]]) -> dict[int, Any]:
     return {int(column): np.unique(group) for column, group in zip(tested, groups, strict=True)}
 
 
-def _histograms(estimator: Any) -> Iterator[tuple[Any, Any]]:
-    # The trees number their columns with the categories first.
-    order = np.arange(estimator.n_features_in_)
-    if estimator.is_categorical_ is not None:
-        order = (~estimator.is_categorical_).argsort(kind="stable")
+def _histogram_splits(estimator: Any) -> Iterator[tuple[Any, Any]]:
+    order = histograms.column_order(estimator)
     for predictors in estimator._predictors:
         for predictor in predictors:
             splits = predictor.nodes[predictor.nodes["is_leaf"] == 0]

@@ -1,4 +1,4 @@
-"""scikit-learn's trees, forests, bagging, AdaBoost and GradientBoosting: one kind of tree."""
+"""scikit-learn's trees, forests, bagging, AdaBoost and GradientBoosting."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -14,6 +14,7 @@ from treespec.importers.source import Imported, is_a
 from treespec.importers.source_trees import SourceTree, bit_positions, read_trees
 from treespec.importers.sources.scikit_learn.estimators import (
     classes_of,
+    columns_trained_with_missing,
     inputs_of,
     natively_encoded,
     scikit_predictor,
@@ -36,27 +37,27 @@ def read(source: Any, context: Context) -> Imported:
     members = members_of(source)
     if getattr(source, "n_outputs_", 1) > 1:
         raise unsupported("a model with several targets", "Fit one model for each target.")
-    inputs = _inputs(source, members, context)
-    builder, classes = Builder(inputs), classes_of(source)
-    is_boosted = is_a(source, "sklearn", "BaseGradientBoosting")
+    classes = classes_of(source)
     combine: Combine | None = Combine("mean")
+    outputs: Sequence[Value | None] = [None]
     if is_a(source, "sklearn", "BaseDecisionTree"):
         combine = None
-    elif is_boosted:
+    elif is_a(source, "sklearn", "BaseGradientBoosting"):
         combine = _boosting(source)
         members = [m._replace(values=source.learning_rate * m.values) for m in members]
+        if classes is not None and len(classes) > 2:
+            outputs = classes
     elif is_a(source, "sklearn", "AdaBoostClassifier"):
         members, combine = _weighted_votes(source, members)
-    outputs: Sequence[Value | None] = [None]
-    if classes is not None and is_boosted and len(classes) > 2:
-        outputs = classes
     sources = [
         _source_tree(member, _leaves(member, classes, combine), output)
         for member, output in zip(members, cycle(outputs))
     ]
+    inputs = _inputs(source, members, sources, context)
+    builder = Builder(inputs)
     trees = read_trees(builder, sources)
     training = _training(source, classes) if combine is None else None
-    model = Model(trees, builder.features, classes, None, combine, training, check=False)
+    model = Model(trees, builder.features, classes, combine=combine, training=training, check=False)
     return Imported(model, inputs, scikit_predictor(source))
 
 
@@ -89,7 +90,9 @@ def _training(source: Any, classes: Sequence[Value] | None) -> dict[str, Any]:
     return {"class_weight": {plain_value(label): float(given.get(label, 1)) for label in classes}}
 
 
-def _inputs(source: Any, members: Sequence[Member], context: Context) -> Inputs:
+def _inputs(
+    source: Any, members: Sequence[Member], trees: Sequence[SourceTree], context: Context
+) -> Inputs:
     inputs = inputs_of(source, context)
     columns = [column.rounded() for column in natively_encoded(source, inputs)]
     takes_missing = source.__sklearn_tags__().input_tags.allow_nan and not inputs.is_sparse
@@ -97,12 +100,8 @@ def _inputs(source: Any, members: Sequence[Member], context: Context) -> Inputs:
     if not takes_missing or not members[0].estimator._support_missing_values(None):
         return inputs.with_columns([column.with_missing_as(REFUSED) for column in columns])
     seen: set[int] = set()
-    for member in members:
-        raw = member.tree
-        # Where training had no missing values, they go to the child with more rows.
-        is_larger = raw.n_node_samples[raw.children_left] > raw.n_node_samples[raw.children_right]
-        is_chosen = (raw.missing_go_to_left != is_larger) | (raw.threshold == float("inf"))
-        seen.update(member.columns[is_chosen & (raw.children_left >= 0)].tolist())
+    for member, tree in zip(members, trees, strict=True):
+        seen |= columns_trained_with_missing(tree, member.tree.n_node_samples)
     return inputs.with_columns(with_seen_missing(columns, seen))
 
 
@@ -120,22 +119,17 @@ def _boosting(source: Any) -> Combine:
 
 
 def _leaves(member: Member, classes: Sequence[Value] | None, combine: Combine | None) -> Leaves:
+    """Class leaves hold counts where those give the same probabilities, to the last bit."""
     raw = member.tree
-    at = np.flatnonzero(raw.children_left < 0)
-    values, rows, totals = (
-        member.values[at],
-        raw.n_node_samples[at],
-        raw.weighted_n_node_samples[at],
-    )
-    holds_probabilities = classes is not None and not (combine and combine.method == "sum")
-    if (
-        not np.isfinite(values).all()
-        or (totals < 0).any()
-        or (holds_probabilities and (values < 0).any())
-    ):
+    is_leaf = raw.children_left < 0
+    values, rows = member.values[is_leaf], raw.n_node_samples[is_leaf]
+    totals = raw.weighted_n_node_samples[is_leaf]
+    holds_scores = combine is not None and combine.method == "sum"
+    has_negative_probability = classes is not None and not holds_scores and (values < 0).any()
+    if not np.isfinite(values).all() or (totals < 0).any() or has_negative_probability:
         raise unsupported("a leaf with an infinite value, or a negative weight")
     weights = np.where(totals == rows, np.nan, totals)
-    if combine is not None and combine.method == "sum":
+    if holds_scores:
         return Leaves.of_kind(SCORES, values, rows=rows, weight=weights)
     if classes is None:
         return Leaves.of_kind(NUMBER, values, rows=rows, weight=weights)

@@ -87,15 +87,8 @@ def _calibrated(wrapper: Any, imported: Imported) -> Imported:
     takes_log_odds = scikit_learn_release() >= (1, 10) and wrapper.method == "sigmoid"
     takes_raw = scikit_learn_release() < (1, 10) and hasattr(held_by(wrapper), "decision_function")
 
-    def calibrated(probabilities: Any) -> list[float]:
-        scores = np.array(probabilities, float)
-        if takes_log_odds:
-            scores = scores.clip(*PROBABILITY_ENDS)
-            scores = np.log(scores / (1 - scores))
-        return list(calibrator.predict(scores).clip(0, 1).tolist())
-
     if model.combine is None:
-        return imported._replace(model=_with_leaves(model, _calibrating(calibrated, model)))
+        return imported._replace(model=_calibrated_tree(model, calibrator, takes_log_odds))
     if model.combine.calibration is not None or model.combine.link == "step":
         raise unsupported("the calibration of a model that is already calibrated or decided")
     combine = replace(model.combine, ties="first", threshold=0.5)
@@ -132,19 +125,24 @@ def _steepest_slope(calibration: Calibration) -> float:
     )
 
 
-def _calibrating(calibrated: Callable[[Any], list[float]], model: Model) -> Callable[[Any], Leaf]:
-    """A single tree needs no calibration of its own, since its leaves can hold the result."""
+def _calibrated_tree(model: Model, calibrator: Any, takes_log_odds: bool) -> Model:
+    """A single tree needs no ``calibration``, since its leaves can hold the result."""
     assert model.classes is not None
     classes = model.classes
-    scores = [s for _, leaf in model.tree.leaves() for s in model.outputs.scores(leaf)[-1:]]
-    results = dict(zip(scores, calibrated(scores), strict=True))
+    leaves = (leaf for _, leaf in model.tree.leaves() if isinstance(leaf, ClassLeaf))
+    before = [leaf.probabilities(classes)[1] for leaf in leaves]
+    scores = np.array(before, float)
+    if takes_log_odds:
+        scores = scores.clip(*PROBABILITY_ENDS)
+        scores = np.log(scores / (1 - scores))
+    after = dict(zip(before, calibrator.predict(scores).clip(0, 1).tolist(), strict=True))
 
     def change(leaf: ClassLeaf) -> Leaf:
-        second = results[leaf.probabilities(classes)[-1]]
+        second = after[leaf.probabilities(classes)[1]]
         label = classes[1] if second > 1 - second else classes[0]
         return leaf._replace(predict=label, proba=(1 - second, second))
 
-    return change
+    return _with_leaves(model, change)
 
 
 def _untransformed(wrapper: Any, imported: Imported) -> Imported:
@@ -167,6 +165,7 @@ def _untransformed(wrapper: Any, imported: Imported) -> Imported:
         results = dict(zip(raw, inverse(raw).tolist(), strict=True))
         changed = _with_leaves(model, lambda leaf: leaf._replace(predict=results[leaf.predict]))
         return imported._replace(model=changed)
+    # The lowest and the highest raw score that the trees can add up to.
     ends = np.array([sum(map(min, scores)), sum(map(max, scores))])
     ends = (ends + sum(combine.base)) / model.divisors[0] * combine.scale
     found = _as_link(inverse, *ends) if combine.link == "identity" else None
@@ -184,8 +183,9 @@ def _untransformed(wrapper: Any, imported: Imported) -> Imported:
 
     def change(leaf: ValueLeaf | ScoreLeaf) -> Leaf:
         value = slope * model.outputs.scores(leaf)[0] + (0 if is_sum else intercept)
-        size = leaf.rows, leaf.weight
-        return ScoreLeaf((value,), *size) if holds_scores else ValueLeaf(value, *size)
+        if holds_scores:
+            return ScoreLeaf((value,), leaf.rows, leaf.weight)
+        return ValueLeaf(value, leaf.rows, leaf.weight)
 
     base = (slope * sum(combine.base) + intercept,) if is_sum else ()
     linked = Combine(combine.method, base if any(base) else (), link)
@@ -213,7 +213,7 @@ def _as_link(
 
 
 def _tidy(number: float) -> float:
-    """0 and 1 for what rounding has left beside them."""
+    """The number, or 0 or 1 if it differs from that only by rounding."""
     return next((whole for whole in (0.0, 1.0) if abs(number - whole) < 1e-14), number)
 
 

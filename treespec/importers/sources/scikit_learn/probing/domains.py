@@ -76,9 +76,9 @@ def _refusing_fractions(prober: Prober) -> list[str]:
 
 
 def find_domains(
-    prober: Prober, constants: probes.Constants, telling_rows: Any
+    prober: Prober, constants: probes.Constants, contrasting_rows: Any
 ) -> dict[str, Domain]:
-    """``telling_rows`` are positions of the user's rows that the steps tell apart."""
+    """``contrasting_rows`` are positions of some of the user's rows for which the steps differ."""
     numbers = {name: column for name, column in prober.columns.items() if column.is_number}
     encoded = _refusing_fractions(prober)
     domains = {
@@ -93,7 +93,7 @@ def find_domains(
     for name in with_missing.keys() - prober.refusing(with_missing):
         domains[name].takes_missing = True
     categories = {name: domain for name, domain in domains.items() if domain.is_category}
-    _probe_categories(prober, categories, constants, telling_rows)
+    _probe_categories(prober, categories, constants, contrasting_rows)
     grids = {n: probes.number_probes(c, constants) for n, c in numbers.items() if n not in encoded}
     add_numbers(prober, domains, grids)
     return domains
@@ -111,7 +111,10 @@ def add_numbers(prober: Prober, domains: Mapping[str, Domain], numbers: Mapping[
 
 
 def _probe_categories(
-    prober: Prober, domains: Mapping[str, Domain], constants: probes.Constants, telling_rows: Any
+    prober: Prober,
+    domains: Mapping[str, Domain],
+    constants: probes.Constants,
+    contrasting_rows: Any,
 ) -> None:
     further: dict[str, list[Any]] = {}
     for name, domain in domains.items():
@@ -121,7 +124,7 @@ def _probe_categories(
             # Whole numbers that a step spells as text must stay whole.
             kind = type(column.distinct[0])
             further[name] = [kind(value) for value in further[name] if kind(value) == value]
-        domain.unseen = probes.unseen_values(column, further[name], constants, telling_rows)
+        domain.unseen = probes.unseen_values(column, further[name], constants, contrasting_rows)
     # A step that takes only some unseen values, as a conversion to numbers does, counts as strict.
     for name in prober.refusing({n: d.column.as_cells(d.unseen) for n, d in domains.items()}):
         domains[name].unseen = ()

@@ -1,8 +1,9 @@
-"""Giving up the numbers that a step has no result for, where following them costs too many copies.
+"""Leaving out the numbers that a step turns into NaN, where following them copies too many nodes.
 
-After an imputer, a logarithm turns negative numbers into NaN, which the trees send another way than
-the filled missing values. Most splits then lead two ranges to one subtree, and a deep tree's copies
-multiply with each such column. Those numbers are then left outside the feature's ``range``.
+After an imputer, a logarithm turns negative numbers into NaN, which the trees may send down another
+branch than the filled missing values. Two ranges then lead to one subtree, which is copied, and
+each such column on a path can double the copies. A spec's branch takes one range, so no smaller
+tree is exact. Those numbers are then put outside the feature's ``range``.
 """
 
 import logging
@@ -10,10 +11,13 @@ from collections.abc import Sequence
 
 from treespec.errors import brief
 from treespec.importers.errors import PASS_DATA, SourceError
-from treespec.importers.sources.scikit_learn.probing.pieces import Pieces
-from treespec.importers.sources.scikit_learn.probing.prober import MISSING, REFUSED, Prober
+from treespec.importers.sources.scikit_learn.probing.functions import Pieces, RawFunction
+from treespec.importers.sources.scikit_learn.probing.prober import (
+    MISSING_BUCKET,
+    REFUSED_BUCKET,
+    Prober,
+)
 from treespec.importers.sources.scikit_learn.probing.substitution import Substitution
-from treespec.importers.sources.scikit_learn.probing.survey import Folded
 from treespec.model import Model
 
 logger = logging.getLogger("treespec")
@@ -21,9 +25,9 @@ logger = logging.getLogger("treespec")
 _MOST_GROWTH, _NODES_ALWAYS_ALLOWED = 4, 100_000
 
 
-def narrowed(
-    prober: Prober, folded: list[Folded], exact: Substitution, inner: Model, has_rows: bool
-) -> list[Folded]:
+def without_costly_ranges(
+    prober: Prober, folded: list[RawFunction], exact: Substitution, inner: Model, has_rows: bool
+) -> list[RawFunction]:
     """``folded`` itself, unless ``exact`` would copy too much of the estimator's ``inner`` model.
 
     Only numbers among which the user has no row are given up, so that needs the rows.
@@ -48,28 +52,33 @@ def narrowed(
     for name, function in folded:
         for own_name, first, last in spans:
             if own_name == name and isinstance(function, Pieces):
-                function = function.with_bucket(first, last, REFUSED)
-        result.append(Folded(name, function))
+                function = function.with_bucket(first, last, REFUSED_BUCKET)
+        result.append(RawFunction(name, function))
     return result
 
 
-def _undefined_spans(prober: Prober, folded: Sequence[Folded]) -> list[tuple[str, float, float]]:
-    """The ends of the line that become NaN though a missing value does not, and that hold none of
-    the user's numbers: the raw column of each, and its first and last number."""
+def _undefined_spans(
+    prober: Prober, folded: Sequence[RawFunction]
+) -> list[tuple[str, float, float]]:
+    """The ranges, up to either infinity, that become NaN though a missing value does not, and hold
+    none of the user's numbers: the raw column of each, and its first and last number."""
     spans = []
     for name, function in folded:
-        if not isinstance(function, Pieces) or function.missing == MISSING:
+        if not isinstance(function, Pieces) or function.missing == MISSING_BUCKET:
             continue
         own = prober.columns[name].distinct
         for end in (0, len(function.edges)):
             first, last = function.span(end)
-            if function.buckets[end] == MISSING and not ((first <= own) & (own <= last)).any():
+            if (
+                function.buckets[end] == MISSING_BUCKET
+                and not ((first <= own) & (own <= last)).any()
+            ):
                 spans.append((name, first, last))
     return spans
 
 
 def _grows_too_much(exact: Substitution, inner: Model) -> bool:
-    """As far as the largest tree shows."""
+    """Estimated from the largest tree."""
     largest = max(inner.trees, key=lambda tree: tree.n_nodes)
     try:
         growth = exact.tree(largest).n_nodes / largest.n_nodes

@@ -1,4 +1,4 @@
-"""Asking a pipeline's steps what the estimator gets for given raw values."""
+"""Running a pipeline's steps, to see what the estimator gets for given raw values."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,12 +17,13 @@ from treespec.importers.sources.scikit_learn.steps import (
     transformed,
 )
 from treespec.model import Feature, Model
-from treespec.model.floats import INF, below
-from treespec.model.traversal import branches_of, cuts_of
+from treespec.model.arrays import Forest
+from treespec.model.floats import below
 
 # For some raw columns, an array of cells each.
 Questions: TypeAlias = Mapping[str, Any]
-MISSING, REFUSED = -1, -2
+# The bucket of a missing value, and that of a value on which a step or the estimator raises.
+MISSING_BUCKET, REFUSED_BUCKET = -1, -2
 _N_PARTS = 16
 
 
@@ -53,22 +54,22 @@ class TestedColumn:
         return np.array([*codes, np.nan], float)[indexes]
 
     def buckets(self, cells: Any) -> Any:
-        return np.where(np.isnan(cells), MISSING, np.searchsorted(self.cuts, cells))
+        return np.where(np.isnan(cells), MISSING_BUCKET, np.searchsorted(self.cuts, cells))
 
-    def merged(self, buckets: Any) -> Any:
-        """The buckets, with MISSING for that of the numbers which count as missing values, and
-        REFUSED for that of the values which the estimator has no answer for."""
+    def with_special_buckets(self, buckets: Any) -> Any:
+        """The buckets, with MISSING_BUCKET for numbers that the estimator takes as missing, and
+        REFUSED_BUCKET for values that it has no answer for."""
         if self.refuses_unlisted:
-            return np.where(buckets == len(self.feature.values), REFUSED, buckets)
+            return np.where(buckets == len(self.feature.values), REFUSED_BUCKET, buckets)
         if (span := self.feature.missing_span) is None:
             return buckets
         first, last = np.searchsorted(self.cuts, span)
-        return np.where((first <= buckets) & (buckets <= last), MISSING, buckets)
+        return np.where((first <= buckets) & (buckets <= last), MISSING_BUCKET, buckets)
 
 
 def tested_columns(model: Model, inputs: Inputs, is_xgboost: bool) -> list[TestedColumn]:
     """The columns that the estimator's own ``model`` tests, among its ``inputs``."""
-    cuts = cuts_of(map(branches_of, model.trees))
+    branches = Forest.of(model.trees, model.used_features).branches
     positions = {name: position for position, name in enumerate(inputs.names)}
     # XGBoost raises on an unseen level of a pandas category, or takes it for another level.
     closed = {
@@ -77,13 +78,13 @@ def tested_columns(model: Model, inputs: Inputs, is_xgboost: bool) -> list[Teste
         if is_xgboost and isinstance(column, Categories) and column.levels_dtype is not None
     }
     tested = []
-    for feature in model.used_features:
-        own = cuts.get(feature.name, [])
+    for number, feature in enumerate(model.used_features):
+        cuts = branches.last[branches.feature == number]
         if feature.is_category:
-            own = [code + 0.5 for code in range(len(feature.values))]
+            cuts = np.arange(len(feature.values)) + 0.5
         elif feature.missing_span is not None:
-            own = [*own, below(feature.missing_span[0]), feature.missing_span[1]]
-        finite = np.unique([cut for cut in own if abs(cut) < INF])
+            cuts = np.append(cuts, [below(feature.missing_span[0]), feature.missing_span[1]])
+        finite = np.unique(cuts[np.isfinite(cuts)])
         tested.append(
             TestedColumn(positions[feature.name], feature, finite, feature.name in closed)
         )
@@ -147,7 +148,7 @@ class Prober:
             if len(names) == 1:
                 found += names
             else:
-                # Columns that share a step fail alike, so a few large parts would save nothing.
+                # Columns that share a step all fail, so halving would take more runs than this.
                 size = 1 + len(names) // _N_PARTS
                 pending += [names[at : at + size] for at in range(0, len(names), size)][::-1]
         return found

@@ -35,7 +35,7 @@ _POSITIVE = np.concatenate(
 
 class Constants:
     """The texts and numbers that some objects hold, grouped by the list, mapping, object or
-    function in which they stand. The nearest and smallest groups come first."""
+    function in which they stand. The smallest groups come first."""
 
     def __init__(self, roots: Iterable[Any]) -> None:
         groups: list[list[Any]] = []
@@ -63,7 +63,7 @@ class Constants:
         """The values that stand in a group with a column's ``known`` values, and are like them."""
         own = set(known.tolist())
         is_text = isinstance(next(iter(own), ""), str)
-        # Small numbers stand side by side in many places.
+        # One small number in common would be chance.
         fewest = 1 if is_text else min(2, len(own))
         related = (group for group in self._groups if len(own.intersection(group)) >= fewest)
         values = {value: None for group in related for value in group if value not in own}
@@ -123,7 +123,7 @@ def _content(cell: Any) -> Any:
 
 
 def number_probes(column: RawColumn, constants: Constants) -> Any:
-    """Rising numbers from all over the line, and closer together where the user's own are."""
+    """Rising numbers of every size, which are closer together where the user's own are."""
     known = column.distinct[np.isfinite(column.distinct)]
     spread = known[:: 1 + len(known) // _DATA_NUMBERS]
     named = np.array([0.0, -1.0, *constants.numbers[:_MOST_NUMBER_CONSTANTS]])
@@ -157,19 +157,19 @@ def fractions_among(column: RawColumn) -> Any:
 
 
 def unseen_values(
-    column: RawColumn, known: Iterable[Any], constants: Constants, telling_rows: Any
+    column: RawColumn, known: Iterable[Any], constants: Constants, contrasting_rows: Any
 ) -> list[Any]:
     """Values of a category's kind that neither the rows nor the steps know, the plainest first.
 
-    The others resemble known values, to expose a step that trims, folds, slices or searches text.
-    Among those are the values in ``telling_rows``, which the steps are known to tell apart.
+    The others resemble known values, to expose a step that trims, lowers, slices or searches text.
+    They include variants of the values in ``contrasting_rows``, which the steps tell apart.
     """
     own = column.distinct.tolist()
     taken = {*own, *known}
     if all(isinstance(value, str) for value in own):
         taken.update(constants.texts)
         values: list[Any] = ["never seen", "Zz 9", "7", "12.5", "-1000000"]
-        telling = (cell for cell in column.cells[telling_rows] if cell is not None)
+        telling = (cell for cell in column.cells[contrasting_rows] if cell is not None)
         varied = list(dict.fromkeys([*own[:_VARIED_TEXTS], *telling]))
         for text in varied:
             middle = len(text) // 2

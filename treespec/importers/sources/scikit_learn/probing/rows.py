@@ -2,24 +2,16 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treespec.errors import TreespecError
-from treespec.importers.context import Context
-from treespec.importers.source import is_a, library
-from treespec.importers.sources.scikit_learn.steps import Step, nested_steps
-from treespec.importers.user_rows import is_sparse_matrix, source_rows, source_table
-from treespec.tables.inference import infer_column
-from treespec.tables.table import Table
-
-_MOST_SPARSE_CELLS = 8_000_000
-# Up to this many columns are quicker to replace in a frame than the frame is to build.
+MANY_VALUES = 100
+# Replacing up to this many columns of a frame is quicker than building a new frame.
 _FEW_COLUMNS = 16
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float")
 
@@ -62,6 +54,12 @@ class RawColumn:
         kinds = ("string", "boolean", "empty", *_NUMBER_KINDS)
         return pd.api.types.infer_dtype(self.distinct) in kinds
 
+    @property
+    def is_free_text(self) -> bool:
+        """Whether it holds many different texts, such as names, and declares no levels."""
+        has_many = not self.has_levels and len(self.distinct) > MANY_VALUES
+        return has_many and isinstance(self.distinct[0], str)
+
     def as_cells(self, values: Sequence[Any]) -> Any:
         """Values, with None for a missing one, as an array like ``cells``."""
         return np.array(values, float) if self.is_number else np.fromiter(values, object)
@@ -82,7 +80,7 @@ class RawColumn:
 
 
 def forms_of(column: "pd.Series[Any]") -> list[RawColumn]:
-    """The ways to write a column, the most general first.
+    """The forms in which a column can be written, the most general first.
 
     Whole numbers are best tried as floats, since those can also be fractions or missing. But a
     step may tell 1 from 1.0, as ``astype(str)`` does, and then they stay as they are.
@@ -171,77 +169,3 @@ class RowWriter:
             column.written(column.cells[[self.ordinary_row]]) for column in self.columns.values()
         ]
         return self.rows.with_columns(own)
-
-
-def readings(steps: Sequence[Step], estimator: Any, context: Context) -> Iterator[Rows]:
-    """The ways in which the pipeline may take ``data=``, the likeliest first.
-
-    scikit-learn's steps record their columns, but a user's own class seldom does.
-    """
-    if is_sparse_matrix(context.raw_data):
-        yield _sparse_rows(context.raw_data)
-        return
-    assert context.data is not None
-    table = _typed(context.data) if context.data.is_text else context.data
-    first = steps[0].transformer if steps else estimator
-    if (recorded := getattr(first, "feature_names_in_", None)) is not None:
-        found = [_rows(table, list(map(str, recorded)), True, context)]
-    else:
-        names = [name for name in table.names if name != context.target]
-        later = [estimator, *(step.transformer for step, _ in nested_steps(steps))]
-        known = {str(name) for step in later for name in getattr(step, "feature_names_in_", ())}
-        count = getattr(first, "n_features_in_", None)
-        found = [
-            _rows(table, own, True, context) for own in (names, [n for n in names if n in known])
-        ]
-        numbered = [f"x{position}" for position in range(count or len(names))]
-        # scikit-learn's own steps would have recorded the names of a frame.
-        is_array = isinstance(context.raw_data, np.ndarray) or (
-            count and type(first).__module__.startswith("sklearn")
-        )
-        found.insert(0 if is_array else len(found), _rows(table, numbered, False, context))
-    yield from (rows for rows in found if rows.names)
-    if table is not context.data:
-        # A file does not keep pandas' categories, which a booster may need.
-        for rows in found:
-            texts = [label for label, dtype in rows.frame.dtypes.items() if dtype.kind == "O"]
-            yield replace(rows, frame=rows.frame.astype(dict.fromkeys(texts, "category")))
-
-
-def array_rows(frame: pd.DataFrame, names: Sequence[str]) -> Rows:
-    return Rows(frame, names, False, lambda frame: frame.to_numpy(copy=True))
-
-
-def _rows(table: Table, names: Sequence[str], by_name: bool, context: Context) -> Rows:
-    present = set(source_table(table, names, by_name).names)
-    taken = source_rows(table, names, by_name)
-    names = [name for name in names if name in present]
-    if isinstance(taken, np.ndarray):
-        return array_rows(pd.DataFrame(taken, dtype=taken.dtype), names)
-    if is_a(context.raw_data, "polars", "DataFrame"):
-        return Rows(taken, names, by_name, library("polars", "this pipeline").from_pandas)
-    return Rows(taken, names, by_name)
-
-
-def _sparse_rows(matrix: Any) -> Rows:
-    from scipy.sparse import csr_matrix
-
-    names = [f"x{position}" for position in range(matrix.shape[1])]
-    frame = pd.DataFrame(matrix.tocsr()[: max(2, _MOST_SPARSE_CELLS // len(names))].toarray())
-    return Rows(frame, names, False, lambda frame: csr_matrix(frame.to_numpy()))
-
-
-def _typed(table: Table) -> Table:
-    """A text file's columns in the types that pandas would give them."""
-    columns: dict[str, Any] = {}
-    for name in table.names:
-        try:
-            feature, cells, _ = infer_column(table, name)
-        except TreespecError:
-            columns[name] = table.column(name).to_numpy()  # Numbers mixed with words, say.
-            continue
-        if feature.is_category:
-            # The code of a missing value is -1, and so picks the last entry.
-            cells = np.array([*feature.values, math.nan], object)[cells].tolist()
-        columns[name] = cells
-    return Table(pd.DataFrame(columns), table.source)

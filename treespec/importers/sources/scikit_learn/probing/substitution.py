@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from treespec.importers import columns
 from treespec.importers.builder import Builder, SourceBranches, build_tree, covering_numbers
-from treespec.importers.columns import Categories, Column, Hole, Numbers
+from treespec.importers.columns import REFUSED, Categories, Column, Hole, Numbers
 from treespec.importers.context import Inputs
 from treespec.importers.errors import SourceError, unsupported
-from treespec.importers.sources.scikit_learn.probing.copies import marked, share_out
-from treespec.importers.sources.scikit_learn.probing.pieces import Pieces
-from treespec.importers.sources.scikit_learn.probing.prober import MISSING, REFUSED, TestedColumn
-from treespec.importers.sources.scikit_learn.probing.survey import Folded, Lookup
+from treespec.importers.sources.scikit_learn.probing.copies import divide_leaf_weights, marked
+from treespec.importers.sources.scikit_learn.probing.functions import Lookup, Pieces, RawFunction
+from treespec.importers.sources.scikit_learn.probing.prober import (
+    MISSING_BUCKET,
+    REFUSED_BUCKET,
+    TestedColumn,
+)
 from treespec.model import Condition, Feature, Interval, Leaf, Model, NoPrediction, Split, Tree
 from treespec.model.features import plain_values
 from treespec.model.float_arrays import cuts_at
@@ -26,7 +28,7 @@ _NO_CHILD = -1
 _FLOAT32_SPACING = 2.0**-22
 
 
-def _raw_columns(folded: Sequence[Folded], seen_missing: Collection[str]) -> list[Column]:
+def _raw_columns(folded: Sequence[RawFunction], seen_missing: Collection[str]) -> list[Column]:
     """For each tested column, a column from which ``Builder`` declares the raw feature. Its cells
     are buckets, for a category."""
     by_name: dict[str, list[Any]] = defaultdict(list)
@@ -47,7 +49,7 @@ def _raw_columns(folded: Sequence[Folded], seen_missing: Collection[str]) -> lis
         if isinstance(function, Lookup):
             groups: dict[int, int] = defaultdict(int)
             for bit, bucket in enumerate(function.buckets):
-                if bucket != REFUSED:
+                if bucket != REFUSED_BUCKET:
                     groups[bucket] |= 1 << bit
             found.append(Categories(name, values=values[name], groups=dict(groups)))
         else:
@@ -63,26 +65,28 @@ def _numbers(name: str, functions: Sequence[Pieces]) -> Numbers:
     first = functions[0]
     if (span := _span_like_missing(functions)) is not None:
         return Numbers(name, is_float32, holes=(Hole(*span, None),))
-    ends = {end for end in (0, len(first.edges)) if first.buckets[end] == REFUSED}
-    holes = tuple(Hole(*first.span(end), columns.REFUSED) for end in ends)
-    missing_cell = columns.REFUSED if first.missing == REFUSED else None
+    ends = {end for end in (0, len(first.edges)) if first.buckets[end] == REFUSED_BUCKET}
+    holes = tuple(Hole(*first.span(end), REFUSED) for end in ends)
+    missing_cell = REFUSED if first.missing == REFUSED_BUCKET else None
     return Numbers(name, is_float32, holes=holes, missing_cell=missing_cell)
 
 
 def _span_like_missing(functions: Sequence[Pieces]) -> tuple[float, float] | None:
     """Raw numbers that the steps turn into missing values, as a logarithm does those below zero.
 
-    Said once in the feature, they need no branch at each split. Once an imputer has filled them,
-    they show as a marker, or as an end of the line, that is out of order.
+    As the feature's ``missing_range``, they need no branch at each split. If an imputer has then
+    filled them, they show as one number, or a range up to infinity, whose bucket is out of order.
     """
     for function in functions:
         pieces = np.flatnonzero(function.buckets == function.missing).tolist()
         is_out_of_order = len(pieces) > 1 and len(set(function.buckets.tolist())) > 2
-        if function.missing == REFUSED or not (function.missing == MISSING or is_out_of_order):
+        if function.missing == REFUSED_BUCKET or not (
+            function.missing == MISSING_BUCKET or is_out_of_order
+        ):
             continue
         for first, last in map(function.span, pieces):
             is_marker = math.isclose(first, last, rel_tol=_FLOAT32_SPACING, abs_tol=1e-44)
-            stands_out = function.missing == MISSING or is_marker or INF in (-first, last)
+            stands_out = function.missing == MISSING_BUCKET or is_marker or INF in (-first, last)
             if stands_out and all(_is_like_missing(other, first, last) for other in functions):
                 return first, last
     return None
@@ -98,16 +102,19 @@ class _NumberSplits:
 
     def __init__(self, feature: Feature, pieces: Pieces) -> None:
         self._feature, self._missing = feature, pieces.missing
-        # The feature deals with some numbers itself, and a neighbouring piece takes their place.
+        # Numbers outside the feature's range, or in its missing_range, reach no split as numbers.
+        # Their pieces are dropped, and a neighbour covers them.
         low, high = feature.range_span or (-INF, INF)
         first, last = feature.missing_span or (INF, -INF)
         starts = np.array([-INF, *map(above, pieces.edges.tolist())])
         ends = np.append(pieces.edges, INF)
-        moot = np.flatnonzero((ends < low) | (starts > high) | ((first <= starts) & (ends <= last)))
-        if len(moot) == len(pieces.buckets):
-            moot = moot[1:]
-        self._buckets: list[int] = np.delete(pieces.buckets, moot).tolist()
-        self._edges: list[float] = np.delete(ends, moot)[:-1].tolist()
+        unreachable = np.flatnonzero(
+            (ends < low) | (starts > high) | ((first <= starts) & (ends <= last))
+        )
+        if len(unreachable) == len(pieces.buckets):
+            unreachable = unreachable[1:]
+        self._buckets: list[int] = np.delete(pieces.buckets, unreachable).tolist()
+        self._edges: list[float] = np.delete(ends, unreachable)[:-1].tolist()
         # For each cut, the edges at which the cells cross it. Other edges matter to every split.
         self._crossings: dict[int, list[int]] = defaultdict(list)
         self._special: list[int] = []
@@ -139,14 +146,14 @@ class Substitution:
     """Rewrites the estimator's trees. ``folded`` has an entry for each of ``tested``.
 
     Args:
-        inputs: The raw columns' names, and the idle ones. ``self.inputs`` adds the others.
+        inputs: The raw columns' names, and the untested ones. ``self.inputs`` adds the others.
         seen_missing: The raw columns that had missing values in training.
     """
 
     def __init__(
         self,
         tested: Sequence[TestedColumn],
-        folded: Sequence[Folded],
+        folded: Sequence[RawFunction],
         inputs: Inputs,
         seen_missing: Collection[str],
     ) -> None:
@@ -163,10 +170,10 @@ class Substitution:
         self._known: dict[tuple[Condition, ...], SourceBranches] = {}
 
     def model(self, inner: Model, rows: Any) -> Model:
-        """``rows`` are the user's own, if any; they share out the weights of copied leaves."""
+        """``rows`` are the user's own, if any; they divide the weights of copied leaves."""
         trees = [self.tree(tree) for tree in inner.trees]
         parts = (inner.classes, inner.target, inner.combine, inner.training)
-        return share_out(Model(trees, self._builder.features, *parts, check=False), rows)
+        return divide_leaf_weights(Model(trees, self._builder.features, *parts, check=False), rows)
 
     def tree(self, tree: Tree) -> Tree:
         splits, has_copies = {}, False
@@ -211,7 +218,7 @@ class Substitution:
 
         def child_of(bucket: int) -> int:
             if bucket < 0:
-                return missing if bucket == MISSING else _NO_CHILD
+                return missing if bucket == MISSING_BUCKET else _NO_CHILD
             return next((side for buckets, side in taken if bucket in buckets), missing)
 
         if index in self._numbers:

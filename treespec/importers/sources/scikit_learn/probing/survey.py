@@ -1,15 +1,16 @@
-"""Learning, by asking the steps, how each tested column follows from one raw column."""
+"""Learning, by running the steps, how each tested column follows from one raw column."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from treespec.errors import brief
-from treespec.importers.errors import SourceError, unsupported
+from treespec.importers.errors import DATA_OPTION, SourceError, unsupported
 from treespec.importers.sources.scikit_learn.probing import probes, refusals
+from treespec.importers.sources.scikit_learn.probing.bisection import EdgeSearch, run_searches
 from treespec.importers.sources.scikit_learn.probing.domains import (
     Domain,
     add_numbers,
@@ -17,35 +18,19 @@ from treespec.importers.sources.scikit_learn.probing.domains import (
     general_forms,
     whole_number_forms,
 )
-from treespec.importers.sources.scikit_learn.probing.pieces import EdgeSearch, Pieces
-from treespec.importers.sources.scikit_learn.probing.prober import REFUSED, Prober, is_same
+from treespec.importers.sources.scikit_learn.probing.functions import (
+    Lookup,
+    Pieces,
+    RawFunction,
+    first_mismatch,
+)
+from treespec.importers.sources.scikit_learn.probing.prober import REFUSED_BUCKET, Prober, is_same
 from treespec.importers.sources.scikit_learn.probing.rows import RowWriter
 from treespec.importers.sources.scikit_learn.steps import StepFailure
 
 _SAMPLE_ROWS, _N_PAIRS = 1000, 4
-_MISSING_SHARE = 0.1
+_MISSING_RATE = 0.1
 _FEW_VALUES = 20
-# A monotone step crosses each cut once, and a few times more where it wobbles or has a marker.
-_CROSSINGS_PER_CUT, _OTHER_CROSSINGS = 16, 1000
-
-
-class Lookup(NamedTuple):
-    """A function of a raw category: ``buckets`` for its ``values``, then for an unlisted value, and
-    last for a missing one."""
-
-    values: Sequence[Any]
-    buckets: Sequence[int]
-
-    def at(self, values: Any) -> Any:
-        found = pd.Index(self.values).get_indexer(values)
-        return np.array(self.buckets)[np.where(found < 0, len(self.values), found)]
-
-
-class Folded(NamedTuple):
-    """A tested column, as a function of the raw column ``name``."""
-
-    name: str
-    function: Pieces | Lookup
 
 
 class Survey:
@@ -62,9 +47,9 @@ class Survey:
         listed = [list(tested.feature.values) for tested in prober.tested]
         self._constants = probes.Constants([*listed, *(s.transformer for s in prober.steps)])
         # The sample shows two values of each tested column, however rare the second is.
-        telling_rows = np.append((~is_same(given, given[:, :1])).argmax(axis=1), 0)
+        contrasting_rows = np.append((~is_same(given, given[:, :1])).argmax(axis=1), 0)
         some = self._rng.permutation(given.shape[1])[:_SAMPLE_ROWS]
-        self._sample = self._rng.permutation(np.union1d(some, telling_rows))
+        self._sample = self._rng.permutation(np.union1d(some, contrasting_rows))
 
         sample = prober.rows.frame.iloc[self._sample]
         pairs = self._rng.integers(len(sample), size=(_N_PAIRS, 2))
@@ -74,7 +59,7 @@ class Survey:
         prober.writer = RowWriter(prober.rows, forms)
         if whole := whole_number_forms(prober):
             prober.writer = RowWriter(prober.rows, forms | whole)
-        self._domains = find_domains(prober, self._constants, telling_rows)
+        self._domains = find_domains(prober, self._constants, contrasting_rows)
         try:
             self.folded = self._fold(self._find_sources())
             self._check_fresh_numbers()
@@ -91,9 +76,10 @@ class Survey:
     def _find_sources(self) -> list[str]:
         """The raw column of each tested column.
 
-        Two tables hold every probe, in different orders. Each run takes half of the raw columns
-        from the one and half from the other. A tested column that follows one raw column then has
-        the cells that it has for one of the tables, which tells one bit of that column's position.
+        Two tables hold every probe, in different orders. Run b takes a raw column from the second
+        table if bit b of its position is set, and else from the first. A tested column that follows
+        one raw column then comes out as it does for one of the tables, which gives that bit. If it
+        matches neither, it mixes columns.
         """
         prober, rng, names = self._prober, self._rng, self._prober.rows.names
         n_probes = max(len(domain.cells) for domain in self._domains.values())
@@ -102,7 +88,7 @@ class Survey:
             column = domain.column
             filling = rng.choice(column.cells, n_probes + _SAMPLE_ROWS - len(domain.cells))
             last = column.as_cells([None]) if domain.takes_missing else filling[:1]
-            filling[rng.random(len(filling)) < _MISSING_SHARE] = last[0]
+            filling[rng.random(len(filling)) < _MISSING_RATE] = last[0]
             mixed = rng.permutation(np.concatenate([domain.cells, filling]))
             first[name] = np.concatenate([column.cells[self._sample], mixed, last])
             second[name] = np.roll(first[name], rng.integers(1, len(first[name])))
@@ -120,20 +106,20 @@ class Survey:
             if not (follows_first | follows_second).all():
                 index = int(np.argmin(follows_first | follows_second))
                 raise refusals.mixing_refusal(prober, frame, index)
-            positions |= ~follows_first << bit
+            positions[~follows_first] += 1 << bit
         is_constant = is_same(cells, cells[:, :1]).all(axis=1)
         if is_constant.any():
             constant = prober.tested[is_constant.argmax()]
             raise SourceError(
                 f"the model tests {brief(constant.feature.name)}, but the pipeline's "
                 "steps give that column one value for every row tried. Pass all the training rows "
-                "with --data (in Python, data=)."
+                f"with {DATA_OPTION}."
             )
         if positions.max(initial=0) >= len(names):
             raise refusals.mixing_refusal(prober, frame, int(positions.argmax()))
         return [names[position] for position in positions]
 
-    def _fold(self, sources: Sequence[str]) -> list[Folded]:
+    def _fold(self, sources: Sequence[str]) -> list[RawFunction]:
         prober = self._prober
         fed: dict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(sources):
@@ -144,35 +130,21 @@ class Survey:
         answers = prober.ask({name: self._domains[name].cells for name in fed})
         functions: dict[int, Pieces | Lookup] = {}
         searches: dict[int, EdgeSearch] = {}
-        missing: dict[int, int] = {}
         for name, indexes in fed.items():
             domain = self._domains[name]
-            cells, n_known = answers[indexes, : len(domain.cells)], len(domain.known)
+            cells = answers[indexes, : len(domain.cells)]
             self._check_given_rows(name, indexes, cells)
-            tested = [prober.tested[index] for index in indexes]
-            buckets = np.array([t.buckets(own) for t, own in zip(tested, cells, strict=True)])
-            merged = np.array([t.merged(own) for t, own in zip(tested, buckets, strict=True)])
-            if domain.is_category:
-                unseen = n_known + np.arange(len(domain.unseen))
-            else:
-                unseen = _unseen_among_numbers(domain, cells[:, :n_known])
-            if unseen is not None:
-                functions.update(zip(indexes, self._lookups(name, merged, unseen), strict=True))
+            if (unseen := _unseen_positions(domain, cells)) is not None:
+                lookups = self._lookups(name, indexes, cells, unseen)
+                functions.update(zip(indexes, lookups, strict=True))
                 continue
-            if any(refusals.turns(own[:n_known]) for own in cells):
-                raise refusals.turning_refusal(prober, name, domain.known)
-            tried = np.append(domain.known, domain.refused)
-            refused = np.full(len(domain.refused), REFUSED)
-            for index, own, own_merged in zip(indexes, buckets, merged, strict=True):
-                searches[index] = EdgeSearch(is_float32=domain.column.dtype == "float32")
-                searches[index].learn(tried, np.append(own[:n_known], refused))
-                missing[index] = int(own_merged[-1]) if domain.takes_missing else REFUSED
-        self._bisect(searches, sources)
-        for index, search in searches.items():
-            pieces = search.pieces(missing[index])
-            merged = prober.tested[index].merged(pieces.buckets)
-            functions[index] = pieces._replace(buckets=merged).joined()
-        return [Folded(name, functions[index]) for index, name in enumerate(sources)]
+            for index, own in zip(indexes, cells, strict=True):
+                if refusals.rises_and_falls(own[: len(domain.known)]):
+                    raise refusals.monotonicity_refusal(prober, name, domain.known)
+                searches[index] = EdgeSearch(name, domain, prober.tested[index], own)
+        run_searches(prober, searches)
+        functions |= {index: search.pieces() for index, search in searches.items()}
+        return [RawFunction(name, functions[index]) for index, name in enumerate(sources)]
 
     def _add_further_numbers(self, fed: Mapping[str, Sequence[int]]) -> None:
         """Add every number of the user's, and infinity where no step raises on it. A column that
@@ -207,56 +179,39 @@ class Survey:
             frame = pd.concat([rows, self._prober.rows.frame.iloc[self._sample]])
             raise refusals.mixing_refusal(self._prober, frame, indexes[output])
 
-    def _lookups(self, name: str, buckets: Any, unseen: Any) -> list[Lookup]:
-        """A lookup for each tested column that a raw category feeds.
+    def _lookups(self, name: str, indexes: Sequence[int], cells: Any, unseen: Any) -> list[Lookup]:
+        """A lookup for each of the tested columns, at ``indexes``, that a raw category feeds.
 
         Args:
-            buckets: Shape (those columns, the domain's cells).
+            cells: Shape (those columns, the domain's cells).
             unseen: The positions among those cells of values that no step knows.
         """
-        domain = self._domains[name]
-        column, refused = domain.column, np.full((len(buckets), 1), REFUSED)
-        differs = (buckets[:, unseen] != buckets[:, unseen[:1]]).any(axis=0)
-        if differs.any() and not column.has_levels:
-            pair = domain.cells[unseen[[0, differs.argmax()]]]
-            raise refusals.unseen_refusal(self._prober, name, pair)
-        unlisted = refused if differs.any() or not len(unseen) else buckets[:, unseen[:1]]
+        domain, tested = self._domains[name], [self._prober.tested[index] for index in indexes]
+        pairs = zip(tested, cells, strict=True)
+        buckets = np.array([one.with_special_buckets(one.buckets(own)) for one, own in pairs])
+        column, refused = domain.column, np.full((len(buckets), 1), REFUSED_BUCKET)
+        missing = buckets[:, -1:] if domain.takes_missing else refused
+        unlisted = buckets[:, unseen[:1]] if len(unseen) else refused
         is_listed = pd.Index(domain.known, dtype=object).isin(column.distinct)
-        if not differs.any():
-            is_listed |= (buckets[:, : len(domain.known)] != unlisted).any(axis=0)
+        is_special = (buckets[:, : len(domain.known)] != unlisted).any(axis=0)
+        if (differs := (buckets[:, unseen] != unlisted).any(axis=0)).any():
+            if not column.has_levels:
+                pair = domain.cells[unseen[[0, differs.argmax()]]]
+                raise refusals.unseen_refusal(self._prober, name, pair)
+            unlisted = refused
+        elif column.is_free_text and not is_special.any():
+            # Only its presence counts, as in email.notna(), so the users' values stay out of the
+            # spec. A category must list one value.
+            table = np.concatenate([unlisted, unlisted, missing], axis=1)
+            return [Lookup(["any text"], own) for own in table.tolist()]
+        else:
+            is_listed |= is_special
         listed = np.flatnonzero(is_listed)
         if not column.has_levels:
             listed = listed[np.argsort(domain.known[listed], kind="stable")]
-        missing = buckets[:, -1:] if domain.takes_missing else refused
         table = np.concatenate([buckets[:, listed], unlisted, missing], axis=1)
         values = domain.known[listed].tolist()
         return [Lookup(values, own) for own in table.tolist()]
-
-    def _bisect(self, searches: Mapping[int, EdgeSearch], sources: Sequence[str]) -> None:
-        """Run the searches side by side, so that each run of the steps serves them all."""
-        prober = self._prober
-        wanted = {index: search.questions() for index, search in searches.items()}
-        while wanted := {index: asked for index, asked in wanted.items() if len(asked)}:
-            parts = defaultdict(list)
-            for index, asked in wanted.items():
-                parts[sources[index]].append(asked)
-            questions = {name: np.unique(np.concatenate(own)) for name, own in parts.items()}
-            try:
-                answers = prober.ask(questions)
-            except StepFailure:
-                for name in prober.refusing(questions):
-                    is_accepted = prober.accepted_numbers(name, questions[name])
-                    questions[name] = questions[name][is_accepted]
-                answers = prober.ask(questions)
-            for index, asked in wanted.items():
-                name, tested = sources[index], prober.tested[index]
-                found = pd.Index(questions[name]).get_indexer(asked)
-                buckets = np.where(found < 0, REFUSED, tested.buckets(answers[index, found]))
-                searches[index].learn(asked, buckets)
-                most = _CROSSINGS_PER_CUT * len(tested.cuts) + _OTHER_CROSSINGS
-                if searches[index].n_changes > most:
-                    raise refusals.turning_refusal(prober, name, self._domains[name].known)
-            wanted = {index: searches[index].questions() for index in wanted}
 
     def _check_fresh_numbers(self) -> None:
         """Try numbers that took no part in the search, which exposes a step that repeats itself, as
@@ -267,32 +222,24 @@ class Survey:
                 numbers = probes.fresh_numbers(prober.columns[name], self._rng)
                 if self.is_category(name):  # Its steps raise on a fraction.
                     numbers = numbers.round()
-                questions[name] = numbers[function.at(numbers) != REFUSED]
-        if (misfit := first_misfit(prober, self.folded, questions)) is not None:
-            raise refusals.turning_refusal(prober, misfit, questions[misfit])
+                questions[name] = numbers[function.at(numbers) != REFUSED_BUCKET]
+        if (wrong := first_mismatch(prober, self.folded, questions)) is not None:
+            raise refusals.monotonicity_refusal(prober, wrong, questions[wrong])
 
 
-def first_misfit(
-    prober: Prober, folded: Sequence[Folded], numbers: Mapping[str, Any]
-) -> str | None:
-    """The first raw column for whose ``numbers`` the steps answer otherwise than ``folded``."""
-    answers = prober.ask(numbers)
-    for (name, function), tested, cells in zip(folded, prober.tested, answers, strict=True):
-        if name in numbers:
-            buckets = tested.merged(tested.buckets(cells[: len(numbers[name])]))
-            if (buckets != function.at(numbers[name])).any():
-                return name
-    return None
+def _unseen_positions(domain: Domain, cells: Any) -> Any:
+    """The positions, among a category's probes, of values that no step knows. None for a number.
 
-
-def _unseen_among_numbers(domain: Domain, cells: Any) -> Any:
-    """If a number column is encoded, so that all but a list of its numbers get one answer: the
-    position of a number with that answer, in an array. Otherwise None.
+    A number column is a category if all but a list of its numbers get one answer, as from an
+    encoder. One number with that answer then stands for the unseen values.
 
     Args:
-        cells: Shape (the tested columns that it feeds, the domain's known numbers).
+        cells: Shape (the tested columns that it feeds, the domain's cells).
     """
     known, own = domain.known, domain.column.distinct
+    if domain.is_category:
+        return len(known) + np.arange(len(domain.unseen))
+    cells = cells[:, : len(known)]
     is_own = np.isin(known, own)
     others = np.flatnonzero(~is_own & ((known != np.round(known)) | (np.abs(known) > 1e30)))
     if len(domain.refused) or not len(others):

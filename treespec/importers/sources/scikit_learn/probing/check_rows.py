@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treespec.importers import columns
 from treespec.importers.check_rows import LARGEST_FLOAT32
-from treespec.importers.columns import Categories
+from treespec.importers.columns import REFUSED, Categories
 from treespec.importers.context import Inputs
-from treespec.importers.sources.scikit_learn.probing.pieces import Pieces
-from treespec.importers.sources.scikit_learn.probing.prober import REFUSED, Prober
+from treespec.importers.sources.scikit_learn.probing.functions import Pieces, RawFunction
+from treespec.importers.sources.scikit_learn.probing.prober import REFUSED_BUCKET, Prober
 from treespec.importers.sources.scikit_learn.probing.rows import RowWriter
-from treespec.importers.sources.scikit_learn.probing.survey import Folded
 from treespec.importers.sources.scikit_learn.steps import output_columns, transformed
 from treespec.importers.user_rows import is_sparse_matrix
 
@@ -22,7 +20,7 @@ _N_REPAIRS = 4
 
 
 def answerable_rows(
-    prober: Prober, folded: Sequence[Folded], inner: Inputs, rows: pd.DataFrame
+    prober: Prober, folded: Sequence[RawFunction], inner: Inputs, rows: pd.DataFrame
 ) -> tuple[pd.DataFrame, Any]:
     """Rows like these that the source can answer: for the spec, and as the source takes them.
 
@@ -52,7 +50,7 @@ def answerable_rows(
 
     for name, function in folded:
         if isinstance(function, Pieces):
-            repair(name, function.at(cells[name]) == REFUSED)
+            repair(name, function.at(cells[name]) == REFUSED_BUCKET)
         elif not forms[name].can_be_missing:
             repair(name, pd.isna(cells[name]))
     for n_left in reversed(range(_N_REPAIRS + 1)):
@@ -78,7 +76,7 @@ def _refused_by_estimator(output: Any, inner: Inputs) -> Any:
     is_refused = np.zeros(np.shape(output)[0], bool)
     for column, cells in zip(own, output_columns(output), strict=True):
         is_missing = pd.isna(cells)
-        is_refused |= is_missing & (column.missing_cell is columns.REFUSED)
+        is_refused |= is_missing & (column.missing_cell is REFUSED)
         if not isinstance(column, Categories):
             numbers = pd.to_numeric(cells, errors="coerce").astype(float)
             is_refused |= ~is_missing & ~(np.abs(numbers) <= LARGEST_FLOAT32)
