@@ -15,7 +15,7 @@ from tests.codegen.harness import execute, tool
 from tests.support.paths import library
 from tests.support.spark import spark_session
 
-SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
+SPARK = pytest.param("spark", marks=[pytest.mark.xdist_group("spark"), pytest.mark.slow])
 DIALECTS = ["sqlite", "duckdb", "postgres", "mysql", SPARK]
 _ARROW_TYPES = {"INTEGER": "int32", "FLOAT8": "double", "FLOAT4": "float", "TEXT": "string"}
 _SPARK_TYPES = _ARROW_TYPES | {"INTEGER": "int"}

@@ -3,14 +3,12 @@
 from dataclasses import replace
 
 import treespec
-from tests.codegen import suite
 from tests.codegen.harness import Case
-from tests.codegen.test_conformance import everyday_cases
 from treespec.model import Model
 
 
-def all_cases(is_refused):
-    return [without_texts(case, is_refused) for case in everyday_cases() + suite.large()]
+def writable(cases, is_refused):
+    return [without_texts(case, is_refused) for case in cases]
 
 
 def spec(text):

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import treespec
 from tests.codegen.harness import Case
@@ -94,6 +95,53 @@ trees:
 }
 
 
+# A spec as a person might write it: odd names, an ordered category, limits and a leaf with no
+# prediction.
+REFERRALS = treespec.loads("""
+treespec: 2
+target: Decision (final)
+classes: [<=5%, "don't", 承認]
+features:
+  Debt / income %: {type: number, range: [0, 100]}
+  class: {type: category, ordered: true, values: [A+, A, B, 'C"', '10'], required: true}
+  país: {type: category, values: [Côte d'Ivoire, NA, '007'], listed_only: true}
+  is new?: {type: category, values: [false, true]}
+  2nd score: {type: float32, missing_range: [-999, -999]}
+tree:
+  class <= A:
+    Debt / income % <= 35.5: {predict: 承認, counts: [1, 2, 30]}
+    Debt / income % > 35.5: {predict: null, note: Refer to a person}
+  A < class <= B:
+    país is NA: {is new? is true: "don't", else: 承認}
+    else: {2nd score < 0.7: <=5%, 2nd score >= 0.7: 承認, 2nd score is missing: "don't"}
+  class > B: "don't"
+""")
+
+
+@cache
+def quick():
+    """A few of every kind, and just enough size that code is split into several functions."""
+    sized = [deep(120), edge_case("600 leaves", balanced(600), 60)]
+    random = [*randomised(1), *format_2(1)]
+    return [*hand_written(), *random, *calibrated(), *tied(), *hostile(), guarded(8), *sized]
+
+
+@cache
+def thorough(seeds=6):
+    """More seeds, models that were really trained, and large ones."""
+    seen = {case.name for case in quick()}
+    random = [
+        case for case in [*randomised(seeds), *format_2(min(seeds, 4))] if case.name not in seen
+    ]
+    return [*trained(), *imported(), *random, guarded(), *large()]
+
+
+# Runs a test on each of those two, as its argument ``suite_cases``.
+each_suite = pytest.mark.parametrize(
+    "suite_cases", [quick, pytest.param(thorough, marks=pytest.mark.slow)]
+)
+
+
 def edge_case(name, model, limit=None):
     return Case(name, model, edge_rows(model, limit) + random_rows(model, 0, 20))
 
@@ -101,7 +149,7 @@ def edge_case(name, model, limit=None):
 @cache
 def hand_written():
     models = {name: treespec.loads(f"treespec: 1\n{text}\n") for name, text in _SPECS.items()}
-    models["approval"] = APPROVAL
+    models |= {"approval": APPROVAL, "referrals": REFERRALS}
     models["extreme cuts"] = ladder(Feature("x"), EXTREMES)
     normal = [cut for cut in EXTREMES if abs(cut) != 5e-324]
     models["extreme cuts, none subnormal"] = ladder(Feature("x"), normal)
@@ -175,12 +223,12 @@ def calibrated():
         model = Model(Tree.build(branches, lambda node: node), [x], "ab", combine=combine)
         return Case(repr(combine), model, [{"x": value} for value in (*x.values, None)])
 
-    shares = [ClassLeaf(proba=(1 - p, p)) for p in np.clip(scores, 0, 1).tolist()]
+    leaves = [ClassLeaf(proba=(1 - p, p)) for p in np.clip(scores, 0, 1).tolist()]
     return [
         *(case(combine, [ScoreLeaf((score,)) for score in scores]) for combine in combines),
-        case(Combine("mean", calibration=steps), shares),
-        case(Combine("mean", calibration=SigmoidCalibration(4, -1.5)), shares),
-        case(Combine("mean", calibration=SigmoidCalibration(0.1, -0.2, log_odds=True)), shares),
+        case(Combine("mean", calibration=steps), leaves),
+        case(Combine("mean", calibration=SigmoidCalibration(4, -1.5)), leaves),
+        case(Combine("mean", calibration=SigmoidCalibration(0.1, -0.2, log_odds=True)), leaves),
     ]
 
 
@@ -248,13 +296,17 @@ def hostile():
 
 @cache
 def large():
-    deep_rows = [{"x": float(level), "y": float(level)} for level in range(452)]
     return [
-        Case("depth 450", deep_model(450), [*deep_rows, {"x": None, "y": None}]),
+        deep(450),
         edge_case("10,000 leaves", balanced(10_000), 300),
-        edge_case("1,000 trees", _stumps(1000), 60),
+        boosted_stumps(1000),
         Case("a tie that tree 109 settles", *close_vote(182, 5)),
     ]
+
+
+def deep(depth):
+    rows = [{"x": float(level), "y": float(level)} for level in range(depth + 2)]
+    return Case(f"depth {depth}", deep_model(depth), [*rows, {"x": None, "y": None}])
 
 
 def ladder(feature, thresholds):
@@ -283,7 +335,8 @@ def balanced(n_leaves):
     return Model(Tree.build((0, n_leaves), expand), features)
 
 
-def _stumps(n_trees):
+@cache
+def boosted_stumps(n_trees):
     rng, features = random.Random(0), [Feature("x"), Feature("y", "float32")]
 
     def stump():
@@ -292,4 +345,5 @@ def _stumps(n_trees):
         return Tree.build(branches, lambda node: node)
 
     trees = [stump() for _ in range(n_trees)]
-    return Model(trees, features, ["no", "yes"], combine=Combine("sum", (0.1,), "sigmoid"))
+    model = Model(trees, features, ["no", "yes"], combine=Combine("sum", (0.1,), "sigmoid"))
+    return edge_case(f"{n_trees} trees", model, 60)

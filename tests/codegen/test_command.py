@@ -39,11 +39,18 @@ def test_a_java_class_is_named_after_its_file(cli, tmp_path):
     assert "public final class Approval {" in (tmp_path / "Approval.java").read_text()
 
 
+def test_a_dialect_stands_for_sql(cli):
+    wanted = treespec.export(APPROVAL, "sql", dialect="snowflake")
+    assert cli("export", APPROVAL_PATH, "--dialect", "snowflake").out == wanted
+    assert treespec.export(APPROVAL, dialect="snowflake") == wanted
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         ([], "--to c|csharp|go|java"),
         (["--to", "pyhton"], "Did you mean 'python'?"),
+        (["--to", "snowflake"], "Write --dialect snowflake"),
         (["--to", "python", "--template", "mine.j2"], "either a language"),
         (["--to", "python", "--dialect", "sqlite"], "python has no option 'dialect'"),
         (["--to", "python", "--check"], "Name it with -o"),

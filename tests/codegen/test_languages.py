@@ -102,6 +102,7 @@ def test_java_read_in_the_wrong_encoding_fails_rather_than_mispredicts(tmp_path)
     assert b"with -encoding UTF-8" in done.stderr
 
 
+@pytest.mark.slow
 def test_java_takes_more_constants_than_one_class_holds(tmp_path):
     tree = suite.large()[1].model.tree
     shifted = [
@@ -109,6 +110,13 @@ def test_java_takes_more_constants_than_one_class_holds(tmp_path):
         for k in range(3)
     ]
     cases = [Case("", Model(shifted, combine=Combine("mean")), suite.large()[1].rows)]
+    assert mismatches(cases, java.run(cases, tmp_path)) == []
+
+
+def test_java_spreads_its_trees_over_classes(tmp_path):
+    model = Model([suite.balanced(300).tree] * 10, combine=Combine("mean"))
+    cases = [suite.edge_case("", model, 20)]
+    assert "class Trees2" in treespec.export(model, "java")
     assert mismatches(cases, java.run(cases, tmp_path)) == []
 
 

@@ -39,13 +39,14 @@ def assert_written_alike(models, monkeypatch):
     assert lowered and all(lowered)
 
 
+@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 5), marks=pytest.mark.slow)], ids=str)
 @pytest.mark.parametrize("kind", KINDS)
-def test_random_models(kind, monkeypatch):
+def test_random_models(kind, seeds, monkeypatch):
     makers = random_model, random_format_2_model
-    models = [make(seed, kind, awkward=False, n_trees=2) for seed in range(5) for make in makers]
+    models = [make(seed, kind, awkward=False, n_trees=2) for seed in seeds for make in makers]
     assert_written_alike([*map(without_leaf_notes, models), *models[:2]], monkeypatch)
 
 
 def test_extreme_deep_and_tied_models(monkeypatch):
-    cases = [*suite.hand_written(), *suite.tied(), suite.large()[0]]
+    cases = [*suite.hand_written(), *suite.tied(), suite.deep(450)]
     assert_written_alike([case.model for case in cases], monkeypatch)

@@ -10,6 +10,7 @@ from tests.codegen.runners import sql
 from tests.codegen.test_sql_columns import assert_predicts, by_value, one_split
 from tests.support.conditions import either_side
 from treespec.model import Combine, Feature, Model, ScoreLeaf, Tree
+from treespec.model.conditions import only_missing
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +67,16 @@ def test_any_type_of_number_is_compared_as_float64(engine, name, kind, cut, cell
     engine.load(name, {"n": "INTEGER", "x": kind}, list(enumerate(cells)))
     wanted = model.predict(pd.DataFrame({"x": [*map(float, cells)]}))
     assert_predicts(engine, "mysql", model, name, wanted)
+
+
+@pytest.mark.parametrize("encoding", ["latin1", "utf8mb4", "utf16"])
+def test_text_that_is_no_number_is_missing_and_not_zero(engine, encoding):
+    x, table = Feature("x"), f"typed_{encoding}"
+    model = one_split([*either_side(x, 0.5), only_missing(x)])
+    cells = {"0": 0, "-.5": 0, "5.": 1, " 1E2": 1, "7\r": 1}
+    cells |= dict.fromkeys(["", "n/a", "12 kg", "1,5", "$3", "1e", ".", "0x1", "\u00a07", None], 2)
+    engine.load(table, {"n": "INT", "x": f"TEXT CHARACTER SET {encoding}"}, [*enumerate(cells)])
+    assert_predicts(engine, "mysql", model, table, cells.values())
 
 
 def test_labels_of_several_scripts_can_be_filtered_under_any_connection(engine):

@@ -7,7 +7,7 @@ import pytest
 
 import treespec
 from tests.codegen import suite
-from tests.codegen.format_cases import all_cases, spec, without_texts
+from tests.codegen.format_cases import spec, without_texts, writable
 from tests.codegen.harness import Case, mismatches
 from tests.codegen.runners import onnx as runner
 from tests.support.conditions import either_side
@@ -23,15 +23,45 @@ def is_empty(text):
     return not text
 
 
-def test_onnxruntime_agrees():
-    cases = all_cases(is_empty)
+@suite.each_suite
+def test_onnxruntime_agrees(suite_cases):
+    cases = writable(suite_cases(), is_empty)
     assert mismatches(cases, runner.run(cases, threads=2))[:5] == []
 
 
+def test_one_matrix_may_stand_for_the_named_inputs():
+    models = [random_model(seed, kind, depth=2, n_trees=3) for seed in range(9) for kind in KINDS]
+    cases = [*suite.quick(), *(Case("", m, random_rows(m, 0, 30)) for m in models)]
+    cases.append(suite.boosted_stumps(100))
+    kinds = set()
+    for case in writable(cases, is_empty):
+        features = case.model.features.values()
+        if not features or any(feature.kind == "text" for feature in features):
+            continue
+        kinds |= {(feature.kind, feature.is_category) for feature in features}
+        answers = runner.answers(case.model, case.rows, matrix=True)
+        assert mismatches([case], [answers])[:5] == []
+    assert kinds >= {("number", False), ("number", True)}
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (suite.APPROVAL, {}, "'housing' is text.*Leave out --matrix"),
+        (spec("features: {}\ntree: 1"), {}, "has no features"),
+        (spec("features: {x: {type: number}}\ntree: 1"), {"columns": {"x": "y"}}, "out --column"),
+    ],
+)
+def test_what_a_matrix_cannot_hold_is_refused(model, options, message):
+    with pytest.raises(OptionError, match=message):
+        treespec.export(model, "onnx", matrix=True, **options)
+
+
+@pytest.mark.parametrize("seeds", [[0], pytest.param([1, 2, 3], marks=pytest.mark.slow)], ids=str)
 @pytest.mark.parametrize("kind", KINDS[2:])
-def test_many_trees_agree(kind):
+def test_many_trees_agree(kind, seeds):
     """From 30 trees on, the rows are sorted and the matrix is mirrored."""
-    models = [random_model(seed, kind, depth=2, n_trees=32) for seed in range(4)]
+    models = [random_model(seed, kind, depth=2, n_trees=32) for seed in seeds]
     cases = [without_texts(Case(kind, m, random_rows(m, 0, 60)), is_empty) for m in models]
     assert mismatches(cases, runner.run(cases, threads=3))[:5] == []
 
@@ -59,7 +89,7 @@ def stumps(leaves, classes, combine, outputs=(None,), n_trees=40):
     return Case(repr(combine), Model(trees, features, classes, combine=combine), rows)
 
 
-def test_close_calls_do_not_hang_on_the_order_of_adding():
+def test_close_calls_do_not_depend_on_the_order_of_adding():
     scores = [(ScoreLeaf((size,)), ScoreLeaf((-size,))) for size in (0.1, 0.2, 0.3, 0.1, 0.1)]
     pairs = [(ClassLeaf("a", c), ClassLeaf("b", c[::-1])) for c in ((2, 1), (3, 2), (2, 1))]
     triples = [(ClassLeaf("a", (3, 2, 1)), ClassLeaf("b", (2, 3, 1)))]
@@ -89,7 +119,7 @@ trees:
 @pytest.mark.parametrize("n_rows", [0, 9000])
 def test_no_rows_and_several_blocks_of_them(n_rows):
     leaves = [(ClassLeaf("a", (3, 2, 1)), ClassLeaf("b", (1, 3, 3)))]
-    for case in stumps(leaves, "abc", Combine("mean")), suite.large()[2]:
+    for case in stumps(leaves, "abc", Combine("mean")), suite.boosted_stumps(100):
         model = case.model
         matrix = np.random.default_rng(0).random((n_rows, len(model.features)))
         feeds = {name: matrix[:, [n]] for n, name in enumerate(model.features)}

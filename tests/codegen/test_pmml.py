@@ -5,7 +5,7 @@ import pytest
 
 import treespec
 from tests.codegen import suite
-from tests.codegen.format_cases import all_cases, spec
+from tests.codegen.format_cases import spec, writable
 from tests.codegen.harness import Case, mismatches
 from tests.codegen.runners import pmml as runner
 from tests.support.random_models import random_rows
@@ -17,8 +17,9 @@ def is_refused(text):
     return not text or re.search("[\0-\x08\x0b\x0c\x0e-\x1f]", text)
 
 
-def test_it_is_valid_and_jpmml_agrees(tmp_path):
-    cases = all_cases(is_refused)
+@suite.each_suite
+def test_it_is_valid_and_jpmml_agrees(suite_cases, tmp_path):
+    cases = writable(suite_cases(), is_refused)
     assert mismatches(cases, runner.run(cases, tmp_path))[:5] == []
 
 
@@ -63,8 +64,9 @@ trees: [{tree: {score(1) < 1: {score: [1, 0, 0]}, else: {score: [0, 2, 0]}}}]"""
     assert mismatches([case], runner.run([case], tmp_path)) == []
 
 
-def test_thresholds_found_in_bulk_are_the_same(use_arrays):
-    models = [case.model for case in [*suite.hand_written(), *suite.imported()]]
+@suite.each_suite
+def test_thresholds_found_in_bulk_are_the_same(suite_cases, use_arrays):
+    models = [case.model for case in writable(suite_cases(), is_refused)]
     texts = []
     for in_bulk in (False, True):
         use_arrays(in_bulk)

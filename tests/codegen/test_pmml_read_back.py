@@ -6,7 +6,7 @@ import pytest
 
 import treespec
 from tests.codegen import suite
-from tests.codegen.format_cases import all_cases, spec
+from tests.codegen.format_cases import spec, writable
 from tests.codegen.harness import mismatches
 from tests.codegen.test_pmml import is_refused, near_ties
 from tests.support.reference import decide
@@ -32,9 +32,9 @@ def read(tmp_path):
     return imported
 
 
-def test_every_model_comes_back_equivalent(read):
-    rescaled = near_ties("proba")
-    for case in [*all_cases(is_refused), near_ties("counts"), rescaled]:
+@suite.each_suite
+def test_every_model_comes_back_equivalent(suite_cases, read):
+    for case in [*writable(suite_cases(), is_refused), near_ties("counts"), near_ties("proba")]:
         model, back = case.model, read(treespec.export(case.model, "pmml"))
         assert (back.classes, back.combine) == (model.classes, model.combine), case.name
         assert list(back.features) == list(model.features), case.name

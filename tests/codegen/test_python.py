@@ -27,9 +27,11 @@ def assert_predict_agrees(model, frame, answers):
         np.testing.assert_allclose(np.array(found, dtype=float), model.predict(frame), rtol=1e-12)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_random_models_agree_with_the_reference_and_the_scorer(kind, tmp_path):
-    models = [random_model(seed, kind) for seed in range(100, 112)]
+@pytest.mark.parametrize(
+    "seeds", [range(100, 102), pytest.param(range(102, 112), marks=pytest.mark.slow)], ids=str
+)
+def test_random_models_agree_with_the_reference_and_the_scorer(seeds, tmp_path):
+    models = [random_model(seed, kind) for seed in seeds for kind in KINDS]
     cases = [Case(seed, model, random_rows(model, seed, 60)) for seed, model in enumerate(models)]
     answers = python.run(cases, tmp_path)
     assert mismatches(cases, answers) == []
@@ -73,6 +75,7 @@ def test_an_absent_column_or_a_wrong_type_is_an_error_that_names_the_column():
         predict({"income": 1, "age": 30, "housing": 1})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "target", "drop"),
     [

@@ -88,6 +88,8 @@ def test_dbt_finds_no_template_in_the_values(dialect):
         (stump(""), {"dialect": "postgres"}, "empty name"),
         (stump("Prediction"), {"dialect": "sqlite"}, "Add --name"),
         (APPROVAL, {}, "--dialect sqlite"),
+        (APPROVAL, {"dialect": "duckdb", "columns": {"age": 3}}, "must be text, not 3"),
+        (APPROVAL, {"dialect": "duckdb", "proba": "yes"}, "proba must be True or False"),
         (APPROVAL, {"dialect": "postgresql"}, "Did you mean 'postgres'"),
         (APPROVAL, {"dialect": "spark", "columns": {"incom": "pay"}}, "Did you mean 'income'"),
         (APPROVAL, {"dialect": "spark", "proba": True, "expression": True}, "Leave out --proba"),
@@ -100,7 +102,7 @@ def test_what_an_engine_cannot_take_is_refused(model, options, message):
 
 def test_too_many_trees_for_an_expression_leaves_nothing_written(cli, tmp_path):
     spec, output = tmp_path / "many.yaml", tmp_path / "many.sql"
-    treespec.save(suite.large()[2].model, spec)
+    treespec.save(suite.boosted_stumps(410).model, spec)
     done = cli("export", spec, "--to", "sql", "--dialect", "sqlite", "--expression", "-o", output)
     assert (done.code, output.exists()) == (2, False)
     assert "Leave out --expression" in done.err

@@ -45,19 +45,22 @@ def add_view(engine, dialect, name, column):
     engine.execute(f"CREATE {kind} {name} AS SELECT n, {column} AS x FROM cells")
 
 
-@pytest.mark.parametrize("stored", ["TEXT", "BOOLEAN", ""])
-def test_sqlite_reads_what_a_csv_import_leaves_as_predict_reads_the_file(stored, tmp_path):
+@pytest.mark.parametrize(
+    ("dialect", "stored"),
+    [("sqlite", "TEXT"), ("sqlite", "BOOLEAN"), ("sqlite", ""), ("mysql", "VARCHAR(20)")],
+)
+def test_what_a_csv_import_leaves_is_read_as_predict_reads_the_file(dialect, stored, tmp_path):
     words = ["True", "FALSE", "true", " false ", "1", "0", "1.0", " 0 ", "", "NA"]
     numbers = [*words, "2", "+2.0", "1e-3", "inf", "-Infinity", "+INF", "nan"]
     x = Feature("x")
     number_model = one_split([*either_side(x, 0.5), only_missing(x)])
     tries = [(by_value(False, True), words), (by_value(0, 1, 2), numbers), (number_model, numbers)]
-    for model, cells in tries:
-        path = tmp_path / "cells.csv"
-        path.write_text("n,x\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
-        with engines.sqlite() as engine:
-            engine.load("cells", {"n": "INTEGER", "x": stored}, list(enumerate(cells)))
-            assert_predicts(engine, "sqlite", model, "cells", model.predict(path))
+    with getattr(engines, dialect)() as engine:
+        for number, (model, cells) in enumerate(tries):
+            path = tmp_path / "cells.csv"
+            path.write_text("n,x\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+            engine.load(f"cells_{number}", {"n": "INTEGER", "x": stored}, list(enumerate(cells)))
+            assert_predicts(engine, dialect, model, f"cells_{number}", model.predict(path))
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

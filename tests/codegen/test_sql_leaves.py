@@ -1,5 +1,7 @@
 """The leaf column, and the comments that name a small tree's leaves."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -28,7 +30,7 @@ tree:
 
 @pytest.mark.parametrize("dialect", [*DIALECTS, *WAREHOUSES])
 def test_leaves_are_numbered_as_apply_numbers_them(dialect):
-    many = suite.large()[2]
+    many = suite.boosted_stumps(410)
     n_trees = 210 if dialect in ("sqlite", "duckdb", "mysql") else 3  # Over one batch or array.
     first_trees = Model(many.model.trees[:n_trees], None, "ab", combine=many.model.combine)
     cases = [suite.edge_case("alike", ALIKE), Case("many", first_trees, many.rows[:10])]
@@ -52,7 +54,7 @@ def test_the_columns_are_named_as_predict_names_them(cli):
         done = cli("export", APPROVAL_PATH, "--to", "sql", "--dialect", "duckdb", "--leaf")
         names, (row,) = engine.query(done.out)
         assert (names[-2:], row[-2:]) == (["prediction", "leaf"], ("yes", 4))
-        stumps = suite.large()[2].model
+        stumps = suite.boosted_stumps(410).model
         two = Model(stumps.trees[:2], None, stumps.classes, combine=stumps.combine)
         names, _ = engine.query(treespec.export(two, "sql", dialect="duckdb", leaf=True))
         assert names[-3:] == ["prediction", "leaf_1", "leaf_2"]
@@ -66,7 +68,16 @@ def test_a_comment_pools_the_leaves_that_predict_alike():
     assert "NULL -- leaf 3\n" in text and "NULL -- no prediction\n" in text
 
 
-@pytest.mark.parametrize("dialect", sorted(set(dialects.DIALECTS) - {"sqlite"}))
+@pytest.mark.parametrize("dialect", ["sqlite", "mysql", "sqlserver"])
+def test_a_long_read_is_written_once_and_leaves_the_tests_short(dialect):
+    text = treespec.export(APPROVAL, "sql", dialect=dialect, proba=True)
+    assert re.search(r"WHEN (tree_inputs\.)?.age. < 21\S* THEN N?'no' -- leaf 3", text)
+    assert len(re.findall(r"CAST\(source_row\..age. AS (REAL|DOUBLE)", text)) <= 2
+
+
+@pytest.mark.parametrize(
+    "dialect", sorted(set(dialects.DIALECTS) - {"sqlite", "mysql", "sqlserver"})
+)
 def test_a_small_tree_is_one_plain_case(dialect):
     text = treespec.export(APPROVAL, "sql", dialect=dialect)
     lines = [line.split()[0] for line in text.splitlines() if not line.startswith("--")]

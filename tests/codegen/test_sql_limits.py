@@ -1,5 +1,7 @@
 """The limits and names that the vendors' manuals state, tried on the text of the SQL."""
 
+import re
+
 import pytest
 
 import treespec
@@ -7,12 +9,12 @@ from tests.codegen import suite
 from tests.codegen.suite import APPROVAL, APPROVAL_PATH
 from tests.codegen.test_languages import two_branches
 from tests.codegen.test_sql import stump
-from tests.codegen.test_sql_columns import by_value
-from tests.codegen.warehouses import case_depth, warehouse
+from tests.codegen.test_sql_columns import assert_predicts, by_value, one_split
+from tests.codegen.warehouses import warehouse
 from tests.support.conditions import either_side
-from tests.support.paths import library
 from treespec.model import ClassLeaf, Combine, Feature, Model, ScoreLeaf, Tree, ValueLeaf
 from treespec.model.calibration import SigmoidCalibration
+from treespec.model.conditions import only_missing
 
 
 def deepest_tree(leaf_of, depth=9):
@@ -29,6 +31,18 @@ def deepest_tree(leaf_of, depth=9):
     return Tree.build("", expand)
 
 
+def deepest_case(sql):
+    """How deeply CASE and IIF nest, in SQL whose texts hold no brackets. sqlglot is too slow."""
+    opened, deepest = [], 0
+    for token in re.findall(r"\bCASE\b|\bEND\b|IIF\(|[()]", re.sub("--.*", "", sql)):
+        if token in ("END", ")"):
+            opened.pop()
+        else:
+            opened.append(token != "(")
+            deepest = max(deepest, sum(opened))
+    return deepest
+
+
 @pytest.mark.parametrize("expression", [False, True])
 @pytest.mark.parametrize("kind", ["tree", "tied vote", "calibrated"])
 def test_sql_server_nests_case_at_most_ten_deep(kind, expression):
@@ -41,7 +55,7 @@ def test_sql_server_nests_case_at_most_ten_deep(kind, expression):
         combine = Combine("sum", link="sigmoid", calibration=SigmoidCalibration(2, 1))
         model = Model(deepest_tree(lambda n: ScoreLeaf((n,)), 6), classes="ab", combine=combine)
     sql = treespec.export(model, "sql", dialect="sqlserver", expression=expression)
-    assert 8 <= case_depth(library("sqlglot").parse_one(sql, read="tsql")) <= 10
+    assert 7 <= deepest_case(sql) <= 10
 
 
 def long_list(count, prefix="v"):
@@ -107,6 +121,14 @@ def test_sql_server_counts_spaces_at_the_end_of_a_text():
         engine.load("data", {"x": "TEXT"}, [("own",), ("own ",), ("own  ",), ("own|",), (None,)])
         _, rows = engine.query(treespec.export(by_value("own", "own "), "sql", dialect="sqlserver"))
     assert [found for _, found in rows] == [0, 1, 2, 2, 3]
+
+
+def test_sql_server_reads_empty_text_in_a_column_of_numbers_as_missing():
+    x = Feature("x")
+    model = one_split([*either_side(x, 0.5), only_missing(x)])
+    with warehouse("sqlserver") as engine:
+        engine.load("cells", {"n": "INTEGER", "x": "TEXT"}, [*enumerate(["0", "0.75", "", None])])
+        assert_predicts(engine, "sqlserver", model, "cells", [0, 1, 2, 2])
 
 
 def test_sqlcmd_finds_no_variable():

@@ -8,7 +8,7 @@ import pytest
 
 import treespec
 from tests.codegen import suite
-from tests.codegen.format_cases import all_cases, spec
+from tests.codegen.format_cases import spec, writable
 from tests.codegen.harness import Case, mismatches
 from tests.codegen.runners import xlsx as runner
 from tests.codegen.runners.xlsx import Error
@@ -112,13 +112,24 @@ def random_cuts():
 
 
 def test_libreoffice_agrees(tmp_path):
+    wanted = ("referrals", "labels 10", "format 2 tree 0", "format 2 regression", "values")
+    few = [case for case in suite.quick() if case.name.startswith(wanted)]
+    assert_agrees([*few, random_cuts()], tmp_path)
+
+
+@pytest.mark.slow
+def test_libreoffice_agrees_on_every_tree(tmp_path):
+    assert_agrees([*suite.quick(), *suite.thorough()], tmp_path)
+
+
+def assert_agrees(given, folder):
     cases = []
-    for case in [*all_cases(lambda text: not text or "\r" in text), random_cuts()]:
+    for case in writable(given, lambda text: not text or "\r" in text):
         if case.model.combine is None and not has_extreme_cut(case.model.tree):
             rows = [row for row in case.rows if all(map(fits_a_cell, row.values()))]
             rows = rows[:: max(1, case.model.tree.depth // 10)]  # Each level is a formula.
             cases.append(Case(case.name, case.model, rows, case.with_proba))
-    assert mismatches(cases, runner.run(cases, tmp_path))[:5] == []
+    assert mismatches(cases, runner.run(cases, folder))[:5] == []
 
 
 def test_cells_as_people_paste_them(results):
@@ -189,6 +200,21 @@ tree: {Xa < 1: Xclass, else: {Xb is Xv: Xclass, else: {Xc is 1: Xclass, else: =X
 def test_what_cannot_be_exact_is_refused(text, options, message):
     with pytest.raises(treespec.TreespecError, match=message):
         treespec.export(spec(text), "xlsx", **options)
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 12])
+def test_the_formulas_are_filled_down_as_a_spreadsheet_would(n_rows):
+    content = treespec.export(MODEL, "xlsx", rows=n_rows)
+    sheet = openpyxl.load_workbook(io.BytesIO(content), read_only=True).worksheets[0]
+    _, first, *later = sheet.rows
+    assert (sheet.max_row, len(later)) == (n_rows + 1, n_rows - 1)
+    translator = library("openpyxl.formula.translate").Translator
+    for row in later:
+        for top, cell in zip(first, row, strict=True):
+            wanted = top.value and translator(top.value, top.coordinate).translate_formula(
+                cell.coordinate
+            )
+            assert cell.value == wanted
 
 
 def test_it_is_the_same_workbook_each_time():

@@ -115,6 +115,20 @@ class SqlServer(Warehouse):
         return super().translated(node)
 
 
+class Databricks(Warehouse):
+    """Also the only check of Spark's SQL that needs no Spark."""
+
+    sqlglot_name, exact_collation = "databricks", ""
+
+    def translated(self, node):
+        nodes = self.nodes
+        if isinstance(node, nodes.Struct):  # In DuckDB, a table's name is its row.
+            return nodes.column(node.expressions[0].table)
+        if isinstance(node, nodes.Anonymous) and node.name == "IDENTIFIER":
+            return library("sqlglot").parse_one(node.expressions[0].name, read=self.sqlglot_name)
+        return super().translated(node)
+
+
 def case_depth(tree):
     """How deeply CASE and IIF nest."""
     nodes = library("sqlglot").exp
@@ -132,9 +146,15 @@ _MACROS = """
 CREATE MACRO least_or_null(a, b) AS CASE WHEN a IS NOT NULL THEN least(a, b) END;
 CREATE MACRO exp_or_overflow(x) AS CASE WHEN x > 709.78 THEN error('overflow') ELSE exp(x) END;
 CREATE MACRO nan_to_null(x) AS nullif(x::DOUBLE, 'NaN');
+CREATE MACRO nanvl(x, other) AS CASE WHEN isnan(x) THEN other ELSE x END;
 CREATE MACRO is_boolean(x) AS typeof(x) = 'BOOLEAN';
 """
-WAREHOUSES = {"snowflake": Snowflake, "bigquery": BigQuery, "sqlserver": SqlServer}
+WAREHOUSES = {
+    "snowflake": Snowflake,
+    "bigquery": BigQuery,
+    "sqlserver": SqlServer,
+    "databricks": Databricks,
+}
 
 
 @contextmanager

@@ -74,8 +74,8 @@ class _Writer:
         elif stage.decision == "number":
             lines.append(filled(syntax.result, value=stage.linked("score", syntax.arithmetic)))
         elif stage.decision == "argmax":
-            form = (stage.ties == "last" and syntax.last_argmax) or syntax.argmax
-            lines.append(filled(form, beats=stage.beats))
+            shorter = syntax.last_argmax if stage.ties == "last" else None
+            lines.append(filled(shorter or syntax.argmax, beats=stage.beats))
         else:
             compared = "score"
             if stage.calibration:
@@ -93,14 +93,16 @@ class _Writer:
         if stage.probabilities == "leaf":
             ending = syntax.leaf_proba
         elif stage.probabilities == "pair":
-            form = (stage.link == "step" and syntax.step_pair) or syntax.pair
-            ending = filled(form, value=self._second_probability())
+            shorter = syntax.step_pair if stage.link == "step" else None
+            ending = filled(shorter or syntax.pair, value=self._second_probability())
         elif stage.probabilities == "softmax":
             exponent = stage.softmax_exponent(syntax.element, "top", syntax.arithmetic)
             ending = filled(syntax.softmax, exponent=exponent, beats=stage.beats)
         else:
-            form = (stage.is_identity and syntax.identity) or syntax.each
-            ending = filled(form, value=stage.linked(syntax.element, syntax.arithmetic))
+            shorter = syntax.identity if stage.is_identity else None
+            ending = filled(
+                shorter or syntax.each, value=stage.linked(syntax.element, syntax.arithmetic)
+            )
         return "\n".join([*self._opening(syntax.no_proba), ending])
 
     def calibrate(self) -> str:

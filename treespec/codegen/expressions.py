@@ -37,7 +37,7 @@ class _Cases(NamedTuple):
 
 
 # Gives a value's comment, from the outcomes that share it and the comment of its test.
-Remark: TypeAlias = Callable[[Sequence[LeafOutcome], str], str]
+LeafComment: TypeAlias = Callable[[Sequence[LeafOutcome], str], str]
 
 
 @dataclass(frozen=True)
@@ -62,15 +62,18 @@ class Expressions:
     indent: str = "  "
 
     def __call__(
-        self, tree: Tree, value: Callable[[LeafOutcome], str], remark: Remark | None = None
+        self,
+        tree: Tree,
+        value: Callable[[LeafOutcome], str],
+        leaf_comment: LeafComment | None = None,
     ) -> str:
-        return self.each(tree, lambda outcome: [value(outcome)], remark)[0]
+        return self.each(tree, lambda outcome: [value(outcome)], leaf_comment)[0]
 
     def each(
         self,
         tree: Tree,
         values: Callable[[LeafOutcome], Sequence[str]],
-        remark: Remark | None = None,
+        leaf_comment: LeafComment | None = None,
     ) -> list[str]:
         """An expression for each of the ``values`` that every outcome has, in one pass."""
         outcomes, tests, passed, failed = self.program.lowered_tree(tree)
@@ -83,14 +86,14 @@ class Expressions:
             sides = padding + passed, padding + failed
             cases = _Cases([*leaves, *texts], comments, *sides, sizes, depths, outcomes)
             _measure(cases)
-            expressions.append(self._text(cases, remark))
+            expressions.append(self._text(cases, leaf_comment))
         return expressions
 
     @cached_property
     def _remembered(self) -> tuple[Callable[[Test], str], Callable[[Test], str]]:
         return lru_cache(CACHE_SIZE)(self.test), lru_cache(CACHE_SIZE)(self.comment)
 
-    def _text(self, cases: _Cases, remark: Remark | None) -> str:
+    def _text(self, cases: _Cases, leaf_comment: LeafComment | None) -> str:
         texts, comments, all_passed, all_failed, sizes, depths, _ = cases
         if not depths[-1]:
             return texts[-1]
@@ -116,8 +119,8 @@ class Expressions:
                 node, comment = passed, comments[node]
                 leading = leading + self.conjunction + text if leading else text
             lead = self.when % leading if leading else self.last
-            if remark:
-                comment = remark(cases.outcomes_below(node), comment)
+            if leaf_comment:
+                comment = leaf_comment(cases.outcomes_below(node), comment)
             lines.append(f"{margin}{lead}{texts[node]}{comment}")
         return "\n".join(lines)
 

@@ -13,20 +13,31 @@ BINARY_FORMATS = ("onnx", "xlsx")
 WORKBOOK_ROWS = 1000
 
 _LANGUAGE_OF_SUFFIX = {
-    **{".c": "c", ".cs": "csharp", ".go": "go", ".java": "java", ".js": "javascript"},
-    **{".mjs": "javascript", ".py": "python", ".r": "r", ".rs": "rust", ".sql": "sql"},
+    ".c": "c",
+    ".cs": "csharp",
+    ".go": "go",
+    ".java": "java",
+    ".js": "javascript",
+    ".mjs": "javascript",
+    ".py": "python",
+    ".r": "r",
+    ".rs": "rust",
+    ".sql": "sql",
 }
 
 
-def target_of(path: PathLike) -> str | None:
-    """The language or format that a file's suffix names, if any."""
+def implied_target(path: "PathLike | None", dialect: str | None) -> str | None:
+    """The language or format that a file's suffix stands for, or else SQL if there is a dialect."""
+    suffix = "" if path is None else Path(path).suffix.lower()
     formats = {suffixes[0]: name for name, suffixes in FORMAT_SUFFIXES.items()}
-    return (formats | _LANGUAGE_OF_SUFFIX).get(Path(path).suffix.lower())
+    return (formats | _LANGUAGE_OF_SUFFIX).get(suffix, None if dialect is None else "sql")
 
 
 def writer(name: str, option: Callable[..., Any]) -> Callable[[Model], str | bytes]:
-    """The format's writer, with the options that it has asked ``option`` for. Each is imported
-    only here, since it may need a library that other exports do not."""
+    """The format's writer, bound to the values that ``option(key, default)`` gives.
+
+    Each is imported only here, since it may need a library that other exports do not.
+    """
     columns = option("columns")
     if name == "pmml":
         from treespec.codegen.pmml import pmml_text
@@ -35,7 +46,8 @@ def writer(name: str, option: Callable[..., Any]) -> Callable[[Model], str | byt
     if name == "onnx":
         from treespec.codegen.onnx_model import onnx_bytes
 
-        return lambda model: onnx_bytes(model, columns)
+        matrix = option("matrix", False)
+        return lambda model: onnx_bytes(model, columns, matrix)
     from treespec.codegen.workbook import workbook_bytes
 
     rows, proba = option("rows", WORKBOOK_ROWS), option("proba", False)

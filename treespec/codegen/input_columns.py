@@ -1,16 +1,16 @@
-"""The names of a model file's inputs, and the values that its doubles must hold."""
+"""The names of an export's inputs, and the values that it cannot hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from treespec.errors import ModelError, OptionError, brief, suggest
-from treespec.model import Model
+from treespec.model import Feature, Model
 from treespec.model.features import check_text
 
-_LARGEST_WHOLE_DOUBLE = 2**53
+LARGEST_WHOLE_DOUBLE = 2**53
 
 
-def input_columns(model: Model, columns: Mapping[str, str] | None) -> dict[str, str]:
-    """Each feature's input: its own name, unless ``columns`` gives it another."""
+def renamed_columns(model: Model, columns: Mapping[str, str] | None) -> dict[str, str]:
+    """Each feature's column: its own name, unless ``columns`` gives it another."""
     if not isinstance(columns, Mapping | None):
         raise OptionError(f"columns must map features to columns, not {brief(columns)}.")
     for name, column in (columns or {}).items():
@@ -19,7 +19,12 @@ def input_columns(model: Model, columns: Mapping[str, str] | None) -> dict[str, 
                 f"the model has no feature {brief(name)}. {suggest(name, model.features)}"
             )
         check_text(column, f"the column of {brief(name)}")
-    named = {name: (columns or {}).get(name, name) for name in model.features}
+    return {name: (columns or {}).get(name, name) for name in model.features}
+
+
+def input_columns(model: Model, columns: Mapping[str, str] | None) -> dict[str, str]:
+    """The same for a file that has an input for every feature, so that each needs its own name."""
+    named = renamed_columns(model, columns)
     owners: dict[str, str] = {}
     for name, column in named.items():
         if not column:
@@ -36,14 +41,16 @@ def unusable_column(feature: str, cause: str) -> OptionError:
     )
 
 
-def check_doubles(model: Model) -> None:
-    """Refuse a class or category that a double cannot tell from its neighbours."""
-    for values in (model.classes or (), *(feature.values for feature in model.features.values())):
+def check_whole_numbers(
+    model: Model, features: Iterable[Feature], largest: float = LARGEST_WHOLE_DOUBLE
+) -> None:
+    """Refuse a class, or a value of ``features``, that would be taken for its neighbours."""
+    for values in (model.classes or (), *(feature.values for feature in features)):
         for value in values:
-            if isinstance(value, int) and abs(value) > _LARGEST_WHOLE_DOUBLE:
+            if isinstance(value, int) and abs(value) > largest:
                 raise ModelError(
                     f"the class or category {brief(value)} is too large a number for this "
-                    "format to hold exactly. Put quotes round it, and those beside it, in the "
+                    "target to hold exactly. Put quotes round it, and those beside it, in the "
                     "spec to make them text."
                 )
 

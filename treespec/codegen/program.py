@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
+from treespec.codegen.input_columns import LARGEST_WHOLE_DOUBLE, check_whole_numbers
 from treespec.codegen.names import Names
 from treespec.codegen.nodes import (
     Input,
@@ -15,7 +16,7 @@ from treespec.codegen.nodes import (
     Tests,
 )
 from treespec.codegen.output_stage import OutputStage
-from treespec.errors import ModelError, OptionError, brief
+from treespec.errors import OptionError
 from treespec.model import (
     ClassLeaf,
     Combine,
@@ -48,18 +49,21 @@ Built = TypeVar("Built")
 class Program:
     """What every language needs to know of a model.
 
-    The language holds whole numbers exactly up to ``largest_whole``; a model that has a larger
-    class or category is refused. With ``numbered``, each outcome tells its node in the spec's own
-    tree, or GUARD. A template that does not say that it ``calibrates`` cannot write the trees of a
-    calibrated model, as its predictions would be wrong. The same goes for ``orders_votes``
-    and a model with ``ties: earliest``.
+    Args:
+        names: The scope that gives the inputs their identifiers.
+        largest_whole: The largest whole number that the language holds exactly. A model with a
+            larger class or category is refused.
+        numbered: Whether each outcome gets its ``node`` in the spec's own tree, or GUARD.
+        calibrates: Whether the template applies a calibration. If not, writing the trees of a
+            calibrated model is refused, as its predictions would be wrong.
+        orders_votes: The same for ``ties: earliest``.
     """
 
     def __init__(
         self,
         model: Model,
         names: Names,
-        largest_whole: float = 2**53,
+        largest_whole: float = LARGEST_WHOLE_DOUBLE,
         numbered: bool = False,
         calibrates: bool = False,
         orders_votes: bool = False,
@@ -77,16 +81,10 @@ class Program:
         self.combine = model.combine or Combine("sum")
         self.base = self.combine.base or (0.0,) * model.outputs.width
         self.is_binary_score = model.outputs.is_binary_score
-        self.scored_classes = (model.combine and not self.is_binary_score and model.classes) or ()
+        has_class_scores = model.combine is not None and not self.is_binary_score
+        self.scored_classes = (model.classes or ()) if has_class_scores else ()
         self._inputs = {found.feature.name: found for found in self.inputs}
-        for values in (model.classes or (), *(feature.values for feature in features)):
-            for value in values:
-                if isinstance(value, int) and abs(value) > largest_whole:
-                    raise ModelError(
-                        f"the class or category {brief(value)} is too large a number for this "
-                        "language to hold exactly. Put quotes round it, and those beside it, in "
-                        "the spec to make them text."
-                    )
+        check_whole_numbers(model, features, largest_whole)
 
     @property
     def label_kind(self) -> str:
@@ -220,7 +218,7 @@ class Program:
         return range(len(tree.nodes))
 
     def _outcome(self, nothing: LeafOutcome, leaf: Leaf) -> LeafOutcome:
-        result, first, _, _, _, _ = nothing
+        result, first = nothing.result, nothing.first
         numbers = tuple(map(float, self.model.outputs.scores(leaf)))
         label = leaf.predict if result == "class" and isinstance(leaf, ClassLeaf) else None
         return _new(LeafOutcome, (result, first, numbers, label, leaf.note, None))

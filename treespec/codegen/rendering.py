@@ -5,6 +5,7 @@ import math
 import traceback
 from collections.abc import Mapping
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
@@ -12,7 +13,7 @@ import jinja2
 
 from treespec.codegen.entry_points import entry_points
 from treespec.codegen.expressions import Expressions
-from treespec.codegen.file_formats import FORMAT_SUFFIXES, target_of, writer
+from treespec.codegen.file_formats import FORMAT_SUFFIXES, implied_target, writer
 from treespec.codegen.literals import Escaper, Literals, check_no_zero, is_exact_decimal
 from treespec.codegen.membership import MembershipTests
 from treespec.codegen.names import Names
@@ -30,6 +31,15 @@ from treespec.text.environment import TEMPLATES, environment
 
 if TYPE_CHECKING:
     from treespec.codegen.sql.query import Query
+
+
+# By the type of an option's default: what else it may be, and how a message says so.
+_OPTION_TYPES: dict[type, tuple[type, str]] = {
+    bool: (bool, "True or False"),
+    dict: (Mapping, "a mapping"),
+    int: (Integral, "a whole number"),
+    str: (str, "text"),
+}
 
 
 def languages() -> list[str]:
@@ -58,19 +68,18 @@ def export(
     "xlsx" give bytes, and all others text.
 
     ``path`` is where you mean to keep it; nothing is written there. Its suffix may stand in for
-    ``to``, and some languages tie names to files. The ``options`` belong to the target: SQL takes
-    ``dialect``, ``table``, ``columns``, ``proba``, ``leaf``, ``keep_case`` and ``expression``, and
-    most languages take ``name``. The formats take ``columns``, and "xlsx" also ``rows`` and
-    ``proba``.
+    ``to``, as may a ``dialect``, and Java and C# name their class after it.
+
+    The ``options`` belong to the target. SQL takes ``dialect``, ``table``, ``columns``, ``proba``,
+    ``leaf``, ``keep_case`` and ``expression``, and most languages take ``name``. The file formats
+    take ``columns``, "onnx" also ``matrix``, and "xlsx" also ``rows`` and ``proba``.
     """
     model = as_model(model)
-    if to is None and template is None and path is not None:
-        to = target_of(path)
-    if (to is None) == (template is None):
-        raise OptionError(
-            f"give either a language (--to {'|'.join(targets())}) or a template (--template)."
-        )
     asked = _Options({key: value for key, value in options.items() if value is not None})
+    if template is None:
+        to = _checked_target(to or implied_target(path, options.get("dialect")))
+    elif to is not None:
+        raise _no_single_target()
     if to is not None and to in FORMAT_SUFFIXES:
         write = writer(to, asked)
         asked.check_all_known(to)
@@ -87,13 +96,34 @@ def export(
         "file_stem": None if path is None else Path(path).stem,
     }
     if template is None:
-        check_choice("language", to, targets())
         text = environment().get_template(f"code/{to}.j2").render(context)
     else:
         text = _render_own(Path(template), context)
     asked.check_all_known(str(to or template))
     _warn_if_constant(model, asked)
     return text
+
+
+def _checked_target(to: str | None) -> str:
+    if to is None:
+        raise _no_single_target()
+    if to not in targets():
+        from treespec.codegen.sql.dialects import DIALECTS
+
+        if to in DIALECTS:
+            raise OptionError(
+                f"{to} is a dialect of SQL. Write --dialect {to} in place of --to "
+                f"(in Python, dialect={to!r})."
+            )
+        check_choice("language", to, targets())
+    return to
+
+
+def _no_single_target() -> OptionError:
+    return OptionError(
+        f"give either a language (--to {'|'.join(targets())}) or a template (--template). "
+        "In Python they are to= and template=."
+    )
 
 
 def _warn_if_constant(model: Model, asked: "_Options") -> None:
@@ -120,8 +150,10 @@ class _Options:
     def __call__(self, key: str, default: Any = None) -> Any:
         self.known[key] = None
         value = self.given.get(key, default)
-        if default is not None and not isinstance(value, type(default)):
-            raise OptionError(f"{key} must be a {type(default).__name__}, not {brief(value)}.")
+        if default is not None:
+            wanted, name = _OPTION_TYPES.get(type(default), (type(default), type(default).__name__))
+            if not isinstance(value, wanted):
+                raise OptionError(f"{key} must be {name}, not {brief(value)}.")
         return value
 
     def check_all_known(self, target: str) -> None:

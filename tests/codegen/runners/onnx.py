@@ -1,5 +1,7 @@
 """onnxruntime."""
 
+import json
+
 import numpy as np
 
 import treespec
@@ -25,8 +27,13 @@ def feeds(model, rows):
     return {name: column(feature)[:, None] for name, feature in model.features.items()}
 
 
-def answers(model, rows, threads=1):
-    found = session(treespec.export(model, "onnx"), threads).run(None, feeds(model, rows))
+def answers(model, rows, threads=1, matrix=False):
+    runtime = session(treespec.export(model, "onnx", matrix=matrix), threads)
+    given = feeds(model, rows)
+    if matrix:
+        order = json.loads(runtime.get_modelmeta().custom_metadata_map["features"])
+        given = {"features": np.hstack([given[name] for name in order])}
+    found = runtime.run(None, given)
     labels = [None if label == "" or label != label else label for label in found[0].tolist()]
     shares = [None] * len(labels)
     if model.classes:

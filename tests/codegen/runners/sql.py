@@ -32,7 +32,7 @@ def storable(cases, dialect):
     return [Case(case.name, case.model, finite_rows(case), case.with_proba) for case in cases]
 
 
-def run(cases, folder, dialect, expression=False):
+def run(cases, dialect, expression=False):
     with engine_for(dialect) as engine:
         return [
             answers(engine, f"table_{number}", case, dialect, expression)

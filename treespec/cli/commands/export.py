@@ -9,7 +9,12 @@ import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
 from treespec.cli.flag_values import named_values
 from treespec.codegen import targets
-from treespec.codegen.file_formats import BINARY_FORMATS, FORMAT_SUFFIXES, WORKBOOK_ROWS, target_of
+from treespec.codegen.file_formats import (
+    BINARY_FORMATS,
+    FORMAT_SUFFIXES,
+    WORKBOOK_ROWS,
+    implied_target,
+)
 from treespec.codegen.sql.dialects import DIALECTS
 from treespec.errors import OptionError
 from treespec.files import read_bytes
@@ -20,7 +25,9 @@ def command(
     to: Annotated[
         str | None,
         typer.Option(
-            metavar="TARGET", help=f"One of {', '.join(targets())}.", show_default="by -o's suffix"
+            metavar="TARGET",
+            help=f"One of {', '.join(targets())}.",
+            show_default="by -o's suffix, or sql with --dialect",
         ),
     ] = None,
     template: Annotated[
@@ -65,6 +72,9 @@ def command(
     expression: Annotated[
         bool, typer.Option("--expression", help="SQL: a bare expression, for dbt or a view.")
     ] = False,
+    matrix: Annotated[
+        bool, typer.Option("--matrix", help="ONNX: one input for all the features.")
+    ] = False,
     rows: Annotated[
         int | None,
         typer.Option(
@@ -78,8 +88,8 @@ def command(
     """
     if check and output is None:
         raise OptionError("--check needs the file to compare with. Name it with -o.")
-    if to is None and template is None and output is not None:
-        to = target_of(output)
+    if to is None and template is None:
+        to = implied_target(output, dialect)
     if not check:
         protect(output, spec, template, suffixes=FORMAT_SUFFIXES.get(to or ""))
     if to in BINARY_FORMATS and output is None and sys.stdout.isatty():
@@ -97,6 +107,7 @@ def command(
         leaf=leaf or None,
         keep_case=keep_case or None,
         expression=expression or None,
+        matrix=matrix or None,
         rows=rows,
     )
     if not check or output is None:

@@ -1,13 +1,13 @@
 """The graph's inputs and outputs, and the trees between them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treespec.codegen.input_columns import check_doubles, check_empty_text, input_columns
+from treespec.codegen.input_columns import check_empty_text, check_whole_numbers, input_columns
 from treespec.codegen.onnx_model.graph import (
     DOUBLE,
     INT64,
@@ -20,32 +20,45 @@ from treespec.codegen.onnx_model.graph import (
 from treespec.codegen.onnx_model.scores import Scores
 from treespec.codegen.onnx_model.totals import Totals
 from treespec.codegen.onnx_model.trees import FIRST_CODE, TreeEnsemble
-from treespec.errors import ModelError
+from treespec.errors import ModelError, OptionError, brief
 from treespec.model import Feature, Model, ScoreLeaf, Tree
 from treespec.model.arrays import Forest
 from treespec.prediction import leaf_values
 from treespec.prediction.output_columns import PREDICTION, distinct_columns
 
-_ROWS = "rows"
+_ROWS, _MATRIX = "rows", "features"
 # From here on, preparing the matrix for quicker walks saves more than it costs.
 _MANY_TREES = 30
 
 
-def onnx_bytes(model: Model, columns: Mapping[str, str] | None = None) -> bytes:
-    """``columns`` gives features' inputs other names."""
-    check_doubles(model)
+def onnx_bytes(model: Model, columns: Mapping[str, str] | None, matrix: bool) -> bytes:
+    """The serialised graph.
+
+    Args:
+        columns: Gives features' inputs other names.
+        matrix: Whether there is one input, with a column for each feature, in place of those.
+    """
+    check_whole_numbers(model, model.features.values())
     check_empty_text(model, "ONNX")
-    names = input_columns(model, columns)
+    if matrix:
+        _check_matrix(model, columns)
+    names = {_MATRIX: _MATRIX} if matrix else input_columns(model, columns)
     wanted = ["label", "probabilities"] if model.classes else [PREDICTION]
     outputs = distinct_columns(wanted, taken=names.values())
     proto, graph = new_model({*names.values(), *outputs}, model.note)
-    for name, feature in model.features.items():
-        graph.input(names[name], STRING if feature.kind == "text" else DOUBLE, [_ROWS, 1])
-
     model = _with_every_class_fed(model.guarded)
-    # Even a model that tests nothing needs a column, to know how many rows there are.
-    features = model.used_features or tuple(model.features.values())[:1]
-    rows = _matrix(graph, features, names)
+    if matrix:
+        features = tuple(model.features.values())
+        rows = _read_matrix(graph, features)
+        order = json.dumps(list(model.features), ensure_ascii=False)
+        proto.metadata_props.add(key="features", value=order)
+    else:
+        for name, feature in model.features.items():
+            graph.input(names[name], STRING if feature.kind == "text" else DOUBLE, [_ROWS, 1])
+        # Even a model that tests nothing needs a column, to know how many rows there are.
+        features = model.used_features or tuple(model.features.values())[:1]
+        rows = _joined(graph, features, [names[feature.name] for feature in features])
+    rows = _with_missing_ranges(graph, features, rows)
     forest = Forest.of(model.trees, features)
     totals = _totals(model, forest)
     if totals.trees.is_mirrored:
@@ -60,15 +73,15 @@ def onnx_bytes(model: Model, columns: Mapping[str, str] | None = None) -> bytes:
     labels = _labels(model, can_abstain)
     if model.combine is None:
         leaves = graph.op("Cast", totals.trees.leaf_numbers(graph, rows), to=element_type(INT64))
-        winner = graph.op("Reshape", leaves, ints(-1))
-        probabilities = graph.op("Gather", totals.values, winner)
+        chosen = graph.op("Reshape", leaves, ints(-1))
+        probabilities = graph.op("Gather", totals.values, chosen)
         labels = labels[leaf_values.labels(model, forest).table[:, 0].astype(int)]
     else:
-        winner, probabilities = Scores(model, graph, rows, totals, can_abstain).classes()
+        chosen, probabilities = Scores(model, graph, rows, totals, can_abstain).classes()
         if can_abstain:
             is_nan = graph.op("IsNaN", graph.op("Gather", probabilities, np.array(0), axis=1))
-            winner = graph.op("Where", is_nan, np.array(len(model.classes)), winner)
-    label = graph.op("Gather", labels, winner)
+            chosen = graph.op("Where", is_nan, np.array(len(model.classes)), chosen)
+    label = graph.op("Gather", labels, chosen)
     graph.output(graph.renamed(label, outputs[0]), labels.dtype, [_ROWS])
     graph.output(graph.renamed(probabilities, outputs[1]), DOUBLE, [_ROWS, len(model.classes)])
     proto.metadata_props.add(key="classes", value=json.dumps(model.classes, ensure_ascii=False))
@@ -85,15 +98,37 @@ def _with_every_class_fed(model: Model) -> Model:
     return Model(trees, model.features, model.classes, combine=model.combine, check=False)
 
 
-def _matrix(graph: Graph, features: tuple[Feature, ...], names: Mapping[str, str]) -> str:
-    """The inputs side by side as doubles: categories as codes, and missing values as NaN."""
+def _check_matrix(model: Model, columns: Mapping[str, str] | None) -> None:
+    texts = [name for name, feature in model.features.items() if feature.kind == "text"]
+    if texts or not model.features:
+        cause = f"{brief(texts[0])} is text" if texts else "the model has no features"
+        raise OptionError(f"a matrix holds numbers, but {cause}. Leave out --matrix (matrix=True).")
+    if columns:
+        raise OptionError("a matrix has no names for its columns. Leave out --column (columns=).")
+
+
+def _read_matrix(graph: Graph, features: Sequence[Feature]) -> str:
+    """Add the one input, of shape (rows, features), and give it with categories as codes."""
+    matrix = graph.input(_MATRIX, DOUBLE, [_ROWS, len(features)])
+    if not any(feature.is_category for feature in features):
+        return matrix
+    columns = [graph.op("Gather", matrix, ints(k), axis=1) for k in range(len(features))]
+    return _joined(graph, features, columns)
+
+
+def _joined(graph: Graph, features: Sequence[Feature], columns: Sequence[str]) -> str:
+    """The features' columns side by side as doubles, with categories as codes."""
     if not features:
         return graph.op("Identity", np.zeros((1, 1)))
     columns = [
-        _codes(graph, feature, names[feature.name]) if feature.is_category else names[feature.name]
-        for feature in features
+        _codes(graph, feature, column) if feature.is_category else column
+        for feature, column in zip(features, columns, strict=True)
     ]
-    matrix = graph.op("Concat", *columns, axis=1) if len(columns) > 1 else columns[0]
+    return graph.op("Concat", *columns, axis=1) if len(columns) > 1 else columns[0]
+
+
+def _with_missing_ranges(graph: Graph, features: Sequence[Feature], matrix: str) -> str:
+    """The matrix with NaN for the numbers that count as missing."""
     if not any(feature.missing_span for feature in features):
         return matrix
     first, last = np.array([feature.missing_span or (np.nan, np.nan) for feature in features]).T

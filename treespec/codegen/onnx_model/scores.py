@@ -12,8 +12,8 @@ from treespec.model.calibration import PROBABILITY_ENDS, PiecewiseCalibration, S
 from treespec.model.floats import INF, last_float
 from treespec.prediction import links
 
-# Shares that are each one division add up to 1 within this.
-_SHARE_ERROR = 2.0**-52
+# A leaf's probabilities, each rounded once, add up to 1 within this.
+_PROBABILITY_ERROR = 2.0**-52
 
 
 class Scores:
@@ -41,7 +41,7 @@ class Scores:
         values = self._totals.values
         is_forest = self._model.outputs.leaf_type is ClassLeaf and not self._stage.bonuses
         if is_forest and values.shape[1] == 2:
-            slack = _SHARE_ERROR if self._totals.rounding_error else 0
+            slack = _PROBABILITY_ERROR if self._totals.rounding_error else 0
             if not np.any(abs(values.sum(axis=1) - 1) > slack):
                 return self._by_majority()
         return self._by_argmax()
@@ -52,35 +52,39 @@ class Scores:
         total, cut = totals.add_up(graph, self._rows), _last_losing_total(self._model)
         if totals.rounding_error:
             lead = graph.op("Abs", total if abs(cut) < 1e-300 else graph.op("Sub", total, cut))
-            total = totals.settled(graph, self._rows, total, lead, lambda _, exact: exact)
-        winner = self._position(graph.op("Greater", total, cut))
+            total = totals.with_close_calls_redone(
+                graph, self._rows, total, lead, lambda _, exact: exact
+            )
+        chosen = self._position(graph.op("Greater", total, cut))
         raw = self._divided(total)
         if stage.link == "sigmoid" and not stage.calibration:
             both = graph.op("MatMul", raw, np.array([[0.0, stage.scale]]))
-            return winner, graph.op("Softmax", both)
-        return winner, self._pair(self._calibrated(self._linked(raw)))
+            return chosen, graph.op("Softmax", both)
+        return chosen, self._pair(self._calibrated(self._linked(raw)))
 
     def _by_majority(self) -> tuple[str, str]:
-        """Of two shares that add up to 1, the second's alone tells the class, but for ties."""
+        """Two probabilities add up to 1, so only the second is summed, except for close calls."""
         graph, totals, n_trees = self._graph, self._totals, float(len(self._model.trees))
         second = replace(totals, values=totals.values[:, 1:], width=1)
-        share = graph.op("Div", second.add_up(graph, self._rows), n_trees)
-        lead = graph.op("Sub", share, 0.5)
+        probability = graph.op("Div", second.add_up(graph, self._rows), n_trees)
+        lead = graph.op("Sub", probability, 0.5)
 
         def exact_lead(within: Graph, both: str) -> str:
-            shares = within.op("Div", both, n_trees)
-            return within.op("MatMul", shares, np.array([[-1.0], [1.0]]))
+            means = within.op("Div", both, n_trees)
+            return within.op("MatMul", means, np.array([[-1.0], [1.0]]))
 
         if totals.rounding_error:
-            lead = totals.settled(graph, self._rows, lead, graph.op("Abs", lead), exact_lead)
+            lead = totals.with_close_calls_redone(
+                graph, self._rows, lead, graph.op("Abs", lead), exact_lead
+            )
         beats = "GreaterOrEqual" if self._stage.ties == "last" else "Greater"
-        return self._position(graph.op(beats, lead, 0.0)), self._pair(share)
+        return self._position(graph.op(beats, lead, 0.0)), self._pair(probability)
 
     def _by_argmax(self) -> tuple[str, str]:
         graph, stage, totals = self._graph, self._stage, self._totals
         raw = self._divided(totals.add_up(graph, self._rows))
         if totals.is_sparse and totals.rounding_error and totals.width > 1:
-            raw = totals.settled(
+            raw = totals.with_close_calls_redone(
                 graph, self._rows, raw, self._lead(raw), lambda g, sums: self._divided(sums, g)
             )
         if self._can_abstain:  # NaN in one output goes to all.
@@ -88,10 +92,10 @@ class Scores:
             raw = graph.op("Where", is_nan, np.nan, raw)
         ranked = graph.op("Add", raw, self._first_votes()) if stage.bonuses else raw
         is_last = int(stage.ties == "last")
-        winner = graph.op("ArgMax", ranked, axis=1, keepdims=0, select_last_index=is_last)
+        chosen = graph.op("ArgMax", ranked, axis=1, keepdims=0, select_last_index=is_last)
         if stage.link == "softmax":
-            return winner, graph.op("Softmax", self._scaled(raw))
-        return winner, self._linked(raw)
+            return chosen, graph.op("Softmax", self._scaled(raw))
+        return chosen, self._linked(raw)
 
     def _lead(self, raw: str) -> str:
         """How far the highest score is above the next, shape (rows, 1)."""
@@ -102,7 +106,7 @@ class Scores:
         return graph.op("Sub", top, graph.op("ReduceMax", others, ints(1)))
 
     def _first_votes(self) -> str:
-        """For each class, less than one vote's share, and the more the earlier its first vote."""
+        """Each class's bonus under ``ties: earliest``, divided as the votes are."""
         totals, n_trees = self._totals, len(self._model.trees)
         bonuses = np.zeros(n_trees)
         bonuses[: len(self._stage.bonuses)] = self._stage.bonuses
@@ -178,8 +182,8 @@ class Scores:
 def _last_losing_total(model: Model) -> float:
     """The highest total with which the second class does not win.
 
-    The class then hangs on no runtime's ``exp``. As nothing after the sum ever falls, the total is
-    found by bisection over all floats.
+    Comparing with it keeps the class independent of a runtime's ``exp``. The output stage never
+    falls as the total rises, so it is found by bisection over all floats.
     """
 
     def second_loses(total: float) -> bool:

@@ -29,8 +29,8 @@ class Totals:
             last leaf, which is no prediction, adds NaN, as may others.
         first_outputs: Shape (trees,); the output at which a tree's ``values`` start.
         tree_of_leaf: Shape (leaves,), rising.
-        first_tree: If given, the rows are sorted by their leaves in it, and back afterwards. Like
-            rows in a run take like branches, which a processor can then foresee.
+        first_tree: If given, the rows are sorted by their leaves in it, and back afterwards.
+            Neighbouring rows then take the same branches, which helps branch prediction.
     """
 
     trees: TreeEnsemble
@@ -82,7 +82,7 @@ class Totals:
         never_empty = graph.op("SequenceInsert", sums, np.zeros((0, self.width)))
         return graph.op("ConcatFromSequence", never_empty, axis=0)
 
-    def settled(
+    def with_close_calls_redone(
         self,
         graph: Graph,
         rows: str,

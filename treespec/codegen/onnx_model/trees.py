@@ -78,9 +78,9 @@ class TreeEnsemble:
             passed[turned], failed[turned] = failed[turned], passed[turned]
             missing_passes[turned] = False
 
-        # An idle test, which every row fails, goes above a tree that is a lone leaf. One also parts
-        # two sets of one feature in a row, which onnxruntime may take for one though their leaves
-        # feed other classes or their missing values go apart.
+        # An idle test, which every row fails, goes above a tree that is a single leaf. One also
+        # goes between two successive set tests of one feature. Otherwise onnxruntime may merge
+        # them, even where their leaves feed different classes or missing values take another side.
         roots, following = start[forest.roots[:-1]], np.maximum(failed, 0)
         is_lone, has_set = roots < 0, modes == _BRANCH_MEMBER
         is_parted = has_set & (failed >= 0) & has_set[following]

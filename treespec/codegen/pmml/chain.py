@@ -4,8 +4,8 @@ The first segments give raw scores. A RegressionModel then gives the number or t
 and a small tree picks the class. PMML's own way, the highest probability, knows no threshold and
 no rule for ties, and loses differences that the link rounds away.
 
-The importer reads these chains back by writing them again and comparing. So whatever changes here
-must keep reading the files of earlier releases.
+The importer reads these chains back by writing them again and comparing. So a change here must
+leave the files of earlier releases readable.
 """
 
 from collections.abc import Collection, Sequence

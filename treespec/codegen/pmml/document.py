@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache, partial, reduce
 from operator import add
 
-from treespec.codegen.input_columns import check_doubles
+from treespec.codegen.input_columns import check_whole_numbers
 from treespec.codegen.pmml.chain import BASE, METHODS, Chain, probability_outputs
 from treespec.codegen.pmml.fields import TRUE, Fields
 from treespec.codegen.pmml.markup import (
@@ -26,7 +26,7 @@ from treespec.prediction.output_columns import PREDICTION, distinct_columns
 
 def pmml_text(model: Model, columns: Mapping[str, str] | None = None) -> str:
     """``columns`` gives features other names in the document."""
-    check_doubles(model)
+    check_whole_numbers(model, model.features.values())
     return _Document(model, Fields(model, columns)).text()
 
 
@@ -127,7 +127,7 @@ class _Document:
 
 def _is_rescaled(model: Model) -> bool:
     """Whether an averaging forest has a ``proba`` that does not add up to exactly 1. Dividing by
-    its sum, as engines do, would move last digits on which a tie can hang."""
+    its sum, as engines do, would move last digits that can decide a tie."""
     if model.combine is None or model.combine.method != "mean":
         return False
     leaves = (leaf for tree in model.trees for _, leaf in tree.leaves())
@@ -151,5 +151,5 @@ def _needs_chain(model: Model, names_classes: bool) -> bool:
 
 
 def _shown(text: str | None) -> str | None:
-    """Text that no prediction hangs on."""
+    """Text that is only shown, so that characters which XML cannot hold may be replaced."""
     return text and UNWRITABLE.sub("\ufffd", text)

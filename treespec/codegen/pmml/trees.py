@@ -70,17 +70,23 @@ def class_parts(classes: Sequence[Value], is_vote: bool) -> Callable[[Leaf], Lea
         assert isinstance(leaf, ClassLeaf)
         if is_vote:
             leaf = ClassLeaf(leaf.predict, rows=leaf.rows)
-        shares = leaf.probabilities(tuple(classes))
-        label = classes[shares.index(max(shares))] if leaf.predict is None else leaf.predict
+        probabilities = leaf.probabilities(tuple(classes))
+        label = (
+            classes[probabilities.index(max(probabilities))]
+            if leaf.predict is None
+            else leaf.predict
+        )
         attributes = f' score="{labels[label]}"{_record_count(leaf.n_rows)}'
         if leaf.counts and any(leaf.counts) and leaf.proba is None:
-            ends = [f'{number_text(count)}"/>' for count in leaf.counts]
+            tails = [f'{number_text(count)}"/>' for count in leaf.counts]
         else:
-            _check_total(shares)
-            counts = [share * (leaf.n_rows or 1) for share in shares]
-            pairs = zip(leaf.counts if leaf.counts and leaf.n_rows else counts, shares, strict=True)
-            ends = [f'{number_text(n)}" probability="{number_text(p)}"/>' for n, p in pairs]
-        return attributes, "".join(map(str.__add__, starts, ends))
+            _check_total(probabilities)
+            counts = [probability * (leaf.n_rows or 1) for probability in probabilities]
+            pairs = zip(
+                leaf.counts if leaf.counts and leaf.n_rows else counts, probabilities, strict=True
+            )
+            tails = [f'{number_text(n)}" probability="{number_text(p)}"/>' for n, p in pairs]
+        return attributes, "".join(map(str.__add__, starts, tails))
 
     return parts_of
 
@@ -89,8 +95,8 @@ def _record_count(rows: float | None) -> str:
     return "" if rows is None else f' recordCount="{number_text(rows)}"'
 
 
-def _check_total(shares: Sequence[float]) -> None:
-    if not math.isclose(total := sum(shares), 1, rel_tol=1e-12):
+def _check_total(probabilities: Sequence[float]) -> None:
+    if not math.isclose(total := sum(probabilities), 1, rel_tol=1e-12):
         raise ModelError(
             f"a leaf's proba adds up to {number_text(total)}, and PMML's engines would rescale it. "
             "Make it add up to 1, or give counts."

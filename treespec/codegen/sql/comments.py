@@ -26,19 +26,19 @@ class LeafComments:
         self._statistics = leaf_statistics(model, model.tree)
 
     def __call__(self, outcomes: Sequence[LeafOutcome], comment: str) -> str:
-        """The ``comment`` that the line has so far, and the remark on ``outcomes``."""
+        """The ``comment`` that the line has so far, and the comment on ``outcomes``."""
         numbers = sorted({self._numbers[o.node] for o in outcomes if o.node in self._numbers})
         if not numbers:
-            remark = "no prediction"
+            text = "no prediction"
         elif len(numbers) > _MOST_LISTED:
-            remark = f"{len(numbers)} leaves"
+            text = f"{len(numbers)} leaves"
         else:
-            remark = f"{'leaves' if numbers[1:] else 'leaf'} {', '.join(map(str, numbers))}"
+            text = f"{'leaves' if numbers[1:] else 'leaf'} {', '.join(map(str, numbers))}"
         if numbers and (seen := self._seen(numbers, outcomes[0])):
-            remark += f": {seen}"
+            text += f": {seen}"
         for note in dict.fromkeys(outcome.note for outcome in outcomes if outcome.note):
-            remark += f" ({escape_comment(note)})"
-        return f"{comment}; {remark}" if comment else f" -- {remark}"
+            text += f" ({escape_comment(note)})"
+        return f"{comment}; {text}" if comment else f" -- {text}"
 
     def _seen(self, numbers: list[int], outcome: LeafOutcome) -> str:
         seen = self._statistics.pooled([number - 1 for number in numbers])

@@ -1,8 +1,10 @@
 """The SQL engines. Each declares only where it differs from the defaults of ``Dialect``."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 from treespec.codegen.literals import is_exact_decimal
@@ -137,20 +139,34 @@ class Dialect:
     longest_text: int | None = None  # In UTF-16's units.
 
 
-# A CSV import leaves every cell as text. These are the words that predict reads as numbers.
-_SQLITE_BOOLEANS = {f"= '{word}'": f"{value:d}" for word, value in BOOLEANS.items()}
-_SQLITE_INFINITIES = {
-    "IN ('inf', '+inf', 'infinity', '+infinity')": "9e999",
-    "IN ('-inf', '-infinity')": "-9e999",
-}
+def _loose_read(number: str, word: str, infinity: str | None = None) -> str:
+    """Reads a column that may be text as predict would, where the engine would read any word as 0.
 
+    It is one flat CASE, as a nested one would take SQLite's parser stack from the tree.
 
-def _sqlite_read(words: Mapping[str, str]) -> str:
-    """One flat CASE, as a nested one would take the parser's stack from the tree."""
-    whens = (f"WHEN trim($x) COLLATE NOCASE {test} THEN {value}" for test, value in words.items())
-    number = "WHEN CAST($x AS NUMERIC) = $x THEN CAST($x AS REAL)"
+    Args:
+        number: The WHEN clause for a number, or for text that spells one.
+        word: The column as text that can be compared with words in lower case.
+        infinity: What the words for infinity are read as. Without it they are missing.
+    """
+    whens = [f"WHEN {word} = '{text}' THEN {value:d}" for text, value in BOOLEANS.items()]
+    if infinity:
+        whens.append(f"WHEN {word} IN ('inf', '+inf', 'infinity', '+infinity') THEN {infinity}")
+        whens.append(f"WHEN {word} IN ('-inf', '-infinity') THEN -{infinity}")
     return "\n  ".join(["CASE", number, *whens]) + "\nEND"
 
+
+_sqlite_read = partial(
+    _loose_read, "WHEN CAST($x AS NUMERIC) = $x THEN CAST($x AS REAL)", "trim($x) COLLATE NOCASE"
+)
+# A numeric column has the character set "binary", so only text meets the pattern.
+_mysql_read = partial(
+    _loose_read,
+    "WHEN CHARSET($x) = 'binary' OR CONVERT($x USING utf8mb4)\n"
+    "    REGEXP '^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?[[:space:]]*$$'\n"
+    "    THEN CAST($x AS DOUBLE)",
+    "lower(trim($x))",
+)
 
 # Where exp fails instead of giving infinity.
 _CAPPED_SIGMOID = "1 / (1 + exp(LEAST(-$x, 708)))"
@@ -185,8 +201,8 @@ DIALECTS = {
         lone=_in_full,
         has_long_numbers=True,
         infinities=("9e999", "-9e999"),
-        read_number=_sqlite_read(_SQLITE_BOOLEANS | _SQLITE_INFINITIES),
-        read_boolean=_sqlite_read(_SQLITE_BOOLEANS),
+        read_number=_sqlite_read(infinity="9e999"),
+        read_boolean=_sqlite_read(),
         has_long_reads=True,
         read_text="$x COLLATE BINARY",
         casts_to_text=False,
@@ -243,15 +259,18 @@ DIALECTS = {
         unusual_text=_mysql_text,
         # Or its collation would clash with that of the other labels, which is the connection's.
         unusual_label="$x COLLATE utf8mb4_bin",
-        read_number="CAST($x AS DOUBLE)",
+        read_number=_mysql_read(infinity=_with_exponent(sys.float_info.max)),
+        read_boolean=_mysql_read(),
+        has_long_reads=True,
         read_text="CAST(CONVERT($x USING utf8mb4) AS BINARY)",
         numeral_check="CONVERT($x USING utf8mb4) NOT REGEXP '[^ -~]| $$'",
         floor="CAST(floor($x) AS DOUBLE)",  # Or a quotient of it would have four decimals.
         sigmoid=_CAPPED_SIGMOID,
         layout="json_table",
+        advice_on_numbers="Numbers held as text are read as numbers, and other text as missing.",
         advice_on_text="Text is compared as bytes, so that case, accents and spaces count.",
         most_terms=200,
-        most_batches=57,  # A query joins 61 tables: the user's, these, and three more stages.
+        most_batches=56,  # A query joins 61 tables: the user's, these, and four more stages.
         most_columns=4096,
         most_bytes=2**30,
     ),
@@ -268,6 +287,10 @@ DIALECTS = {
         false="0",
         finite=_with_exponent,
         reads_subnormals=False,
+        # It would read empty text as 0. Other text that is no number is an error.
+        read_number="IIF(LEN($x) > 0, CAST($x AS DOUBLE PRECISION), NULL)",
+        read_boolean="IIF(LEN($x) > 0, $x, NULL)",
+        has_long_reads=True,
         # Adding Unicode text first keeps COLLATE from converting a varchar to another code page.
         read_text="($x + N'|') COLLATE Latin1_General_BIN2",
         text_end="|",
@@ -279,12 +302,13 @@ DIALECTS = {
         negation="IIF($x, 1, 0) = 0",
         either="CASE WHEN $test THEN $passed WHEN NOT ($test) THEN $failed END",
         layout="apply",
-        advice_on_numbers="A number such as 2.5e0 is a float, so any column is compared as one.",
+        advice_on_numbers="Numbers held as text are read as numbers, and empty text as missing.",
         advice_on_text="Text is compared exactly. The | after it makes spaces at its end count.",
-        # Of its 10 levels, a negation, a missing range and a tied vote may each take one. In a bare
-        # expression, the output stage takes up to two more.
+        # Of its 10 levels, a negation and a tied vote may each take one. A bare expression also
+        # reads each column where it is tested, which takes up to two. In an ensemble's, the output
+        # stage takes two more.
         nesting=7,
-        bare_nesting=5,
+        bare_nesting=4,
         most_terms=200,
         most_columns=4096,
         most_operands=65_535,

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from treespec.codegen.nodes import Input, Test
 from treespec.codegen.output_stage import filled
 from treespec.codegen.program import Program
+from treespec.codegen.sql.layouts import INPUTS, Layout
 from treespec.codegen.sql.spelling import Spelling
 from treespec.model import Value
 
@@ -36,23 +37,26 @@ class Inputs:
     ) -> None:
         self._program, self._spelling, self._dialect = program, spelling, spelling.dialect
         self._owner = owner
-        self._uncast: set[str] = set()
-        # While each test reads its own column, most can do with less than the operand. These are
-        # numbers that may still be NaN, and the columns of text and of text that may be boolean.
-        self._casts: dict[str, str] = {}
-        self._text_columns: dict[str, str] = {}
-        self._maybe_boolean: set[str] = set()
+        # Text inputs whose tested values are all numerals, so that the column may hold numbers.
+        self._numerals: set[str] = set()
+        # Shorter forms of the operands, for tests that read their own column:
+        self._casts: dict[str, str] = {}  # A number that may still be NaN.
+        self._text_columns: dict[str, str] = {}  # Text as it is stored.
+        self._maybe_boolean: set[str] = set()  # Text such as Yes, which may be stored as a boolean.
         self.operands = {
             found.name: self._read(found, spelling.identifier(columns[found.feature.name], owner))
             for found in program.inputs
         }
 
-    def read_once(self) -> dict[str, str]:
-        """The values for a first stage to select. From now on, tests use its columns."""
-        reads = self.operands
-        self.operands = {name: self._spelling.identifier(name) for name in reads}
-        self._casts, self._text_columns, self._maybe_boolean = {}, {}, set()
-        return reads
+    def read_once(self, layout: Layout) -> None:
+        """Add a first stage with the inputs that it can hold. Tests then use its columns."""
+        names = [name for f, name in self._program.inputs if f.kind in layout.input_kinds]
+        columns = layout.add_stage(INPUTS, {name: self.operands[name] for name in names}, needed=[])
+        for name, column in zip(names, columns, strict=True):
+            self.operands[name] = column
+            self._casts.pop(name, None)
+            self._text_columns.pop(name, None)
+            self._maybe_boolean.discard(name)
 
     def test(self, test: Test) -> str:
         name = test.input.name
@@ -73,7 +77,7 @@ class Inputs:
         lines = []
         if self._maybe_boolean:
             lines.append("Text such as Yes and No is also found in a column of booleans.")
-        if self._uncast and self._dialect.numeral_check:
+        if self._numerals and self._dialect.numeral_check:
             lines.append("Numerals are also found in a column of numbers, but not in similar text.")
         return lines
 
@@ -90,7 +94,7 @@ class Inputs:
     def _matches(self, name: str, values: Sequence[Value]) -> list[str]:
         """Tests of which one passes if the input is among ``values``."""
         dialect, x = self._dialect, self._casts.get(name, self.operands[name])
-        if name in self._uncast:
+        if name in self._numerals:
             check = filled(dialect.numeral_check, x=x)
             return [self._among(x, values) + (f" AND {check}" if check else "")]
         if name in self._maybe_boolean:
@@ -140,7 +144,7 @@ class Inputs:
             return text
         tested = list(map(str, self._program.tested_values[found.name]))
         if all(map(_NUMERAL.fullmatch, tested)):
-            self._uncast.add(found.name)
+            self._numerals.add(found.name)
             return column
         if not self._dialect.is_boolean or any(v.lower() not in _BOOLEAN_WORDS for v in tested):
             return text

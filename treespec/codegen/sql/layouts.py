@@ -32,8 +32,8 @@ class Added(NamedTuple):
 class Layout(ABC):
     """Builds one query on the quoted ``table``, for which ``row`` is a free alias."""
 
-    # Whether a first stage reads each input. Otherwise every test reads its own column.
-    reads_once = False
+    # The kinds of input that a first stage can read. Other columns are read in each test.
+    input_kinds: frozenset[str] = frozenset()
 
     def __init__(self, spelling: Spelling, table: str, row: str) -> None:
         self._spelling, self._dialect = spelling, spelling.dialect
@@ -68,6 +68,8 @@ class Layout(ABC):
     def _from_stages(self, selected: list[str], count: int | None = None) -> str:
         """A SELECT from the last of the stages, or of the first ``count``."""
         titles = list(self._stages)[:count]
+        if not titles:
+            return _select(selected, None)
         stages = ",\n".join(self._stages[title] for title in titles)
         return f"WITH {stages}\n{_select(selected, titles[-1])}"
 
@@ -98,6 +100,8 @@ class Excluding(Layout):
 class Joining(Layout):
     """Each stage is joined to the table, and reads whatever stands before it."""
 
+    input_kinds = frozenset({"number", "boolean"})
+
     def add_stage(
         self, title: str, values: Mapping[str, str], needed: Sequence[str] | None = None
     ) -> list[str]:
@@ -125,7 +129,7 @@ class JoiningJson(Joining):
 class Lateral(Layout):
     """The stages run in a subquery for each row, which leaves the table's indexes usable."""
 
-    reads_once = True
+    input_kinds = frozenset({"number", "boolean", "text"})
 
     def add_stage(
         self, title: str, values: Mapping[str, str], needed: Sequence[str] | None = None
@@ -139,7 +143,8 @@ class Lateral(Layout):
         return f"SELECT {self._row}.*, tree_results.*\nFROM {self._source}\n{join}"
 
     def _hand_on(self, title: str, needed: Sequence[str] | None, new: list[str]) -> None:
-        self._add_table_expression(title, [*(["*"] if needed is None else needed), *new], None)
+        kept = ["*"] if needed is None else needed
+        self._add_table_expression(title, [*kept, *new], None)
 
 
 class LateralJson(Lateral):
@@ -205,5 +210,5 @@ def _json_array(items: list[str]) -> str:
 
 
 def _select(selected: list[str], source: str | None) -> str:
-    select = "SELECT\n  " + indented(",\n".join(selected or ["NULL"]))
+    select = "SELECT\n  " + indented(",\n".join(selected))
     return f"{select}\nFROM {source}" if source else select

@@ -8,13 +8,14 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
+from treespec.codegen.input_columns import renamed_columns
 from treespec.codegen.names import Names
 from treespec.codegen.program import Program
 from treespec.codegen.sql import limits
 from treespec.codegen.sql.comments import escape_comment
 from treespec.codegen.sql.dialects import DIALECTS
 from treespec.codegen.sql.inputs import Inputs
-from treespec.codegen.sql.layouts import GUARDS, INPUTS, LAYOUTS, Added, plain_select
+from treespec.codegen.sql.layouts import GUARDS, LAYOUTS, Added, plain_select
 from treespec.codegen.sql.results import Results
 from treespec.codegen.sql.spelling import Spelling, bracketed, finished
 from treespec.errors import OptionError, brief, check_choice
@@ -47,22 +48,22 @@ class Query:
     ) -> None:
         if dialect is None:
             raise OptionError(
-                f"SQL differs from engine to engine. Add --dialect {'|'.join(DIALECTS)}."
+                f"SQL differs from engine to engine. Add --dialect {'|'.join(DIALECTS)} "
+                "(in Python, dialect=)."
             )
         check_choice("dialect", dialect, DIALECTS)
-        for feature in columns:
-            check_choice("feature", feature, model.features)
         self.dialect = DIALECTS[dialect]
         self.spelling = Spelling(self.dialect, keep_case)
         self._table, self._name, self._is_bare = table, name, expression
         self._proba, self._leaf = proba, leaf
-        self._columns = {feature: columns.get(feature, feature) for feature in model.features}
+        self._columns = renamed_columns(model, columns)
         self._check_options(model, keep_case)
         limits.check_model(self.dialect, model, proba=proba, leaf=leaf)
 
         in_table = " ".join([*model.features, *columns.values()])
         self._row = Names(reserved=in_table, ignores_case=True).take("source_row")
-        self._names = Names(reserved=self._row, ignores_case=True)
+        # MySQL's names hold no character beyond 16 bits.
+        self._names = Names(reserved=self._row, letters="A-\uffff", ignores_case=True)
         is_small = model.combine is None and model.tree.n_leaves <= _MOST_LEAVES_TO_READ
         self.program = Program(
             model, self._names, numbered=leaf or is_small, calibrates=True, orders_votes=True
@@ -74,14 +75,13 @@ class Query:
 
         self._quoted_table = ".".join(map(self.spelling.identifier, table.split(".")))
         self._layout = LAYOUTS[self.dialect.layout](self.spelling, self._quoted_table, self._row)
-        needs_input_stage = self._layout.reads_once and (
-            self.dialect.has_long_reads or not is_small
-        )
-        self._has_stages = not expression and (needs_input_stage or model.combine is not None)
+        can_read_once = any(f.kind in self._layout.input_kinds for f in model.used_features)
+        self._reads_once = can_read_once and (self.dialect.has_long_reads or not is_small)
+        self._has_stages = not expression and (self._reads_once or model.combine is not None)
         owner = self._layout.owner if self._has_stages else ""
         self._inputs = Inputs(self.program, self.spelling, self._columns, owner)
         self.results = Results(
-            self.program, self.spelling, self._inputs, model, is_bare=expression, remarks=is_small
+            self.program, self.spelling, self._inputs, model, is_bare=expression, comments=is_small
         )
         self.text = finished(self._expression() if expression else self._select())
         limits.check_text(self.dialect, self.text)
@@ -114,7 +114,7 @@ class Query:
                     f"Leave out --{key} ({key}=True)."
                 )
         if self._proba and not model.classes:
-            raise OptionError("a regression model has no probabilities. Leave out --proba.")
+            raise OptionError("a regression has no probabilities. Leave out --proba (proba=True).")
         if keep_case and not self.dialect.folded_names:
             raise OptionError(
                 f"names always keep their case in SQL for {self.dialect.title}. "
@@ -131,7 +131,7 @@ class Query:
                 raise OptionError(
                     f"{self.dialect.title} takes the columns of {brief(rivals[0])} and "
                     f"{brief(rivals[1])} for one. Give one another name in the table, and add "
-                    "--column FEATURE=COLUMN."
+                    "--column FEATURE=COLUMN (columns=)."
                 )
             remedy = "Say what the table calls it, with --column FEATURE=COLUMN (columns=)."
             limits.check_name(self.dialect, self._columns[feature], remedy)
@@ -143,7 +143,7 @@ class Query:
         if self.spelling.column_key(self._name) in features_of:
             raise OptionError(
                 f"a feature's column is named {brief(self._name)}, as the result would be. "
-                "Add --name, with another name for the result."
+                "Add --name (name=), with another name for the result."
             )
 
     def _expression(self) -> str:
@@ -153,7 +153,8 @@ class Query:
         if later:
             raise OptionError(
                 f"a sum of over {self.dialect.most_terms} trees does not fit one expression in "
-                f"{self.dialect.title}. Leave out --expression, for a full SELECT."
+                f"{self.dialect.title}. Leave out --expression (expression=True), for a full "
+                "SELECT."
             )
         totals = self._totals(first, first_tree=0, earlier=[])
         raws = [self.results.raw(bracketed(total), slot) for slot, total in enumerate(totals)]
@@ -161,8 +162,8 @@ class Query:
 
     def _select(self) -> str:
         results, layout = self.results, self._layout
-        if self._has_stages and layout.reads_once:
-            layout.add_stage(INPUTS, self._inputs.read_once(), needed=[])
+        if self._reads_once:
+            self._inputs.read_once(layout)
         admitted = None
         if self._leaf and self._has_guards and self._model.trees[1:]:
             (admitted,) = layout.add_stage(

@@ -30,7 +30,7 @@ class Results:
     Args:
         unguarded: The model as the spec has it, by which leaves are numbered.
         is_bare: Whether the output stage is written round the trees, and not in later stages.
-        remarks: Whether a single tree's leaves get comments.
+        comments: Whether a single tree's leaves get comments.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Results:
         unguarded: Model,
         *,
         is_bare: bool,
-        remarks: bool,
+        comments: bool,
     ) -> None:
         self._program, self._model, self._stage = program, program.model, program.output_stage
         self._spelling, self._arithmetic = spelling, spelling.arithmetic
@@ -51,7 +51,8 @@ class Results:
         if is_bare and self._model.combine:
             nesting = dialect.bare_nesting or nesting
         self._cases = Expressions(program, inputs.test, inputs.comment, nesting, negation=negation)
-        self._unguarded, self._remark = unguarded, LeafComments(unguarded) if remarks else None
+        self._unguarded = unguarded
+        self._leaf_comment = LeafComments(unguarded) if comments else None
         self._classes = self._model.classes or ()
         self._labels_are_floats = program.label_kind == "number"
 
@@ -66,7 +67,7 @@ class Results:
     def leaf_prediction(self) -> str:
         """A single tree's class or number."""
         value = self._label_of if self._classes else self._number_of
-        return self._cases(self._model.tree, value, self._remark)
+        return self._cases(self._model.tree, value, self._leaf_comment)
 
     def admitted(self) -> str:
         """NULL for a row that a feature's own limits turn away, and otherwise 1."""

@@ -4,7 +4,7 @@ Each feature has three hidden cells in every row:
 
 - its *cell*, as pasted, with "" for a blank or #N/A;
 - its *value*: a number, a text's code, "" if it is missing, or "?" if it cannot be read;
-- its *state*: the number of the remark on it, or 0. Graver remarks have higher numbers.
+- its *state*: the number of the remark on it, or 0. The worse the problem, the higher the number.
 """
 
 from collections import Counter

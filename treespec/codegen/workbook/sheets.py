@@ -1,10 +1,11 @@
-"""The workbook's sheets: the one to paste into, the rules, and the tree as steps and ends."""
+"""The workbook's sheets: the one to paste into, the rules, and the tree as steps and results."""
 
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import cast
 
 from treespec.codegen.input_columns import check_empty_text, input_columns, unusable_column
+from treespec.codegen.workbook.fill_down import ROW, filled_down
 from treespec.codegen.workbook.inputs import InputFormulas, has_few_digits
 from treespec.codegen.workbook.steps import Steps
 from treespec.errors import ModelError, OptionError, brief
@@ -31,7 +32,6 @@ _SPARE_COLUMNS = 500  # For those of a pasted table that the model does not read
 _RESULT_FILL = "#F3F6FA"
 _STEP_COLUMNS = {"Tested": "C", "Kinds": "D", "Nears": "E", "Rests": "F"}
 _HINT = "Paste a table to the right, with its header in row 1"
-_ROW = "\0"  # Stands for the row's number in a formula.
 
 
 def workbook_bytes(
@@ -59,7 +59,7 @@ def workbook_bytes(
         "Pasted": f"Predict!{scoring.pasted}",
         **{name: f"Steps!${c}$2:${c}${n_steps + 2}" for name, c in _STEP_COLUMNS.items()},
         "Branches": f"Steps!$G$2:${column_letters(5 + n_branches)}${n_steps + 2}",
-        "Ends": f"Ends!$B$2:${column_letters(4 + len(labels))}${len(steps.ends) + 1}",
+        "Results": f"Results!$B$2:${column_letters(4 + len(labels))}${len(steps.result_nodes) + 1}",
         **inputs.names(),
     }
     sheets = [
@@ -67,10 +67,10 @@ def workbook_bytes(
         book.sheet(),
         scoring.help(),
         _steps_sheet(model, steps),
-        _ends_sheet(model, steps, book, bool(labels)),
+        _results_sheet(model, steps, book, bool(labels)),
         *inputs.sheets(),
     ]
-    return xlsx_bytes(sheets, defined)
+    return filled_down(xlsx_bytes(sheets, defined), last_row=rows + 1)
 
 
 def _check(model: Model, names: Mapping[str, str], rows: int, proba: bool) -> None:
@@ -134,18 +134,20 @@ class _Scoring:
         for header in results:
             self._add(header, "")
         self._n_results = len(results)
-        is_used, state, end = self._add_working(len(model.used_features), steps, inputs)
+        is_used, state, result = self._add_working(len(model.used_features), steps, inputs)
 
-        def at_end(column: int) -> str:
-            found = f"INDEX(Ends,-{end},{column})"
-            return f'IF({end}<0,IF(ISBLANK({found}),"",{found}),"")'
+        def looked_up(column: int) -> str:
+            found = f"INDEX(Results,-{result},{column})"
+            return f'IF({result}<0,IF(ISBLANK({found}),"",{found}),"")'
 
-        # See the columns of the sheet of ends.
-        self._formulas[: len(results)] = map(at_end, [1, *range(5, 5 + len(probabilities)), 2, 3])
+        # The numbers are columns of the range Results; see ``_results_sheet``.
+        self._formulas[: len(results)] = map(
+            looked_up, [1, *range(5, 5 + len(probabilities)), 2, 3]
+        )
         self._last = column_letters(len(self._formulas))
         self._first_input = column_letters(len(self._formulas) + 1)
         on_cells = f'IF({state}>0,INDEX(Remarks,{state}),"")'
-        remark = f'IF({at_end(4)}="",{on_cells},{at_end(4)})'
+        remark = f'IF({looked_up(4)}="",{on_cells},{looked_up(4)})'
         self._add("remark", f'IF({is_used},{remark},IF(AND(ROW()=2,HeaderRow=1),"{_HINT}",""))')
         n_formulas = len(self._formulas)
         if n_formulas + len(names) + _SPARE_COLUMNS > MAX_COLUMNS:
@@ -166,10 +168,10 @@ class _Scoring:
         warning = f"Rows lack formulas: fill A to {self._last} down"
         # The name is ours, with at most a number added.
         header: list[Cell] = [*headers, Formula(f'IF({has_more},"{warning}","{remark}")', remark)]
-        rows = [header + list(self._columns)]
-        for line in map(str, range(2, self._n_rows + 2)):
-            rows.append([Formula(formula.replace(_ROW, line)) for formula in self._formulas])
-        rows[1][-1] = Formula(self._formulas[-1].replace(_ROW, "2"), _HINT)
+        first = [Formula(formula.replace(ROW, "2")) for formula in self._formulas]
+        first[-1] = first[-1]._replace(shown=_HINT)
+        # The third row is the pattern for ``filled_down``.
+        rows = [header + list(self._columns), first, list(map(Formula, self._formulas))]
         n_formulas, n_results = len(self._formulas), self._n_results
         looks = dict.fromkeys(range(n_results, n_formulas), Column(10, is_hidden=True))
         looks |= {p: Column(None, "0.0%", _RESULT_FILL) for p in range(1, n_results - 2)}
@@ -206,12 +208,12 @@ class _Scoring:
         """Add a column, and give the reference to its cell in a row."""
         self._headers.append(header)
         self._formulas.append(formula)
-        return f"{column_letters(len(self._formulas) - 1)}{_ROW}"
+        return f"{column_letters(len(self._formulas) - 1)}{ROW}"
 
     def _add_working(
         self, n_features: int, steps: Steps, inputs: InputFormulas
     ) -> tuple[str, str, str]:
-        """Gives the cells that say whether the row is in use, its gravest state, and its end."""
+        """Gives the cells that say whether the row is in use, its worst state, and its result."""
         # An empty row within the table is a row of missing values.
         has_cells = f"IF(COUNTA(INDEX(Pasted,ROW(),0))>0,TRUE,COUNTA({_rows_from('ROW()')})>0)"
         is_used = self._add("in use", f"IF(ROW()>HeaderRow,{has_cells},FALSE)")
@@ -249,17 +251,17 @@ def _steps_sheet(model: Model, steps: Steps) -> Sheet:
     return Sheet("Steps", rows, is_hidden=True)
 
 
-def _ends_sheet(model: Model, steps: Steps, book: RuleBook, with_proba: bool) -> Sheet:
-    """What the rows that stop at each end get."""
+def _results_sheet(model: Model, steps: Steps, book: RuleBook, with_proba: bool) -> Sheet:
+    """For each node at which rows stop: their prediction, rule, remark and probabilities."""
     tree, classes = model.guarded.tree, model.classes or ()
     listed = list(map(itemgetter(*map(book.columns.index, ["rule", "if"])), book.cells()))
     rule_of = {leaf: listed[n] for n, rule in enumerate(book) for leaf in rule.leaves}
     in_spec = range(tree.n_nodes) if model.guarded is model else cast(Sequence[int], tree.ids)
     no_rule = (None, None)
     otherwise = listed[-1] if len(listed) > len(book) else no_rule
-    header = ["end", PREDICTION, "rule", "if", "remark"]
+    header = ["result", PREDICTION, "rule", "if", "remark"]
     rows: list[Sequence[Cell]] = [header + (list(map(proba_column, classes)) if with_proba else [])]
-    for number, index in enumerate(steps.ends, 1):
+    for number, index in enumerate(steps.result_nodes, 1):
         own = in_spec[index]
         if own == GUARD:
             feature = tree.condition(index).feature
@@ -271,8 +273,8 @@ def _ends_sheet(model: Model, steps: Steps, book: RuleBook, with_proba: bool) ->
             leaf = tree.leaf(index)
             predicted = getattr(leaf, "predict", None)
             remark = "This rule gives no prediction" if predicted is None else None
-            shares = (
-                leaf.probabilities(classes) if with_proba and isinstance(leaf, ClassLeaf) else ()
-            )
-            rows.append([-number, predicted, *rule_of.get(own, no_rule), remark, *shares])
-    return Sheet("Ends", rows, is_hidden=True)
+            row = [-number, predicted, *rule_of.get(own, no_rule), remark]
+            if with_proba and isinstance(leaf, ClassLeaf):
+                row += leaf.probabilities(classes)
+            rows.append(row)
+    return Sheet("Results", rows, is_hidden=True)

@@ -17,7 +17,7 @@ _SMALLEST_CUT, _LARGEST_CUT = 1e-290, 1e290
 
 
 class Step(NamedTuple):
-    """``branches`` hold a step's number, from 1, or an end's number, from -1 down.
+    """``branches`` hold a step's number, from 1, or a result's number, from -1 down.
 
     By a cut, a number x takes the last branch if ``x - near > rest``.
     """
@@ -33,32 +33,32 @@ class Steps:
     """The steps of one tree.
 
     Attributes:
-        ends: The nodes at which rows stop: leaves, and splits that have no branch for some.
+        result_nodes: The nodes at which rows stop: leaves, and splits that have no branch for some.
         start: Where every row begins.
         depth: The most steps that a row takes.
     """
 
     def __init__(self, tree: Tree) -> None:
         self.steps: list[Step] = []
-        self.ends: list[int] = []
+        self.result_nodes: list[int] = []
         self._depths: list[int] = []
         reached: dict[int | None, int] = {}
         # Children come first, so that each step can name those that follow it.
         for index, node in reversed(list(enumerate(tree.nodes))):
             if not isinstance(node, Split):
-                reached[index] = self._end(index)
+                reached[index] = self._add_result(index)
                 continue
             destinations = node.destinations()
             if destinations[-1][1] is None:
-                reached[None] = self._end(index)
+                reached[None] = self._add_result(index)
             branches = [(condition, reached.pop(child)) for condition, child in destinations]
             reached[index] = self._split(node.feature, branches)
         self.start = reached[0]
         self.depth = self._depth(self.start)
 
-    def _end(self, index: int) -> int:
-        self.ends.append(index)
-        return -len(self.ends)
+    def _add_result(self, index: int) -> int:
+        self.result_nodes.append(index)
+        return -len(self.result_nodes)
 
     def _depth(self, number: int) -> int:
         return self._depths[number - 1] if number > 0 else 0
