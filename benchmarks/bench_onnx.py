@@ -40,11 +40,11 @@ def trained():
 
 def main(models=None):
     models = models or trained()
-    header = ["Model", "Their time", "treespec", "Faster", "Goal"]
+    header = ["Model", "Their time", "treespec", "Faster"]
     print_table("Writing ONNX, from a model in memory", header, writing(models))
-    header = ["Model", "Rows", "Theirs: a matrix", "Theirs: named", "treespec"]
+    header = ["Model", "Rows", "Theirs: a matrix", "treespec", "Faster"]
     title = "Labels and probabilities in onnxruntime, one thread"
-    print_table(title, [*header, "Faster than a matrix", "Than named", "Goal"], scoring(models))
+    print_table(title, [*header, "Theirs: named inputs", "treespec", "Faster"], scoring(models))
     print_table("Writing PMML and workbooks", ["Model", "Nodes", "PMML", "xlsx"], others(models))
 
 
@@ -88,7 +88,7 @@ def writing(models):
             "ours": partial(treespec.export, model, "onnx"),
         }
         times = race(jobs, budget=1)
-        yield [name, *map(duration, times.values()), ratio(*times.values()), "2x"]
+        yield [name, *map(duration, times.values()), ratio(*times.values())]
 
 
 def session(content):
@@ -101,8 +101,9 @@ def feeds(rows):
     """The input of each kind of file, ready made."""
     return {
         "matrix": {"rows": np.ascontiguousarray(rows, np.float32)},
+        "our matrix": {"features": np.ascontiguousarray(rows, np.float64)},
         "named": {name: rows[[name]].to_numpy(np.float32, copy=True) for name in rows},
-        "ours": {name: rows[[name]].to_numpy(copy=True) for name in rows},
+        "our named": {name: rows[[name]].to_numpy(copy=True) for name in rows},
     }
 
 
@@ -113,17 +114,22 @@ def scoring(models):
         theirs = converted(convertible(source))
         sessions = {
             "matrix": session(theirs.SerializeToString()),
+            "our matrix": session(treespec.export(model, "onnx", matrix=True)),
             "named": session(with_named_inputs(theirs, list(table)).SerializeToString()),
-            "ours": session(treespec.export(model, "onnx")),
+            "our named": session(treespec.export(model, "onnx")),
         }
         batch = feeds(table)
-        if not np.array_equal(sessions["ours"].run(None, batch["ours"])[0], model.predict(table)):
-            raise AssertionError(f"the ONNX of {name} and predict disagree")
+        for key in ("our matrix", "our named"):
+            if not np.array_equal(sessions[key].run(None, batch[key])[0], model.predict(table)):
+                raise AssertionError(f"the ONNX of {name} and predict disagree")
         for n_rows, calls in ((1, singles), (BATCH_ROWS, [batch])):
             jobs = {key: partial(run_each, own, key, calls) for key, own in sessions.items()}
             times = [taken / len(calls) for taken in race(jobs, rounds=15, budget=1).values()]
-            ratios = [f"{taken / times[-1]:.2f}x" for taken in times[:-1]]
-            yield [name, f"{n_rows:,}", *map(duration, times), *ratios, "1x"]
+            yield [name, f"{n_rows:,}", *compared(*times[:2]), *compared(*times[2:])]
+
+
+def compared(theirs, ours):
+    return duration(theirs), duration(ours), f"{theirs / ours:.2f}x"
 
 
 def run_each(runtime, key, calls):

@@ -1,17 +1,31 @@
-# One column as the trees read it. `span` is a range of numbers that count as missing.
-column <- function(data, name, kind, span = NULL) {
-  found <- which(names(data) == name)
-  if (length(found) != 1) {
-    stop("The data needs one column named \"", name, "\". ",
+# The columns where the trees can find them, and which rows have no missing value.
+read <- function(data) {
+  found <- match(column_names, names(data))
+  is_unclear <- is.na(found) | column_names %in% names(data)[duplicated.default(names(data))]
+  if (any(is_unclear)) {
+    stop("The data needs one column named \"", column_names[is_unclear][1], "\". ",
          "read.csv keeps names as they are with check.names = FALSE.", call. = FALSE)
   }
-  given <- .subset2(data, found)
-  if (kind == "number" && is.double(given) && is.null(attributes(given)) && is.null(span)) return(given)
+  columns <- .subset(data, found)
+  names(columns) <- names(column_names)
+  complete <- rep(TRUE, .row_names_info(data, 2L))
+  for (k in seq_along(columns)) {
+    x <- columns[[k]]
+    if (kinds[[k]] != "number" || !is.double(x) || !is.null(attributes(x)) || !is.null(spans[[k]])) {
+      columns[[k]] <- x <- converted(x, column_names[[k]], kinds[[k]], spans[[k]], length(complete))
+    }
+    if (anyNA(x)) complete <- complete & !is.na(x)
+  }
+  list(columns = list2env(columns, parent = environment(read)), complete = complete)
+}
+
+# One column as text or doubles. `span` is a range of numbers that count as missing.
+converted <- function(given, name, kind, span, n_rows) {
   x <- if (is.factor(given)) as.character(given) else given
   if (is.factor(given) && kind == "code") x <- suppressWarnings(as.numeric(x))
   if (kind == "boolean" && (!is.numeric(x) || all(x == 0 | x == 1, na.rm = TRUE))) x <- as.logical(x)
   fits <- switch(kind, text = is.character(x), boolean = is.logical(x), is.numeric(x) || is.logical(x))
-  if (!fits && !all(is.na(x)) || any(is.na(x) & !is.na(given)) || length(x) != nrow(data)) {
+  if (!fits && !all(is.na(x)) || any(is.na(x) & !is.na(given)) || length(x) != n_rows) {
     wanted <- switch(kind, text = "text", boolean = "TRUE or FALSE", "numbers")
     stop("The column \"", name, "\" must hold ", wanted, ". Convert it, or give read.csv its colClasses.",
          call. = FALSE)
@@ -19,13 +33,6 @@ column <- function(data, name, kind, span = NULL) {
   x <- if (kind == "text") as.character(x) else as.double(x)
   if (length(span)) x[x >= span[1] & x <= span[2]] <- NA
   replace(x, is.na(x), NA)
-}
-
-# The columns where the trees can find them, and which rows have no missing value.
-gathered <- function(columns, n_rows) {
-  complete <- rep(TRUE, n_rows)
-  for (x in columns) complete <- complete & !is.na(x)
-  list(columns = list2env(columns, parent = environment(gathered)), complete = complete)
 }
 
 # Sends all rows down a tree together, and gives a matrix of the values of their leaves.

@@ -171,7 +171,8 @@ class _Scoring:
         first = [Formula(formula.replace(ROW, "2")) for formula in self._formulas]
         first[-1] = first[-1]._replace(shown=_HINT)
         # The third row is the pattern for ``filled_down``.
-        rows = [header + list(self._columns), first, list(map(Formula, self._formulas))]
+        pattern = list(map(Formula, self._formulas))
+        rows: list[Sequence[Cell]] = [[*header, *self._columns], first, pattern]
         n_formulas, n_results = len(self._formulas), self._n_results
         looks = dict.fromkeys(range(n_results, n_formulas), Column(10, is_hidden=True))
         looks |= {p: Column(None, "0.0%", _RESULT_FILL) for p in range(1, n_results - 2)}
