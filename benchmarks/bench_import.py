@@ -21,7 +21,7 @@ def main():
         header = ["Trees", "Nodes", "Import, checked", "Save", "Load"]
         title = "Time for each node of an XGBoost model"
         print_table(title, header, (per_node(source, path) for source in sources.values()))
-        header = ["File", "yaml.load with CSafeLoader", "treespec.load", "Faster", "Goal"]
+        header = ["File", "yaml.load with CSafeLoader", "treespec.load", "Faster"]
         print_table("Loading the 500 trees", header, [loading(path)])
     peers = [name for name in PEERS if importlib.util.find_spec(name)]
     header = ["Model", "Nodes", "treespec, checked", *peers]
@@ -85,7 +85,7 @@ def loading(path):
     }
     times = race(jobs, rounds=3, budget=6)
     size = f"{path.stat().st_size / 2**20:.1f} MiB"
-    return [size, *map(duration, times.values()), ratio(*times.values()), "3x"]
+    return [size, *map(duration, times.values()), ratio(*times.values())]
 
 
 def with_m2cgen(source):

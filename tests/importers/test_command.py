@@ -57,6 +57,8 @@ def test_import_with_names(cli, tmp_path, name):
         (b"# A model.\ntreespec: 1\ntree: {predict: 1}\n", "already a spec"),
         (b"<html/>", "not PMML"),
         (b"\x80\x04broken", "does not load"),
+        (b"\x80\x02c__main__\nprepare_rows\n.", "script or notebook that saved it"),
+        (b"\x80\x02cmy_steps\nprepare_rows\n.", "add its folder to PYTHONPATH"),
     ],
     ids=lambda value: str(value[:12]),
 )

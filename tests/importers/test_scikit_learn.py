@@ -116,7 +116,7 @@ def test_native_categories(name, task):
 
 def test_extra_trees_keep_every_leaf_that_a_row_reaches():
     """Given missing values, scikit-learn 1.6 also grows leaves that no input reaches."""
-    source = ensemble.ExtraTreesRegressor(3, max_depth=6, bootstrap=True, random_state=0)
+    source = ensemble.ExtraTreesRegressor(3, max_depth=6, bootstrap=True, random_state=5)
     model = assert_same(source.fit(WITH_MISSING, TARGETS["regression"]), WITH_MISSING)
     for ours, theirs in zip(model.apply(WITH_MISSING).T, source.apply(WITH_MISSING).T, strict=True):
         assert len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))

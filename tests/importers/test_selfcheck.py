@@ -43,6 +43,16 @@ def test_a_library_that_predicts_otherwise_fails_with_the_row(monkeypatch):
         treespec.import_model(source)
 
 
+def test_probabilities_are_compared_where_the_classes_agree(monkeypatch):
+    source = DecisionTreeClassifier(max_depth=1).fit(WHOLE, TARGETS["binary"])
+    original = DecisionTreeClassifier.predict_proba
+    monkeypatch.setattr(
+        DecisionTreeClassifier, "predict_proba", lambda self, rows: original(self, rows) + 1e-7
+    )
+    with pytest.raises(treespec.TreespecError, match=r"the source gives \[0\.\d+, 0\.\d+\]"):
+        treespec.import_model(source)
+
+
 def test_a_cut_that_is_one_float_out_is_noticed(monkeypatch):
     source = DecisionTreeRegressor(max_depth=1).fit(WHOLE, WORTH)
     change_library(

@@ -42,11 +42,9 @@ def import_pickle(file: File, is_trusted: bool, convert: Callable[[object], Mode
         except Exception as error:
             if release := _other_release(file, caught):
                 raise _from_other_release(release, error) from error
-            remedy = "Install the libraries that made it, in the same versions."
-            if "sklearn" in str(error):
-                remedy += f" Was that scikit-learn before 1.6? {_MOVE_THE_MODEL}"
             raise SourceError(
-                f"the pickle does not load ({type(error).__name__}: {error}). {remedy}"
+                f"the pickle does not load ({type(error).__name__}: {error}). "
+                f"{_remedy_for_loading(error)}"
             ) from error
     _refuse_bundle(source)
     try:
@@ -60,6 +58,21 @@ def import_pickle(file: File, is_trusted: bool, convert: Callable[[object], Mode
     for message in {str(warning.message): warning.message for warning in caught}.values():
         warnings.warn(message, stacklevel=2)
     return model
+
+
+def _remedy_for_loading(error: Exception) -> str:
+    """A pickle holds only the names of functions and classes, which must be importable."""
+    if "__main__" in str(error):
+        return (
+            "It names a function or class of the script or notebook that saved it. Call "
+            "treespec.import_model there, or move that code to a module and save the model again."
+        )
+    remedy = "Install the libraries that made it, in the same versions."
+    if "sklearn" in str(error):
+        return f"{remedy} Was that scikit-learn before 1.6? {_MOVE_THE_MODEL}"
+    if isinstance(error, ModuleNotFoundError):
+        return f"{remedy} If the module is your own, add its folder to PYTHONPATH."
+    return remedy
 
 
 def _refuse_bundle(source: object) -> None:

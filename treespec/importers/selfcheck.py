@@ -7,6 +7,7 @@ them. The user's own rows are passed in their own types, and so expose a wrong i
 import copy
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,15 +36,6 @@ class _Answers(NamedTuple):
 
     predictions: Any
     probabilities: Any
-
-
-class _Mismatch(NamedTuple):
-    """How many rows differ, the first of them, and both answers for it."""
-
-    n_rows: int
-    position: int
-    theirs: Any
-    ours: Any
 
 
 def check_against_source(imported: Imported, context: Context) -> None:
@@ -77,11 +69,9 @@ def _check_table(imported: Imported, inputs: Inputs, context: Context) -> None:
     columns = [table.position(name, "column for the model's input") for name in model.features]
     theirs = None
     if not table.is_text:
-        try:
+        # It fails if it has text in place of pandas categories, or rows that training left out.
+        with suppress(SourceError):
             theirs = _source_answers(imported, _as_passed(context, inputs), len(table), what)
-        except SourceError:
-            # It may have text in place of pandas categories, or rows that training left out.
-            theirs = None
     if theirs is None:
         rows = rebuilt_rows(table, model, inputs)
         if rows.empty:
@@ -166,38 +156,36 @@ def _compare(
     what: str,
     remedy: str,
 ) -> None:
-    if (mismatch := _mismatch(imported.model, theirs, ours, imported.tolerance)) is None:
+    """Raise SourceError at the first row that differs. ``row_at`` gives a row as a frame."""
+    agrees = _predictions_agree(imported.model, theirs, ours, imported.tolerance)
+    shown = theirs.predictions, ours.predictions
+    if agrees.all() and imported.model.classes is not None and theirs.probabilities is not None:
+        shown = np.asarray(theirs.probabilities), ours.probabilities
+        agrees = np.isclose(shown[1], shown[0], imported.tolerance, imported.tolerance).all(axis=1)
+    if agrees.all():
         return
-    row = row_at(mismatch.position).astype(object).iloc[0]
+    position = int(np.argmin(agrees))
+    row = row_at(position).astype(object).iloc[0]
+    their_answer, our_answer = (brief(answers.tolist()[position]) for answers in shown)
     raise SourceError(
-        f"the import differs from its source on {mismatch.n_rows} of {len(ours.predictions)} "
-        f"{what}. For {row.where(row.notna(), None).to_dict()} the source gives "
-        f"{brief(mismatch.theirs)} and the import {brief(mismatch.ours)}. {remedy}"
+        f"the import differs from its source on {(~agrees).sum()} of {len(agrees)} {what}. For "
+        f"{row.where(row.notna(), None).to_dict()} the source gives {their_answer} and the import "
+        f"{our_answer}. {remedy}"
     )
 
 
-def _mismatch(model: Model, theirs: _Answers, ours: _Answers, tolerance: float) -> _Mismatch | None:
+def _predictions_agree(model: Model, theirs: _Answers, ours: _Answers, tolerance: float) -> Any:
+    """A mask of the rows."""
     if model.classes is None:
         # A sum that cancels is off by a fraction of its terms, not of its own small size.
         slack = tolerance * np.mean(np.abs(theirs.predictions))
-        agrees = np.isclose(ours.predictions, theirs.predictions, tolerance, slack)
-        return _first_difference(agrees, theirs.predictions, ours.predictions)
+        return np.isclose(ours.predictions, theirs.predictions, tolerance, slack)
     agrees = theirs.predictions.astype(object) == ours.predictions.astype(object)
-    if model.outputs.leaf_type is ScoreLeaf:
-        # A source that picks its class from rounded probabilities may call a near tie either way.
-        runner_up, best = np.sort(ours.probabilities, axis=1)[:, -2:].T
-        margin = best - runner_up
-        if model.outputs.is_binary_score and model.combine is not None:
-            margin = 2 * np.abs(ours.probabilities[:, 1] - model.combine.threshold)
-        agrees |= margin < tolerance
-    if not agrees.all() or theirs.probabilities is None:
-        return _first_difference(agrees, theirs.predictions, ours.predictions)
-    agrees = np.isclose(ours.probabilities, theirs.probabilities, tolerance, tolerance).all(axis=1)
-    return _first_difference(agrees, np.asarray(theirs.probabilities), ours.probabilities)
-
-
-def _first_difference(agrees: Any, theirs: Any, ours: Any) -> _Mismatch | None:
-    if agrees.all():
-        return None
-    at = int(np.argmin(agrees))
-    return _Mismatch(int((~agrees).sum()), at, theirs.tolist()[at], ours.tolist()[at])
+    if model.outputs.leaf_type is not ScoreLeaf:
+        return agrees
+    # A source that picks its class from rounded probabilities may call a near tie either way.
+    runner_up, best = np.sort(ours.probabilities, axis=1)[:, -2:].T
+    margin = best - runner_up
+    if model.outputs.is_binary_score and model.combine is not None:
+        margin = 2 * np.abs(ours.probabilities[:, 1] - model.combine.threshold)
+    return agrees | (margin < tolerance)
