@@ -50,6 +50,8 @@ def test_a_dialect_stands_for_sql(cli):
     [
         ([], "--to c|csharp|go|java"),
         (["--to", "pyhton"], "Did you mean 'python'?"),
+        (["--to", "excel", "-o", "a.xlsx"], "Did you mean 'xlsx'?"),
+        (["--to", "js"], "Did you mean 'javascript'?"),
         (["--to", "snowflake"], "Write --dialect snowflake"),
         (["--to", "python", "--template", "mine.j2"], "either a language"),
         (["--to", "python", "--dialect", "sqlite"], "python has no option 'dialect'"),

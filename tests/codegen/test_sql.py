@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import treespec
@@ -59,10 +61,26 @@ def test_the_result_is_the_table_and_then_the_named_columns():
         engine.load("people", types, [(7, 5e4, 30, "rent")])
         options = {"table": "main.people", "name": "decision", "columns": {"income": "pay"}}
         sql = treespec.export(APPROVAL, "sql", dialect="duckdb", proba=True, **options)
+        assert '"income": a number; from the column "pay"' in sql
         assert engine.query(sql) == (
             [*types, "decision", "proba_no", "proba_yes"],
             [(7, 5e4, 30, "rent", "yes", 0.04, 0.96)],
         )
+
+
+@pytest.mark.parametrize(
+    ("dialect", "table", "wanted"),
+    [
+        ("sqlserver", "[dbo].[new]]s]", "[dbo].[new]]s]"),
+        ("postgres", '"2024.q1".orders', '"2024.q1"."orders"'),
+        ("postgres", 'a"b.[c', '"a""b"."[c"'),
+        ("snowflake", 'shop."orders"', '"SHOP"."orders"'),
+        ("bigquery", "`my-project.shop.orders`", "`my-project`.`shop`.`orders`"),
+    ],
+)
+def test_a_table_may_be_named_in_quotes(dialect, table, wanted):
+    sql = treespec.export(APPROVAL, dialect=dialect, table=table)
+    assert re.search(f"^FROM {re.escape(wanted)}( AS source_row)?$", sql, re.MULTILINE)
 
 
 def test_a_postgres_view_can_still_use_the_tables_index():

@@ -13,7 +13,6 @@ import jinja2
 
 from treespec.codegen.entry_points import entry_points
 from treespec.codegen.expressions import Expressions
-from treespec.codegen.file_formats import FORMAT_SUFFIXES, implied_target, writer
 from treespec.codegen.literals import Escaper, Literals, check_no_zero, is_exact_decimal
 from treespec.codegen.membership import MembershipTests
 from treespec.codegen.names import Names
@@ -21,6 +20,7 @@ from treespec.codegen.output_stage import Arithmetic, OutputStage
 from treespec.codegen.program import Program
 from treespec.codegen.r_numbers import r_number, r_probability
 from treespec.codegen.statements import functions
+from treespec.codegen.targets import FORMAT_SUFFIXES, chosen_target, writer
 from treespec.errors import OptionError, TreespecError, brief, check_choice, suggest
 from treespec.files import PathLike, unreadable
 from treespec.model import Model
@@ -40,16 +40,6 @@ _OPTION_TYPES: dict[type, tuple[type, str]] = {
     int: (Integral, "a whole number"),
     str: (str, "text"),
 }
-
-
-def languages() -> list[str]:
-    """The languages that ship with treespec: one for each template."""
-    return sorted(path.stem for path in (TEMPLATES / "code").glob("[!_]*.j2"))
-
-
-def targets() -> list[str]:
-    """All that ``export`` writes: the languages, and then the file formats."""
-    return [*languages(), *FORMAT_SUFFIXES]
 
 
 @overload
@@ -76,10 +66,7 @@ def export(
     """
     model = as_model(model)
     asked = _Options({key: value for key, value in options.items() if value is not None})
-    if template is None:
-        to = _checked_target(to or implied_target(path, options.get("dialect")))
-    elif to is not None:
-        raise _no_single_target()
+    to = chosen_target(to, template, path, options.get("dialect"))
     if to is not None and to in FORMAT_SUFFIXES:
         write = writer(to, asked)
         asked.check_all_known(to)
@@ -102,28 +89,6 @@ def export(
     asked.check_all_known(str(to or template))
     _warn_if_constant(model, asked)
     return text
-
-
-def _checked_target(to: str | None) -> str:
-    if to is None:
-        raise _no_single_target()
-    if to not in targets():
-        from treespec.codegen.sql.dialects import DIALECTS
-
-        if to in DIALECTS:
-            raise OptionError(
-                f"{to} is a dialect of SQL. Write --dialect {to} in place of --to "
-                f"(in Python, dialect={to!r})."
-            )
-        check_choice("language", to, targets())
-    return to
-
-
-def _no_single_target() -> OptionError:
-    return OptionError(
-        f"give either a language (--to {'|'.join(targets())}) or a template (--template). "
-        "In Python they are to= and template=."
-    )
 
 
 def _warn_if_constant(model: Model, asked: "_Options") -> None:

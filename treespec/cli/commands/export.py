@@ -8,14 +8,14 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, emit, protect, remark
 from treespec.cli.flag_values import named_values
-from treespec.codegen import targets
-from treespec.codegen.file_formats import (
+from treespec.codegen.sql.dialects import DIALECTS
+from treespec.codegen.targets import (
     BINARY_FORMATS,
     FORMAT_SUFFIXES,
     WORKBOOK_ROWS,
-    implied_target,
+    all_targets,
+    chosen_target,
 )
-from treespec.codegen.sql.dialects import DIALECTS
 from treespec.errors import OptionError
 from treespec.files import read_bytes
 
@@ -26,7 +26,7 @@ def command(
         str | None,
         typer.Option(
             metavar="TARGET",
-            help=f"One of {', '.join(targets())}.",
+            help=f"One of {', '.join(all_targets())}.",
             show_default="by -o's suffix, or sql with --dialect",
         ),
     ] = None,
@@ -88,8 +88,7 @@ def command(
     """
     if check and output is None:
         raise OptionError("--check needs the file to compare with. Name it with -o.")
-    if to is None and template is None:
-        to = implied_target(output, dialect)
+    to = chosen_target(to, template, output, dialect)
     if not check:
         protect(output, spec, template, suffixes=FORMAT_SUFFIXES.get(to or ""))
     if to in BINARY_FORMATS and output is None and sys.stdout.isatty():

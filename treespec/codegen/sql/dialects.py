@@ -66,6 +66,7 @@ class Dialect:
 
     # Names.
     quotes: tuple[str, str] = ('"', '"')
+    quotes_whole_paths: bool = False  # Whether a dot between quotes still parts schema and table.
     ignores_case: bool = True
     folded_names: str = ""  # A pattern for the names that the engine stores in upper case.
     longest_name: int | None = None  # In bytes, for the names that we make up.
@@ -337,6 +338,7 @@ DIALECTS = {
     "bigquery": Dialect(
         title="BigQuery",
         quotes=("`", "`"),
+        quotes_whole_paths=True,
         longest_name=300,
         bad_name=r'.{301}|[!"$()*,./;?@[\\\]^`{}~\x00-\x1f]',
         name_rule='at most 300 characters, no line break and none of !"$()*,./;?@[\\]^`{}~',

@@ -17,7 +17,7 @@ from treespec.codegen.sql.dialects import DIALECTS
 from treespec.codegen.sql.inputs import Inputs
 from treespec.codegen.sql.layouts import GUARDS, LAYOUTS, Added, plain_select
 from treespec.codegen.sql.results import Results
-from treespec.codegen.sql.spelling import Spelling, bracketed, finished
+from treespec.codegen.sql.spelling import Spelling, bracketed, finished, table_parts
 from treespec.errors import OptionError, brief, check_choice
 from treespec.model import Model, Value
 from treespec.prediction.output_columns import distinct_columns, leaf_column_names, proba_column
@@ -54,7 +54,8 @@ class Query:
         check_choice("dialect", dialect, DIALECTS)
         self.dialect = DIALECTS[dialect]
         self.spelling = Spelling(self.dialect, keep_case)
-        self._table, self._name, self._is_bare = table, name, expression
+        self._table = table_parts(table, self.dialect)
+        self._name, self._is_bare = name, expression
         self._proba, self._leaf = proba, leaf
         self._columns = renamed_columns(model, columns)
         self._check_options(model, keep_case)
@@ -73,7 +74,9 @@ class Query:
         self._scores = scores or [self._names.take("score")]
         self._check_names()
 
-        self._quoted_table = ".".join(map(self.spelling.identifier, table.split(".")))
+        self._quoted_table = ".".join(
+            self.spelling.identifier(part.name, keep_case=part.was_quoted) for part in self._table
+        )
         self._layout = LAYOUTS[self.dialect.layout](self.spelling, self._quoted_table, self._row)
         can_read_once = any(f.kind in self._layout.input_kinds for f in model.used_features)
         self._reads_once = can_read_once and (self.dialect.has_long_reads or not is_small)
@@ -138,8 +141,8 @@ class Query:
         if self._is_bare:
             return
         limits.check_name(self.dialect, self._name, "Give another with --name (name=).")
-        for part in self._table.split("."):
-            limits.check_name(self.dialect, part, "Correct --table (table=).")
+        for part in self._table:
+            limits.check_name(self.dialect, part.name, "Correct --table (table=).")
         if self.spelling.column_key(self._name) in features_of:
             raise OptionError(
                 f"a feature's column is named {brief(self._name)}, as the result would be. "
@@ -187,7 +190,7 @@ class Query:
             return layout.select(added)
         # BigQuery would take a column that has the table's name for the whole row.
         key = self.spelling.column_key
-        is_clash = key(self._table.rpartition(".")[2]) in map(key, self._columns.values())
+        is_clash = key(self._table[-1].name) in map(key, self._columns.values())
         return plain_select(added, self._quoted_table + (f" AS {self._row}" if is_clash else ""))
 
     def _batches(self) -> list[list[list[str]]]:

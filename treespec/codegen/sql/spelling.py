@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from typing import NamedTuple
 
 from treespec.codegen.literals import Escaper, check_no_zero
 from treespec.codegen.output_stage import Arithmetic, filled
@@ -13,6 +14,26 @@ from treespec.model import Value
 # Names have no escapes, and indenting would change one that holds a line break. So a zero byte,
 # which no name or value may hold, stands in for the break until the query is whole.
 _HELD_BREAK = "\0"
+# One part of a table's name, in any engine's quotes or in none, and the dot after it.
+_TABLE_PART = re.compile(r'("(?:[^"]|"")*"|`(?:[^`]|``)*`|\[(?:[^]]|]])*]|[^.]*)\.')
+
+
+class TablePart(NamedTuple):
+    name: str
+    was_quoted: bool
+
+
+def table_parts(table: str, dialect: Dialect) -> list[TablePart]:
+    """A table's name split at its dots, each part without the quotes that the user gave it."""
+    parts = []
+    for text in _TABLE_PART.findall(table + "."):
+        if len(text) < 2 or text[0] + text[-1] not in ('""', "``", "[]"):
+            parts.append(TablePart(text, was_quoted=False))
+            continue
+        name = text[1:-1].replace(text[-1] * 2, text[-1])
+        names = name.split(".") if dialect.quotes_whole_paths else [name]
+        parts += [TablePart(name, was_quoted=True) for name in names]
+    return parts
 
 
 def indented(text: str) -> str:
@@ -46,7 +67,7 @@ class Spelling:
             constant=self.constant,
         )
 
-    def identifier(self, name: str, owner: str = "") -> str:
+    def identifier(self, name: str, owner: str = "", keep_case: bool = False) -> str:
         """The name in quotes, after ``owner``. The query must pass through ``finished``."""
         check_no_zero(name, "SQL")
         if not name:
@@ -54,7 +75,7 @@ class Spelling:
                 "SQL takes no empty name. Check --table and --name; for a feature, add "
                 "--column =COLUMN."
             )
-        if self.folds_names and re.fullmatch(self.dialect.folded_names, name):
+        if self.folds_names and not keep_case and re.fullmatch(self.dialect.folded_names, name):
             name = name.upper()
         opening, closing = self.dialect.quotes
         quoted = owner + opening + name.replace(closing, closing * 2) + closing

@@ -179,7 +179,7 @@ class _Scoring:
         looks[0] = Column(16, fill=_RESULT_FILL)
         looks[n_results - 2] = Column(8, "0", _RESULT_FILL)
         looks[n_results - 1] = Column(64, fill=_RESULT_FILL)
-        looks[n_formulas - 1] = Column(48, fill=_RESULT_FILL)
+        looks[n_formulas - 1] = Column(64, fill=_RESULT_FILL)
         pasted_row = ":".join(f"{column}2" for column in self.pasted.split(":"))
         alerts = [
             (f"A2:{self._last}{MAX_ROWS}", f"AND(ISBLANK($A2),COUNTA({pasted_row})>0)"),
