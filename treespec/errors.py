@@ -1,7 +1,7 @@
 """The errors that input can cause, and the wording that they share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 _LONGEST_QUOTE = 80
 _MOST_CHOICES = 12
@@ -72,5 +72,5 @@ def suggest(unknown: object, choices: Iterable[object]) -> str:
 def check_choice(what: str, value: object, choices: Iterable[str]) -> None:
     """Raise OptionError unless ``value`` is one of ``choices``."""
     known = list(choices)
-    if value not in known:
+    if not isinstance(value, Hashable) or value not in known:
         raise OptionError(f"unknown {what} {brief(value)}. {suggest(value, known)}")

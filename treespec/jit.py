@@ -117,7 +117,7 @@ def read_only(array: "NDArray[Any]") -> "NDArray[Any]":
 
 def thread_count(threads: int | None) -> int:
     """``threads``, or by default every core that this process may use."""
-    if threads is None or threads == -1:  # As joblib spells it.
+    if threads is None or (isinstance(threads, Integral) and threads == -1):  # As in joblib.
         return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     if not isinstance(threads, Integral) or threads < 1:
         raise OptionError(f"threads is {brief(threads)}, but must be a whole number from 1 up.")

@@ -26,9 +26,10 @@ def assemble(tree: GrownTree, splits: Mask) -> Tree:
     then put in pre-order.
     """
     nodes = tree.nodes
-    by_threshold = splits & (nodes["kind"] <= structures.ORDERED)
+    by_threshold = splits & structures.has_threshold(nodes["kind"])
     is_number = np.array([not column.feature.is_category for column in tree.data.columns])
     by_threshold[by_threshold] = is_number[nodes["column"][by_threshold]]
+    # Node i has the children child_ids[firsts[i] : firsts[i] + counts[i]].
     firsts, counts = nodes["first_child"].astype(np.int64), np.where(splits, 2, 0)
     others = np.flatnonzero(splits & ~by_threshold)
     conditions, children, parents_of_empty = _other_splits(tree, others)
@@ -38,7 +39,8 @@ def assemble(tree: GrownTree, splits: Mask) -> Tree:
     counts = np.concatenate([counts, np.zeros(len(parents_of_empty), np.int64)])
     child_ids = np.concatenate([np.arange(len(nodes)), np.array(children, np.int64)])
     order, stack = np.empty((2, n_all), np.int64)
-    order = order[: list_in_preorder.sized(n_all)(firsts, counts, child_ids, order, stack)]
+    n_kept = list_in_preorder.sized(n_all)(firsts, counts, child_ids, order, stack)
+    order = order[:n_kept]
     index_of = np.empty(n_all, np.int64)
     index_of[order] = np.arange(len(order))
 
@@ -67,9 +69,14 @@ def _threshold_branches(tree: GrownTree, ids: Ints, index_of: Ints, size: int) -
 def _other_splits(
     tree: GrownTree, ids: Ints
 ) -> tuple[list[tuple[Condition, ...]], list[int], list[int]]:
-    """Each split's conditions, all their children in a row, and the parent of each empty branch.
-    Empty branches are numbered on from the tree's last node."""
-    conditions, children, parents_of_empty = [], [], []
+    """The splits ``ids``, which are not thresholds on numbers.
+
+    Returns:
+        Each split's conditions; the children of them all, one split after another; and the parent
+        of each empty branch. Empty branches are numbered on from the tree's last node.
+    """
+    conditions, children = [], []
+    parents_of_empty: list[int] = []
     members = tree.members.tolist()
     known: dict[tuple[int, ...], _Branches] = {}
     fields = tree.nodes[ids][["kind", "column", "missing_branch", "low", "high", "first_child"]]
@@ -84,9 +91,10 @@ def _other_splits(
         conditions.append(known[key][0])
         for branch in known[key][1]:
             if branch is None:
+                children.append(len(tree.nodes) + len(parents_of_empty))
                 parents_of_empty.append(index)
-            empty = len(tree.nodes) + len(parents_of_empty) - 1
-            children.append(empty if branch is None else first + branch)
+            else:
+                children.append(first + branch)
     return conditions, children, parents_of_empty
 
 
@@ -143,9 +151,8 @@ def _by_each_value(column: Column, members: list[int], missing_branch: int) -> _
         edges = column.edges.tolist()
         spans = zip([-INF, *map(above, edges)], [*edges, INF], strict=True)
         conditions = [Interval(column.feature, first, last) for first, last in spans]
-    conditions[branches.index(missing_branch)] = conditions[
-        branches.index(missing_branch)
-    ].with_missing()
+    takes_missing = branches.index(missing_branch)
+    conditions[takes_missing] = conditions[takes_missing].with_missing()
     return tuple(conditions), branches
 
 
@@ -158,7 +165,7 @@ _SPLITTERS = {
 
 
 def _leaves(tree: GrownTree, ids: Ints, parents_of_empty: list[int]) -> Leaves:
-    """The leaves ``ids``, which are all that there are. An empty one has its parent's class."""
+    """All the leaves, whose nodes are ``ids``. An empty one has its parent's class."""
     data, nodes = tree.data, tree.nodes
     filled = np.flatnonzero(ids < len(nodes))
     filled = filled[np.argsort(nodes["start"][ids[filled]], kind="stable")]

@@ -19,9 +19,9 @@ from treespec.learning.thresholds import equal_width_edges
 from treespec.model import Feature, Value
 from treespec.tables.table import Table
 
-# Fewer cells than this are done sooner by one thread than threads can be started.
+# For a table with fewer cells, starting threads takes longer than they save.
 PARALLEL_CELLS = 200_000
-# A class is oversampled if its rows stand this many times as often as another class's.
+# A class is oversampled if it has this many times as many copies of each row as another class.
 _OVERSAMPLED = 1.5
 _BLOCK_ROWS = 1 << 13
 
@@ -134,7 +134,7 @@ class Dataset:
 
     @cached_property
     def copies(self) -> Copies | None:
-        """None also if the user has put each row in a group of its own."""
+        """None if there are no copies, or if the user has put each row in a group of its own."""
         return None if self._is_each_row_a_group else find_copies(self)
 
     @cached_property
@@ -148,7 +148,7 @@ class Dataset:
         if self.classes is None or self.copies is None:
             return self
         rows = np.bincount(self.targets)
-        # Summed by how often a row stands, so that the order of the rows changes nothing.
+        # Summed in order of the number of copies, so that the order of the rows changes nothing.
         by_count = np.argsort(self.copies.counts)
         cases = np.bincount(self.targets[by_count], 1 / self.copies.counts[by_count])
         rates = rows[rows > 0] / cases[rows > 0]
@@ -156,6 +156,7 @@ class Dataset:
             return self
         weights = (1.0 if self.weights is None else self.weights) / self.copies.counts
         reweighted = replace(self, weights=weights)
+        # Both are cached properties that the weights do not change.
         vars(reweighted).update(copies=self.copies, codes=self.codes)
         return reweighted
 
@@ -168,8 +169,8 @@ class Dataset:
 
     @cached_property
     def design_effects(self) -> Floats:
-        """Shape (columns,); how many times the user's groups raise what a category gains by
-        chance, beyond what copies do."""
+        """Shape (columns,); the factor by which the user's groups raise what a category gains by
+        chance. The part that comes from copies is left out, since the kernel counts those."""
         if self.groups is None or self._is_each_row_a_group:
             return np.ones(len(self.columns))
         categories = [c.codes if c.feature.is_category else None for c in self.columns]
@@ -213,7 +214,8 @@ class Dataset:
 
     @cached_property
     def weight_unit(self) -> float:
-        """The weight that the grower counts as 1."""
+        """The weight that the grower counts as 1. It sums weights as whole numbers of this unit,
+        so that the order of the rows changes nothing."""
         return 1.0 if self.weights is None else _unit(float(self.weights.max()), len(self), 52)
 
     @cached_property
@@ -230,7 +232,13 @@ class Dataset:
             return 0.0, 1.0
         low, high = float(self.targets.min()), float(self.targets.max())
         heaviest = float(self.whole_weights.max(initial=1))
-        return low / 2 + high / 2, _unit(high / 2 - low / 2, len(self), 62) * _unit(heaviest, 1, 0)
+        centre, half_range = low / 2 + high / 2, high / 2 - low / 2
+        return centre, _unit(half_range, len(self), bits=62) * _unit(heaviest, 1, bits=0)
+
+    def scaled_loss(self, loss: float) -> float:
+        """A gain or penalty in the user's units, in those of the squared ``scaled_targets``."""
+        unit = self.target_scale[1]
+        return loss / unit / unit  # The unit's square may underflow to 0.
 
     @cached_property
     def scaled_targets(self) -> Floats:
@@ -247,6 +255,7 @@ class Dataset:
 
     @property
     def labels(self) -> NDArray[np.int16]:
+        """Shape (rows,); positions in ``classes``. Empty in regression."""
         return read_only(np.empty(0, np.int16) if self.classes is None else self.targets)
 
 

@@ -35,8 +35,8 @@ _FOLDS = 5
 _MANY_ROWS = 10_000
 # By default a leaf has at least this fraction of the rows of an average leaf.
 _SMALLEST_LEAF = 0.1
-# A weight must be above 0. Gains below the other figure come from rounding alone.
-_LEAST_WEIGHT, _LEAST_GAIN = 1e-15, 1e-9
+_LEAST_WEIGHT = 1e-15  # The grower needs weights above 0.
+_LEAST_GAIN = 1e-9  # Smaller gains come from rounding alone.
 _DIGITS = 6
 
 
@@ -74,12 +74,12 @@ def distill(
     )
     table = bind(teacher, data)
     warn_of_values(table, teacher)
-    lesson = _Lesson(teacher, table, settings, policy, thread_count(threads))
-    student = lesson.student(np.arange(len(lesson.data)))
-    training = {**student.training, "fidelity": lesson.fidelity()}
-    if lesson.policy:
-        lesson.policy.prove(student)
-        training["policy"] = lesson.policy.texts
+    distiller = _Distiller(teacher, table, settings, policy, thread_count(threads))
+    student = distiller.student(np.arange(len(distiller.data)))
+    training = {**student.training, "fidelity": distiller.fidelity()}
+    if distiller.policy:
+        distiller.policy.prove(student)
+        training["policy"] = distiller.policy.texts
     return replace(student, training=training)
 
 
@@ -91,12 +91,12 @@ def _cost_of(teacher: Model) -> Any:
     return {teacher.classes[1]: (1 - threshold) / threshold}
 
 
-class _Lesson:
-    """The rows that the teacher predicts, and what it says of them.
+class _Distiller:
+    """Grows student trees on the rows for which the teacher gives a prediction.
 
     Attributes:
         data: The rows, with the teacher's class or number as their target.
-        answers: Shape (rows, outputs); the teacher's probabilities, or its one number.
+        soft_targets: Shape (rows, outputs); the teacher's probabilities, or its one number.
     """
 
     def __init__(
@@ -105,13 +105,13 @@ class _Lesson:
         self._teacher, self._settings, self._threads = teacher, settings, threads
         if teacher.classes is None:
             targets = teacher.scorer.predict(table, threads)
-            answers = targets[:, None]
+            soft_targets = targets[:, None]
         else:
             targets = teacher.scorer.class_codes(table, threads)
-            answers = teacher.scorer.predict_proba(table, threads)
+            soft_targets = teacher.scorer.predict_proba(table, threads)
             with np.errstate(invalid="ignore"):  # One sigmoid for each class need not add up to 1.
-                answers /= answers.sum(axis=1, keepdims=True)
-        rows = np.flatnonzero(np.isfinite(answers).all(axis=1))
+                soft_targets /= soft_targets.sum(axis=1, keepdims=True)
+        rows = np.flatnonzero(np.isfinite(soft_targets).all(axis=1))
         _check_enough(len(rows), table)
         features = teacher.used_features
         if policy is not None:  # It may name a feature that the teacher never tests.
@@ -121,22 +121,23 @@ class _Lesson:
         cells = [_column(feature, read_column(table, feature)[rows]) for feature in features]
         self.data = Dataset.of(cells, targets[rows], teacher.classes, threads=threads)
         _check_enough(self.data.n_groups, table)
-        self.answers: Floats = answers[rows]
+        self.soft_targets: Floats = soft_targets[rows]
         self.policy = None if policy is None else Policy.for_data(policy, self.data, teacher.target)
 
     def student(self, rows: Ints) -> Model:
         """The tree that is grown on these rows."""
-        teacher, settings, n_outputs = self._teacher, self._settings, self.answers.shape[1]
+        teacher, settings, n_outputs = self._teacher, self._settings, self.soft_targets.shape[1]
         cells = [(c.feature, np.tile(c.cells[rows], n_outputs)) for c in self.data.columns]
-        answers = self.answers[rows].T.ravel()
+        soft_targets = self.soft_targets[rows].T.ravel()
         smallest = max(1, int(_SMALLEST_LEAF * len(rows) / (settings.max_leaves or 1)))
         if settings.min_samples_leaf is not None:
             smallest = settings.leaf_rows(len(rows))
         growing = replace(settings, min_samples_leaf=smallest * n_outputs)
         if teacher.classes is None:
-            data = Dataset.of(cells, answers, None, threads=self._threads)
+            data = Dataset.of(cells, soft_targets, None, threads=self._threads)
         else:
-            labels, weights = np.arange(n_outputs).repeat(len(rows)), answers.clip(_LEAST_WEIGHT)
+            labels = np.arange(n_outputs).repeat(len(rows))
+            weights = soft_targets.clip(_LEAST_WEIGHT)
             data = Dataset.of(cells, labels, teacher.classes, weights, threads=self._threads)
             growing = replace(growing, min_gain=_LEAST_GAIN)
         if self.policy:
@@ -150,7 +151,8 @@ class _Lesson:
         return Model(tree, features, classes, teacher.target, training=settings.stated())
 
     def _as_mean(self, leaf: Leaf, classes: tuple[Value, ...]) -> Leaf:
-        """A leaf's counts are sums of probabilities, and it has counted each row once a class."""
+        """The leaf with mean probabilities in place of their sums. It was grown on one copy of
+        each row for each class, so its number of rows is divided too."""
         assert isinstance(leaf, ClassLeaf) and leaf.rows is not None
         label, proba = leaf.predict, leaf.probabilities(classes)
         if not self.policy:  # Rounding could carry a probability over a policy's bound.
@@ -161,24 +163,24 @@ class _Lesson:
     def fidelity(self) -> dict[str, float]:
         """How closely trees that are grown on most of the rows follow the teacher on the rest."""
         order = shuffled(self.data, seed=0)
-        held_out, answers, codes = [], [], []
+        held_out, predictions, codes = [], [], []
         for fold in range(_FOLDS if len(order) < _MANY_ROWS else 1):
             training, testing = k_fold_split(order, _FOLDS, fold, self.data.fold_groups)
             scorer, table = self.student(training).scorer, self.data.table(testing)
             held_out.append(testing)
             if self.data.classes is None:
-                answers.append(scorer.predict(table)[:, None])
+                predictions.append(scorer.predict(table)[:, None])
             else:
-                answers.append(scorer.predict_proba(table))
+                predictions.append(scorer.predict_proba(table))
                 codes.append(scorer.class_codes(table))
-        rows, found = np.concatenate(held_out), {}
+        rows, fidelity = np.concatenate(held_out), {}
         if codes:
-            found["same_class"] = np.mean(np.concatenate(codes) == self.data.targets[rows])
-        if variance := self.answers[rows].var(axis=0).sum():
-            errors = (np.concatenate(answers) - self.answers[rows]) ** 2
-            found["r2"] = 1 - errors.mean(axis=0).sum() / variance
+            fidelity["same_class"] = np.mean(np.concatenate(codes) == self.data.targets[rows])
+        if variance := self.soft_targets[rows].var(axis=0).sum():
+            errors = (np.concatenate(predictions) - self.soft_targets[rows]) ** 2
+            fidelity["r2"] = 1 - errors.mean(axis=0).sum() / variance
         # Rounded down, so that only a perfect match reads as 1.
-        return {name: float(np.floor(value * 1e4) / 1e4) for name, value in found.items()}
+        return {name: float(np.floor(value * 1e4) / 1e4) for name, value in fidelity.items()}
 
 
 def _check_enough(n_rows: int, table: Table) -> None:
@@ -194,7 +196,8 @@ def _column(feature: Feature, cells: NDArray[Any]) -> tuple[Feature, NDArray[Any
     is_missing = passing(only_missing(feature), cells)
     if not feature.is_category:
         cells = np.where(is_missing, np.nan, cells.astype(np.float64))
-        # Thresholds are float64's, and the spans keep the ranges' ends just where they were.
+        # The student's thresholds are float64. The spans give a float32 feature's ranges in
+        # float64, so that they take the same rows.
         feature = replace(
             feature, type="number", range=feature.range_span, missing_range=feature.missing_span
         )

@@ -18,8 +18,6 @@ from treespec.learning.settings import Settings, check_keywords
 from treespec.learning.validation import CrossValidation, cross_validate, given_alpha
 from treespec.model import Model, Tree
 
-logger = logging.getLogger("treespec")
-
 
 def fit(
     data: Any,
@@ -61,7 +59,7 @@ def fit(
         criterion: "gini" or "entropy", as in the textbooks. By default, CART lowers entropy if
             it is pruned for probabilities and otherwise Gini.
         task: "classification" or "regression"; by default it follows from the target.
-        metric: What pruning judges a tree by: "brier" (the default), "log_loss", "auc" or
+        metric: What cross-validation selects by: "brier" (the default), "log_loss", "auc" or
             "accuracy"; in regression, "rmse" (the default) or "mae".
         cost: The cost of missing a class, such as ``{"bad": 10}``; any other costs 1. It picks
             the leaves' labels, and leaves their counts and probabilities true.
@@ -85,33 +83,45 @@ def fit(
         threads: By default, every core.
     """
     if unknown:
-        check_keywords(unknown, list(inspect.signature(fit).parameters)[:-1])
+        known = [name for name in inspect.signature(fit).parameters if name != "unknown"]
+        check_keywords(unknown, known)
     settings = Settings(
-        algorithm,
-        criterion,
-        max_depth,
-        max_leaves,
-        min_samples_split,
-        min_samples_leaf,
-        min_gain,
-        prune,
-        bins,
-        seed,
-        metric,
-        cost,
+        algorithm=algorithm,
+        criterion=criterion,
+        max_depth=max_depth,
+        max_leaves=max_leaves,
+        min_samples_split=min_samples_split,
+        min_samples_leaf=min_samples_leaf,
+        min_gain=min_gain,
+        prune=prune,
+        bins=bins,
+        seed=seed,
+        metric=metric,
+        cost=cost,
     )
     roles = Roles(
-        one_target(y, target),
-        *(task, drop, keep, categorical, weights, class_weight, ordered, group, policy),
+        target=_one_target(y, target),
+        task=task,
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
+        weights=weights,
+        class_weight=class_weight,
+        ordered=ordered,
+        group=group,
+        policy=policy,
     )
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)
-    for remark in prepared.remarks:
-        logger.warning(remark)
+    log_remarks(prepared.remarks)
     fitted = fit_prepared(prepared, settings, n_threads)
-    for remark in fitted.advice:
-        logger.warning(remark)
+    log_remarks(fitted.advice)
     return fitted.model
+
+
+def log_remarks(remarks: Iterable[str]) -> None:
+    for remark in remarks:
+        logging.getLogger("treespec").warning(remark)
 
 
 class Fitted(NamedTuple):
@@ -146,10 +156,10 @@ def fit_prepared(
             validation = cross_validate_keeping(prepared.policy, data, settings, threads, also)
         else:
             validation = cross_validate(data, settings, threads, also)
-    return finished(prepared, settings, validation, threads)
+    return grow_and_prune(prepared, settings, validation, threads)
 
 
-def finished(
+def grow_and_prune(
     prepared: Prepared, settings: Settings, validation: CrossValidation | None, threads: int
 ) -> Fitted:
     """Grow on all the rows, and prune as the settings say or as ``validation`` has chosen."""
@@ -159,7 +169,7 @@ def finished(
         from treespec.learning.policies.fitting import remarks_on, tree_keeping
 
         tree, was_pruned = tree_keeping(prepared.policy, data, settings, ccp_alpha)
-        model = model_of(tree, prepared, settings)
+        model = _model_of(tree, prepared, settings)
         remarks = [*advice(model, settings, was_pruned), *remarks_on(tree)]
         return Fitted(model, settings, ccp_alpha, validation, remarks)
     grown = grow(data, settings, threads=threads)
@@ -173,12 +183,12 @@ def finished(
         from treespec.learning.policies.fitting import without_needless
 
         tree = without_needless(tree, data, settings)
-    model = model_of(tree, prepared, settings)
+    model = _model_of(tree, prepared, settings)
     was_pruned = bool((splits != unpruned).any())
     return Fitted(model, settings, ccp_alpha, validation, advice(model, settings, was_pruned))
 
 
-def model_of(tree: Tree, prepared: Prepared, settings: Settings) -> Model:
+def _model_of(tree: Tree, prepared: Prepared, settings: Settings) -> Model:
     data, training = prepared.data, settings.stated() | prepared.training
     features = [column.feature for column in prepared.columns]
     model = Model(tree, features, data.classes, prepared.target, training=training, check=False)
@@ -188,15 +198,15 @@ def model_of(tree: Tree, prepared: Prepared, settings: Settings) -> Model:
 
 
 def roles_and_settings(y: Any, target: Any, keywords: Mapping[str, Any]) -> tuple[Roles, Settings]:
-    """For a function that takes any of ``fit``'s keywords."""
+    """Sort ``fit``'s keywords, for a function that takes any of them."""
     role_names = [field.name for field in dataclasses.fields(Roles) if field.name != "target"]
     setting_names = [field.name for field in dataclasses.fields(Settings)]
     check_keywords(keywords, [*setting_names, *role_names])
     roles = {name: keywords[name] for name in role_names if name in keywords}
-    return Roles(one_target(y, target), **roles), Settings.from_training(keywords)
+    return Roles(_one_target(y, target), **roles), Settings.from_training(keywords)
 
 
-def one_target(y: Any, target: Any) -> Any:
+def _one_target(y: Any, target: Any) -> Any:
     if y is not None and target is not None:
         raise OptionError("the target is given twice. Pass either its values or target=.")
     return target if y is None else y

@@ -9,6 +9,8 @@ from treespec.errors import OptionError, brief
 from treespec.learning.dataset import Dataset
 from treespec.learning.grower.structures import Ints
 from treespec.learning.hashing import hashed_with, mixed, random_order
+from treespec.learning.settings import as_fraction
+from treespec.text.numbers import count_text
 
 
 def shuffled(data: Dataset, seed: int) -> Ints:
@@ -19,7 +21,8 @@ def shuffled(data: Dataset, seed: int) -> Ints:
     """
     hashes = np.full(len(data), seed, np.uint64)
     for cells in (*(column.cells for column in data.columns), data.targets, data.weights):
-        hashes = hashes if cells is None else hashed_with(hashes, cells)
+        if cells is not None:
+            hashes = hashed_with(hashes, cells)
     if (groups := data.fold_groups) is None:
         return _stratified(random_order(hashes), None if data.classes is None else data.targets)
     sizes = np.bincount(groups)
@@ -46,21 +49,38 @@ def k_fold_split(
     return np.sort(rows[~is_held_out]), rows[is_held_out]
 
 
-def train_test_split(data: Dataset, fraction: float | None, seed: int) -> tuple[Ints, Ints]:
-    """The rows to train on, and a stratified ``fraction`` of the rows, or groups, to test on."""
-    if fraction is None:
+def train_test_split(data: Dataset, test_size: Any, seed: int) -> tuple[Ints, Ints]:
+    """The rows to train on, and a stratified sample of the rows, or of the groups, to test on.
+
+    Args:
+        test_size: A fraction such as 0.2 or "20%", or None for no test rows.
+    """
+    if test_size is None:
         return np.arange(len(data)), np.arange(0)
-    if not isinstance(fraction, float) or not 0 < fraction < 1:
-        raise OptionError(f"test_size is {brief(fraction)}, but must be a share such as 0.2.")
-    rows = shuffled(data, seed + 1)
+    fraction = as_fraction(test_size)
+    if fraction is None:
+        raise OptionError(
+            f"test_size is {brief(test_size)}, but must be a fraction of the rows, such as 0.2 or "
+            "20%."
+        )
+    # A group is taken wherever the running total of the fraction passes another half.
     is_test = np.diff(np.floor(np.arange(data.n_groups + 1) * fraction + 0.5)) > 0
+    if not is_test.any():
+        raise OptionError(
+            f"test_size {fraction:g} of {count_groups(data, data.n_groups)} sets none aside. "
+            "Raise it."
+        )
+    rows = shuffled(data, seed + 1)
     if data.fold_groups is not None:
-        if not is_test.any():
-            raise OptionError(
-                f"test_size {fraction:g} of {data.n_groups:,} groups sets none aside. Raise it."
-            )
         is_test = is_test[_group_numbers(rows, data.fold_groups)]
     return np.sort(rows[~is_test]), rows[is_test]
+
+
+def count_groups(data: Dataset, count: int) -> str:
+    """Such as "12 rows" or "12 groups", according to what the folds keep together."""
+    if data.fold_groups is None:
+        return count_text(count, "row")
+    return count_text(count, "different row" if data.groups is None else "group")
 
 
 def _stratified(order: Ints, strata: NDArray[Any] | None) -> Ints:

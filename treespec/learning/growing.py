@@ -15,16 +15,16 @@ from treespec.learning.grower.chance import MANY_VALUES, noise_level_of_rows
 from treespec.learning.grower.encoding import sort_entries
 from treespec.learning.grower.nodes import grow_subtree
 from treespec.learning.grower.structures import Floats, Ints, Params, Sample, Scratch
-from treespec.learning.grown_tree import GrownTree as GrownTree
-from treespec.learning.grown_tree import thresholds_at
+from treespec.learning.grown_tree import GrownTree, thresholds_at
 from treespec.learning.settings import Settings
 
-# A node with over 1/8 of the rows defers those of its children that have over 1/64. This does
-# not depend on the threads, so neither does the order of the nodes.
+# A piece with over 1/8 of the rows leaves its nodes with over 1/64 pending, for other threads to
+# grow. That does not depend on the number of threads, so neither does the order of the nodes.
 _SHARED_NODE, _DEFERRED_NODE = 8, 64
 _MOST_HISTOGRAM_CELLS = 1 << 22
 _MAPPED_BYTES = 1 << 25
 
+# A subtree's nodes and members, and for each pending node a future, or the arguments to grow it.
 _Piece = tuple[NDArray[Any], Ints, "list[Any]"]
 
 
@@ -36,7 +36,7 @@ def grow(
     A large tree is grown in pieces. Each call of the kernel leaves its larger descendants pending,
     and each of those becomes another call, on any thread, since their rows do not overlap.
     """
-    counted, data = data, as_grown(data, settings)
+    original, data = data, as_grown(data, settings)
     n_rows = len(data if rows is None else rows)
     is_large = n_rows * len(data.columns) >= PARALLEL_CELLS
     threads = threads if is_large else 1
@@ -69,20 +69,26 @@ def grow(
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
-    return GrownTree(counted, settings, *_joined(pieces), sample.order, data is not counted)
+    nodes, members = _joined(pieces)
+    is_reweighted = data is not original
+    return GrownTree(original, settings, nodes, members, sample.order, is_reweighted)
 
 
 def as_grown(data: Dataset, settings: Settings) -> Dataset:
-    """The data that splits are chosen on. Oversampling adds nothing to know, and would bend the
-    splits towards one class, so the default criterion undoes it. Leaves still count every row."""
+    """The data that splits are chosen on. Oversampling adds no information and bends the splits
+    towards one class, so the default criterion undoes it. Leaves still count every row."""
     return data.without_oversampling if settings.has_default_criterion else data
 
 
 def best_candidates(
     data: Dataset, settings: Settings, rows: Ints
 ) -> tuple[Any, NDArray[Any], Floats]:
-    """The node that holds ``rows``, as a NODE; each column's best split of it, as a CANDIDATE; and
-    each of those splits' threshold as in ``thresholds_at``, or NaN if it has none."""
+    """Every column's best split of the node that holds ``rows``.
+
+    Returns:
+        The node, as a NODE; the splits, of CANDIDATE and shape (columns,); and their thresholds as
+        in ``thresholds_at``, with NaN for a split that has none.
+    """
     data = as_grown(data, settings)
     params = kernel_params(data, settings, len(rows))._replace(max_depth=1)
     scratch = kernel_scratch(data, params, len(rows))
@@ -97,18 +103,19 @@ def best_candidates(
     thresholds = np.full(len(data.columns), np.nan)
     for position, (column, found) in enumerate(zip(data.columns, scratch.candidates, strict=True)):
         kind, slot, cut = params.kinds[position], params.slots[position], found["cut"]
-        if found["gain"] == structures.NO_SPLIT or kind > structures.ORDERED:
+        is_threshold = structures.has_threshold(kind) and cut < found["n_present"]
+        if found["gain"] == structures.NO_SPLIT or not is_threshold:
             continue
-        if cut < found["n_present"]:
-            if kind == structures.SORTED:
-                low, high = entries[slot][cut - 1 : cut + 1] & structures.ROW_MASK
-            else:
-                low, high = scratch.members[params.offsets[slot] :][cut - 1 : cut + 1]
-            thresholds[position] = thresholds_at([column], *np.array([[0], [low], [high]]))[0]
+        if kind == structures.SORTED:
+            sides = entries[slot][cut - 1 : cut + 1] & structures.ROW_MASK
+        else:
+            sides = scratch.members[params.offsets[slot] :][cut - 1 : cut + 1]
+        thresholds[position] = thresholds_at([column], np.array([0]), sides[:1], sides[1:])[0]
     return nodes[0], scratch.candidates, thresholds
 
 
 def steps_to_grow(data: Dataset, n_rows: int) -> int:
+    """About how long plain Python would take, in the steps that ``Kernel.sized`` counts."""
     return n_rows * (len(data.columns) + 2) * n_rows.bit_length()
 
 
@@ -124,7 +131,7 @@ def split_kind(column: Column, settings: Settings) -> int:
 
 
 def root_noise(data: Dataset, settings: Settings) -> tuple[float, Ints]:
-    """``noise_level`` for all the rows, and their stats."""
+    """``chance.noise_level`` for all the rows, and their stats."""
     data = as_grown(data, settings)
     sample, params = _unsorted_sample(data, np.arange(len(data))), kernel_params(data, settings, 0)
     total = np.empty(structures.SUMS + max(params.n_classes, 1), np.int64)
@@ -132,6 +139,7 @@ def root_noise(data: Dataset, settings: Settings) -> tuple[float, Ints]:
 
 
 def kernel_sample(data: Dataset, params: Params, rows: Ints | None, threads: int) -> Sample:
+    """The training data as the kernel takes it, with ``rows`` sorted by each unbinned column."""
     order = np.arange(len(data)) if rows is None else np.array(rows, np.int64)
     unsorted = [column.cells for column in data.columns if column.codes is None]
     entries, labels = _empty_entries(len(unsorted), len(order)), data.labels
@@ -147,13 +155,13 @@ def kernel_sample(data: Dataset, params: Params, rows: Ints | None, threads: int
 def _unsorted_sample(data: Dataset, order: Ints, with_copies: bool = True) -> Sample:
     copies = data.copies if with_copies else None
     return Sample(
-        data.labels,
-        data.scaled_targets if data.classes is None else np.empty(0),
-        data.weighted_targets,
-        data.whole_weights,
-        np.empty(0, np.int64) if copies is None else copies.counts,
-        data.codes,
-        order,
+        labels=data.labels,
+        targets=data.scaled_targets if data.classes is None else np.empty(0),
+        weighted_targets=data.weighted_targets,
+        weights=data.whole_weights,
+        copies=np.empty(0, np.int64) if copies is None else copies.counts,
+        codes=data.codes,
+        order=order,
         entries=np.empty((0, 0), np.int64),
     )
 
@@ -175,21 +183,22 @@ def kernel_params(data: Dataset, settings: Settings, n_rows: int) -> Params:
     # A guarded category is credited only with the gain that chance does not explain.
     n_codes = np.array([column.n_codes for column in data.columns], np.int64)
     most_unguarded = 2 if settings.has_default_criterion else MANY_VALUES
+    is_guarded = (kinds == structures.SUBSET) & (n_codes > most_unguarded)
     uses_entropy = settings.uses_entropy and data.classes is not None
     counts = np.arange(n_rows + 1.0 if uses_entropy and data.weights is None else 0)
     return Params(
-        kinds,
-        ((kinds == structures.SUBSET) & (n_codes > most_unguarded)) * data.design_effects,
-        np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
-        np.cumsum([0, *sizes], dtype=np.uint32),
-        len(data.classes or ()),
-        structures.ENTROPY if uses_entropy else structures.VARIANCE,
-        settings.algorithm == "c4.5",
-        settings.depth_limit,
-        settings.split_rows(len(data)),
-        settings.leaf_rows(len(data)),
-        (settings.min_gain or 0.0) / data.target_scale[1] / data.target_scale[1],
-        counts * np.log2(np.maximum(counts, 1)),
+        kinds=kinds,
+        noise_factors=is_guarded * data.design_effects,
+        slots=np.where(is_sorted, is_sorted.cumsum(), (~is_sorted).cumsum()) - 1,
+        offsets=np.cumsum([0, *sizes], dtype=np.uint32),
+        n_classes=len(data.classes or ()),
+        criterion=structures.ENTROPY if uses_entropy else structures.VARIANCE,
+        is_c45=settings.algorithm == "c4.5",
+        max_depth=settings.depth_limit,
+        min_split=settings.split_rows(len(data)),
+        min_leaf=settings.leaf_rows(len(data)),
+        min_gain=data.scaled_loss(settings.min_gain or 0.0),
+        count_logs=counts * np.log2(np.maximum(counts, 1)),
     )
 
 

@@ -46,7 +46,7 @@ class GrownTree:
     def cuts(self) -> Floats:
         """Shape (nodes,); ``thresholds_at`` for the splits that have one, and otherwise 0."""
         nodes, cuts = self.nodes, np.zeros(len(self.nodes))
-        splits = np.flatnonzero(self.all_splits & (nodes["kind"] <= structures.ORDERED))
+        splits = np.flatnonzero(self.all_splits & structures.has_threshold(nodes["kind"]))
         sides = (nodes[field][splits] for field in ("column", "low", "high"))
         cuts[splits] = thresholds_at(self.data.columns, *sides)
         return cuts
@@ -58,17 +58,16 @@ class GrownTree:
         is_multiway = self.all_splits & (self.nodes["kind"] == structures.MULTIWAY)
         return np.where(is_multiway, n_codes[self.nodes["column"] * is_multiway], 2)
 
-    def saved(self, values: Floats) -> Floats:
-        """How much each split lowers ``values``, such as the nodes' impurity; 0 at leaves."""
-        splits, saved = self._splits_by_first_child, np.zeros(len(self.nodes))
-        if len(splits):
-            children = np.add.reduceat(values, self.nodes["first_child"][splits])
-            saved[splits] = values[splits] - children
-        return saved
+    def gains(self, losses: Floats) -> Floats:
+        """How much each split lowers ``losses``, such as the nodes' impurity; 0 at leaves.
 
-    def credited(self, values: Floats) -> Floats:
-        """As ``saved``, less what chance explains on a category."""
-        return np.asarray(self.saved(values) * self.nodes["credit"])
+        On a guarded category, the part that chance explains is taken off. Shapes are (nodes,).
+        """
+        splits, gains = self._splits_by_first_child, np.zeros(len(self.nodes))
+        if len(splits):
+            children = np.add.reduceat(losses, self.nodes["first_child"][splits])
+            gains[splits] = losses[splits] - children
+        return np.asarray(gains * self.nodes["credit"])
 
     @cached_property
     def parents(self) -> Ints:
@@ -86,22 +85,24 @@ class GrownTree:
         add_to_parents.sized(values.size)(self.parents, values)
         return values
 
-    def class_weights(self, rows: Ints | None = None, ends: Ints | None = None) -> Iterator[Floats]:
+    def class_weights(
+        self, rows: Ints | None = None, reached: Ints | None = None
+    ) -> Iterator[Floats]:
         """Each class's weight in each node, in the dataset's ``weight_unit``.
 
         It comes in blocks of shape (some classes, nodes), since a large tree with many classes
         would not fit in memory at once.
 
         Args:
-            rows, ends: Rows, and the node where each stops. By default, the training rows.
+            rows, reached: Rows, and the node where each stops. By default, the training rows.
         """
         data, n_nodes = self.data, len(self.nodes)
-        if rows is None or ends is None:
+        if rows is None or reached is None:
             leaves = np.flatnonzero(~self.all_splits)
             leaves = leaves[np.argsort(self.nodes["start"][leaves])]
             rows = self.order
-            ends = np.repeat(leaves, (self.nodes["stop"] - self.nodes["start"])[leaves])
-        cells = data.targets[rows].astype(np.int64) * n_nodes + ends
+            reached = np.repeat(leaves, (self.nodes["stop"] - self.nodes["start"])[leaves])
+        cells = data.targets[rows].astype(np.int64) * n_nodes + reached
         weights = np.ones(len(rows)) if data.weights is None else data.whole_weights[rows]
         n_cells = len(data.classes or ()) * n_nodes
         block_cells = max(1, _MOST_BLOCK_CELLS // n_nodes) * n_nodes
@@ -136,6 +137,7 @@ class GrownTree:
     def _decisions(self) -> tuple[Floats, Floats]:
         if self.costs is None and not self.is_reweighted:
             return self.nodes["value"].copy(), self.nodes["loss"].copy()
+        # Each node predicts the class whose weight times cost is highest, and loses the rest.
         labels, highest, total = np.zeros((3, len(self.nodes)))
         each_class = (weights for block in self.class_weights() for weights in block)
         costs = self.costs or [1.0] * len(self.data.classes or ())
@@ -170,6 +172,6 @@ def thresholds_at(columns: Sequence[Column], positions: Ints, low: Ints, high: I
             values = column.cells if column.levels is None else column.levels
             below[own], above[own] = values[low[own]], values[high[own]]
             is_whole[own] = column.is_whole
-    free = np.flatnonzero(below < above)
-    cuts[free] = between(below[free], above[free], is_whole[free])
+    on_numbers = np.flatnonzero(below < above)
+    cuts[on_numbers] = between(below[on_numbers], above[on_numbers], is_whole[on_numbers])
     return cuts

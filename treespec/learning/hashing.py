@@ -11,8 +11,8 @@ Hashes: TypeAlias = NDArray[np.uint64]
 
 
 def hashed_with(hashes: Hashes, cells: NDArray[Any]) -> Hashes:
-    """Each row's hash once it has taken in one more cell. Both have shape (rows,)."""
-    numbers = cells.astype(np.float64) + 0.0
+    """Each row's hash, combined with one more cell. Both have shape (rows,)."""
+    numbers = cells.astype(np.float64) + 0.0  # Adding 0 turns -0.0 into 0.0.
     numbers[np.isnan(numbers)] = np.nan  # NaN has many bit patterns.
     return mixed(hashes ^ numbers.view(np.uint64))
 

@@ -31,13 +31,13 @@ class HeldOut:
         self._changes: dict[str, tuple[float, Floats]] = {}
 
     def losses(self, metric: str, prunings: Sequence[Ints]) -> tuple[Floats, float]:
-        """Each pruning's loss times a weight, and that weight. Folds add up in both.
+        """Each pruning's mean loss times a weight, and that weight, so that folds can be added up.
 
         Args:
             prunings: For each, the nodes whose splits it keeps.
         """
         if metric == "auc":
-            return self._misrankings(prunings)
+            return self._auc_losses(prunings)
         if metric not in self._changes:
             find = self._error_changes if metric in _POWERS else self._probability_changes
             self._changes[metric] = find(metric)
@@ -51,9 +51,9 @@ class HeldOut:
         if metric == "cost":
             weights = weights * np.array(tree.costs)[data.targets[self._rows]]
         truths, changes = data.scaled_targets[self._rows], np.zeros(len(tree.nodes))
-        kernel, routes = follow_rows.sized(10 * len(weights)), (tree.nodes, tree.members, tree.cuts)
+        kernel, splits = follow_rows.sized(10 * len(weights)), (tree.nodes, tree.members, tree.cuts)
         root_loss = kernel(
-            *routes, tree.predictions, self._cells, truths, weights, _POWERS[metric], changes
+            *splits, tree.predictions, self._cells, truths, weights, _POWERS[metric], changes
         )
         return root_loss, changes
 
@@ -78,9 +78,9 @@ class HeldOut:
         scale = 0.5 if metric == "brier" and len(tree.data.classes or ()) == 2 else 1.0
         return float(root_loss * scale), np.asarray(changes * scale, np.float64)
 
-    def _misrankings(self, prunings: Sequence[Ints]) -> tuple[Floats, float]:
+    def _auc_losses(self, prunings: Sequence[Ints]) -> tuple[Floats, float]:
         """1 less the AUC of each class against the rest, summed over the classes that these rows
-        have; and the number of those. Rows of one class alone tell nothing."""
+        have; and the number of those. Both are 0 if the rows are all of one class."""
         tree, sums = self.tree, np.zeros(len(prunings))
         n_present = np.count_nonzero(np.bincount(tree.data.targets[self._rows]))
         if n_present < 2:
@@ -95,26 +95,25 @@ class HeldOut:
                 totals = _stopping(self._sizes[nodes], parents)
                 for label in np.flatnonzero(counts[:, 0]):
                     positives = _stopping(counts[label, nodes], parents)
-                    sums[position] += 1 - grouped_auc(
-                        probabilities[label, nodes], positives, totals
-                    )
+                    auc = grouped_auc(probabilities[label, nodes], positives, totals)
+                    sums[position] += 1 - auc
         return sums, float(n_present)
 
     @cached_property
     def _sizes(self) -> Floats:
         """Shape (nodes,); the weight of the held-out rows that reach each."""
-        sizes = np.bincount(self._ends, self._weights, len(self.tree.nodes))
+        sizes = np.bincount(self._leaves, self._weights, len(self.tree.nodes))
         return self.tree.summed_upwards(sizes.astype(np.float64)[None]).reshape(-1)
 
     @cached_property
-    def _ends(self) -> Ints:
-        return _end_nodes(self.tree, self.tree.all_splits, self._cells)
+    def _leaves(self) -> Ints:
+        return _apply(self.tree, self.tree.all_splits, self._cells)
 
     def _class_blocks(self) -> Iterator[tuple[Floats, Floats]]:
         """For a few classes at a time: each node's training probabilities, and the weight of the
         held-out rows that reach it. Both have shape (those classes, nodes)."""
         tree = self.tree
-        held_out = tree.class_weights(self._rows, self._ends)
+        held_out = tree.class_weights(self._rows, self._leaves)
         for trained, counts in zip(tree.class_weights(), held_out, strict=True):
             yield trained / tree.weights, counts * tree.data.weight_unit
 
@@ -124,13 +123,13 @@ def pruned_leaves(tree: GrownTree, splits: Mask, rows: Ints) -> Ints:
 
     This spares assembling a tree that may only be tried and thrown away.
     """
-    return _end_nodes(tree, splits, _cells(tree, rows))
+    return _apply(tree, splits, _cells(tree, rows))
 
 
-def _end_nodes(tree: GrownTree, splits: Mask, cells: Floats) -> Ints:
-    ends = np.empty(len(cells), np.int64)
-    find_leaves.sized(10 * len(cells))(tree.nodes, tree.members, tree.cuts, splits, cells, ends)
-    return ends
+def _apply(tree: GrownTree, splits: Mask, cells: Floats) -> Ints:
+    leaves = np.empty(len(cells), np.int64)
+    find_leaves.sized(10 * len(cells))(tree.nodes, tree.members, tree.cuts, splits, cells, leaves)
+    return leaves
 
 
 def _stopping(reaching: Floats, parents: Ints) -> Floats:
@@ -151,7 +150,7 @@ def _cells(tree: GrownTree, rows: Ints) -> Floats:
     """Shape (rows, columns), as ``follow_rows`` takes them."""
     cells = np.empty((len(rows), len(tree.data.columns)))
     for position, column in enumerate(tree.data.columns):
-        has_threshold = split_kind(column, tree.settings) <= structures.ORDERED
+        has_threshold = structures.has_threshold(split_kind(column, tree.settings))
         if column.codes is None or (has_threshold and not column.feature.is_category):
             cells[:, position] = column.cells[rows]
         else:

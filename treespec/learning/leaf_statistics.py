@@ -13,6 +13,8 @@ from treespec.learning.dataset import Dataset
 from treespec.learning.grower.structures import Floats, Ints
 
 _WEIGHT_DIGITS = 9
+# Leaves with this many rows on average are quicker to sort one by one than all together.
+_ROWS_TO_SORT_BY_LEAF = 200
 
 
 def class_counts(data: Dataset, rows: Ints, sizes: Ints) -> NDArray[Any]:
@@ -42,9 +44,15 @@ def means(data: Dataset, rows: Ints, sizes: Ints) -> Floats:
     leaf_of_row = np.repeat(np.arange(len(sizes)), sizes)
     lowest = np.minimum.reduceat(targets, sizes.cumsum() - sizes)
     excess = (targets - lowest[leaf_of_row]) * (1 if weights is None else weights)
-    adding = np.flatnonzero(excess)
-    adding = adding[np.argsort(excess[adding])]
-    sums = np.bincount(leaf_of_row[adding], excess[adding], len(sizes))
+    # Floats are added in sorted order, since their sum depends on the order.
+    if len(rows) >= _ROWS_TO_SORT_BY_LEAF * len(sizes):
+        for own in np.split(excess, sizes.cumsum()[:-1]):
+            own.sort()
+        sums = np.bincount(leaf_of_row, excess, len(sizes))
+    else:
+        order = np.flatnonzero(excess)
+        order = order[np.argsort(excess[order])]
+        sums = np.bincount(leaf_of_row[order], excess[order], len(sizes))
     return np.asarray(lowest + sums / np.bincount(leaf_of_row, weights) + 0.0)
 
 

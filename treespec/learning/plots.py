@@ -1,4 +1,4 @@
-"""What the plots of tuning and of pruning share."""
+"""What the tables and plots of tuning and of pruning share."""
 
 import math
 
@@ -19,8 +19,15 @@ METRIC_NAMES = {
 _MOST_TICKS = 6
 
 
+def score_text(metric: str, value: float, error: float | None = None) -> str:
+    """A score, and its standard error. Those in the user's own units may be of any size."""
+    if metric in ("rmse", "mae", "cost"):
+        return f"{value:.4g}" if error is None else f"{value:.4g} ± {error:.2g}"
+    return f"{value:.4f}" if error is None else f"{value:.4f} ± {error:.4f}"
+
+
 def shown_or_saved(svg: str, path: "PathLike | None") -> Svg | None:
-    """Write the plot to ``path``, or with no path give it, for a notebook to display."""
+    """Write the plot to ``path``, or with no path return it, for a notebook to display."""
     if path is None:
         return Svg(svg)
     check_plot_path(path)

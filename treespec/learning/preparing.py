@@ -47,8 +47,15 @@ class Roles:
 
 @dataclass
 class Prepared:
-    """``training`` is what a spec records of the roles; ``remarks`` tell what was left out.
-    ``data`` lacks those of the ``columns`` that the ``policy`` never uses."""
+    """A table that is ready to learn from.
+
+    Attributes:
+        data: The usable rows. It lacks any of the ``columns`` that the ``policy`` forbids.
+        target: Its name, if it has one.
+        columns: The features, as they were typed.
+        training: What a spec records of the ``Roles``.
+        remarks: For the user, on what was left out.
+    """
 
     data: Dataset
     target: str | None
@@ -64,9 +71,8 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
         raise DataError(f"{table.source} has no rows. A tree needs at least one to learn from.")
     if roles.target is None:
         raise OptionError("there is no target. Name its column with target=, or pass its values.")
-    drop, keep, categorical = (
-        _names(table, names) for names in (roles.drop, roles.keep, roles.categorical)
-    )
+    drop, keep = _names(table, roles.drop), _names(table, roles.keep)
+    categorical = _names(table, roles.categorical)
     target_table, target_name = column_of(table, roles.target, "target")
     target = read_target(target_table, target_name, roles.task, settings, categorical)
     weights, training = read_weights(table, roles.weights, roles.class_weight, target)
@@ -173,6 +179,9 @@ def _own_name(table: Table, given: Any) -> str | None:
     return name if is_repeat else None
 
 
-def _names(table: Table, names: Iterable[str] | str | None) -> list[str]:
-    listed = [] if names is None else [names] if isinstance(names, str) else names
-    return [table.names[table.position(str(name))] for name in listed]
+def _names(table: Table, given: Any) -> list[str]:
+    """The table's columns that ``given`` names: none, one, or a list."""
+    if given is None:
+        return []
+    is_list = isinstance(given, Iterable) and not isinstance(given, str)
+    return [table.names[table.position(str(name))] for name in (given if is_list else [given])]

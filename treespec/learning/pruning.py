@@ -32,7 +32,7 @@ def within_limits(tree: GrownTree, settings: Settings) -> Mask:
     splits &= nodes["stop"] - nodes["start"] >= settings.split_rows(len(tree.data))
     if settings.min_gain:
         unit = tree.data.target_scale[1]
-        gains = tree.credited(nodes["impurity"]) / nodes["weight"] * unit * unit
+        gains = tree.gains(nodes["impurity"]) / nodes["weight"] * unit * unit
         splits &= gains >= settings.min_gain * (1 - 1e-9)
     clear_below_leaves.sized(len(nodes))(nodes, splits)
     if settings.max_leaves is not None:
@@ -64,9 +64,10 @@ def training_losses(tree: GrownTree) -> Floats:
 def split_alphas(tree: GrownTree, splits: Mask) -> Floats:
     """Shape (nodes,); the least ``ccp_alpha`` that prunes each of ``splits``, and 0 elsewhere."""
     nodes, losses = tree.nodes, training_losses(tree)
-    saved, alphas = tree.credited(losses), np.zeros(len(nodes))
+    saved, alphas = tree.gains(losses), np.zeros(len(nodes))
     saved[saved <= _ROUNDING * abs(losses)] = 0
-    added, links = (tree.n_branches - 1).astype(np.float64), np.empty((len(nodes), 2), np.int64)
+    added = (tree.n_branches - 1).astype(np.float64)
+    links = np.empty((len(nodes), 2), np.int64)
     find_alphas.sized(5 * len(nodes))(nodes, splits, saved, added, alphas, links)
     return np.asarray(alphas / nodes[0]["weight"])
 
@@ -78,11 +79,11 @@ def _pruned_by_cost(tree: GrownTree, splits: Mask, costs: Floats, slack: float) 
 
 
 def _best_first(tree: GrownTree, splits: Mask, max_leaves: int) -> Mask:
-    """Take ``splits`` from the root down, largest gain first, for as long as the leaves number
-    at most ``max_leaves``."""
-    nodes, gains, kept = tree.nodes, tree.credited(tree.nodes["impurity"]), np.zeros_like(splits)
-    n_branches = tree.n_branches
-    waiting, n_leaves = [(0.0, 0)] if splits[0] else [], 1
+    """Keep ``splits`` from the root down, largest gain first, up to ``max_leaves`` leaves."""
+    nodes, n_branches = tree.nodes, tree.n_branches
+    gains = tree.gains(nodes["impurity"])
+    kept, n_leaves = np.zeros_like(splits), 1
+    waiting = [(0.0, 0)] if splits[0] else []
     while waiting and n_leaves < max_leaves:
         _, index = heapq.heappop(waiting)
         first, n_children = int(nodes[index]["first_child"]), int(nodes[index]["n_children"])
@@ -106,8 +107,11 @@ def _by_expected_errors(tree: GrownTree, splits: Mask) -> Mask:
         limit = size * (rate + _Z**2 / (2 * size) + spread) / (1 + _Z**2 / size)
         return np.asarray(np.where(wrong + 0.5 >= size, size, limit))
 
-    # The normal approximation fails below one error, where the exact limit for none takes over.
-    flawless = size * (1 - _CONFIDENCE ** (1 / size))
-    few = flawless + errors * (upper_limit(np.ones(len(size))) - flawless)
-    useful = _pruned_by_cost(tree, splits, errors, TIE * len(tree.order))
-    return _pruned_by_cost(tree, useful, np.where(errors < 1, few, upper_limit(errors)), 0.1)
+    # The normal approximation fails below one error. There, interpolate from the exact limit for
+    # no errors to the approximate one for a single error.
+    for_none = size * (1 - _CONFIDENCE ** (1 / size))
+    interpolated = for_none + errors * (upper_limit(np.ones(len(size))) - for_none)
+    expected_errors = np.where(errors < 1, interpolated, upper_limit(errors))
+    # As in J48, splits that correct no training row go first.
+    useful = _pruned_by_cost(tree, splits, errors, slack=TIE * len(tree.order))
+    return _pruned_by_cost(tree, useful, expected_errors, slack=0.1)

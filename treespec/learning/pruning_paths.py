@@ -11,12 +11,12 @@ from treespec.errors import DataError, OptionError
 from treespec.files import PathLike
 from treespec.jit import thread_count
 from treespec.learning.dataset import Dataset
-from treespec.learning.fitting import fit_prepared, logger, roles_and_settings
+from treespec.learning.fitting import fit_prepared, log_remarks, roles_and_settings
 from treespec.learning.folds import shuffled
 from treespec.learning.grower.structures import Ints
 from treespec.learning.growing import grow
 from treespec.learning.held_out import HeldOut
-from treespec.learning.plots import METRIC_NAMES, round_ticks, shown_or_saved
+from treespec.learning.plots import METRIC_NAMES, round_ticks, score_text, shown_or_saved
 from treespec.learning.preparing import prepare
 from treespec.learning.pruning import split_alphas, within_limits
 from treespec.learning.settings import Settings
@@ -66,7 +66,10 @@ class PruningPath:
         return pd.DataFrame(columns | {"chosen": np.arange(len(self.steps)) == self.chosen})
 
     def plot(self, path: "PathLike | None" = None) -> Svg | None:
-        """Training and held-out scores against size, as SVG: written to ``path``, or else given."""
+        """Training and held-out scores against size, as SVG.
+
+        It is written to ``path`` or, with no path, returned for a notebook to display.
+        """
         return shown_or_saved(self._repr_svg_(), path)
 
     def _repr_svg_(self) -> str:
@@ -79,7 +82,9 @@ class PruningPath:
                 ticks[name] = round_ticks(min(known), max(known))
         most = max(self.steps[-1].leaves, 2)
         round_sizes = [digit * 10**power for power in range(9) for digit in (1, 2, 5)]
-        sizes = [size for size in round_sizes[:: 3 if most > 5000 else 1] if size <= most]
+        if most > 5000:  # There is room for the powers of ten only.
+            round_sizes = round_sizes[::3]
+        sizes = [size for size in round_sizes if size <= most]
         return fill(
             "learning/pruning_path.svg.j2",
             path=self,
@@ -93,11 +98,13 @@ class PruningPath:
     def _alpha_text(self, position: int) -> str:
         """A short number which, as ``prune``, gives that step's tree."""
         alpha = self.steps[position].alpha
+        if alpha == 0:
+            return "0"
         ceiling = self.steps[position - 1].alpha if position else math.inf
-        for digits in range(3, 12) if alpha else ():
+        for digits in range(3, 12):
             if (short := rounded_up(alpha, digits)) < ceiling:
                 return f"{short:.{digits}g}"
-        return repr(alpha) if alpha else "0"
+        return repr(alpha)
 
     def __str__(self) -> str:
         shown = sorted({*_thinned(len(self.steps), _MOST_PRINTED).tolist(), self.chosen})
@@ -105,6 +112,7 @@ class PruningPath:
             "learning/pruning_path.txt.j2",
             path=self,
             shown=shown,
+            score_text=score_text,
             names=METRIC_NAMES,
             alpha_text=self._alpha_text,
         ).rstrip()
@@ -130,8 +138,7 @@ def pruning_path(
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)
     fitted = fit_prepared(prepared, settings, n_threads)
-    for remark in (*prepared.remarks, *fitted.advice):
-        logger.warning(remark)
+    log_remarks([*prepared.remarks, *fitted.advice])
     return path_of(fitted.model, prepared.data, fitted.settings, fitted.ccp_alpha, n_threads)
 
 
@@ -155,6 +162,7 @@ def path_of(
     if data.n_groups < 2 or ccp_alpha is None:
         raise DataError("a pruning path needs at least two rows, to hold one out. Add rows.")
     tree, rows = grow(data, settings, threads=threads), shuffled(data, settings.seed)
+    # Every alpha at which some split goes, from the highest down to 0.
     alphas = np.unique(np.append(split_alphas(tree, within_limits(tree, settings)), 0.0))[::-1]
     alphas = alphas[np.append(True, alphas[1:] < alphas[:-1] * (1 - _TIE))]
     chosen = min(int(np.count_nonzero(alphas > ccp_alpha)), len(alphas) - 1)

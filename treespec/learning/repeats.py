@@ -1,8 +1,8 @@
-"""Telling copies of a row from honest repeats.
+"""Telling copies of a row from rows that are equal by chance.
 
 A copy, as a join or oversampling makes, must stay in its original's fold, or a tree is rewarded for
-learning rows by heart. Honest repeats are separate cases that agree because the columns have few
-values. New rows will repeat them too, so they must be spread over the folds like any others.
+memorising rows. Chance repeats are separate cases that agree because the columns have few values.
+New rows will repeat them too, so they must be spread over the folds like any others.
 
 A *pattern* is one combination of the features' values.
 """
@@ -20,12 +20,15 @@ from treespec.learning.hashing import Hashes, hashed_with
 if TYPE_CHECKING:
     from treespec.learning.dataset import Column, Dataset
 
-# A pattern's repeats are honest if its neighbours predict at least this fraction of them.
+# A pattern repeats by chance if its neighbours predict at least this fraction of them.
 _EXPLAINED = 0.25
 # A pattern with over 100 rows, and over 2% of them all, is a common case and no copy.
 _COMMON_ROWS, _COMMON_FRACTION = 100, 0.02
+# Copies are ignored if they make up at most this fraction of each class.
 _NEGLIGIBLE = 0.02
-_FEWEST_PATTERNS_TO_TELL, _HARDLY_ANY, _MANY = 10, 0.05, 0.25
+# An oversampled class has at least 10 patterns, under 5% of which have just one row of it, and is
+# absent from at least 25% of all the patterns.
+_FEWEST_PATTERNS, _MOST_SINGLE, _LEAST_ABSENT = 10, 0.05, 0.25
 
 
 class Copies(NamedTuple):
@@ -33,7 +36,7 @@ class Copies(NamedTuple):
 
     Attributes:
         groups: A number from 0 up that a row shares with its copies alone.
-        counts: How many times the row has been copied in all, or 1 if its repeats are honest.
+        counts: How many times the row has been copied in all, or 1 if it repeats by chance.
     """
 
     groups: Ints
@@ -60,7 +63,8 @@ def find_copies(data: "Dataset") -> Copies | None:
         labels = data.targets[case_rows]
         oversampled = _oversampled_classes(labels, case_sizes, is_shared, len(sizes))
     if oversampled:
-        # Honest repeats may lie among the copies, but the typical case has stood only once.
+        # The typical case had one row before it was copied, so its size is the class's factor. A
+        # case of twice that size or more also has chance repeats.
         factors = np.ones(labels.max() + 1, np.int64)
         factors[oversampled] = [np.median(case_sizes[labels == label]) for label in oversampled]
         counts = np.where(case_sizes < 2 * factors[labels], case_sizes, factors[labels])
@@ -72,7 +76,7 @@ def find_copies(data: "Dataset") -> Copies | None:
         return None
     in_copies = is_copied[patterns]
     groups = pd.factorize(np.where(in_copies, patterns, len(sizes) + np.arange(len(data))))[0]
-    if not groups.any():  # One pattern alone leaves nothing to learn by heart.
+    if not groups.any():  # One pattern alone leaves nothing to memorise.
         return None
     return Copies(groups, counts[cases])
 
@@ -116,23 +120,24 @@ def _one_row_of_each(numbers: Ints) -> Ints:
 def _oversampled_classes(
     labels: NDArray[Any], sizes: Ints, is_shared: NDArray[np.bool_], n_patterns: int
 ) -> list[int]:
-    """The classes that come in clumps: many patterns lack one, yet hardly any has it just once.
+    """The classes that look oversampled: many patterns lack the class, yet hardly any has just
+    one row of it.
 
-    Chance does not do that, but a class that the features fully decide does. So it counts only if
-    the class mostly shares its patterns with others, or if another class mostly has no repeats.
+    Chance does not do that, but a class that the features fully determine does. So a class counts
+    only if it mostly shares its patterns with others, or if another class mostly has no repeats.
 
     Args:
         labels, sizes, is_shared: Shape (cases,); each case's class, its rows, and whether its
             pattern has other classes too.
     """
     n_cases = np.bincount(labels)
-    single, shared = (
-        np.bincount(labels, flags) / np.maximum(n_cases, 1) for flags in (sizes == 1, is_shared)
-    )
-    is_telling = n_cases >= _FEWEST_PATTERNS_TO_TELL
-    is_clumped = is_telling & (single < _HARDLY_ANY) & (n_cases <= (1 - _MANY) * n_patterns)
-    is_clumped &= (shared > 0.5) | (single[is_telling] > 0.5).any()
-    return np.flatnonzero(is_clumped).tolist()
+    single = np.bincount(labels, sizes == 1) / np.maximum(n_cases, 1)
+    shared = np.bincount(labels, is_shared) / np.maximum(n_cases, 1)
+    has_enough = n_cases >= _FEWEST_PATTERNS
+    is_often_absent = n_cases <= (1 - _LEAST_ABSENT) * n_patterns
+    is_oversampled = has_enough & is_often_absent & (single < _MOST_SINGLE)
+    is_oversampled &= (shared > 0.5) | (single[has_enough] > 0.5).any()
+    return np.flatnonzero(is_oversampled).tolist()
 
 
 def _clear_explained(

@@ -38,17 +38,18 @@ class FitReport:
         data = self.prepared.data
         if data.classes is None:
             return {}
-        shares = np.bincount(data.targets, data.weights, len(data.classes)).astype(float)
-        shares /= shares.sum()
-        found: dict[str, tuple[object, float]] = {
-            "accuracy": (data.classes[shares.argmax()], float(shares.max()))
+        probabilities = np.bincount(data.targets, data.weights, len(data.classes)).astype(float)
+        probabilities /= probabilities.sum()
+        baselines: dict[str, tuple[object, float]] = {
+            "accuracy": (data.classes[probabilities.argmax()], float(probabilities.max()))
         }
         if costs := stored_costs(self.fitted.model):
-            best, at_stake = best_class(shares.tolist(), costs), shares * costs
-            found["cost"] = data.classes[best], float(at_stake.sum() - at_stake[best])
-        return found
+            best, class_costs = best_class(probabilities.tolist(), costs), probabilities * costs
+            baselines["cost"] = data.classes[best], float(class_costs.sum() - class_costs[best])
+        return baselines
 
     def explanation(self) -> str:
+        """What ``--explain`` prints: every feature's gain at each split, and the importances."""
         model, settings = self.fitted.model, self.fitted.settings
         return fill(
             "learning/split_gains.txt.j2",

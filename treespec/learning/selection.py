@@ -12,15 +12,16 @@ from treespec.learning.settings import Settings
 # For accuracy and errors, the smallest tree wins among those within this many standard errors of
 # the best.
 _STANDARD_ERRORS = 1.5
-# As a fraction of what the best tree gains over a single leaf, and of what it still loses.
-_NEXT_TO_NOTHING = 0.01
-_SMALL_ENOUGH = 16  # Leaves.
+# A large tree may give up this fraction of the best tree's gain over a single leaf, or of the best
+# tree's loss if that is less, to become smaller. It is not cut below about _SMALL_ENOUGH leaves.
+_NEGLIGIBLE_LOSS = 0.01
+_SMALL_ENOUGH = 16
 # With a penalty for fewer cases, it would pay to split off a single row of a rare class.
 _FEWEST_CASES = 100
 _TIE = 1e-9
 
 
-def smallest_good(means: Floats, errors: Floats, leaves: Floats) -> int:
+def smallest_near_best(means: Floats, errors: Floats, leaves: Floats) -> int:
     """The position of the highest alpha that scores nearly as well as the best.
 
     Args:
@@ -31,14 +32,14 @@ def smallest_good(means: Floats, errors: Floats, leaves: Floats) -> int:
     return _smallest_within(_STANDARD_ERRORS * errors[best], means, leaves)
 
 
-def nearest_good(
-    means: Floats, losses: Floats, leaves: Floats, alphas: Floats, expected: float
+def nearest_to_bic(
+    means: Floats, losses: Floats, leaves: Floats, alphas: Floats, bic: float
 ) -> int:
-    """The position of the alpha nearest to ``expected``, of those that the folds cannot tell from
-    the best: they lose at most one standard error of the difference more.
+    """The position of the alpha to prune with, under a metric of probabilities.
 
-    The lowest point of a cross-validated curve is mostly noise, so theory decides where it is flat.
-    A large tree then gives way to a smaller one that scores next to the same.
+    The lowest point of a cross-validated curve is mostly noise. So all the alphas within one paired
+    standard error of the best qualify, and the one nearest to ``bic``, the ``bic_alpha``, wins. If
+    that leaves a large tree, a smaller one that scores almost the same is taken.
 
     Args:
         means: Shape (alphas,); the mean loss. The last alpha leaves only the root.
@@ -47,11 +48,11 @@ def nearest_good(
     best = int(means.argmin())
     errors = standard_errors(losses - losses[:, [best]])
     good = np.flatnonzero(means <= means[best] + errors + _TIE)
-    nearest = int(good[abs(np.log(alphas[good] / max(expected, alphas[0]))).argmin()])
+    nearest = int(good[abs(np.log(alphas[good] / max(bic, alphas[0]))).argmin()])
     large = np.flatnonzero(leaves.mean(axis=0) >= _SMALL_ENOUGH)
     if not len(large):
         return nearest
-    slack = _NEXT_TO_NOTHING * max(0.0, min(means[-1] - means[best], means[best]))
+    slack = _NEGLIGIBLE_LOSS * max(0.0, min(means[-1] - means[best], means[best]))
     return max(nearest, min(_smallest_within(slack + _TIE, means, leaves), int(large[-1])))
 
 
@@ -62,12 +63,13 @@ def _smallest_within(slack: float, means: Floats, leaves: Floats) -> int:
     return int(same[len(same) // 2])
 
 
-def expected_alpha(data: Dataset, settings: Settings) -> float:
+def bic_alpha(data: Dataset, settings: Settings) -> float:
     """The penalty for a leaf by the Bayesian information criterion.
 
-    Each parameter pays the log of the number of cases, times what one gains by chance. A split has
-    a feature, a threshold and a probability, or among more than two classes about two of those.
-    Where one class is nearly all, the cases count as the fewer balanced ones that tell as much.
+    Each parameter costs the log of the number of cases, times the gain that one parameter makes
+    by chance. A split has three: a feature, a threshold and a probability. With more than two
+    classes, the probabilities count as two. An unbalanced table holds less information, so its
+    cases are scaled by twice the Gini impurity, which for two classes is 4p(1 - p).
     """
     n_parameters = 3 if len(data.classes or ()) <= 2 else 4
     noise, total = root_noise(data, settings)

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from treespec.learning.dataset import Dataset
 
 MAX_BINS = 1000
-# With fewer separate cases, folds are mere noise: only splits that change nothing are pruned.
+_LARGEST_WHOLE = 2**61  # Twice this still fits the kernels' integers.
+# With fewer rows, not counting copies, cross-validation is mere noise. Only the splits that do not
+# lower the training loss are then pruned.
 FEWEST_CASES_TO_PRUNE = 20
 CLASS_METRICS = (*PROBABILITY_METRICS, "accuracy")
 REGRESSION_METRICS = ("rmse", "mae")
-_LEAST = {"max_depth": 0, "max_leaves": 1, "min_samples_split": 2, "min_samples_leaf": 1}
-_OURS_FOR_SCIKIT_LEARNS = {
+# scikit-learn's keywords, and ours for the same thing.
+_SCIKIT_LEARN_NAMES = {
     "max_leaf_nodes": "max_leaves",
     "min_impurity_decrease": "min_gain",
     "ccp_alpha": "prune",
@@ -34,10 +36,10 @@ _OURS_FOR_SCIKIT_LEARNS = {
 
 
 def check_keywords(given: Iterable[str], known: Collection[str], what: str = "keyword") -> None:
-    """Refuse any other than the ``known`` names, and name ours for one of scikit-learn's."""
+    """Refuse names that are not ``known``. For one of scikit-learn's, say which to use."""
     for name in given:
-        if name in _OURS_FOR_SCIKIT_LEARNS:
-            raise OptionError(f"unknown {what} {name!r}. Use {_OURS_FOR_SCIKIT_LEARNS[name]!r}.")
+        if name in _SCIKIT_LEARN_NAMES:
+            raise OptionError(f"unknown {what} {name!r}. Use {_SCIKIT_LEARN_NAMES[name]!r}.")
         check_choice(what, name, known)
 
 
@@ -48,8 +50,8 @@ class Settings:
     Attributes:
         min_samples_leaf: Rows, or a fraction of all the training rows.
         prune: "auto", "none", "cv", or the penalty for a leaf in the user's units.
-        metric: What held-out rows judge a tree by. None, which is what a spec with no ``metric``
-            in its ``training`` means, is accuracy or RMSE.
+        metric: What cross-validation selects by. After ``for_data``, None means accuracy or RMSE,
+            as it does in a spec's ``training``.
         cost: The cost of missing each class, as in ``model.costs``.
     """
 
@@ -68,36 +70,25 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ("cart", "id3", "c4.5"))
-        object.__setattr__(self, "prune", _checked_prune(self.prune, self.algorithm))
         if self.criterion is not None:
             check_choice("criterion", self.criterion, ("gini", "entropy"))
         if self.algorithm == "c4.5" and self.criterion == "gini":
             raise OptionError("C4.5 always uses the gain ratio of entropy. Leave criterion out.")
         if self.metric is not None:
             check_choice("metric", self.metric, CLASS_METRICS + REGRESSION_METRICS)
-        fraction = _fraction(self.min_samples_leaf)
-        if fraction is not None:
-            object.__setattr__(self, "min_samples_leaf", fraction)
-        for name, least in (_LEAST | {"bins": 2, "seed": 0}).items():
-            if (value := getattr(self, name)) is None and name != "seed":
-                continue
-            if name == "min_samples_leaf" and fraction is not None:
-                continue
-            most = MAX_BINS if name == "bins" else 2**61
-            if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-                allowed = f"from {least} " + (f"to {most}" if name == "bins" else "up")
-                if name == "min_samples_leaf":
-                    allowed += ", or a fraction of the rows such as 0.02 or 2%"
-                raise OptionError(
-                    f"{name} is {brief(value)}, but must be a whole number {allowed}."
-                )
-            object.__setattr__(self, name, int(value))
-        if self.min_gain is not None:
-            if not isinstance(self.min_gain, numbers.Real) or not 0 <= self.min_gain <= 1e308:
-                raise OptionError(
-                    f"min_gain is {brief(self.min_gain)}, but must be 0 or more, and finite."
-                )
-            object.__setattr__(self, "min_gain", float(self.min_gain))
+        checked = {
+            "prune": _checked_prune(self.prune, self.algorithm),
+            "seed": whole_number("seed", self.seed, least=0),
+            "min_samples_leaf": _checked_leaf_size(self.min_samples_leaf),
+            "min_gain": _checked_gain(self.min_gain),
+        }
+        for name, least in (("max_depth", 0), ("max_leaves", 1), ("min_samples_split", 2)):
+            if getattr(self, name) is not None:
+                checked[name] = whole_number(name, getattr(self, name), least)
+        if self.bins is not None:
+            checked["bins"] = whole_number("bins", self.bins, least=2, most=MAX_BINS)
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
 
     @classmethod
     def from_training(cls, training: Mapping[str, Any]) -> "Settings":
@@ -106,12 +97,11 @@ class Settings:
         return cls(**{name: training[name] for name in names if name in training})
 
     def for_data(self, data: "Dataset", name: str | None, is_searched: bool = False) -> "Settings":
-        """A user's settings, checked against the target ``name``, as a spec is to record them.
-
-        Held-out rows judge classes by the Brier score unless the user says otherwise.
+        """A user's settings with the defaults that depend on the data, as a spec records them.
 
         Args:
-            is_searched: Whether they judge the tree even if it is not pruned, as in ``tune``.
+            name: The target's, for messages.
+            is_searched: Whether the tree is cross-validated even if not pruned, as in ``tune``.
         """
         classes = data.classes
         suitable = REGRESSION_METRICS if classes is None else CLASS_METRICS
@@ -125,9 +115,10 @@ class Settings:
             self.check_suits_regression(name or "y")
         metric = None if self.metric in ("accuracy", "rmse") else self.metric
         if self.metric is None and classes is not None:
-            # A search with a cost has been told what matters.
-            is_judged = not self.cost if is_searched else self.prunes_by_cost
-            metric = "brier" if is_judged else None
+            # The default is the Brier score. But a search with a cost selects by the mean cost,
+            # and a tree that is neither searched nor pruned by cost-complexity needs no metric.
+            uses_brier = not self.cost if is_searched else self.prunes_by_cost
+            metric = "brier" if uses_brier else None
         cost = None if self.cost is None else read_cost(self.cost, classes) or None
         settings = dataclasses.replace(self, metric=metric, cost=cost)
         # The default criterion is made for pruning. With none to do, CART is as in the textbooks.
@@ -148,8 +139,8 @@ class Settings:
 
     @property
     def has_default_criterion(self) -> bool:
-        """Whether this is CART for probabilities with no criterion named. It lowers entropy,
-        guards every category against chance, and prunes with an eye on accuracy too."""
+        """Whether this is CART for probabilities with no criterion named. It splits by entropy,
+        guards every category against chance, and adds a charge for each error when pruning."""
         return self.algorithm == "cart" and self.criterion is None and self.wants_probabilities
 
     @property
@@ -164,6 +155,7 @@ class Settings:
         return int(least) if least >= 1 else max(1, math.ceil(round(least * n_rows, 6)))
 
     def split_rows(self, n_rows: int) -> int:
+        """As ``leaf_rows``, for a node that splits."""
         return max(self.min_samples_split or 2, 2 * self.leaf_rows(n_rows))
 
     @property
@@ -177,6 +169,7 @@ class Settings:
 
     @property
     def prunes_by_errors(self) -> bool:
+        """Whether it prunes as C4.5 does, by the expected number of errors."""
         return self.algorithm == "c4.5" and self.prune == "auto"
 
     def check_suits_regression(self, target: str) -> None:
@@ -189,7 +182,9 @@ class Settings:
 
     def measure(self, is_regression: bool) -> str:
         """The name of the impurity that splits lower."""
-        return "variance" if is_regression else "entropy" if self.uses_entropy else "gini"
+        if is_regression:
+            return "variance"
+        return "entropy" if self.uses_entropy else "gini"
 
     def stated(self) -> dict[str, Any]:
         """What a spec records: the algorithm, and whatever differs from its defaults."""
@@ -200,12 +195,44 @@ class Settings:
         }
 
 
+def whole_number(name: str, given: Any, least: int, most: int | None = None, also: str = "") -> int:
+    """``given`` as an int, or an error about the keyword ``name``, which may ``also`` be more."""
+    is_whole = isinstance(given, numbers.Integral) and not isinstance(given, bool)
+    if not is_whole or not least <= int(given) <= (most or _LARGEST_WHOLE):
+        allowed = f"from {least} up" if most is None else f"from {least} to {most}"
+        raise OptionError(f"{name} is {brief(given)}, but must be a whole number {allowed}{also}.")
+    return int(given)
+
+
+def as_fraction(given: Any) -> float | None:
+    """A number between 0 and 1, or a percentage such as "2%"; None for anything else."""
+    if isinstance(given, str) and given.endswith("%"):
+        try:
+            given = float(given[:-1].strip() + "e-2")  # Dividing by 100 would round twice.
+        except ValueError:
+            return None
+    return float(given) if _is_finite_from_zero(given) and 0 < given < 1 else None
+
+
+def _checked_leaf_size(given: Any) -> float | None:
+    if given is None:
+        return None
+    also = ", or a fraction of the rows such as 0.02 or 2%"
+    return as_fraction(given) or whole_number("min_samples_leaf", given, least=1, also=also)
+
+
+def _checked_gain(given: Any) -> float | None:
+    if given is None:
+        return None
+    if not _is_finite_from_zero(given):
+        raise OptionError(f"min_gain is {brief(given)}, but must be 0 or more, and finite.")
+    return float(given)
+
+
 def _checked_prune(given: Any, algorithm: str) -> str | float:
     if isinstance(given, str) and given in ("auto", "none", "cv"):
         return "auto" if given == "cv" and algorithm == "cart" else given
-    given = given.item() if isinstance(given, np.generic) else given
-    is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
-    if not is_number or not 0 <= given <= 1e308:
+    if not _is_finite_from_zero(given):
         raise OptionError(
             f"prune is {brief(given)}, but must be auto, none, cv, or the penalty for a leaf: "
             "a number from 0 up."
@@ -213,15 +240,7 @@ def _checked_prune(given: Any, algorithm: str) -> str | float:
     return float(given)
 
 
-def _fraction(given: Any) -> float | None:
-    """A number between 0 and 1, or a percentage such as "2%"; None for anything else."""
-    if isinstance(given, str) and given.endswith("%"):
-        try:
-            given = float(given[:-1].strip() + "e-2")
-        except ValueError:
-            return None
-    return (
-        float(given)
-        if isinstance(given, float | numbers.Real) and not given <= 0 and given < 1
-        else None
-    )
+def _is_finite_from_zero(given: Any) -> bool:
+    number = given.item() if isinstance(given, np.generic) else given
+    is_number = isinstance(number, numbers.Real) and not isinstance(number, bool)
+    return is_number and bool(0 <= number <= 1e308)

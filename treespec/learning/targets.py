@@ -53,8 +53,11 @@ def rows_with_target(target: TypedColumn) -> NDArray[np.bool_]:
 
 
 def _numbered_classes(column: TypedColumn, settings: Settings) -> TypedColumn | None:
-    """The numbers as classes, if there are two, or a few whole ones that recur, or if the
-    settings are for classes alone."""
+    """A numeric target as classes, or None if it is a number to predict.
+
+    It is classes if it has two values, or a few whole ones that recur. With a criterion, ID3 or
+    C4.5, which only suit classes, any target with few enough values to be binned is classes too.
+    """
     exact = bin_exactly(column.cells)
     if exact is None:
         return None

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import joblib
@@ -12,10 +12,11 @@ import numpy as np
 from treespec.errors import DataError, OptionError, brief
 from treespec.jit import thread_count
 from treespec.learning.dataset import Dataset
-from treespec.learning.fitting import finished, logger, roles_and_settings
-from treespec.learning.folds import k_fold_split, shuffled, train_test_split
+from treespec.learning.fitting import grow_and_prune, log_remarks, roles_and_settings
+from treespec.learning.folds import count_groups, k_fold_split, shuffled, train_test_split
+from treespec.learning.grower.structures import Ints
 from treespec.learning.preparing import prepare
-from treespec.learning.settings import Settings, check_keywords
+from treespec.learning.settings import Settings, check_keywords, whole_number
 from treespec.learning.tuning_result import Tuning
 from treespec.learning.validation import (
     CrossValidation,
@@ -26,14 +27,15 @@ from treespec.learning.validation import (
     select_alpha,
     with_accuracy,
 )
-from treespec.prediction.evaluation import evaluate
+from treespec.model import Model
+from treespec.prediction.evaluation import Evaluation, evaluate
 
 DEFAULT_GRID: Mapping[str, Sequence[Any]] = {
     "max_depth": (1, 2, 3, 4, 5, 6, 7, 8, 10, 12),
     "min_samples_split": (2, 5, 10, 20, 50, 100, 200, 500),
     "criterion": ("gini", "entropy"),
 }
-# With a policy, only trees that differ in their number of leaves are steps of one growth.
+# With a policy, trees are grown best first, so max_leaves is cheap to search and max_depth is not.
 POLICY_GRID: Mapping[str, Sequence[Any]] = {
     "max_leaves": (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64),
     "min_samples_leaf": (1, 5, 20, 50),
@@ -51,7 +53,7 @@ def tune(
     target: str | None = None,
     grid: Mapping[str, Iterable[Any]] | None = None,
     folds: int = 5,
-    test_size: float | None = None,
+    test_size: float | str | None = None,
     threads: int | None = None,
     progress: Callable[[int, int], None] | None = None,
     **keywords: Any,
@@ -61,8 +63,8 @@ def tune(
     Args:
         grid: Values to try for any of ``fit``'s algorithm, criterion, max_depth, max_leaves,
             min_samples_split, min_samples_leaf, min_gain, prune and bins.
-        test_size: The fraction of rows to set aside. They guide neither the choice nor the final
-            tree, and the result reports its score on them.
+        test_size: The fraction of rows to set aside, such as 0.2 or "20%". They guide neither the
+            choice nor the final tree, and the result reports its score on them.
         progress: Called with the trees grown so far, and their total.
         keywords: Any other keyword of ``fit``. Here ``prune`` is "none" unless it is given, and
             ``metric`` ranks the combinations: by default the Brier score, the mean cost if there
@@ -72,22 +74,16 @@ def tune(
     """
     roles, _ = roles_and_settings(y, target, keywords)
     fixed: dict[str, Any] = {"prune": "none"}
-    fixed |= {key: keywords[key] for key in _SETTINGS if key in keywords}
-    n_threads = thread_count(threads)
-    searched = None if grid is None else _checked(grid, keywords)
-    first = Settings(**fixed | {name: values[0] for name, values in (searched or {}).items()})
+    fixed |= {name: keywords[name] for name in _SETTINGS if name in keywords}
+    n_threads, n_folds = thread_count(threads), whole_number("folds", folds, least=2)
+    searched = {} if grid is None else _checked(grid, keywords)
+    first = Settings(**fixed | {name: values[0] for name, values in searched.items()})
     prepared = prepare(data, roles, first, n_threads)
-    for remark in prepared.remarks:
-        logger.warning(remark)
+    log_remarks(prepared.remarks)
     whole = prepared.data
     policy = prepared.policy if prepared.policy and prepared.policy.constraints else None
-    if searched is None:
-        has_criterion = whole.classes is not None and first.algorithm != "c4.5"
-        searched = {
-            name: list(values)
-            for name, values in (POLICY_GRID if policy else DEFAULT_GRID).items()
-            if name not in keywords and (name != "criterion" or has_criterion)
-        }
+    if grid is None:
+        searched = _default_grid(whole, first, keywords, has_policy=policy is not None)
     choices = [
         dict(zip(searched, row, strict=True)) for row in itertools.product(*searched.values())
     ]
@@ -95,13 +91,9 @@ def tune(
         Settings(**fixed | choice).for_data(whole, prepared.target, is_searched=True)
         for choice in choices
     ]
+
     training, test = train_test_split(whole, test_size, first.seed)
-    if not isinstance(folds, int) or folds < 2:
-        raise OptionError(f"folds is {brief(folds)}, but must be a whole number from 2 up.")
-    groups = whole.fold_groups
-    if (count := len(training if groups is None else np.unique(groups[training]))) < folds:
-        units = "rows" if groups is None else "different rows" if whole.groups is None else "groups"
-        raise DataError(f"{count} {units} are too few for {folds} folds. Use fewer folds.")
+    _check_enough_rows(whole, training, n_folds)
     by_bins = {
         bins: whole if test_size is None and bins == first.bins else whole.take(training, bins)
         for bins in {variant.bins for variant in variants}
@@ -109,47 +101,83 @@ def tune(
     if policy:
         from treespec.learning.policies.validation import search_keeping
 
-        found = search_keeping(policy, by_bins, variants, folds, n_threads, progress)
+        # Combinations that cannot keep the policy drop out.
+        found = search_keeping(policy, by_bins, variants, n_folds, n_threads, progress)
         choices, variants = [choices[i] for i in found], [variants[i] for i in found]
         validations = list(found.values())
         searched = {name: list(dict.fromkeys(own[name] for own in choices)) for name in searched}
     else:
-        n_jobs = -1 if threads is None else threads
-        validations = _search(by_bins, variants, folds, n_jobs, progress)
-    ranking = sorted(
-        range(len(variants)),
-        key=lambda i: (float(f"{validations[i].loss:.10g}"), validations[i].leaves),
-    )
+        # On a cluster, -1 is all of its cores.
+        n_jobs = -1 if threads is None else min(threads, len(variants) * n_folds)
+        validations = _search(by_bins, variants, n_folds, n_jobs, progress)
+
+    ranking = sorted(range(len(variants)), key=lambda i: _rank(validations[i]))
     best = variants[ranking[0]]
     trained_on = dataclasses.replace(prepared, data=by_bins[best.bins])
-    fitted = finished(trained_on, best, validations[ranking[0]], n_threads)
-    for remark in fitted.advice:
-        logger.warning(remark)
-    model = fitted.model
-    on_test = None
-    if len(test):
-        truth = whole.targets[test]
-        labels = truth if whole.classes is None else np.array(whole.classes, object)[truth]
-        on_test = evaluate(model, whole.table(test), labels)
-    return Tuning(model, searched, [(choices[i], validations[i]) for i in ranking], on_test)
+    fitted = grow_and_prune(trained_on, best, validations[ranking[0]], n_threads)
+    log_remarks(fitted.advice)
+    ranked = [(choices[i], validations[i]) for i in ranking]
+    on_test = _evaluate_on(fitted.model, whole, test) if len(test) else None
+    return Tuning(fitted.model, searched, ranked, on_test)
 
 
 def _checked(
     grid: Mapping[str, Iterable[Any]], keywords: Mapping[str, Any]
 ) -> dict[str, list[Any]]:
-    searched = {}
+    """The user's grid, with a list of distinct values for each setting."""
+    if not isinstance(grid, Mapping):
+        raise OptionError(
+            f"grid is {brief(grid)}, but must be a dict of the values to try for each setting, "
+            "such as {'max_depth': [2, 4, 8]}."
+        )
     check_keywords(grid, _SEARCHABLE, "setting in the grid")
+    searched = {}
     for name, values in grid.items():
         if name in keywords:
             raise OptionError(f"{name} is both fixed and in the grid. Give it once.")
         is_list = isinstance(values, Iterable) and not isinstance(values, str)
         listed = itertools.islice(values, MAX_COMBINATIONS + 1) if is_list else [values]
-        searched[name] = [v.item() if isinstance(v, np.generic) else v for v in listed]
-    if not 0 < (count := math.prod(map(len, searched.values()))) <= MAX_COMBINATIONS:
+        plain = [value.item() if isinstance(value, np.generic) else value for value in listed]
+        # By their text, since a wrong value may be unhashable, and is refused only later.
+        searched[name] = list({repr(value): value for value in plain}.values())
+    count = math.prod(map(len, searched.values()))
+    if not 0 < count <= MAX_COMBINATIONS:
+        counted = f"over {MAX_COMBINATIONS:,}" if count else "0"
         raise OptionError(
-            f"the grid has {count:,} combinations, but needs from 1 to {MAX_COMBINATIONS:,}."
+            f"the grid has {counted} combinations, but needs from 1 to {MAX_COMBINATIONS:,}."
         )
     return searched
+
+
+def _default_grid(
+    data: Dataset, settings: Settings, fixed: Container[str], has_policy: bool
+) -> dict[str, list[Any]]:
+    grid = dict(POLICY_GRID if has_policy else DEFAULT_GRID)
+    if data.classes is None or settings.algorithm == "c4.5":
+        del grid["criterion"]
+    return {name: list(values) for name, values in grid.items() if name not in fixed}
+
+
+def _check_enough_rows(data: Dataset, training: Ints, n_folds: int) -> None:
+    groups = data.fold_groups
+    count = len(training if groups is None else np.unique(groups[training]))
+    if count < n_folds:
+        raise DataError(
+            f"there are too few rows for {n_folds} folds: {count_groups(data, count)} to train on. "
+            "Use fewer folds, or set fewer rows aside."
+        )
+
+
+def _rank(validation: CrossValidation) -> tuple[float, float]:
+    """The lowest loss comes first, and among losses that differ only by rounding, the fewest
+    leaves."""
+    return float(f"{validation.loss:.10g}"), validation.leaves
+
+
+def _evaluate_on(model: Model, data: Dataset, rows: Ints) -> Evaluation:
+    truth = data.targets[rows]
+    labels = truth if data.classes is None else np.array(data.classes, object)[truth]
+    return evaluate(model, data.table(rows), labels)
 
 
 def _search(
@@ -174,20 +202,20 @@ def _search(
     metrics = with_accuracy(data, variants[0])
     jobs = (
         joblib.delayed(score_variants)(
-            by_bins[key[-1]],
+            by_bins[variants[family[0]].bins],
             [(variants[i], alphas[i]) for i in family],
             metrics,
             *k_fold_split(rows, n_folds, fold, data.fold_groups),
         )
-        for key, family in families.items()
+        for family in families.values()
         for fold in range(n_folds)
     )
     trials: list[list[Trial]] = [[] for _ in variants]
-    owners = [family for family in families.values() for _ in range(n_folds)]
+    family_of_job = [family for family in families.values() for _ in range(n_folds)]
     results = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
     for done, outcomes in enumerate(results, 1):
-        for position, outcome in zip(owners[done - 1], outcomes, strict=True):
+        for position, outcome in zip(family_of_job[done - 1], outcomes, strict=True):
             trials[position].append(outcome)
         if progress:
-            progress(done, len(owners))
+            progress(done, len(family_of_job))
     return [select_alpha(data, *own) for own in zip(variants, alphas, trials, strict=True)]

@@ -7,12 +7,15 @@ from typing import Any
 import pandas as pd
 
 from treespec.files import PathLike
-from treespec.learning.plots import METRIC_NAMES, round_ticks, shown_or_saved
+from treespec.learning.plots import METRIC_NAMES, round_ticks, score_text, shown_or_saved
 from treespec.learning.validation import CrossValidation
 from treespec.model import Model
 from treespec.prediction.evaluation import Evaluation
 from treespec.text.display import Svg
 from treespec.text.environment import fill
+from treespec.text.grids import text_grid
+
+_MOST_PRINTED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +52,10 @@ class Tuning:
         return pd.concat([choices.convert_dtypes(), statistics], axis="columns")
 
     def plot(self, path: "PathLike | None" = None) -> Svg | None:
-        """For each setting, the best score that each value reached, as SVG: written to ``path``,
-        or else given, for a notebook to display."""
+        """For each setting, the best score that each value reached, as SVG.
+
+        It is written to ``path`` or, with no path, returned for a notebook to display.
+        """
         return shown_or_saved(self._repr_svg_(), path)
 
     def _repr_svg_(self) -> str:
@@ -58,12 +63,26 @@ class Tuning:
         for name, values in self.grid.items():
             best_for = {choice[name]: validation for choice, validation in reversed(self.ranked)}
             panels[name] = [(value, *best_for[value].scores[self.metric]) for value in values]
-        bounds = [s + side * e for p in panels.values() for _, s, e in p for side in (-1, 1)]
+        points = [point for panel in panels.values() for point in panel]
+        bounds = [score + side * error for _, score, error in points for side in (-1, 1)]
         ticks = round_ticks(min(bounds, default=0), max(bounds, default=1))
         name = METRIC_NAMES[self.metric]
         return fill("learning/tuning.svg.j2", tuning=self, panels=panels, ticks=ticks, metric=name)
 
     def __str__(self) -> str:
-        return fill("learning/tuning.txt.j2", tuning=self).rstrip()
+        return fill("learning/tuning.txt.j2", tuning=self, table=self._table()).rstrip()
+
+    def _table(self) -> str:
+        """The best few combinations."""
+        adds_accuracy = self.model.classes is not None and self.metric != "accuracy"
+        rows = [[*self.grid, self.metric, "leaves", *(["accuracy"] if adds_accuracy else [])]]
+        for choice, validation in self.ranked[:_MOST_PRINTED]:
+            row = [str(value).lower() for value in choice.values()]
+            row += [score_text(self.metric, *validation.scores[self.metric])]
+            row += [f"{validation.leaves:.1f}"]
+            if adds_accuracy:
+                row += [score_text("accuracy", validation.scores["accuracy"].value)]
+            rows.append(row)
+        return text_grid(rows, left=range(len(self.grid)))
 
     __repr__ = __str__

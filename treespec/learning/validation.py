@@ -16,11 +16,17 @@ from treespec.learning.grower.structures import Floats, Ints
 from treespec.learning.growing import grow, steps_to_grow
 from treespec.learning.held_out import HeldOut
 from treespec.learning.pruning import split_alphas, within_limits
-from treespec.learning.selection import expected_alpha, nearest_good, smallest_good, standard_errors
+from treespec.learning.selection import (
+    bic_alpha,
+    nearest_to_bic,
+    smallest_near_best,
+    standard_errors,
+)
 from treespec.learning.settings import FEWEST_CASES_TO_PRUNE, Settings
 
 _ALPHA_STEP = 2**0.25
-_SMALLEST_ALPHA = 0.4  # In rows of average loss.
+# The smallest alpha that is tried asks a leaf to save this fraction of one row's loss.
+_SMALLEST_ALPHA = 0.4
 # Up to this size the folds run side by side; beyond it, memory matters more.
 _CELLS_FOR_PARALLEL_FOLDS = 10 * PARALLEL_CELLS
 
@@ -106,11 +112,12 @@ def over_folds(
 
 
 def expect_folds(data: Dataset, n_trees: int) -> None:
+    """Announce that many trees, so that the first already runs compiled if the rest will."""
     grow_subtree.expect(n_trees * steps_to_grow(data, len(data)))
 
 
 def metric_of(data: Dataset, settings: Settings) -> str:
-    """What ``HeldOut`` is to judge by. With a cost, accuracy gives way to the mean cost."""
+    """The metric to select by. With a cost, the mean cost takes the place of accuracy."""
     if data.classes is None:
         return settings.metric or "rmse"
     return settings.metric or ("cost" if settings.cost else "accuracy")
@@ -126,7 +133,7 @@ def given_alpha(data: Dataset, settings: Settings) -> float | None:
     """A numeric ``prune``, in the units of the scaled targets."""
     if isinstance(settings.prune, str):
         return None
-    return settings.prune / data.target_scale[1] / data.target_scale[1]
+    return data.scaled_loss(settings.prune)
 
 
 def alphas_to_try(data: Dataset, settings: Settings, rows: Ints) -> Floats | None:
@@ -185,12 +192,13 @@ def score_prunings(
     if alphas is None:
         prunings, choices = [np.flatnonzero(splits)], np.zeros(1, np.int64)
     else:
-        # Each pruning lies within the one before, and many are the same.
+        # With the splits sorted by the alpha that prunes them, highest first, every pruning is a
+        # prefix. Many alphas give the same prefix, which is scored once.
         limits = split_alphas(tree, splits)
-        lasting = np.flatnonzero(limits > alphas.min())
-        lasting = lasting[np.argsort(-limits[lasting], kind="stable")]
-        sizes, choices = np.unique((-limits[lasting]).searchsorted(-alphas), return_inverse=True)
-        prunings = [lasting[:size] for size in sizes]
+        ranked = np.flatnonzero(limits > alphas.min())
+        ranked = ranked[np.argsort(-limits[ranked], kind="stable")]
+        sizes, choices = np.unique((-limits[ranked]).searchsorted(-alphas), return_inverse=True)
+        prunings = [ranked[:size] for size in sizes]
     leaves = np.array([1.0 + (tree.n_branches[kept] - 1).sum() for kept in prunings])
     losses = {}
     for metric in metrics:
@@ -207,15 +215,15 @@ def select_alpha(
     means, losses = _losses(trials, metric)
     if np.isnan(means).any():
         raise DataError(
-            "no fold has rows of two classes, so there is no AUC to judge by. Use another metric."
+            "no fold has rows of two classes, so there is no AUC to compare. Use another metric."
         )
     leaves = np.stack([trial.leaves for trial in trials])
     if alphas is None or len(alphas) == 1:
         chosen = 0
     elif settings.wants_probabilities:
-        chosen = nearest_good(means, losses, leaves, alphas, expected_alpha(data, settings))
+        chosen = nearest_to_bic(means, losses, leaves, alphas, bic_alpha(data, settings))
     else:
-        chosen = smallest_good(means, standard_errors(losses), leaves)
+        chosen = smallest_near_best(means, standard_errors(losses), leaves)
     return CrossValidation(
         max(0.0, float(means[chosen])) * _unit(data, metric),
         {name: scores(data, trials, name)[chosen] for name in trials[0].losses},
@@ -226,7 +234,7 @@ def select_alpha(
 
 
 def scores(data: Dataset, trials: Sequence[Trial], metric: str) -> list[Score]:
-    """Each pruning's score; NaN if no fold can tell it."""
+    """Each pruning's score, or NaN for an AUC where no fold has two classes."""
     means, losses = _losses(trials, metric)
     errors = standard_errors(losses)
     means, errors = np.maximum(means, 0) * _unit(data, metric), errors * _unit(data, metric)
@@ -239,13 +247,16 @@ def scores(data: Dataset, trials: Sequence[Trial], metric: str) -> list[Score]:
 
 
 def _losses(trials: Sequence[Trial], metric: str) -> tuple[Floats, Floats]:
-    """Each pruning's mean loss over all the folds, and in each that can tell it. The shapes are
-    (prunings,) and (folds, prunings)."""
-    telling = [trial.losses[metric] for trial in trials if trial.losses[metric][1]]
-    telling = telling or [(np.full(len(trials[0].leaves), np.nan), 1.0)]
-    sums, weights = np.stack([own for own, _ in telling]), np.array([own for _, own in telling])
+    """Each pruning's mean loss over all the folds, and in each, with shapes (prunings,) and
+    (folds, prunings). Folds that have no score, as with the AUC of one class, are left out."""
+    scored = [trial.losses[metric] for trial in trials if trial.losses[metric][1]]
+    if not scored:
+        scored = [(np.full(len(trials[0].leaves), np.nan), 1.0)]
+    sums = np.stack([fold_sums for fold_sums, _ in scored])
+    weights = np.array([weight for _, weight in scored])
     return sums.sum(axis=0) / weights.sum(), sums / weights[:, None]
 
 
 def _unit(data: Dataset, metric: str) -> float:
+    """What turns a loss on the scaled targets into one in the user's units."""
     return data.target_scale[1] ** (2 if metric == "rmse" else 1)

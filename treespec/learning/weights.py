@@ -37,6 +37,7 @@ def read_weights(
             training["weights"] = name
     if class_weight is not None:
         by_class = _class_weights(class_weight, target.feature, target.cells, weights)
+        # A missing target has the code -1, and so gets the weight that is appended.
         weights = np.append(by_class, 0)[target.cells] * (1 if weights is None else weights)
         stated: Mapping[Value, float] = dict(
             zip(target.feature.values, by_class.tolist(), strict=True)
@@ -76,6 +77,7 @@ def _class_weights(
         raise OptionError("class_weight needs classes, but this is regression. Use weights.")
     if not isinstance(given, Mapping):
         check_choice("class_weight", given, ("balanced",))
+        # Weights are added in sorted order, so that the order of the rows changes nothing.
         rows = np.arange(len(codes)) if weights is None else np.argsort(weights)
         size = len(target.values) + 1
         totals = np.bincount(codes[rows] + 1, None if weights is None else weights[rows], size)[1:]

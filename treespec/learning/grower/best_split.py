@@ -18,7 +18,10 @@ from treespec.learning.grower.structures import (
 )
 
 # C4.5's constants, as Quinlan's release 8 and Weka's J48 have them.
-_SIDE_FRACTION, _MOST_SIDE_ROWS, _MANY_VALUES_FRACTION, _AVERAGE_SLACK = 0.1, 25, 0.3, 1e-3
+# Each side of a threshold needs this fraction of the node's rows per class, up to a limit.
+_SIDE_FRACTION, _MOST_SIDE_ROWS = 0.1, 25
+_MANY_VALUES_FRACTION = 0.3  # Of the training rows.
+_AVERAGE_SLACK = 1e-3  # A gain this close below the average still qualifies.
 
 
 @subroutine
@@ -84,12 +87,10 @@ def choose_column(
                 break
     if params.is_c45:
         best = _best_gain_ratio(params, scratch, len(sample.order))
-    if (
-        best < 0
-        or to_beat(scratch.candidates[best]["gain"], total) < params.min_gain * total[WEIGHT]
-    ):
+    if best < 0:
         return -1
-    return best
+    is_enough = to_beat(scratch.candidates[best]["gain"], total) >= params.min_gain * total[WEIGHT]
+    return best if is_enough else -1
 
 
 @subroutine

@@ -112,8 +112,8 @@ def find_binned_split(
         credit = 1.0
         if noise and n_groups > 2:
             real = 1 - chance_fraction(scratch.groups[:n_groups], scratch.total, noise)
-            # Only that fraction of the gain is real, and the noise also puts values on the wrong
-            # side. That costs most with classes, where it makes leaves that look pure.
+            # Only this fraction of the gain is real. Noise also puts values on the wrong side of
+            # the split, which hurts most with classes, so there the fraction is applied twice.
             credit = real * real if params.n_classes else real
         # A split that chance explains counts as gaining nothing: it is only a last resort.
         if must_exceed >= 0:
@@ -157,8 +157,11 @@ def _pack_groups(
             members[position] = sample.codes[rows[position], slot]
         sort_by(members[: len(rows)], scratch.keys[:0], 0)
         for position in range(len(rows)):
-            code = members[n_present] = members[position]
-            n_present += code != missing_code and (not n_present or code != members[n_present - 1])
+            code = members[position]
+            is_new = n_present == 0 or code != members[n_present - 1]
+            if is_new and code != missing_code:
+                members[n_present] = code
+                n_present += 1
     else:
         counts = scratch.ranking[:missing_code]
         clear(counts)
@@ -190,14 +193,10 @@ def _find_threshold(
 ) -> None:
     """Try each cut between ``scratch.groups``, with missing values on the right and then the left.
 
-    The cut after the last group parts present values from missing ones.
+    The cut after the last group splits present values from missing ones.
     """
-    total, left, groups, n_present = (
-        scratch.total,
-        scratch.left,
-        scratch.groups,
-        candidate["n_present"],
-    )
+    total, left, groups = scratch.total, scratch.left, scratch.groups
+    n_present = candidate["n_present"]
     has_missing = groups[n_present, ROWS] > 0
     left_weight, n_cuts = 0.0, 0
     for missing_go_left in range(1 + has_missing):
@@ -267,60 +266,91 @@ def _find_subset(
     node_impurity: float,
     must_exceed: float,
 ) -> None:
-    """Part ``scratch.groups`` in two. Missing values are one more group.
+    """Split ``scratch.groups`` into two subsets. Missing values are one more group.
 
-    For two classes or regression, the best subset is a prefix of the groups sorted by their mean
-    target. For more classes, every subset of a few groups is tried; many groups are sorted by each
-    class's probability in turn. ``members`` is left with the first branch's codes in front.
+    ``members`` is left with the first branch's codes in front.
     """
-    total, left, groups = scratch.total, scratch.left, scratch.groups
-    sides, ranking = scratch.branch_of, scratch.ranking[:n_groups]
-    n_classes, left_weight = 0, 0
+    total, n_classes = scratch.total, 0
     for slot in range(SUMS, len(total)):
         n_classes += total[slot] != 0
     if n_classes > 2 and n_groups <= MOST_VALUES_FOR_ALL_SUBSETS:
+        gain, left_weight = _try_every_subset(n_groups, params, scratch, node_impurity, must_exceed)
+    else:
+        gain, left_weight = _try_sorted_groups(
+            n_groups, n_classes, params, scratch, node_impurity, must_exceed
+        )
+    if gain != NO_SPLIT:
+        candidate["gain"] = gain
+        _arrange(candidate, members, n_groups, scratch.branch_of, left_weight, total)
+
+
+@inlined
+def _try_every_subset(
+    n_groups: int, params: Params, scratch: Scratch, node_impurity: float, must_exceed: float
+) -> tuple[float, int]:
+    """Give the best gain, or NO_SPLIT, and the weight on its left. Each group's side is left in
+    ``scratch.branch_of``.
+
+    The subsets come in the order of a Gray code, so that one group changes sides at each step.
+    """
+    total, left, groups = scratch.total, scratch.left, scratch.groups
+    best, left_weight, subset = NO_SPLIT, 0, 0
+    clear(left)
+    for step in range(1, 1 << (n_groups - 1)):
+        moved = 0
+        while not step >> moved & 1:
+            moved += 1
+        subset ^= 1 << moved
+        add(left, groups[moved], 1 if subset >> moved & 1 else -1)
+        if params.min_leaf <= left[ROWS] <= total[ROWS] - params.min_leaf:
+            gain = gain_of(left, total, params, node_impurity)
+            if gain > must_exceed:
+                best, left_weight = gain, left[WEIGHT]
+                must_exceed = to_beat(gain, total)
+                for group in range(n_groups):
+                    scratch.branch_of[group] = 1 - (subset >> group & 1)
+    return best, left_weight
+
+
+@inlined
+def _try_sorted_groups(
+    n_groups: int,
+    n_classes: int,
+    params: Params,
+    scratch: Scratch,
+    node_impurity: float,
+    must_exceed: float,
+) -> tuple[float, int]:
+    """As ``_try_every_subset``, trying only the cuts of the groups sorted by their mean target.
+
+    For regression or two classes, the best subset is always among those. Where the node has more
+    than two classes (``n_classes``), the groups are sorted by each one's probability in turn.
+    """
+    total, left, groups = scratch.total, scratch.left, scratch.groups
+    ranking = scratch.ranking[:n_groups]
+    best, left_weight = NO_SPLIT, 0
+    for slot in range(SUMS, len(total)):
+        if params.n_classes and not total[slot]:
+            continue
+        for group in range(n_groups):
+            ranking[group] = group
+            scratch.keys[group] = groups[group, slot] / groups[group, WEIGHT]
+        sort_by(ranking, scratch.keys, ROW_MASK)
         clear(left)
-        subset = 0
-        for step in range(1, 1 << (n_groups - 1)):
-            moved = 0  # In a Gray code, one group changes sides at each step.
-            while not step >> moved & 1:
-                moved += 1
-            subset ^= 1 << moved
-            add(left, groups[moved], 1 if subset >> moved & 1 else -1)
+        best_cut = 0
+        for cut in range(1, n_groups):
+            add(left, groups[ranking[cut - 1]], 1)
             if params.min_leaf <= left[ROWS] <= total[ROWS] - params.min_leaf:
                 gain = gain_of(left, total, params, node_impurity)
                 if gain > must_exceed:
-                    candidate["gain"], left_weight, must_exceed = (
-                        gain,
-                        left[WEIGHT],
-                        to_beat(gain, total),
-                    )
-                    for group in range(n_groups):
-                        sides[group] = 1 - (subset >> group & 1)
-    else:
-        for slot in range(SUMS, len(total)):
-            if params.n_classes and not total[slot]:
-                continue
-            for group in range(n_groups):
-                ranking[group] = group
-                scratch.keys[group] = groups[group, slot] / groups[group, WEIGHT]
-            sort_by(ranking, scratch.keys, ROW_MASK)
-            clear(left)
-            best_cut = 0
-            for cut in range(1, n_groups):
-                add(left, groups[ranking[cut - 1]], 1)
-                if params.min_leaf <= left[ROWS] <= total[ROWS] - params.min_leaf:
-                    gain = gain_of(left, total, params, node_impurity)
-                    if gain > must_exceed:
-                        candidate["gain"], left_weight, best_cut = gain, left[WEIGHT], cut
-                        must_exceed = to_beat(gain, total)
-            if best_cut:
-                for position in range(n_groups):
-                    sides[ranking[position]] = position >= best_cut
-            if n_classes <= 2:
-                break
-    if candidate["gain"] != NO_SPLIT:
-        _arrange(candidate, members, n_groups, sides, left_weight, total)
+                    best, left_weight, best_cut = gain, left[WEIGHT], cut
+                    must_exceed = to_beat(gain, total)
+        if best_cut:
+            for position in range(n_groups):
+                scratch.branch_of[ranking[position]] = position >= best_cut
+        if n_classes <= 2:
+            break
+    return best, left_weight
 
 
 @subroutine

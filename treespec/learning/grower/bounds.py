@@ -26,7 +26,7 @@ from treespec.learning.grower.structures import (
 _LONGEST_BLOCK, _SHORTEST_BLOCK = 64, 32
 _ROWS_FOR_LONGEST, _FEWEST_ROWS = 2048, 256
 _MOST_CLASSES = 32
-# In a larger node, it is unlikely that any column parts the targets as well as they can be.
+# The most rows for which small_node_bound pays. In a larger node, a column seldom reaches it.
 SMALL_NODE = 8
 # Generous for the rounding error of a float product, relative to its size.
 _ROUNDING = 1e-14

@@ -23,7 +23,7 @@ _PRECISION = float(1 << 36)
 def chance_fraction(groups: Ints, total: Ints, noise: float) -> float:
     """The fraction of the differences among a category's values that chance would make, or 1.
 
-    The two values that any split needs are free.
+    Any split needs two values, so only the values beyond two count as degrees of freedom.
 
     Args:
         groups: Shape (values, width); the stats of each value's rows in the node.
@@ -43,7 +43,7 @@ def chance_fraction(groups: Ints, total: Ints, noise: float) -> float:
             rarity += scale
     # Class weights make a value's weight depend on its targets, and oversampling its rows. Either
     # would inflate the statistic, so the lower one counts.
-    spread = min(by_weight, by_rows * total[ROWS] / weight)
+    chi_squared = min(by_weight, by_rows * total[ROWS] / weight)
     n_directions = max(n_terms - 1, 1)
     n_degrees = n_directions * (len(groups) - 2)
     # With many values, even a little luck beyond the average would outweigh a real feature.
@@ -57,7 +57,7 @@ def chance_fraction(groups: Ints, total: Ints, noise: float) -> float:
         variance = 2 * n_directions + sparseness / len(groups)
         margin = _DEVIATIONS * math.sqrt(variance * (len(groups) - MANY_VALUES))
     by_chance = noise * (n_degrees + margin)
-    return by_chance / spread if by_chance < spread else 1.0
+    return by_chance / chi_squared if by_chance < chi_squared else 1.0
 
 
 @Kernel
@@ -76,34 +76,35 @@ def noise_level(rows: Ints, total: Ints, sample: Sample, params: Params) -> floa
     Args:
         rows, total: The node's row numbers and its stats.
     """
-    has_clumps = len(sample.weights) > 0 or len(sample.copies) > 0
+    has_weights_or_copies = len(sample.weights) > 0 or len(sample.copies) > 0
     if not params.n_classes:
         return float(_sum_of_squares(rows, total, sample, True) / total[WEIGHT])
-    squares = _sum_of_squares(rows, total, sample, False) if has_clumps else 0.0
+    squares = _sum_of_squares(rows, total, sample, False) if has_weights_or_copies else 0.0
     return _sum_of_squares(rows, total, sample, True) / squares if squares else 1.0
 
 
 @subroutine
-def _sum_of_squares(rows: Ints, total: Ints, sample: Sample, by_clump: bool) -> float:
+def _sum_of_squares(rows: Ints, total: Ints, sample: Sample, with_copies: bool) -> float:
     """The sum of ``_square`` over the rows."""
     largest, whole_sum = 0.0, 0
     for row in rows:
-        largest = max(largest, _square(row, total, sample, by_clump))
+        largest = max(largest, _square(row, total, sample, with_copies))
     if largest == 0:
         return 0.0
     for row in rows:
-        whole_sum += int(_square(row, total, sample, by_clump) / largest * _PRECISION)
+        whole_sum += int(_square(row, total, sample, with_copies) / largest * _PRECISION)
     return whole_sum / _PRECISION * largest
 
 
 @inlined
-def _square(row: int, total: Ints, sample: Sample, by_clump: bool) -> float:
-    """A row's weighted squared error at the node. ``by_clump`` multiplies that by the weight of
+def _square(row: int, total: Ints, sample: Sample, with_copies: bool) -> float:
+    """A row's weighted squared error at the node. ``with_copies`` multiplies that by the weight of
     the row and its copies together."""
     if len(sample.labels):
         error = 1 - total[SUMS + int(sample.labels[row])] / total[WEIGHT]
     else:
         error = sample.targets[row] - total[SUMS] / total[WEIGHT]
     weight = float(sample.weights[row]) if len(sample.weights) else 1.0
-    clump = weight * (sample.copies[row] if len(sample.copies) else 1) if by_clump else 1.0
-    return float(weight * clump * error * error)
+    n_copies = sample.copies[row] if len(sample.copies) else 1
+    factor = weight * n_copies if with_copies else 1.0
+    return float(weight * factor * error * error)

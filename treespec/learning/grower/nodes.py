@@ -91,13 +91,11 @@ def grow_subtree(
             is_subtracted = n_levels + 2 <= len(histograms) and _subtract_histograms(
                 children, histograms[n_levels:], sample, params, defer_from
             )
-            # The smaller child goes first, so that few histograms wait at a time.
-            first = int(len(children) == 2 and 2 * n_left < len(rows))
+            # The smaller child goes on top of the stack, so that few histograms wait at a time.
+            is_left_smaller = len(children) == 2 and 2 * n_left < len(rows)
             for position in range(len(children)):
-                stack[n_waiting, 0], stack[n_waiting, 1] = (
-                    n_nodes + (position ^ first),
-                    is_subtracted,
-                )
+                branch = 1 - position if is_left_smaller else position
+                stack[n_waiting, 0], stack[n_waiting, 1] = n_nodes + branch, is_subtracted
                 n_waiting += 1
             n_nodes, n_levels = n_nodes + len(children), n_levels + 2 * is_subtracted
             has_histogram = not is_subtracted
@@ -147,7 +145,7 @@ def _summarize(node: Any, rows: Ints, sample: Sample, params: Params, total: Int
         node["impurity"] = node["loss"] = -node["value"] * total[SUMS]
         rounded, is_weighted = sample.weighted_targets, len(sample.weights) > 0
         for position in range(1, len(rows)):
-            # The rounded targets are in the cache by now, and nearly always settle it.
+            # The rounded targets are in the processor's cache by now, so they are compared first.
             if not is_weighted and rounded[rows[position]] != rounded[rows[0]]:
                 return True
             if sample.targets[rows[position]] != sample.targets[rows[0]]:
@@ -168,11 +166,8 @@ def _split_sorted(node: Any, sample: Sample, params: Params, scratch: Scratch) -
     rows on the left."""
     candidate = scratch.candidates[node["column"]]
     entries = sample.entries[params.slots[node["column"]]][node["start"] : node["stop"]]
-    cut, n_present, missing_branch = (
-        candidate["cut"],
-        candidate["n_present"],
-        candidate["missing_branch"],
-    )
+    cut, n_present = candidate["cut"], candidate["n_present"]
+    missing_branch = candidate["missing_branch"]
     node["kind"], node["n_children"] = PRESENCE if cut == n_present else SORTED, 2
     node["missing_branch"] = missing_branch
     node["low"], node["high"] = entries[cut - 1] & ROW_MASK, entries[cut] & ROW_MASK

@@ -56,7 +56,7 @@ def find_sorted_split(
     """
     candidate["gain"] = NO_SPLIT
     n_rows = n_present = len(entries)
-    if entries[0] >> RANK_SHIFT == entries[n_rows - 1] >> RANK_SHIFT:
+    if not _values_differ(entries[0], entries[n_rows - 1]):
         return
     total, missing, left = scratch.total, scratch.missing, scratch.left
     if entries[n_rows - 1] >> RANK_SHIFT == MISSING_RANK:
@@ -87,8 +87,13 @@ def find_sorted_split(
     if params.is_c45 and candidate["gain"] != NO_SPLIT:
         n_cuts = 0
         for cut in range(min_leaf, n_present - min_leaf + 1):
-            n_cuts += present[cut - 1] >> RANK_SHIFT != present[cut] >> RANK_SHIFT
+            n_cuts += _values_differ(present[cut - 1], present[cut])
         apply_c45_penalty(candidate, n_cuts, left_weight, total)
+
+
+@inlined
+def _values_differ(entry: int, other: int) -> bool:
+    return (entry ^ other) >> RANK_SHIFT != 0
 
 
 @subroutine
@@ -189,7 +194,7 @@ def _scan_means(
         contrast = float(left_sum) * right_weight - float(total_sum - left_sum) * left_weight
         if contrast * contrast <= needed * (left_weight * right_weight):
             continue
-        if position + 1 >= lowest and (entry ^ entries[position + 1]) >> RANK_SHIFT:
+        if position + 1 >= lowest and _values_differ(entry, entries[position + 1]):
             best = contrast * contrast / (left_weight * right_weight * divisor)
             best_cut, best_weight = position + 1, left_weight
             needed = to_beat(best, total) * divisor
@@ -225,7 +230,7 @@ def _scan_counts(
         score = left_squares * right_size + right_squares * left_size
         if score <= needed * (left_size * right_size):
             continue
-        if position + 1 >= lowest and (entry ^ entries[position + 1]) >> RANK_SHIFT:
+        if position + 1 >= lowest and _values_differ(entry, entries[position + 1]):
             best = score / (left_size * right_size) - unsplit
             best_cut, best_weight = position + 1, left_size
             needed = to_beat(best, total) + unsplit
@@ -287,12 +292,9 @@ def _scan_classes(
             divisor = left_size * right_size
         if score <= needed * divisor:
             continue
-        if position + 1 >= lowest and (entry ^ entries[position + 1]) >> RANK_SHIFT:
-            best, best_cut, best_weight = (
-                score / divisor - unsplit,
-                position + 1,
-                float(left_weight),
-            )
+        if position + 1 >= lowest and _values_differ(entry, entries[position + 1]):
+            best = score / divisor - unsplit
+            best_cut, best_weight = position + 1, float(left_weight)
             needed = to_beat(best, total) + unsplit
     left[WEIGHT] = left_weight
     return best, best_cut, best_weight

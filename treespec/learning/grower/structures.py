@@ -46,7 +46,8 @@ NODE = np.dtype(
         ("first_child", np.int32),  # Children are adjacent, and come after their parent.
         ("n_children", np.int32),
         ("missing_branch", np.int32),
-        # The two sides of a cut, as rows (SORTED) or codes (ORDERED); or a slice of `members`.
+        # The values on either side of a threshold, as row numbers (SORTED) or codes (ORDERED).
+        # For SUBSET and MULTIWAY, members[low:high] lists each code with its branch.
         ("low", np.int32),
         ("high", np.int32),
         ("credit", np.float32),  # The fraction of the split's gain that new rows should see.
@@ -71,6 +72,11 @@ CANDIDATE = np.dtype(
         ("chance", np.float64),  # What has been taken off the gain of a guarded category.
     ]
 )
+
+
+def has_threshold(kind: Any) -> Any:
+    """Whether a kind of split, or each in an array of kinds, compares with a threshold."""
+    return (kind == SORTED) | (kind == ORDERED)
 
 
 class Sample(NamedTuple):

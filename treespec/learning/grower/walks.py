@@ -27,7 +27,7 @@ def prune_by_cost(
     """Find the pruning of least cost, where a leaf costs ``costs[node]``.
 
     From the last node back, so that children come first, each split is compared with a leaf in its
-    stead. It is kept only if the best pruning of its subtree is cheaper by more than ``slack``.
+    place. It is kept only if the best pruning of its subtree is cheaper by more than ``slack``.
 
     Args:
         costs: Shape (nodes,).
@@ -111,8 +111,10 @@ def follow_rows(
         while index >= 0:
             node = nodes[index]
             error = abs(predictions[index] - truths[row])
-            if power != 1:
-                error = error * error if power else 1.0 * (error != 0)
+            if power == 0:
+                error = 1.0 if error else 0.0
+            elif power == 2:
+                error *= error
             new_loss = weights[row] * error
             if parent < 0:
                 root_loss += new_loss
@@ -128,9 +130,9 @@ def follow_rows(
 
 @Kernel
 def find_leaves(
-    nodes: NDArray[Any], members: Ints, cuts: Floats, splits: Mask, cells: Floats, ends: Ints
+    nodes: NDArray[Any], members: Ints, cuts: Floats, splits: Mask, cells: Floats, leaves: Ints
 ) -> None:
-    """Fill ``ends``, of shape (rows,), with the node where each stops in the pruning ``splits``.
+    """Fill ``leaves``, of shape (rows,), with the node where each stops in the pruning ``splits``.
 
     The other arguments are as in ``follow_rows``.
     """
@@ -142,7 +144,7 @@ def find_leaves(
             if branch < 0:
                 break
             index = node["first_child"] + branch
-        ends[row] = index
+        leaves[row] = index
 
 
 @Kernel

@@ -17,9 +17,11 @@ def find_alphas(
 ) -> None:
     """Find, for each split, the least penalty for a leaf at which it is pruned.
 
-    That is the loss which it saves for each leaf that it adds, counting in every part of its
-    subtree that would otherwise outlast it. From the leaves up, each split keeps those parts in a
-    heap, and takes them in for as long as they raise its own ratio. No split outlasts its parent.
+    That is the weakest-link alpha of the CART book: the loss that the split's subtree saves,
+    divided by the leaves that it adds. Only those parts of the subtree count that would be pruned
+    later than the split itself. So, from the leaves up, each split keeps its subtree's parts in a
+    heap by their alpha, and absorbs them for as long as they raise its own. A last pass lowers each
+    alpha to its parent's, since a split is pruned with its parent at the latest.
 
     Args:
         splits: Shape (nodes,); those of the tree to prune.
