@@ -106,7 +106,7 @@ def test_the_command_and_the_lists_say_whose_figures_they_are(cli, tmp_path):
     assert min(leaf.rows for _, leaf in treespec.load(small).tree.leaves()) >= 120
     assert "mean probabilities" in cli("rules", small).out
     listed = cli("segments", small).out
-    assert "followed model expects" in listed and "interval" not in listed
+    assert "model expects" in listed and "interval" not in listed
 
 
 @pytest.mark.parametrize(

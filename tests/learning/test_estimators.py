@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -5,10 +7,25 @@ import treespec
 from tests.support.paths import library
 from tests.support.random_tables import mixed_table
 
-checks = library("sklearn.utils.estimator_checks")
+
+def name_of(check):
+    while isinstance(check, partial):
+        check = check.func
+    return check.__name__
 
 
-@checks.parametrize_with_checks([treespec.TreeClassifier(), treespec.TreeRegressor()])
+def applicable_checks():
+    """All but those of the array API, which the estimators do not claim to support."""
+    checks_of = library("sklearn.utils.estimator_checks").estimator_checks_generator
+    return [
+        pytest.param(estimator, check, id=f"{type(estimator).__name__}-{name_of(check)}")
+        for own in (treespec.TreeClassifier(), treespec.TreeRegressor())
+        for estimator, check in checks_of(own)
+        if "array_api" not in name_of(check)
+    ]
+
+
+@pytest.mark.parametrize(("estimator", "check"), applicable_checks())
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
 

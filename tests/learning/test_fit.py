@@ -68,14 +68,43 @@ def test_rows_without_a_target_are_left_out(caplog):
     assert "Left out 1 of 4 rows" in caplog.text
 
 
-def test_the_command_says_what_it_did(cli):
+@pytest.fixture
+def customers_csv(tmp_path):
+    """With an identifier, missing values, and a number column that has blank cells."""
+    X, y = mixed_table(0, 200)
+    frame = X.assign(id=[f"c{row:03}" for row in range(200)], y=y)
+    frame["tied"] = frame["tied"].astype(object).where(frame["tied"].notna(), " ")
+    frame.to_csv(tmp_path / "customers.csv", index=False)
+    return tmp_path / "customers.csv"
+
+
+def test_the_command_says_what_it_did(cli, customers_csv):
+    result = cli("fit", customers_csv, "--target", "y")
+    assert treespec.loads(result.out).training["drop"] == ["id"]
+    n_missing = pd.read_csv(customers_csv)["real"].isna().sum()
+    for said in (f"real: number, {n_missing} missing", "flag: category", "identifier", "10-fold"):
+        assert said in result.err
+
+
+def test_a_file_and_its_frame_give_the_same_tree(customers_csv):
+    model = treespec.fit(customers_csv, target="y")
+    assert model == treespec.fit(pd.read_csv(customers_csv), target="y")
+    assert not model.features["tied"].is_category
+
+
+def test_a_column_whose_name_is_a_number_can_be_dropped():
+    X, y = mixed_table(0, 100)
+    assert list(treespec.fit(X.set_axis(range(5), axis=1), y, drop=0).features) == list("1234")
+
+
+def test_the_command_says_what_it_did_with_titanic(cli):
     result = cli("fit", public("tables/titanic-train.csv"), "--target", "Survived")
     assert set(treespec.loads(result.out).training["drop"]) >= {"PassengerId", "Name"}
     for said in ("Age: number, 177 missing", "Sex: category", "identifiers", "10-fold", "leaves"):
         assert said in result.err
 
 
-def test_a_file_and_its_frame_give_the_same_tree():
+def test_the_telco_file_and_its_frame_give_the_same_tree():
     path = public("tables/Telco-Customer-Churn.csv")
     assert treespec.fit(path, target="Churn") == treespec.fit(pd.read_csv(path), target="Churn")
 

@@ -105,11 +105,11 @@ def test_oversampling_costs_little_and_the_leaves_count_every_row(sizes, is_rand
 
 @pytest.mark.parametrize("is_noisy", [False, True])
 @pytest.mark.parametrize("sizes", [[30], [2, 2], [2, 3, 4, 5], [5, 6, 7]])
-def test_honest_repeats_are_spread_over_the_folds(sizes, is_noisy):
+def test_chance_repeats_are_spread_over_the_folds(sizes, is_noisy):
     assert dataset(*coarse_table(3000, sizes, is_noisy)).n_cases > 0.97 * 3000
 
 
-def test_public_tables_with_copies_and_with_honest_repeats():
+def test_public_tables_with_copies_and_with_chance_repeats():
     wine = treespec.fit(public("tables/winequality-red.csv"), target="quality")
     assert wine.tree.n_leaves < 20
     vote = pd.read_csv(public("uci/vote.csv"))
@@ -117,7 +117,7 @@ def test_public_tables_with_copies_and_with_honest_repeats():
     assert vote.duplicated().sum() > 90 and dataset(X, y).fold_groups is None
 
 
-def test_a_group_for_each_row_says_that_repeats_are_honest():
+def test_a_group_for_each_row_says_that_repeats_are_no_copies():
     X, y = mixed_table(0, 200, gaps=False)
     X, y = pd.concat([X, X]), pd.concat([y, y])
     assert (dataset(X, y).n_groups, dataset(X, y, group=np.arange(400)).n_cases) == (200, 400)

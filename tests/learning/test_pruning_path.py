@@ -1,4 +1,4 @@
-"""The pruning path, a numeric penalty, and the thresholds in the working."""
+"""The pruning path, a numeric penalty, and the thresholds in ``explain_fit``."""
 
 from xml.etree import ElementTree
 
@@ -96,7 +96,7 @@ def test_a_notebook_displays_the_plot_of_a_search():
     assert len(ElementTree.fromstring(tuning.plot()._repr_svg_()).findall(".//{*}circle")) == 2
 
 
-def test_the_working_has_the_threshold_that_each_feature_would_get_alone():
+def test_explain_fit_has_the_threshold_that_each_feature_would_get_alone():
     X, y = mixed_table(0, 300)
     X["colour"] = pd.Categorical(
         X["colour"], ["blue", "grey", "green", "red", "pink"], ordered=True

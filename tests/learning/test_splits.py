@@ -18,9 +18,11 @@ def impurity(y, weights, measure):
         return 0.0
     if measure == "variance":
         return (weights * (y - np.average(y, weights=weights)) ** 2).sum()
-    shares = np.bincount(y, weights) / weights.sum()
-    shares = shares[shares > 0]
-    return weights.sum() * (1 - shares @ shares if measure == "gini" else -shares @ np.log2(shares))
+    probabilities = np.bincount(y, weights) / weights.sum()
+    probabilities = probabilities[probabilities > 0]
+    if measure == "gini":
+        return weights.sum() * (1 - probabilities @ probabilities)
+    return -weights.sum() * (probabilities @ np.log2(probabilities))
 
 
 def left_over(parts, y, weights, measure):
@@ -77,8 +79,8 @@ def test_each_node_splits_as_well_as_scikit_learn(n_classes, measure):
     y, ones, visits = y.to_numpy(), np.ones(len(y)), rows_by_node(model, X)
     for node, rows in zip(model.tree.nodes, visits, strict=True):
         cells = X.to_numpy()[rows]
-        ends = stump.fit(cells, y[rows]).apply(cells)
-        theirs = [rows[ends == end] for end in set(ends)]
+        leaves = stump.fit(cells, y[rows]).apply(cells)
+        theirs = [rows[leaves == leaf] for leaf in set(leaves)]
         ours = [visits[child] for child in node.children] if isinstance(node, Split) else [rows]
         assert len(ours) == len(theirs)
         assert left_over(ours, y, ones, measure) == pytest.approx(

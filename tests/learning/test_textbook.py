@@ -1,4 +1,7 @@
-"""Trees and gains as the textbooks, and Weka's J48, give them."""
+"""Trees and gains as the textbooks, and Weka's J48, give them.
+
+test_textbook_algorithms.py tests the same rules on generated tables.
+"""
 
 import pytest
 
@@ -8,16 +11,16 @@ from tests.support.paths import LOANS, public
 
 def paths(model):
     """Each leaf as its conditions and its class, leaving aside where missing values would go."""
-    tree, ways = model.tree, {0: ()}
+    tree, conditions = model.tree, {0: ()}
     for index, split in tree.splits():
         for condition, child in zip(split.conditions, split.children, strict=True):
-            ways[child] = (*ways[index], str(condition.with_missing(False)))
-    return {" & ".join(ways[index]): leaf.predict for index, leaf in tree.leaves()}
+            conditions[child] = (*conditions[index], str(condition.with_missing(False)))
+    return {" & ".join(conditions[index]): leaf.predict for index, leaf in tree.leaves()}
 
 
 def root_gains(model, table):
-    working = treespec.explain_fit(model, table)
-    root = working[working["node"] == 0]
+    gains = treespec.explain_fit(model, table)
+    root = gains[gains["node"] == 0]
     return dict(zip(root["feature"], root["gain"].round(3), strict=True))
 
 
@@ -40,6 +43,11 @@ def test_loans(kernel_mode):
     gains = {"年龄": 0.083, "有工作": 0.324, "有自己的房子": 0.420, "信贷情况": 0.363}
     assert root_gains(model, LOANS) == gains
     assert treespec.explain_fit(model, LOANS)["entropy"][0] == pytest.approx(0.971, abs=5e-4)
+
+
+def test_gain_ratios_of_the_loans():
+    gains = treespec.explain_fit(treespec.fit(LOANS, target="类别", algorithm="c4.5"), LOANS)
+    assert gains[gains["node"] == 0]["gain_ratio"].round(3).tolist() == [0.052, 0.352, 0.433, 0.232]
 
 
 def test_min_gain_stops_growth():
@@ -88,8 +96,8 @@ def test_c45_on_numeric_weather():
     """J48 writes 75, a value from elsewhere in the table; both cut between 70 and 85."""
     model = treespec.fit(public("uci/weather.numeric.csv"), target="play", algorithm="c4.5")
     assert paths(model) == {
-        way.replace("is high", "> 80").replace("is normal", "<= 80"): label
-        for way, label in WEATHER.items()
+        path.replace("is high", "> 80").replace("is normal", "<= 80"): label
+        for path, label in WEATHER.items()
     }
 
 

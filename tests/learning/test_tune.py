@@ -61,6 +61,20 @@ def test_rows_set_aside_guide_nothing():
     assert with_test.test.metrics["accuracy"] == accuracy
 
 
+def test_values_may_be_numpys_a_percentage_or_repeated():
+    X, y = mixed_table(4, 100)
+    plain = treespec.tune(X, y, grid={"max_depth": [1, 2]}, folds=3, test_size=0.2)
+    grid = {"max_depth": np.array([1, 2, 2])}
+    other = treespec.tune(X, y, grid=grid, folds=np.int64(3), test_size="20%")
+    assert str(other) == str(plain)
+
+
+def test_the_printed_columns_line_up_under_long_values():
+    printed = str(treespec.tune(*mixed_table(4, 100), grid={"prune": [0, 0.0012345, "none"]}))
+    table = printed.split("\n\n")[1].splitlines()
+    assert len(table) == 4 and len(set(map(len, table))) == 1
+
+
 def test_folds_are_stratified_and_follow_the_seed():
     X, y = mixed_table(4, 300, 3)
     data = dataset(X, y)
@@ -105,7 +119,9 @@ def test_the_command_writes_spec_table_and_plots(cli, tmp_path):
         ({"grid": {"max_depth": []}}, "0 combinations"),
         ({"grid": {"max_depth": [1]}, "max_depth": 2}, "both fixed and in the grid"),
         ({"grid": {"min_samples_split": range(2, 10**12)}}, "combinations"),
-        ({"test_size": 20}, "share such as 0.2"),
+        ({"grid": [{"max_depth": [1]}]}, "must be a dict"),
+        ({"test_size": 20}, "fraction of the rows"),
+        ({"test_size": 0.001}, "of 50 rows sets none aside"),
         ({"folds": 1}, "from 2 up"),
         ({"folds": 500}, "too few"),
     ],
