@@ -318,3 +318,7 @@ def test_public_tables_work_as_published(name, target, n_rows, n_features, n_num
     assert len(model.features) == n_features
     assert sum(not feature.is_category for feature in model.features.values()) == n_numbers
     assert len([label for label in model.predict(path) if label is not None]) == n_rows
+
+
+def test_spaces_at_the_end_of_a_spaced_out_row(saved):
+    assert read_table(saved("x y\n1 a  \n2 b\n")).column("y").tolist() == ["a", "b"]

@@ -14,7 +14,7 @@ import pytest
 from tests.support.paths import ROOT, library
 from treespec.errors import DataError
 from treespec.spec.reader import MAX_BYTES
-from treespec.tables import decoding, excel
+from treespec.tables import decoding, worksheet
 from treespec.tables.header import MAX_COLUMNS
 from treespec.tables.sources import read_table
 
@@ -115,7 +115,7 @@ def test_too_many_columns(saved):
 
 def test_a_workbook_that_unpacks_too_far(tmp_path, monkeypatch):
     library("openpyxl")
-    monkeypatch.setattr(excel, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(worksheet, "MAX_UNPACKED_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 1001)
     with pytest.raises(DataError, match="the limit for a workbook"):

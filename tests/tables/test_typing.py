@@ -168,3 +168,13 @@ def test_fit_reports_missing_values_and_spellings_that_nearly_agree(saved, cli):
     assert "pay: number, 2 missing" in said
     assert "'Own' and 'own'" in said
     assert "'Yes' and 'yes'" in said
+
+
+def test_fit_names_values_that_differ_by_a_full_stop(saved, caplog):
+    treespec.fit(saved("kind,y\n" + "own,a\nown.,a\nrent,b\n" * 3), target="y")
+    assert "'own' and 'own.'" in caplog.text
+
+
+def test_a_cell_of_invisible_padding_is_missing_to_fit_and_to_predict(saved):
+    path = saved("x,y\n1,a\n2,b\n\u200b,a\n")
+    assert list(treespec.fit(path, target="y", prune="none").predict(path)) == ["a", "b", "a"]

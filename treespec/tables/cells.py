@@ -106,7 +106,7 @@ def is_missing_word(word: str, missing_words: frozenset[str], decimal: str | Non
 def number_in(cell: Any, missing_words: frozenset[str], decimal: str | None = None) -> float | None:
     """The cell as a float64, NaN if it is missing, or None if it is no number."""
     if isinstance(cell, str):
-        if is_missing_word(word := cell.strip(), missing_words, decimal):
+        if is_missing_word(word := tidy(cell).strip(), missing_words, decimal):
             return math.nan
         cell = read_word(word, decimal)
     elif is_missing_cell(cell):
@@ -149,9 +149,8 @@ def code_in(
         value = seconds(cell) if is_duration(cell) else cell
         is_number = isinstance(value, numbers.Number | np.bool_)
         return codes.get(value, unlisted) if is_number else None  # type: ignore[arg-type]
-    if isinstance(cell, int | float | np.integer | np.floating | np.bool_) and not is_duration(
-        cell
-    ):
+    is_number = isinstance(cell, int | float | np.integer | np.floating | np.bool_)
+    if is_number and not is_duration(cell):
         # A frame's reader may have made numbers or booleans of text that looked like them.
         return _codes_by(read_word, feature).get(cell)
     for spelling in _spellings(cell):

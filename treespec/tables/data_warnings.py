@@ -18,7 +18,7 @@ logger = logging.getLogger("treespec")
 _MOST_NAMED, _MOST_REMEMBERED = 3, 1000
 
 
-class _Sightings:
+class _ValueCounts:
     """How many rows had some values, and the commonest of those, in bounded memory."""
 
     def __init__(self) -> None:
@@ -32,7 +32,7 @@ class _Sightings:
     def commonest(self) -> list[Any]:
         return [value for value, _ in self.counts.most_common(_MOST_NAMED)]
 
-    def told(self, examples: list[str], n_all_rows: int) -> str:
+    def summary(self, examples: list[str], n_all_rows: int) -> str:
         rest = " and others" if len(self.counts) > len(examples) else ""
         return f"in {self.n_rows:,} of {n_all_rows:,} rows: {', '.join(examples)}{rest}."
 
@@ -41,8 +41,8 @@ class DataWarnings:
     """Counts unlisted and respelled values while columns are read, by any number of threads."""
 
     def __init__(self) -> None:
-        self._unlisted: dict[Feature, _Sightings] = defaultdict(_Sightings)
-        self._respelled: dict[Feature, _Sightings] = defaultdict(_Sightings)
+        self._unlisted: dict[Feature, _ValueCounts] = defaultdict(_ValueCounts)
+        self._respelled: dict[Feature, _ValueCounts] = defaultdict(_ValueCounts)
         self._lock = threading.Lock()
 
     def note(
@@ -83,13 +83,13 @@ class DataWarnings:
             examples = [_with_hint(value, feature) for value in seen.commonest()]
             found.append(
                 f"Column {brief(feature.name)} has values that the model does not list, "
-                + seen.told(examples, n_rows)
+                + seen.summary(examples, n_rows)
             )
         for feature, seen in self._respelled.items():
             examples = [f"{brief(text)} for {brief(value)}" for text, value in seen.commonest()]
             found.append(
                 f"Column {brief(feature.name)} has values that differ from the model's in case or "
-                f"spelling, {seen.told(examples, n_rows)} They count as the model's here, but "
+                f"spelling, {seen.summary(examples, n_rows)} They count as the model's here, but "
                 "exported code will take them for unlisted values."
             )
         return sorted(found)

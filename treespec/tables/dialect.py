@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 from treespec.errors import DataError
@@ -18,9 +18,7 @@ from treespec.tables.options import ReadOptions
 MAX_ROW_CHARACTERS = 4_000_000
 _SEPARATORS = "\t;|,"  # The first wins a tie: commas also stand within numbers and text.
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19]")
-
-# The csv module has one limit for the whole process, by default too low for a long text cell.
-csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARACTERS))
+_WITHIN_QUOTES = '(?:[^"]++|"")*+'
 
 
 @dataclass
@@ -30,21 +28,56 @@ class Dialect:
     separator: str
     is_spaced: bool = False
 
-    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
-        return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=self.is_spaced, strict=strict
-        )
+    def rows(self, lines: list[str]) -> Iterator[tuple[list[str], int]]:
+        """Each row's cells, and the number of lines that have been read by its end."""
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.is_spaced)
+        n_read = 0
+        try:
+            for cells in reader:
+                n_read = reader.line_num
+                yield cells or [""], n_read
+        except csv.Error:
+            # A cell is over csv's limit, which is the whole process's and so not ours to raise.
+            yield from self._rows_with_long_cells(lines, n_read)
 
     def cells(self, record: str) -> list[str]:
-        return next(self.reader([record])) or [""]
+        return next(self.rows([record]))[0]
+
+    def quotes_end_cells(self, record: str) -> bool:
+        """Whether each quote that opens a cell is closed at the very end of that cell."""
+        separator, spaces = re.escape(self.separator), " *+" if self.is_spaced else ""
+        cell = f'{spaces}(?:"{_WITHIN_QUOTES}"|(?!")[^{separator}]*+)'
+        return bool(re.fullmatch(f"{cell}(?:{separator}{cell})*+", record))
 
     def notice_spaces(self, text: str) -> None:
         """Set ``is_spaced`` if a cell of ``text``, which starts with a row, has them."""
         if self.is_spaced or " " not in text or ' "' not in text:  # One character is found faster.
             return
         start = f"(?<![^{re.escape(self.separator)}\r\n])"
-        unquoted = re.sub(f'"(?<={start}")(?:[^"]++|"")*+"?', "x", text)
+        unquoted = re.sub(f'"(?<={start}"){_WITHIN_QUOTES}"?', "x", text)
         self.is_spaced = bool(re.search(f' (?<={start} ) *+"', unquoted))
+
+    def _rows_with_long_cells(
+        self, lines: list[str], start: int
+    ) -> Iterator[tuple[list[str], int]]:
+        """As ``rows``, from ``lines[start]`` on. It is slower, but takes cells of any length."""
+        separator, spaces = re.escape(self.separator), " *+" if self.is_spaced else ""
+        cell_pattern = re.compile(
+            f'{spaces}(?:"({_WITHIN_QUOTES})"?)?([^{separator}\r\n]*+)({separator}|\r\n?|\n|)'
+        )
+        text = "".join(lines[start:])
+        line_ending_at = {
+            end: number for number, end in enumerate(accumulate(map(len, lines[start:])), start + 1)
+        }
+        cells: list[str] = []
+        for found in cell_pattern.finditer(text):
+            quoted, bare, after = found.groups("")
+            if not (found[0] or cells):  # The pattern also matches the nothing after the last row.
+                return
+            cells.append(quoted.replace('""', '"') + bare)
+            if after != self.separator:
+                yield cells, line_ending_at[found.end()]
+                cells = []
 
 
 def find_dialect(text: str, source: str, options: ReadOptions) -> tuple[Dialect, list[Row]]:
@@ -63,7 +96,8 @@ def find_dialect(text: str, source: str, options: ReadOptions) -> tuple[Dialect,
             readings.append((n_alike, dialect, rows))
     if not readings:  # A single column, which is read by the last separator.
         return dialect, rows
-    return max(readings, key=lambda reading: reading[0])[1:]
+    _, dialect, rows = max(readings, key=lambda reading: reading[0])
+    return dialect, rows
 
 
 def check_length(texts: Sequence[str], lines: Any, source: str) -> None:
@@ -90,7 +124,7 @@ def _first_lines(text: str, skipped: int, source: str) -> list[str]:
 
 
 def _is_spaced_out(lines: list[str]) -> bool:
-    """Whether spaces separate columns, as opposed to the words of a single column."""
+    """Whether spaces separate columns, and not just the words in a single column."""
     if any(separator in line for line in lines for separator in _SEPARATORS):
         return False
     rows = [words for line in lines if (words := line.split())]
@@ -101,15 +135,16 @@ def _is_spaced_out(lines: list[str]) -> bool:
         return True
     if widths != {2}:
         return len(rows) > 2
-    # In names such as New York, one word nearly always settles the other. In columns it does not.
+    # Two words a line may be one name, such as New York. Then one word nearly always determines
+    # the other, whereas the values of two columns come in several combinations.
     pairs = {(row[0], row[-1]) for row in rows[1:]}
     return all(len(set(words)) < len(pairs) for words in zip(*pairs, strict=True)) and bool(pairs)
 
 
 def _filled_rows(dialect: Dialect, lines: list[str], skipped: int) -> list[Row]:
-    reader, rows, line = dialect.reader(lines), [], skipped + 1
-    for cells in reader:
-        row = Row(line, skipped + reader.line_num + 1, cells)
+    rows, line = [], skipped + 1
+    for cells, n_read in dialect.rows(lines):
+        row = Row(line, skipped + n_read + 1, cells)
         if row.n_filled:
             rows.append(row)
         line = row.next_line

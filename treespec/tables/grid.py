@@ -4,7 +4,6 @@ No word is a missing value here, and no row is taken for a header or for totals.
 """
 
 import io
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,11 +11,11 @@ from treespec.errors import DataError, OptionError
 from treespec.tables.cells import is_missing_cell
 from treespec.tables.decoding import decoded
 from treespec.tables.dialect import find_dialect
-from treespec.tables.excel import chosen_sheet, sheet_records
 from treespec.tables.opening import ZIP, check_kind
 from treespec.tables.options import ReadOptions
 from treespec.tables.records import split_records
 from treespec.tables.table import Table
+from treespec.tables.worksheet import Worksheet
 
 MAX_BYTES = 32 << 20
 MAX_CELLS = 4_000_000
@@ -97,33 +96,20 @@ def _filled(rows: list[GridRow]) -> list[GridRow]:
 
 def _sheet_rows(content: bytes, source: str, options: ReadOptions) -> list[GridRow]:
     """A merged cell's value stands in all the cells that it spans, as a reader sees it."""
+    sheet = Worksheet(io.BytesIO(content), source, options)
     rows: list[list[Any]] = []
     width = 0
-    for records in sheet_records(io.BytesIO(content), source, options):
-        rows += (["" if cell is None else cell for cell in row] for row in records.rows)
-        width = max(width, int(records.widths.max()))
+    for row in sheet.rows():
+        rows.append(["" if cell is None else cell for cell in row])
+        width = max(width, len(row))
         if len(rows) * width > MAX_CELLS:
             raise DataError(
                 f"{source} has over {MAX_CELLS:,} cells, the limit for a decision table."
             )
     rows = [row + [""] * (width - len(row)) for row in rows]
-    for left, top, right, bottom in _merged_ranges(content, source, options):
+    for left, top, right, bottom in sheet.merged_ranges():
         if top <= len(rows) and left <= width:
             value, right = rows[top - 1][left - 1], min(right, width)
             for row in rows[top - 1 : bottom]:
                 row[left - 1 : right] = [value] * (right - left + 1)
     return [GridRow(number, row) for number, row in enumerate(rows, 1)]
-
-
-def _merged_ranges(content: bytes, source: str, options: ReadOptions) -> list[Any]:
-    """Each range's first column and row, and its last, from 1. openpyxl's own way to them makes
-    an object for every cell that they span."""
-    import openpyxl
-    from openpyxl.utils import range_boundaries
-    from openpyxl.xml.functions import iterparse
-
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, keep_links=False)
-    with chosen_sheet(book, source, replace(options, tell=lambda _: None))._get_source() as xml:
-        merged = (element for _, element in iterparse(xml) if element.tag.endswith("}mergeCell"))
-        return [range_boundaries(element.get("ref")) for element in merged]

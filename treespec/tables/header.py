@@ -14,7 +14,7 @@ from treespec.tables.options import ReadOptions
 
 MAX_COLUMNS = 100_000
 SAMPLE_CHARACTERS, SAMPLE_ROWS = 1 << 15, 40
-_MOST_TITLE_ROWS = 30
+MOST_TITLE_ROWS = 30
 _NUMBER_OR_DATE = re.compile(r"\d[-\d.,/: ]*")
 
 
@@ -104,7 +104,7 @@ def text_columns(
 
 def _wide_rows(rows: list[Row]) -> list[int]:
     """The positions of the rows that are full enough to be the header."""
-    top = rows[:_MOST_TITLE_ROWS]
+    top = rows[:MOST_TITLE_ROWS]
     fullest = max(row.n_filled for row in top)
     return [index for index, row in enumerate(top) if 2 * row.n_filled > fullest]
 
@@ -118,7 +118,7 @@ def _below_title(
     if line := line_naming(rows, options, expected):
         start = [row.line for row in rows].index(line)
         return rows[:start], rows[start:], True
-    top, missing_words = rows[:_MOST_TITLE_ROWS], options.missing_words
+    top, missing_words = rows[:MOST_TITLE_ROWS], options.missing_words
     start = _wide_rows(rows)[0]
     if options.header is not False:
         while start + 1 < len(top) and _is_title(rows[start:], missing_words):

@@ -33,7 +33,7 @@ from treespec.tables.table import Table
 # different ones or the words are rare. So 2, 3, 4 and "more" make a category.
 _NUMBER_SHARE, _MANY_NUMBERS, _RARE_SHARE = 0.8, 10, 0.01
 _UNITS = frozenset("$€£¥₹元%")
-_DRESSED_NUMBER = re.compile(r"[-+($€£¥₹ ]{0,4}\d[\d.,'’ \u202f]*[)$€£¥₹元%]?")
+_FORMATTED_NUMBER = re.compile(r"[-+($€£¥₹ ]{0,4}\d[\d.,'’ \u202f]*[)$€£¥₹元%]?")
 
 
 class TypedColumn(NamedTuple):
@@ -49,9 +49,8 @@ def infer_column(table: Table, name: str, as_category: bool = False) -> TypedCol
     its own order, and text such as 007 whose leading zeros a number would lose. Durations are
     numbers of seconds."""
     typed = _typed_column(table, name, as_category)
-    if (
-        0 < typed.n_missing <= table.n_empty_rows
-    ):  # An empty row has no target, and teaches nothing.
+    # Wholly empty rows are left out of training, so their cells are not missing values.
+    if 0 < typed.n_missing <= table.n_empty_rows:
         return typed._replace(feature=replace(typed.feature, seen_missing=False))
     return typed
 
@@ -155,14 +154,14 @@ def _check_not_numbers(table: Table, name: str, read: list[Any], indexes: NDArra
     """Refuse a column that is meant as numbers, and would quietly become a category."""
     words = {code: value for code, value in enumerate(read) if isinstance(value, str)}
     numbers = [code for code, value in enumerate(read) if type(value) in (int, float)]
-    dressed = [code for code, word in words.items() if _DRESSED_NUMBER.fullmatch(word)]
-    if not (numbers or dressed) or any(LEADING_ZERO.fullmatch(words[code]) for code in dressed):
+    formatted = [code for code, word in words.items() if _FORMATTED_NUMBER.fullmatch(word)]
+    if not (numbers or formatted) or any(LEADING_ZERO.fullmatch(words[code]) for code in formatted):
         return
     counts = np.bincount(indexes + 1)[1:]
     n_numbers, n_words = counts[numbers].sum(), counts[list(words)].sum()
     n_lacking = _NUMBER_SHARE * (n_numbers + n_words) - n_numbers
-    doubtful = [code for code in dressed if doubtful_number(words[code])]
-    amounts = [code for code in dressed if not _UNITS.isdisjoint(words[code])]
+    doubtful = [code for code in formatted if doubtful_number(words[code])]
+    amounts = [code for code in formatted if not _UNITS.isdisjoint(words[code])]
 
     def first(codes: list[int]) -> tuple[str, str]:
         row = int(np.isin(indexes, codes).argmax())

@@ -93,6 +93,8 @@ def check_kind(start: bytes, source: str, options: ReadOptions) -> None:
     for signature, kind in _OTHER_KINDS.items():
         if start.startswith(signature):
             raise DataError(f"{source} is {kind}. Save the table as CSV, Parquet or .xlsx.")
+    if start.startswith(ZIP) and b"mimetypeapplication/vnd.oasis.opendocument" in start[:100]:
+        raise DataError(f"{source} is an OpenDocument file. Save it as .xlsx or CSV.")
     if options.sheet is not None and not start.startswith(ZIP):
         raise OptionError(f"{source} is not an Excel workbook, so it has no sheet to choose.")
 

@@ -1,6 +1,5 @@
 """Text -> records: the raw text of each row, checked against the header."""
 
-import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, repeat
@@ -74,9 +73,13 @@ def of_width(records: Records, width: int, dialect: Dialect, source: str) -> Rec
     for row in np.flatnonzero(records.widths != width).tolist():
         text, found = records.rows[row], int(records.widths[row])
         cut, *extras = text.rsplit(dialect.separator, max(0, found - width))
+        is_spare = bool(extras) and all(extra.strip() in ("", '""') for extra in extras)
+        if is_spare and dialect.separator == " ":  # A run of spaces is one separator.
+            cut = cut.rstrip(" ")
+            is_spare = len(dialect.cells(cut)) == width
         if not text.strip(dialect.separator + " \t"):
             records.rows[row] = dialect.separator * (width - 1)
-        elif extras and all(extra.strip() in ("", '""') for extra in extras):
+        elif is_spare:
             records.rows[row] = cut
         else:
             remedy = (
@@ -109,28 +112,24 @@ def _are_filled(texts: list[str], separator: str) -> NDArray[np.bool_]:
 def _quoted(text: str, first_line: int, dialect: Dialect, source: str) -> tuple[Records, int, int]:
     """The complete records, and how many lines and characters they take up."""
     lines = io.StringIO(text, newline="").readlines()
-    # The added empty line is a record of its own unless a quote is still open.
-    reader = dialect.reader([*lines, "\n"])
     texts, starts, widths, start = [], [], [], 0
-    for cells in reader:
-        if (stop := reader.line_num) > len(lines):
+    # The added empty line is a record of its own unless a quote is still open.
+    for cells, stop in dialect.rows([*lines, "\n"]):
+        if stop > len(lines):
             break
-        record = lines[start]
-        if stop > start + 1:
-            record = "".join(lines[start:stop])
-            try:
-                # A stray quote swallows lines up to the next one, where text goes on behind it.
-                next(dialect.reader([record], strict=True))
-            except csv.Error:
-                raise _unclosed(source, first_line + start) from None
-        texts.append(record.rstrip("\r\n"))
+        if stop == start + 1:
+            record = lines[start].rstrip("\r\n")
+        else:
+            record = "".join(lines[start:stop]).rstrip("\r\n")
+            # A stray quote swallows lines up to the next quote, which is then in mid-cell.
+            if not dialect.quotes_end_cells(record):
+                raise _unclosed(source, first_line + start)
+        texts.append(record)
         starts.append(start)
-        widths.append(len(cells) or 1)
+        widths.append(len(cells))
         start = stop
-    first_lines, is_filled = (
-        np.array(starts, np.int64) + first_line,
-        _are_filled(texts, dialect.separator),
-    )
+    first_lines = np.array(starts, np.int64) + first_line
+    is_filled = _are_filled(texts, dialect.separator)
     records = Records(texts, first_lines, np.array(widths, np.int64), is_filled)
     return records, start, len(text) - sum(map(len, lines[start:]))
 

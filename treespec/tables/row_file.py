@@ -286,4 +286,6 @@ def _sum(cells: NDArray[Any]) -> float:
 
 
 def _end_to_end(pieces: list[NDArray[Any]]) -> NDArray[Any]:
-    return np.concatenate(pieces) if len(pieces) > 1 else pieces[0] if pieces else np.zeros(0)
+    if not pieces:
+        return np.zeros(0)
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)

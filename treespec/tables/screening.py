@@ -1,4 +1,4 @@
-"""Which columns of training data a tree cannot learn from, and what else their user should know."""
+"""Leaving dates and identifiers out of training data, with remarks on doubtful columns."""
 
 import math
 import re
@@ -130,7 +130,7 @@ def _is_margin(column: TypedColumn) -> bool:
 def _on_spellings(column: TypedColumn) -> str | None:
     spellings = defaultdict(list)
     for value in column.feature.values:
-        spellings[loose_key(str(value))].append(brief(value))
+        spellings[loose_key(str(value).removesuffix("."))].append(brief(value))
     alike = [" and ".join(group) for group in spellings.values() if len(group) > 1]
     if not alike:
         return None
