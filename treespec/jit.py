@@ -168,7 +168,10 @@ def _compile(function: Function) -> Function:
 
 
 def _forgiving_cache(function: Callable[..., Any]) -> Any:
-    """numba's own cache fails the call if one of its files is damaged, or its disk is full."""
+    """numba's own cache fails the call if one of its files is damaged, or its disk is full.
+
+    numba has no public way to give a function another cache, hence the use of ``_cache``.
+    """
     from numba.core.caching import FunctionCache
     from numba.core.runtime import rtsys
 

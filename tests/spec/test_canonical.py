@@ -7,7 +7,7 @@ import pytest
 import treespec
 from tests.support.random_models import KINDS, deep_model, random_format_2_model, random_model
 from tests.support.source_models import IMPORTED, imported
-from treespec.spec import reader, tree_reader
+from treespec.spec import canonical, reader, tree_reader
 
 EDITS = [*" :{}[],#'\"-0.e<=\n\t\r", "", "  ", ": {", " or missing", "9e+999", "rows: 1"]
 
@@ -82,3 +82,35 @@ def test_a_very_large_spec_must_be_as_it_was_written(use_arrays, monkeypatch):
     assert treespec.loads(text) == deep_model(50)
     with pytest.raises(treespec.TreespecError, match="must be just as treespec wrote it"):
         treespec.loads(text + "# a comment\n")
+
+
+@pytest.fixture
+def forest_lines(use_arrays, monkeypatch):
+    """The lines of an ensemble whose trees are read one at a time, and never as one document."""
+    use_arrays(True)
+    monkeypatch.setattr(canonical, "_CHARACTERS_IN_A_BATCH", 1)
+    model = without_notes(random_model(3, "forest", awkward=False, depth=3, n_trees=6))
+    lines = treespec.dumps(model).splitlines(keepends=True)
+    monkeypatch.setattr(reader, "MAX_YAML_BYTES", len("".join(lines)) // 2)
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda line: line.replace(": {", ": {x"), "neither a condition nor|unknown key"),
+        (lambda line: line.replace(": {", ": &a {"), "anchors"),
+        (lambda line: "oops\n" + line, "not valid YAML"),
+        (lambda line: f"<<<<<<< ours\n{line}=======\n{line}>>>>>>> theirs\n", "merge-conflict"),
+    ],
+)
+def test_an_error_in_an_ensemble_is_found_in_its_own_tree(edit, message, forest_lines):
+    at = len(forest_lines) - 1
+    forest_lines[at] = edit(forest_lines[at])
+    with pytest.raises(treespec.TreespecError, match=f"line {at + 1}: .*({message})"):
+        treespec.loads("".join(forest_lines))
+
+
+def test_only_the_edited_tree_of_an_ensemble_is_read_as_yaml(forest_lines):
+    edited = [*forest_lines[:-1], forest_lines[-1].replace("}", ", note: Checked.}  # In May.")]
+    assert treespec.loads("".join(edited)).trees[-1].notes == ["Checked."]

@@ -88,3 +88,8 @@ def test_whole_numbers_with_a_point_are_the_same_classes_and_categories():
 def test_slips_are_named(old, new, message):
     with pytest.raises(SpecError, match=message):
         treespec.loads(APPROVAL.replace(old, new))
+
+
+def test_a_weight_of_minus_zero_is_zero():
+    text = "treespec: 2\nfeatures: {{}}\ntree: {{predict: 1, weight: {}}}\n"
+    assert treespec.loads(text.format("-0.0")) == treespec.loads(text.format("0"))

@@ -147,7 +147,7 @@ class Leaves(NamedTuple):
         return list(_leaf_columns(self).leaves())
 
     def distinct(self) -> tuple[list[Leaf], Ints]:
-        """The different leaves, and for each leaf the position of its like among them."""
+        """The different leaves, and for each leaf the position of its equal among them."""
         examples, choices = distinct_rows(*self[:4], *self.values.T)
         return self.take(examples).views(), choices
 

@@ -1,4 +1,7 @@
-"""When numpy is worth its wait. Text commands on a small spec must start without it."""
+"""When a model is large enough to be worth importing numpy for.
+
+Text commands on a small spec must start without it.
+"""
 
 import sys
 

@@ -191,7 +191,7 @@ def pack_leaves(leaves: Iterable[Leaf]) -> LeafColumns:
             NONE if label is None else labels.setdefault((type(label), label), len(labels))
         )
         rows.append(math.nan if leaf.rows is None else leaf.rows)
-        weights.append(math.nan if leaf.weight is None else leaf.weight)
+        weights.append(math.nan if leaf.weight is None else leaf.weight + 0.0)
         if leaf.note is not None:
             notes[number] = leaf.note
         if kind == PROBABILITIES and isinstance(leaf, ClassLeaf) and leaf.counts is not None:

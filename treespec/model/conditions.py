@@ -1,11 +1,12 @@
 """Conditions: sets of one feature's values. Both kinds offer the same set operations."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 from treespec.errors import ModelError, brief, suggest
 from treespec.model.features import Feature, Value
-from treespec.model.floats import INF, above, below, shortest_threshold
+from treespec.model.floats import INF, above, below, cut_at, shortest_threshold, written_threshold
 from treespec.model.spelling import spell_interval, spell_membership, spell_ordered, spell_presence
 
 
@@ -142,7 +143,9 @@ class Membership(NamedTuple):
         if stop - first != self.mask.bit_count() or stop - first < 2:
             return None
         values = self.feature.values
-        return values[first - 1] if first else None, values[stop - 1] if values[stop:] else None
+        below_run = values[first - 1] if first else None
+        last_in_run = values[stop - 1] if stop < len(values) else None
+        return below_run, last_in_run
 
     def takes(self, value: Any) -> bool:
         if is_missing(self.feature, value):
@@ -196,7 +199,8 @@ def set_bits(mask: int) -> list[int]:
     """The positions of a number's 1 bits, rising."""
     if mask.bit_count() == 1:  # Spelling out a large category's mask would take far longer.
         return [mask.bit_length() - 1]
-    digits, found = bin(mask)[:1:-1], []
+    digits = format(mask, "b")[::-1]
+    found = []
     position = digits.find("1")
     while position >= 0:
         found.append(position)
@@ -214,6 +218,39 @@ def interval(feature: Feature, first: float, last: float, missing: bool = False)
     if first <= last:
         return Interval(feature, first, last, missing)
     return Interval(feature, INF, -INF, missing)
+
+
+def numbers_between(
+    feature: Feature, low: tuple[float, bool] | None, high: tuple[float, bool] | None
+) -> Interval:
+    """The numbers within two bounds as they are written: ``(threshold, inclusive)``, or None."""
+    is_float32 = feature.is_float32
+    first, last = -INF, INF
+    if high is not None:
+        threshold, inclusive = high
+        last = cut_at(written_threshold(threshold, is_float32), inclusive, is_float32)
+    if low is not None:
+        threshold, inclusive = low
+        cut = cut_at(written_threshold(threshold, is_float32), not inclusive, is_float32)
+        if cut == INF:
+            return interval(feature, INF, -INF)
+        if not math.isnan(cut):  # NaN says that no number is below the bound.
+            first = above(cut)
+    return interval(feature, first, last)
+
+
+def values_between(
+    feature: Feature, low: tuple[int, bool] | None, high: tuple[int, bool] | None
+) -> Membership:
+    """An ordered category's values within two bounds: ``(position, inclusive)``, or None."""
+    mask = feature.all_values_mask
+    if low is not None:
+        position, inclusive = low
+        mask &= -1 << (position if inclusive else position + 1)
+    if high is not None:
+        position, inclusive = high
+        mask &= (1 << (position + 1 if inclusive else position)) - 1
+    return Membership(feature, mask)
 
 
 def anything(feature: Feature) -> Condition:

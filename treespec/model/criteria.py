@@ -11,8 +11,10 @@ def is_for_probabilities(training: Mapping[str, object]) -> bool:
 
 
 def uses_entropy(algorithm: object, criterion: object, metric: object) -> bool:
-    """Entropy is the default of ID3 and C4.5, and of CART where its metric judges probabilities.
-    Otherwise it is Gini. None is not stated."""
+    """Whether splits are chosen by entropy, and not by Gini. An argument is None if not given.
+
+    Entropy is the default for ID3 and C4.5, and for CART with a metric that scores probabilities.
+    """
     if criterion is not None:
         return criterion == "entropy"
     return algorithm in ("id3", "c4.5") or metric in PROBABILITY_METRICS

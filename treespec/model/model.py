@@ -47,7 +47,7 @@ class Model:
         *,
         check: bool = True,
     ) -> None:
-        """``check=False`` skips a pass over the nodes, for makers that have vouched for each."""
+        """``check=False`` skips checking each leaf, for callers that already have."""
         all_trees = (trees,) if isinstance(trees, Tree) else tuple(trees)
         if not all_trees or (len(all_trees) > 1 and combine is None):
             raise ModelError("a model is one tree, or several with combine to say how they add up.")

@@ -158,8 +158,8 @@ class Outputs:
                 raise ModelError(f"{key} needs {self.width} numbers from 0 up, one for each class.")
             if key == "proba" and abs(sum(given) - 1) > _PROBA_SLACK:
                 raise ModelError(f"proba adds up to {sum(given):g}, but must add up to 1.")
-        shares = leaf.counts if leaf.proba is None else leaf.proba
-        if self.combine and self.combine.method == "mean" and shares and any(shares):
+        by_class = leaf.counts if leaf.proba is None else leaf.proba
+        if self.combine and self.combine.method == "mean" and by_class and any(by_class):
             return leaf if leaf.predict is None else leaf._replace(predict=None)
         if leaf.predict is None:
             raise ModelError("this leaf names no class. Add predict.")

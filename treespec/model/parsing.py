@@ -12,20 +12,19 @@ from treespec.model.conditions import (
     Membership,
     among,
     anything,
-    interval,
+    numbers_between,
     only_missing,
+    values_between,
 )
 from treespec.model.features import Feature, Value
-from treespec.model.floats import INF, above, cut_at, written_threshold
-from treespec.model.spelling import BOOLEANS, NUMBER_PATTERN, OR_MISSING
+from treespec.model.spelling import BOOLEANS, NUMBER_PATTERN, OR_MISSING, QUOTED_PATTERN
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _NUMBER = re.compile(NUMBER_PATTERN)
 _LOW_BOUND = re.compile(rf"({NUMBER_PATTERN}) *(<=?) *+(?=[^<]*<|\")")
-_QUOTED_TEXT = re.compile(_QUOTED)
+_QUOTED_TEXT = re.compile(QUOTED_PATTERN)
 _OPERATOR = re.compile(r"[<>]=?| is (?: *not )?| (?:not +)?in *\[")
-_LIST_ITEM = re.compile(rf' *+({_QUOTED}|[^,\[\]"]++) *+(?:,|\Z)')
-_WORD = rf' *+({_QUOTED}|[^<>="]++) *+'
+_LIST_ITEM = re.compile(rf' *+({QUOTED_PATTERN}|[^,\[\]"]++) *+(?:,|\Z)')
+_WORD = rf' *+({QUOTED_PATTERN}|[^<>="]++) *+'
 _ORDERED_RUN = re.compile(rf"(?:{_WORD}(<=?))?{_WORD}([<>]=?){_WORD}")
 _LONGEST_INTEGER = 400
 
@@ -128,18 +127,16 @@ def _ordered_run(text: str, features: Mapping[str, Feature]) -> Membership | Non
     if low and operator[0] == ">":
         raise _not_a_condition(text)
 
-    def up_to(word: str, inclusive: bool) -> int:
-        """The mask of the values below ``word``."""
-        value = among(feature, [typed_value(_unquoted(word.strip(), text), feature)])
-        return (value.mask << inclusive) - 1
+    def bound(word: str, sign: str) -> tuple[int, bool]:
+        value = typed_value(_unquoted(word.strip(), text), feature)
+        return among(feature, [value]).codes[0], sign.endswith("=")
 
     if operator[0] == ">":
-        mask = feature.all_values_mask & ~up_to(operand, operator == ">")
+        run = values_between(feature, bound(operand, operator), None)
     else:
-        mask = up_to(operand, operator == "<=")
-        if low:
-            mask &= ~up_to(low, low_operator == "<")
-    return Membership(feature, mask, missing=text.endswith(OR_MISSING))
+        lower = bound(low, low_operator) if low else None
+        run = values_between(feature, lower, bound(operand, operator))
+    return run.with_missing(text.endswith(OR_MISSING))
 
 
 def _interval_of(clause: _Clause, feature: Feature) -> Interval:
@@ -148,17 +145,7 @@ def _interval_of(clause: _Clause, feature: Feature) -> Interval:
             f"{brief(feature.name)} is a category, so test it with is, is not, in or not in, "
             "or declare it with ordered: true."
         )
-    single = feature.is_float32
-    first, last = -INF, INF
-    if clause.high:
-        last = cut_at(written_threshold(clause.high[0], single), clause.high[1], single)
-    if clause.low:
-        cut = cut_at(written_threshold(clause.low[0], single), not clause.low[1], single)
-        if cut == INF:
-            return interval(feature, INF, -INF, clause.or_missing)
-        if cut >= -INF:
-            first = above(cut)
-    return interval(feature, first, last, clause.or_missing)
+    return numbers_between(feature, clause.low, clause.high).with_missing(clause.or_missing)
 
 
 def _read_clause(text: str) -> _Clause:

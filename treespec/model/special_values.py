@@ -25,8 +25,10 @@ def branches_for_special_values(tree: Tree) -> list[Condition]:
 
 
 def missing_routed_by_hand(tree: Tree) -> set[str]:
-    """The features of the splits that take missing values, and have a branch that no training
-    rows are known to have taken. Somebody chose where those values go."""
+    """The features whose missing values a person has routed, as opposed to a learner.
+
+    A split counts as written by hand if one of its branches has no training rows on record.
+    """
     nodes, leaves = tree.node_columns, tree.leaf_columns
     if leaves.kind.count(COUNTS) == tree.n_leaves or not math.isnan(sum(leaves.rows)):
         return set()

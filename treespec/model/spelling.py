@@ -11,6 +11,7 @@ from treespec.model.floats import number_text
 
 OR_MISSING = " or missing"
 NUMBER_PATTERN = r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|inf)"
+QUOTED_PATTERN = r'"(?:[^"\\]|\\.)*+"'
 BOOLEANS = {"true": True, "false": False}
 _GRAMMAR_WORDS = frozenset({"is", "not", "in", "or", "missing", "else"})
 _AMBIGUOUS_NAME = re.compile(rf'[<>="]|^{NUMBER_PATTERN}$|\bin\[')

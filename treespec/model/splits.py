@@ -72,9 +72,9 @@ def branch_order(conditions: Sequence[Condition]) -> list[int]:
                 "Correct its condition or remove it.",
                 position,
             )
-    takers = [position for position, condition in enumerate(conditions) if condition.missing]
-    if len(takers) > 1:
-        raise _overlap(conditions, takers[0], takers[1], only_missing(feature))
+    for_missing = [position for position, c in enumerate(conditions) if c.missing]
+    if len(for_missing) > 1:
+        raise _overlap(conditions, for_missing[0], for_missing[1], only_missing(feature))
     order = sorted(range(len(conditions)), key=lambda position: _rank(conditions[position]))
     if feature.is_category:
         _check_categories(conditions)
@@ -112,7 +112,8 @@ def _remainder(conditions: Sequence[Condition]) -> list[Condition]:
     if feature.is_category:
         mask = feature.all_values_mask
         for condition in conditions:
-            mask &= ~condition.mask if isinstance(condition, Membership) else mask
+            if isinstance(condition, Membership):
+                mask &= ~condition.mask
         rest = Membership(feature, mask, not any(map(takes_unlisted, conditions)), missing)
         return [] if rest.is_empty else [rest]
     holes: list[Condition] = list(_holes([c for c in conditions if isinstance(c, Interval)]))
@@ -172,7 +173,7 @@ def _overlap(conditions: Sequence[Condition], a: int, b: int, shared: Condition)
     return BranchError(
         f"{_named(conditions[later])} overlaps {_named(conditions[earlier])}: both take "
         f"{'every value' if everything else _named(shared)}. "
-        "Change one of them, so that each row has one way to go.",
+        "Change one of them, so that each row takes one branch.",
         later,
     )
 

@@ -53,7 +53,8 @@ class LeafStatistics(NamedTuple):
 
 def leaf_statistics(model: Model, tree: Tree) -> LeafStatistics:
     leaves, class_weights = tree.leaf_columns, model.class_weights
-    found = all_rows, weights, all_sums, are_weighted = LeafStatistics([], [], [], [])
+    found = LeafStatistics([], [], [], [])
+    all_rows, weights, all_sums, are_weighted = found
     rows: Any
     weight: Any
     sums: Any
@@ -78,7 +79,7 @@ def leaf_statistics(model: Model, tree: Tree) -> LeafStatistics:
             weight = weight if weight == weight else rows
             is_weighted, sums = weight != rows, None
             if kind == NO_PREDICTION:
-                if weight == 0:  # No prediction for no rows leaves the totals above it known.
+                if weight == 0:  # An empty leaf must not make its ancestors' sums unknown.
                     n_sums = model.outputs.width if model.outputs.leaf_type is ClassLeaf else 1
                     rows, sums, is_weighted = 0, (0,) * n_sums, False
             elif weight is not None and kind != LABEL_ALONE:

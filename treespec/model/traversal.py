@@ -257,7 +257,7 @@ def region_of(tree: Tree, index: int) -> Region | None:
 
 
 def reached_node(tree: Tree, row: Mapping[str, Any]) -> int:
-    """Where a row of typed values stops: at its leaf, or at a split that has no branch for it.
+    """The leaf that a row of typed values reaches, or the split that has no branch for it.
 
     Only the features on its path are read.
     """

@@ -24,6 +24,7 @@ from treespec.model.spelling import OR_MISSING, name_text
 from treespec.model.splits import branch_order
 from treespec.spec.leaf_lines import LeafReader, NotCanonical
 from treespec.spec.scalars import is_long_key, is_plain_name, write_condition
+from treespec.spec.sections import TreeText
 
 _NUMBER = r"-?[0-9][-+.e0-9]{0,30}+"
 # A line's indent and, if it is a root's or compares a number, the parts of "low <= name < high":
@@ -52,24 +53,17 @@ class CanonicalReader:
             for offset, operator in enumerate(_OPERATORS)
         }
 
-    def read(self, texts: Sequence[tuple[str | None, str]], indent: int) -> list[Tree]:
-        """Read the trees.
-
-        Args:
-            texts: For each tree, its output as it is spelled, and all that follows its ``tree:``.
-            indent: That of ``tree:`` itself.
-        """
-        trees = []
-        for batch in _batches(texts):
-            outputs = [None if text is None else self._leaf_reader.label(text) for text, _ in batch]
-            for output in outputs:
-                self._outputs.first_output(output)
-            lines = "".join(f"\n{' ' * indent}:{text}" for _, text in batch)
-            forest = self._forest(lines, indent, outputs[0])
-            if len(forest.roots) != len(batch) + 1:
-                raise NotCanonical
-            trees += forest.trees(outputs)
-        return trees
+    def read(self, batch: Sequence[TreeText], indent: int) -> list[Tree]:
+        """Read one of ``batches``. ``indent`` is that of each ``tree:``."""
+        label = self._leaf_reader.label
+        outputs = [None if tree.output is None else label(tree.output) for tree in batch]
+        for output in outputs:
+            self._outputs.first_output(output)
+        lines = "".join(f"\n{' ' * indent}:{tree.body}" for tree in batch)
+        forest = self._forest(lines, indent, outputs[0])
+        if len(forest.roots) != len(batch) + 1:
+            raise NotCanonical
+        return forest.trees(outputs)
 
     def _forest(self, text: str, indent: int, output: Value | None) -> Forest:
         words = _LINE.split(text)
@@ -154,13 +148,13 @@ class CanonicalReader:
         return self._conditions[key]
 
 
-def _batches(texts: Sequence[tuple[str | None, str]]) -> Iterator[list[tuple[str | None, str]]]:
+def batches(trees: Sequence[TreeText]) -> Iterator[list[TreeText]]:
     """Runs of trees that are read together. All of a run feed one class each, or none does."""
-    for _, run in groupby(texts, key=lambda entry: entry[0] is None):
+    for _, run in groupby(trees, key=lambda tree: tree.output is None):
         batch, size = [], 0
-        for entry in run:
-            batch.append(entry)
-            if (size := size + len(entry[1])) > _CHARACTERS_IN_A_BATCH:
+        for tree in run:
+            batch.append(tree)
+            if (size := size + len(tree.body)) > _CHARACTERS_IN_A_BATCH:
                 yield batch
                 batch, size = [], 0
         if batch:

@@ -40,24 +40,28 @@ class Mapping(NamedTuple):
 Node: TypeAlias = Scalar | Sequence | Mapping
 
 
-def read_document(content: bytes) -> Node | None:
-    """The one document in ``content``, or None if it holds nothing."""
+def read_document(content: bytes, first_line: int = 1) -> Node | None:
+    """The one document in ``content``, or None if it holds nothing.
+
+    Args:
+        first_line: The number of the content's first line, if it is only a part of a file.
+    """
     try:
-        return _assemble(_Loader(content))
+        return _assemble(_Loader(content), first_line)
     except yaml.MarkedYAMLError as error:
-        check_no_conflict(content)
+        check_no_conflict(content, first_line)
         mark = error.context_mark if "expected ':'" in str(error.problem) else error.problem_mark
-        line = mark.line + 1 if mark else 1
+        lines_above = mark.line if mark else 0
         if "nesting" in str(error.problem):  # libyaml reads ahead, and may meet its own limit.
-            raise _too_deep(line) from None
+            raise _too_deep(first_line + lines_above) from None
         raise SpecError(
-            f"this is not valid YAML: {error.problem}. {_remedy(content, line)}",
-            line=line,
+            f"this is not valid YAML: {error.problem}. {_remedy(content, lines_above + 1)}",
+            line=first_line + lines_above,
         ) from None
     except yaml.reader.ReaderError as error:
         raise SpecError(
             f"this is not UTF-8 text: {error.reason}. Save the spec as UTF-8.",
-            line=content.count(b"\n", 0, error.position) + 1,
+            line=first_line + content.count(b"\n", 0, error.position),
         ) from None
 
 
@@ -70,31 +74,33 @@ def _remedy(content: bytes, line: int) -> str:
     return "Check the indentation, colons and quotes."
 
 
-def check_no_conflict(content: bytes) -> None:
+def check_no_conflict(content: bytes, first_line: int = 1) -> None:
     """Called once reading has failed: a conflict is then the cause, whatever the symptom."""
     if marker := _CONFLICT_MARKER.search(content):
         raise SpecError(
             "this is a merge-conflict marker. Write the lines with both sides' edits, and delete "
             "the markers. If git merged this file line by line, let treespec merge it instead: run "
             "treespec git-setup, then git checkout --merge FILE.",
-            line=content.count(b"\n", 0, marker.start()) + 1,
+            line=first_line + content.count(b"\n", 0, marker.start()),
         ) from None
 
 
-def _assemble(parser: Any) -> Node | None:
-    next_event, make = parser.get_event, tuple.__new__
+def _assemble(parser: Any, first_line: int) -> Node | None:
+    next_event = parser.get_event
+    make = tuple.__new__  # Several times as fast as a NamedTuple's own constructor.
     children: list[Node] = []
     open_nodes: list[tuple[int, list[Node]]] = []
     while (event := next_event()) is not None:
         kind = type(event)
         if kind is yaml.ScalarEvent:
             if event.anchor or event.tag:
-                raise _no_aliases(event)
-            children.append(make(Scalar, (event.start_mark.line + 1, event.value, not event.style)))
+                raise _no_aliases(first_line + event.start_mark.line)
+            line = first_line + event.start_mark.line
+            children.append(make(Scalar, (line, event.value, not event.style)))
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if event.anchor or event.tag:
-                raise _no_aliases(event)
-            open_nodes.append((event.start_mark.line + 1, children))
+                raise _no_aliases(first_line + event.start_mark.line)
+            open_nodes.append((first_line + event.start_mark.line, children))
             children = []
             if len(open_nodes) > _MAX_NESTING:
                 raise _too_deep(open_nodes[-1][0])
@@ -106,11 +112,11 @@ def _assemble(parser: Any) -> Node | None:
                 siblings.append(make(Sequence, (line, children)))
             children = siblings
         elif kind is yaml.AliasEvent:
-            raise _no_aliases(event)
+            raise _no_aliases(first_line + event.start_mark.line)
         elif kind is yaml.DocumentStartEvent and children:
             raise SpecError(
                 "a second YAML document starts here. Keep one spec in each file.",
-                line=event.start_mark.line + 1,
+                line=first_line + event.start_mark.line,
             )
     return children[0] if children else None
 
@@ -136,9 +142,9 @@ def _too_deep(line: int) -> SpecError:
     return SpecError(f"{problem} Use a shallower tree.", line=line)
 
 
-def _no_aliases(event: Any) -> SpecError:
+def _no_aliases(line: int) -> SpecError:
     return SpecError(
         "a spec takes no YAML anchors, aliases or tags. Write the value out, in quotes if it "
         "starts with &, * or !.",
-        line=event.start_mark.line + 1,
+        line=line,
     )

@@ -50,7 +50,9 @@ def list_of(node: Node, what: str) -> list[Node]:
 
 def text_of(node: Node, what: str) -> str:
     """The scalar as it was typed, even where it looks like a number."""
-    if not isinstance(node, Scalar) or (node.is_plain and not node.text):
+    if isinstance(node, Scalar) and node.is_plain and not node.text:
+        raise SpecError(f"{what} is empty. Fill it in, or remove it.", line=node.line)
+    if not isinstance(node, Scalar):
         raise SpecError(f"{what} must be one piece of text. Put it in quotes.", line=node.line)
     return node.text
 

@@ -1,12 +1,11 @@
 """Spec text -> Model."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from treespec.errors import SpecError, TreespecError, brief
-from treespec.model import Combine, Feature, Model
+from treespec.errors import ModelError, SpecError, brief
+from treespec.model import Combine, Feature, Model, Tree
 from treespec.model.bulk import suits_arrays
 from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
 from treespec.model.features import plain_values
@@ -26,14 +25,13 @@ from treespec.spec.fields import (
     values_of,
 )
 from treespec.spec.leaf_lines import NotCanonical
+from treespec.spec.sections import Sections
 from treespec.spec.tree_reader import TreeReader
 
 FORMAT = 2
 # The YAML reader needs some 30 times a spec's size in memory, and the canonical one 4 times.
 MAX_BYTES, MAX_YAML_BYTES = 4 * 2**30, 256 * 2**20
 
-_TREES_START = re.compile(r"^trees?:", re.MULTILINE)
-_ENSEMBLE_ITEM = re.compile(r"\n  - (?:output: (.+)\n    )?tree:")
 _Readers = dict[str, Callable[[Node, str], Any]]
 _FEATURE_KEYS: _Readers = {
     "type": text_of,
@@ -68,8 +66,15 @@ _COMBINE_KEYS: _Readers = {
     "trees": number_of,
 }
 _MODEL_KEYS = (
-    *("treespec", "note", "target", "classes", "features", "training"),
-    *("combine", "tree", "trees"),
+    "treespec",
+    "note",
+    "target",
+    "classes",
+    "features",
+    "training",
+    "combine",
+    "tree",
+    "trees",
 )
 
 
@@ -79,8 +84,8 @@ def read_spec(content: bytes, source: str) -> Model:
         if len(content) > MAX_BYTES:
             raise too_large()
         if suits_arrays(content.count(b"\n", 0, 2**24)):
-            with suppress(NotCanonical, TreespecError, UnicodeDecodeError):
-                return _read_canonical(content)
+            with suppress(NotCanonical, UnicodeDecodeError):
+                return _read_in_sections(Sections(content.decode()))
         if len(content) > MAX_YAML_BYTES:
             raise SpecError(
                 f"a spec of over {MAX_YAML_BYTES >> 20} MiB must be just as treespec wrote it, and "
@@ -100,28 +105,48 @@ def too_large(source: str = "<spec>") -> SpecError:
     return SpecError(f"the spec is over {MAX_BYTES >> 30} GiB, which is the limit.", source)
 
 
-def _read_canonical(content: bytes) -> Model:
-    """YAML reads the head, and a stand-in for the trees, which are read line by line."""
-    text = content.decode()
-    if "\r" in text:
-        text = text.replace("\r\n", "\n")
-    if not (start := _TREES_START.search(text)):
-        raise NotCanonical
-    root = read_document(f"{text[: start.end()]} [tree: 0]".encode())
-    end = len(text) - text.endswith("\n")
-    if start[0] == "tree:":
-        return _model_of(root, [(None, text[start.end() : end])])
-    heads = list(_ENSEMBLE_ITEM.finditer(text, start.end()))
-    if not heads or heads[0].start() != start.end():
-        raise NotCanonical
-    ends = [*(head.start() for head in heads[1:]), end]
-    bodies = (text[head.end() : stop] for head, stop in zip(heads, ends, strict=True))
-    return _model_of(root, [(head[1], body) for head, body in zip(heads, bodies, strict=True)])
+def _read_in_sections(sections: Sections) -> Model:
+    """Raises NotCanonical where only a YAML reading of the whole spec can tell what it says."""
+    try:
+        return _model_of(read_document(sections.head.encode()), sections)
+    except (SpecError, NotCanonical):
+        if not sections.is_ensemble:
+            raise NotCanonical from None
+        if sections.first_irregular is not None:
+            sections.document([sections.first_irregular])  # Reports a stray line or a conflict.
+            raise NotCanonical from None
+        check_no_conflict(sections.head.encode())
+        raise
 
 
-def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = None) -> Model:
+def _trees_in_sections(
+    sections: Sections, features: dict[str, Feature], outputs: Outputs, format_number: int
+) -> Iterator[Tree]:
+    """Read the trees line by line, and as YAML only the batches in which that fails."""
+    from treespec.spec.canonical import CanonicalReader, batches
+
+    line_reader = CanonicalReader(features, outputs, format_number)
+    yaml_reader = TreeReader(features, outputs, format_number)
+    for batch in batches(sections.trees):
+        try:
+            yield from line_reader.read(batch, indent=4 if sections.is_ensemble else 0)
+        except (NotCanonical, ModelError):
+            is_too_large = sum(len(tree.body) for tree in batch) > MAX_YAML_BYTES
+            if not sections.is_ensemble or is_too_large or sections.first_irregular:
+                raise NotCanonical from None
+            root = sections.document(batch)
+            assert isinstance(root, Mapping)
+            for entry in _ensemble_entries(root.entries["trees"][1]):
+                yield yaml_reader.read(entry["tree"], entry.get("output"))
+
+
+def _model_of(root: Node | None, sections: Sections | None = None) -> Model:
+    """With ``sections``, ``root`` is their head, and the trees are read from them."""
     if not isinstance(root, Mapping) or "treespec" not in root.entries:
-        raise SpecError(f"this is not a treespec spec, which starts with 'treespec: {FORMAT}'.")
+        raise SpecError(
+            f"this is not a treespec spec, which starts with 'treespec: {FORMAT}'. If it is a "
+            "decision table or another library's model, make a spec of it with treespec import."
+        )
     format_number = _format_of(root.entries["treespec"][1])
     fields = fields_of(root, "the spec", _MODEL_KEYS, required=["features"])
     features = {
@@ -133,23 +158,24 @@ def _model_of(root: Node | None, texts: list[tuple[str | None, str]] | None = No
         with at(fields["classes"]):
             classes = plain_values(values_of(fields["classes"], "classes"), "the classes")
     entries = _tree_entries(root, fields)
+    if sections is None:
+        has_output = ["output" in entry for entry in entries]
+    else:
+        has_output = [tree.output is not None for tree in sections.trees]
     combine = None
     if "combine" in fields:
-        combine = _combine_of(fields["combine"], format_number, len(texts or entries))
+        combine = _combine_of(fields["combine"], format_number, n_trees=len(has_output))
     with at(fields.get("combine") or fields.get("classes") or root):
-        by_class = any("output" in entry for entry in entries) or any(t[0] for t in texts or ())
-        outputs = Outputs(classes, combine, by_class)
+        outputs = Outputs(classes, combine, has_class_trees=any(has_output))
     training = None
     if "training" in fields:
         mapping_of(fields["training"], "training")
         training = setting_of(fields["training"])
-    if texts is None:
+    if sections is None:
         reader = TreeReader(features, outputs, format_number)
         trees = [reader.read(entry["tree"], entry.get("output")) for entry in entries]
     else:
-        from treespec.spec.canonical import CanonicalReader
-
-        trees = CanonicalReader(features, outputs, format_number).read(texts, 4 if combine else 0)
+        trees = list(_trees_in_sections(sections, features, outputs, format_number))
     return Model(
         trees,
         features,
@@ -209,7 +235,11 @@ def _tree_entries(root: Mapping, fields: dict[str, Node]) -> list[dict[str, Node
     if sorted(present) != ["combine", "trees"]:
         line = root.entries[present[-1]][0].line if present else root.line
         raise SpecError("a spec has either tree, or both combine and trees.", line=line)
-    items = list_of(fields["trees"], "trees")
+    return _ensemble_entries(fields["trees"])
+
+
+def _ensemble_entries(trees: Node) -> list[dict[str, Node]]:
+    items = list_of(trees, "trees")
     if not items:
-        raise SpecError("trees is empty. Add at least one.", line=fields["trees"].line)
+        raise SpecError("trees is empty. Add at least one.", line=trees.line)
     return [fields_of(item, "an item of trees", ("output", "tree"), ["tree"]) for item in items]

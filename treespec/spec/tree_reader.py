@@ -65,7 +65,7 @@ class TreeReader:
 
     def _expand(self, node: Node) -> Leaf | list[tuple[Condition, Node]]:
         self._line = node.line
-        if isinstance(node, Sequence) or node[1:] in (({},), ("", True)):
+        if isinstance(node, Sequence) or _is_empty(node):
             raise ModelError("expected a leaf, such as {predict: ...}, or indented branches here.")
         if isinstance(node, Mapping) and _ANY_LEAF_KEY.isdisjoint(node.entries):
             return self._branches_of(node)
@@ -142,10 +142,16 @@ class TreeReader:
         )
 
     def _predicts_null(self, leaf: Scalar | Mapping) -> bool:
-        said = leaf if isinstance(leaf, Scalar) else leaf.entries.get("predict", (None, None))[1]
+        said: Node = leaf
+        if isinstance(leaf, Mapping) and "predict" in leaf.entries:
+            _, said = leaf.entries["predict"]
         if not isinstance(said, Scalar) or not said.is_plain or said.text in self._bare_labels:
             return False
         return bool(said.text) and read_plain(said.text) is None
 
     def _label_of(self, node: Node, what: str) -> Value:
         return text_of(node, what) if self._labels_are_text else value_of(node, what)
+
+
+def _is_empty(node: Scalar | Mapping) -> bool:
+    return not node.entries if isinstance(node, Mapping) else node.is_plain and not node.text
