@@ -142,13 +142,13 @@ def _training_cell(model: Model, leaf: Leaf, tests: dict[str, str]) -> str:
     for key in ("counts", "proba", "rows", "weight", "mean"):
         if isinstance(value := getattr(leaf, key, None), tuple):
             by_class = zip(model.classes or (), value, strict=True)
-            keys[key] = {class_key(label): share for label, share in by_class if share}
+            keys[key] = {class_key(label): number for label, number in by_class if number}
         elif value is not None:
             keys[key] = value
+    if not keys:
+        return ""
     label = leaf.predict if isinstance(leaf, ClassLeaf) else None
-    return (
-        _keys_cell({**keys, "id": conditions_id(tests.items()) + label_id(label)}) if keys else ""
-    )
+    return _keys_cell({**keys, "id": conditions_id(tests.items()) + label_id(label)})
 
 
 def _decision_cell(leaf: Leaf) -> str:
@@ -211,18 +211,18 @@ def _bounds_text(low: tuple[str, bool] | None, high: tuple[str, bool] | None) ->
 def _membership_text(taken: Membership, is_open: bool) -> str:
     """A short, exact form. ``is_open`` says that unlisted values can get a prediction."""
     has_unlisted = taken.unlisted and is_open
-    forms = []
-    if has_unlisted or (taken.mask and not is_open):
-        excluded = _listed(taken.excluded) or "missing"
-        forms.append(f"not ({excluded})" if taken.excluded[1:] else f"not {excluded}")
     listed = _listed(taken.values)
     if bounds := taken._replace(unlisted=False).bounds:
         low = None if bounds[0] is None else (_value_text(taken.values[0]), True)
         listed = _bounds_text(low, None if bounds[1] is None else (_value_text(bounds[1]), True))
-    forms.append(" or ".join(filter(None, [listed, "unlisted" * has_unlisted])))
-    if bounds or (not has_unlisted and len(taken.values) <= len(taken.excluded)):
-        return forms[-1]
-    return min(forms, key=len)
+    positive = f"{listed} or unlisted".removeprefix(" or ") if has_unlisted else listed
+    # "not a" takes unlisted values, so it is exact only if those are taken or cannot occur.
+    can_negate = has_unlisted or (taken.mask and not is_open)
+    if bounds or not can_negate or (not has_unlisted and len(taken.values) <= len(taken.excluded)):
+        return positive
+    if len(taken.excluded) <= 1:
+        return f"not {_listed(taken.excluded) or 'missing'}"
+    return min(f"not ({_listed(taken.excluded)})", positive, key=len)
 
 
 def _listed(values: Iterable[Value]) -> str:

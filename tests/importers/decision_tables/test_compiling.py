@@ -28,7 +28,7 @@ def test_the_tree_and_the_remarks_agree_with_a_loop_on_every_edge_row(seed, tmp_
     winners = set(map(table.winner, rows))
     shadowed = {int(line) - 2 for line in re.findall(r"line (\d+) is shadowed", remarks)}
     assert shadowed == set(range(len(table.rows))) - winners
-    assert ("No row of" in remarks) == (None in winners)
+    assert ("match no row" in remarks) == (None in winners)
     assert not [f for f in treespec.check(model).findings if f.kind == "unreachable"]
     assert treespec.loads(treespec.dumps(model)) == model
 

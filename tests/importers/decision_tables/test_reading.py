@@ -1,6 +1,7 @@
 """Decision tables as people type them and spreadsheets save them."""
 
 import datetime
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -183,5 +184,41 @@ def test_the_command_reads_as_its_flags_say_and_reports(cli, tmp_path):
     flags = ["--target", "y", "--decimal", ",", "--task", "classification"]
     done = cli("import", tmp_path / "table.csv", *flags)
     assert treespec.loads(done.out).predict({"x": 999}) == 1
-    assert "line 3 is shadowed: earlier rows take all its inputs. For example, line 2" in done.err
+    assert "line 3 is shadowed: line 2 takes all its inputs. Move it above line 2" in done.err
     assert "nothing filled in gets 3, since line 4" in done.err
+
+
+def test_a_row_that_several_rows_shadow_gets_an_example(of_text, caplog):
+    of_text("x,y\n< 5,a\n>= 5,b\n[4..6],c\n")
+    assert "line 4 is shadowed: earlier rows together" in caplog.text
+
+
+def test_without_a_target_the_header_is_offered(of_text):
+    with pytest.raises(TreespecError, match="Choose from 'x', 'y', 'note'"):
+        of_text("x,y,note\n< 1,a,\n", target=None)
+
+
+def test_data_is_refused_and_not_ignored():
+    with pytest.raises(TreespecError, match="update --counts-only"):
+        treespec.import_model(TRIAGE, target="triage", data={"spo2": [90]})
+
+
+def test_a_table_of_data_is_pointed_to_fit(caplog):
+    of_cells(*range(40))
+    assert "use fit" in caplog.text
+
+
+def test_an_opendocument_sheet_is_refused_by_name(tmp_path):
+    with zipfile.ZipFile(tmp_path / "table.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+    with pytest.raises(TreespecError, match=r"OpenDocument file. Save it as \.xlsx"):
+        treespec.import_model(tmp_path / "table.ods", target="y")
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [("[", "1.."), ("[", "a;"), ("", "„ "), ("a", " or missing"), ("", '"a",')],
+)
+def test_a_huge_cell_is_refused_without_backtracking(start, repeated):
+    with pytest.raises(TreespecError):
+        of_cells(start + repeated * 140_000 + ",,")

@@ -157,3 +157,12 @@ def test_an_edit_that_breaks_the_stored_policy_is_reported(tmp_path, caplog):
     path.write_text(table.replace("< 21,-", "< 18,-").replace(">= 21", ">= 18"))
     treespec.import_model(path)
     assert f"does not keep the policy in its row of types: {statement}." in caplog.text
+
+
+def test_a_training_cell_keeps_its_counts_or_is_refused(tmp_path):
+    def respace(rows):
+        rows[0]["training"] = rows[0]["training"].replace(" ", "\xa0")
+
+    assert sum(leaf.n_rows for _, leaf in edited(tmp_path, respace).tree.leaves()) == 208
+    with pytest.raises(TreespecError, match=r"line 3, column 'training': .* Clear the cell"):
+        edited(tmp_path, lambda rows: rows[0].update(training="Agreed in May"))

@@ -62,7 +62,7 @@ class Atoms:
         self.rules_for = lru_cache(_REMEMBERED)(self._rules_for)
 
     def tests_for(self, atoms: int) -> list[int]:
-        """The ways to split in two that help to set ``atoms`` apart, each as one side's atoms."""
+        """The binary splits that help to set ``atoms`` apart, each as the atoms of one side."""
         if self.feature.is_category:
             return [atoms]
         tests = []

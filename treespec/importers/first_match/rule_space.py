@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import and_
 from typing import Any, NamedTuple, TypeAlias
 
 from treespec.importers.first_match.atoms import Atoms
@@ -83,6 +84,11 @@ class RuleSpace:
         for feature, atoms, tests in self.tests_of(rule):
             if part.box[feature] & ~atoms:
                 yield feature, tests
+
+    def first_to_cover(self, box: Box) -> int:
+        """The first rule that takes every input in the box."""
+        part = self.part(box)
+        return first_of(reduce(and_, part.covering, part.live))
 
     def example(self, box: Box) -> Row:
         return example_row(Region(map(Atoms.piece, self.axes, box)))

@@ -3,12 +3,13 @@
 from pathlib import PurePath
 from typing import Any
 
+from treespec.errors import OptionError
 from treespec.files import PathLike
 from treespec.importers.context import Context
 from treespec.importers.source import File, Imported, is_a
 
 OPTIONS = ("task",)
-_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls")
+_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def is_table_path(path: PathLike) -> bool:
@@ -28,6 +29,11 @@ def read(source: Any, context: Context) -> Imported:
     from treespec.tables.options import ReadOptions
     from treespec.tables.sources import as_table
 
+    if context.data is not None:
+        raise OptionError(
+            "--data (in Python, data=) does not apply to a decision table. Leave it out. To count "
+            "a table's rows in each leaf, run update --counts-only on the spec."
+        )
     if isinstance(source, File):
         source = read_grid(source.content, source.path, ReadOptions())
     grid = source if isinstance(source, Grid) else grid_of(as_table(source))

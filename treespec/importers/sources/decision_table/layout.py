@@ -19,6 +19,7 @@ from treespec.spec.document import read_document
 from treespec.spec.fields import setting_of
 from treespec.tables.cells import folded, read_number
 from treespec.tables.grid import Grid, GridRow
+from treespec.tables.header import MOST_TITLE_ROWS
 from treespec.tables.names import matched_names
 from treespec.tables.options import option
 from treespec.text.xlsx import column_letters
@@ -28,7 +29,6 @@ _TARGET_TYPE = re.compile(r"type ?: *(?:classification|regression)\b", re.I)
 _KNOWN_TYPE = re.compile(r"type ?: *(?:number|float32|category|classification|regression)\b", re.I)
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.I)
 _ROW_NUMBER_NAMES = ("no", "no.", "nr", "nr.", "id", "row", "order", "priority", "index")
-_MOST_TITLE_ROWS = 30
 
 
 class Column(NamedTuple):
@@ -53,7 +53,7 @@ class Layout:
                 f"{grid.source} has {len(rows):,} rows below its header, but a decision table has "
                 f"1 to {MAX_ROWS:,}. To learn a tree from data, use fit."
             )
-        self.rows = self._of_one_width(rows)
+        self.rows = self._checked_rows(rows)
         columns = [Column(w.text, at, self._declared(at)) for at, w in enumerate(self._words)]
         self.target = self._target(columns, target)
         self.note: Column | None = None
@@ -85,7 +85,7 @@ class Layout:
             raise DataError(f"{self.place(row, position)}: {problem}") from None
 
     def _header_position(self, target: str | None) -> int:
-        top = self.grid.rows[:_MOST_TITLE_ROWS]
+        top = self.grid.rows[:MOST_TITLE_ROWS]
         if not top:
             raise DataError(f"{self.grid.source} is empty. It needs a header and rows below it.")
         if self.grid.has_header_first:
@@ -94,12 +94,16 @@ class Layout:
             if _is_types(row) and (_n_filled(top[position]) >= _n_filled(row)):
                 return position
         # A title may hold the target's name too, but has fewer cells than the header.
-        wanted = folded(target or "")
-        naming = [at for at, row in enumerate(top) if wanted in map(_folded_text, row.cells)]
+        naming = [
+            position
+            for position, row in enumerate(top)
+            if target is not None and folded(target) in map(_folded_text, row.cells)
+        ]
         return max(naming or range(len(top)), key=lambda position: _n_filled(top[position]))
 
-    def _of_one_width(self, rows: list[GridRow]) -> list[GridRow]:
-        """A stray comma moves cells to the wrong columns, so no row may differ from the rest."""
+    def _checked_rows(self, rows: list[GridRow]) -> list[GridRow]:
+        """The rows at the header's width. Refuses what cannot be a rule: a row of another width,
+        whose cells a stray comma may have shifted, a repeated header, a date, and totals."""
         width = len(self.header.cells)
         named = max(at for at, cell in enumerate(self.header.cells) if str(cell).strip()) + 1
         is_even = len({len(row.cells) for row in rows}) == 1
@@ -112,8 +116,9 @@ class Layout:
                 if found > width:
                     remedy = f"Put quotes round any cell that holds {self.grid.separator!r}"
                 raise DataError(
-                    f"{where} has {found} cells, but the header has {width}. {remedy}, or if the "
-                    f"wrong line was taken for the header, set {option('header_line')}."
+                    f"{where} has {found} cell{'s' * (found != 1)}, but the header has {width}. "
+                    f"{remedy}, or if the wrong line was taken for the header, set "
+                    f"{option('header_line')}."
                 )
             if _folded_text(row.cells[0]) == names[0] and (
                 list(map(_folded_text, row.cells[:named])) == names
@@ -172,7 +177,7 @@ class Layout:
         cells = [cell_text(row.cells[column.position]) for row in self.rows]
         if key in NOTE_NAMES and self.note is None:
             self.note = column
-        elif key == TRAINING and any("id: " in cell for cell in cells):
+        elif key == TRAINING and any("id:" in cell for cell in cells):
             self.training = column
         elif key in ("", TRAINING) and not any(cells):
             pass
@@ -200,7 +205,8 @@ class Layout:
 
 def keys_in(text: str) -> dict[str, Any]:
     """A cell that holds keys and values, as a spec has them between braces."""
-    node = read_document(f"{{{text}}}".encode())
+    spaced = text.replace("\xa0", " ")
+    node = read_document(f"{{{spaced}}}".encode(errors="surrogatepass"))
     keys = None if node is None else setting_of(node)
     if not isinstance(keys, dict):
         raise CellError("is not a list of keys and values. Write it like type: number.")

@@ -9,8 +9,12 @@ from treespec.tables.options import option
 
 
 class Numbers:
-    """Reads a word such as 1,000 or 2.500 only if the user, or all the table's other ``words``,
-    name one mark. Unless semicolons part the cells, a point is a decimal point by default."""
+    """Reads the numbers of one table.
+
+    1,000 and 2.500 depend on the decimal mark. That is the user's, or else the one that the
+    table's other ``words`` prove. Failing both, 2.500 is 2.5 unless the separator is a semicolon,
+    and 1,000 is refused.
+    """
 
     def __init__(self, grid: Grid, words: Iterable[Word]) -> None:
         self._given = grid.options.decimal

@@ -11,11 +11,6 @@ from treespec.errors import (
     check_choice,
     suggest,
 )
-from treespec.importers.sources.decision_table.columns import (
-    Values,
-    declared_feature,
-    implied_values,
-)
 from treespec.importers.sources.decision_table.layout import Layout, keys_in
 from treespec.importers.sources.decision_table.numbers import Numbers
 from treespec.importers.sources.decision_table.syntax import (
@@ -25,6 +20,11 @@ from treespec.importers.sources.decision_table.syntax import (
     cell_text,
     whole_word,
 )
+from treespec.importers.sources.decision_table.values import (
+    Values,
+    declared_feature,
+    implied_values,
+)
 from treespec.model import ClassLeaf, Leaf, NoPrediction, Value, ValueLeaf
 from treespec.model.outputs import Outputs
 from treespec.rule_lists.table_format import NO_PREDICTION, class_key, conditions_id, label_id
@@ -32,11 +32,18 @@ from treespec.tables.grid import GridRow
 
 _TASKS = ("classification", "regression")
 _TARGET_KEYS = ("type", "values", "training", "note", "named")
+_TRAINING_KEYS = frozenset({"counts", "proba", "rows", "weight", "mean", "id"})
+_NOT_AS_WRITTEN = "is not as treespec wrote it. Clear the cell."
 
 
 class Outcome(NamedTuple):
-    """``counted`` is the leaf for all of the row's inputs, and ``leaf`` that for a part of them,
-    of which the number of training rows is not known. Counted rows differ in their ``number``."""
+    """What one row gives.
+
+    Attributes:
+        leaf: For any part of the row's inputs. It has no counts, since a part's are not known.
+        counted: For just all of those inputs, if the row has counts that still hold.
+        number: The row's, if it has such counts. It keeps two such rows from sharing a leaf.
+    """
 
     leaf: Leaf
     counted: Leaf | None = None
@@ -83,7 +90,7 @@ class Target:
             try:
                 return self._with_statistics(leaf, keys_in(text), row)
             except (TypeError, AttributeError, SpecError, ModelError):
-                raise CellError("is not as treespec wrote it. Clear the cell.") from None
+                raise CellError(_NOT_AS_WRITTEN) from None
 
     def _leaf(self, word: Word) -> Leaf:
         if not _predicts(word):
@@ -97,21 +104,23 @@ class Target:
     def _with_statistics(self, leaf: Leaf, keys: dict[str, Any], row: GridRow) -> Outcome:
         """Counts hold as long as the row's conditions stand. A row with other conditions keeps
         its probabilities, unless its class has changed too."""
+        if "id" not in keys or not _TRAINING_KEYS.issuperset(keys):
+            raise CellError(_NOT_AS_WRITTEN)
         tests = ((c.name, cell_text(row.cells[c.position])) for c in self._layout.features)
-        stated = str(keys.get("id"))
+        stated = str(keys["id"])
         is_same = stated.startswith(conditions_id(t for t in tests if t[1] not in ANYTHING))
         counted = leaf._replace(rows=keys.get("rows"), weight=keys.get("weight"))
         if isinstance(counted, ValueLeaf):
             counted = counted._replace(mean=keys.get("mean"))
         elif isinstance(counted, ClassLeaf) and self.classes:
             names = list(map(class_key, self.classes))
-            shares = {key: keys[key] for key in ("counts", "proba") if key in keys}
-            if not all(name in names for own in shares.values() for name in own):
+            stored = {key: keys[key] for key in ("counts", "proba") if key in keys}
+            if not all(name in names for own in stored.values() for name in own):
                 return Outcome(leaf)  # A class has been renamed or removed.
-            by_class = {k: tuple(own.get(name, 0) for name in names) for k, own in shares.items()}
+            by_class = {k: tuple(own.get(name, 0) for name in names) for k, own in stored.items()}
             counted = counted._replace(counts=by_class.get("counts"), proba=by_class.get("proba"))
             self._outputs.checked(counted)
-            if shares and stated.endswith(label_id(counted.predict)):
+            if stored and stated.endswith(label_id(counted.predict)):
                 leaf = ClassLeaf(counted.predict, None, counted.probabilities(self.classes))
                 leaf = leaf._replace(note=counted.note)
         return (
@@ -132,18 +141,23 @@ class Target:
             raise DataError(f"no row of {layout.grid.source} predicts anything. Give one a class.")
         if not any(are_numbers):
             return "classification"
-        row, word = named[are_numbers.index(False) if not all(are_numbers) else 0]
-        problem = "is text, and other rows have numbers. Correct it, or if all are classes, give"
-        options = "--task classification (in Python, task=)"
-        if all(are_numbers):
-            for own_row, own in named:
-                with layout.at(own_row, self._position):
-                    if not float(numbers.read(own) or 0).is_integer():
-                        return "regression"
-            problem = "and the other whole numbers here may be classes or amounts. Say which, with"
-            options = "--task classification or --task regression (in Python, task=)"
-        where = layout.place(row, self._position)
-        raise DataError(f"{where}: {brief(word.text)} {problem} {options}.")
+        if not all(are_numbers):
+            row, word = named[are_numbers.index(False)]
+            raise DataError(
+                f"{layout.place(row, self._position)}: {brief(word.text)} is text, and other rows "
+                "have numbers. Correct it, or if all are classes, give --task classification (in "
+                "Python, task=)."
+            )
+        for row, word in named:
+            with layout.at(row, self._position):
+                if not float(numbers.read(word) or 0).is_integer():
+                    return "regression"
+        row, word = named[0]
+        raise DataError(
+            f"{layout.place(row, self._position)}: {brief(word.text)} and the other whole numbers "
+            "here may be classes or amounts. Say which, with --task classification or --task "
+            "regression (in Python, task=)."
+        )
 
 
 def _predicts(word: Word) -> bool:

@@ -35,11 +35,18 @@ def _shadowed(layout: Layout, space: RuleSpace, winners: int) -> Iterator[str]:
         if not all(box):
             yield f"{where} never applies: the row of types turns away every input that it takes."
             continue
+        if (earlier := space.first_to_cover(box)) < rule:
+            other = f"{unit} {layout.rows[earlier].number}"
+            yield (
+                f"{where} is shadowed: {other} takes all its inputs. Move it above {other}, or "
+                "delete it."
+            )
+            continue
         example = space.example(box)
         winner = layout.rows[space.winner(example)].number
         yield (
-            f"{where} is shadowed: earlier rows take all its inputs. For example, {unit} {winner} "
-            f"takes {row_text(example) or 'any input'}."
+            f"{where} is shadowed: earlier rows together take all its inputs. For example, {unit} "
+            f"{winner} takes {row_text(example) or 'any input'}. Move it up, or delete it."
         )
     if rest := [str(layout.rows[rule].number) for rule in shadowed[_MOST_SHOWN:]]:
         yield f"Also shadowed: {unit}{'s' * (len(rest) > 1)} {', '.join(rest)}."
@@ -53,15 +60,22 @@ def _uncovered(layout: Layout, space: RuleSpace, boxes: Sequence[Box]) -> Iterat
         return sum(not atoms & axis.ordinary for atoms, axis in zip(box, space.axes, strict=True))
 
     box = min(boxes, key=n_unusual)
-    which = " with missing or unlisted values" if n_unusual(box) else ""
-    yield (
-        f"No row of {layout.grid.source} takes some inputs{which}, so they get no prediction. "
-        f"For example: {row_text(space.example(box)) or 'any input'}."
-    )
+    source, example = layout.grid.source, row_text(space.example(box)) or "any input"
+    if n_unusual(box):
+        yield (
+            f"Some inputs with a missing or unlisted value match no row of {source}, and get no "
+            f"prediction. For example: {example}."
+        )
+    else:
+        yield (
+            f"Some inputs match no row of {source}, and get no prediction. For example: {example}. "
+            "treespec show lists them all."
+        )
 
 
 def _blank_row(layout: Layout, model: Model, space: RuleSpace) -> Iterator[str]:
-    """Only a row that tests nothing can take it by accident. Any other says missing."""
+    """Report a row of nothing but - that gives a prediction to an input with no values at all.
+    Any other row that takes such an input says "missing", and so means to."""
     if not space.axes or any(feature.required for feature in model.features.values()):
         return
     rule = space.winner(dict.fromkeys(model.features))

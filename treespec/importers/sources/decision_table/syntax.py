@@ -6,19 +6,22 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from treespec.errors import DataError
+from treespec.model.spelling import QUOTED_PATTERN
 from treespec.tables.cells import folded, read_number, tidy
 
 ANYTHING = ("", "-", "–", "—", "−", "－")
+OR_QUOTE = "or if it is a value, put it in double quotes"
 _OPERATORS = str.maketrans(
     {**dict.fromkeys("≤≦⩽", "<="), **dict.fromkeys("≥≧⩾", ">="), "≠": "!=", "…": ".."}
     | {"＜": "<", "＞": ">", "＝": "="}
 )
-_JSON_TEXT = r'"(?:[^"\\]|\\.)*+"'
-_QUOTED = re.compile(rf"""(?<![^\s,(\[\]<>=≤≥.])(?:{_JSON_TEXT}|[“„][^“”]*+[“”]|'[^']*+'(?!\w))""")
+_QUOTED = re.compile(
+    rf"""(?<![^\s,(\[\]<>=≤≥.])(?:{QUOTED_PATTERN}|[“„][^“”„]*+[“”]|'[^']*+'(?!\w))"""
+)
 # A spreadsheet keeps text as text by an apostrophe, which a CSV file may then show.
 _APOSTROPHE = re.compile(r"^['’‘](?=[-+=@<>≤≥\d])(?![^']*+'(?!\w))")
 # While a cell is parsed, each quoted text is one of the characters that Unicode leaves to programs.
-_FIRST_STAND_IN = 0xF0000
+_FIRST_STAND_IN, _MOST_QUOTED = 0xF0000, 100_000
 _STAND_IN = re.compile("[\U000f0000-\U0010ffff]")
 _DIGITS_WITH_COMMAS = re.compile(r"(?<![\w.,])\d++(?:\.\d++)*+(?:,\d++(?:\.\d++)?+)++(?!,)")
 _COMMA = "\x1f"  # Stands for a comma that is within a number.
@@ -26,8 +29,10 @@ _NEGATION = re.compile(r"(?:is )?not(?: in(?= ?[(\[]))?(?: |(?=[(\[]))|(?:!=|<>)
 _SPECIAL_END = re.compile(r" or (missing|unlisted)$", re.I)
 _COMPARISON = re.compile(r"([<>]=?) ?([^<>=]+)")
 _BETWEEN = re.compile(r"([^<>=]+?) ?(<=?) ?([^<>=]*?) ?(<=?) ?([^<>=]+)")
-_RANGE = re.compile(r"([\[(\]]) ?(.+?) ?\.\. ?(.+?) ?([\])\[])")
-_HALF_OPEN = re.compile(r"(\[) ?([^,]+?) ?[,;] ?([^,]+?) ?(\))|(\() ?([^,]+?) ?[,;] ?([^,]+?) ?(])")
+_RANGE = re.compile(r"(?=.*[\])\[]$)([\[(\]]) ?(.+?) ?\.\. ?(.+?) ?([\])\[])")
+_HALF_OPEN = re.compile(
+    r"(\[) ?([^,;]+?) ?[,;] ?([^,]+?) ?(\))|(\() ?([^,;]+?) ?[,;] ?([^,]+?) ?(])"
+)
 _AND = re.compile(r" ?(?:\band\b|&&?) ?(?=[<>])", re.I)
 _BETWEEN_ITEMS = re.compile(r",|，|、| or (?=[<>\[(\]])|(?<=\d) or (?=-?\d)", re.I)
 _IN_BRACKETS = re.compile(r"\((.*)\)|\[(.*)]")
@@ -78,7 +83,7 @@ def cell_text(cell: object) -> str:
 def whole_word(cell: object) -> Word:
     """A cell that holds one text and no grammar, such as a name, a class or a note."""
     text = cell_text(cell)
-    if re.fullmatch(_JSON_TEXT, text):
+    if re.fullmatch(QUOTED_PATTERN, text):
         with suppress(ValueError):
             return Word(json.loads(text), is_quoted=True)
     return Word(tidy(text))
@@ -97,11 +102,14 @@ class _Parser:
             raise CellError("has an unprintable character. Type it again.")
         text = " ".join(tidy(_QUOTED.sub(self._stand_in, text)).split()).translate(_OPERATORS)
         text = re.sub(r"= ?([<>])|([<>]) =", lambda found: f"{found[1] or found[2]}=", text)
+        self._has_bounds = re.search(r"[<>]|\.\.", text) is not None
         self._text = _DIGITS_WITH_COMMAS.sub(self._commas, text)
 
     def test(self) -> Test:
         text, specials = self._text, set()
-        while found := _SPECIAL_END.search(text):
+        for _ in range(2):  # It may end in both.
+            if not (found := _SPECIAL_END.search(text)):
+                break
             specials.add(found[1].lower())
             text = text[: found.start()]
         if negation := _NEGATION.match(text):
@@ -162,12 +170,14 @@ class _Parser:
             return Word(self._quoted[ord(text) - _FIRST_STAND_IN], is_quoted=True)
         if not text or _STAND_IN.search(text) or text.startswith('"'):
             raise CellError(
-                "has a value that is empty or only partly in quotes. Part values by commas, and "
-                "put quotes round a whole value."
+                "has a value that is empty or only partly in quotes. Separate values by commas, "
+                "and put quotes round a whole value."
             )
         return Word(text.replace(_COMMA, ","))
 
     def _stand_in(self, found: re.Match[str]) -> str:
+        if len(self._quoted) == _MOST_QUOTED:
+            raise CellError(f"has over {_MOST_QUOTED:,} values in quotes. Spread them over rows.")
         try:
             self._quoted.append(json.loads(found[0]) if found[0][0] == '"' else found[0][1:-1])
         except ValueError:
@@ -180,8 +190,7 @@ class _Parser:
         numbers = [n for mark in marks if (n := read_number(digits, mark)) is not None]
         if not numbers:
             return digits
-        is_bound = re.search(r"[<>]|\.\.", found.string) is not None
-        if not (self._decimal or is_bound):
+        if not (self._decimal or self._has_bounds):
             raise CellError(
                 f"may be a list or a number. Write {digits.replace(',', ', ')} for the list, or "
                 f"{' or '.join(map(str, numbers))} for the number."
