@@ -123,7 +123,7 @@ def constraints_of(statement: Statement, classes: Sequence[Value] | None) -> Ite
         if isinstance(claim, Predicts | ProbabilityBound):
             limits = _limits_of(claim, classes or ())
             yield from (Bound(statement.text, region, limits) for region in statement.regions)
-        elif claim.feature not in statement.strangers:
+        elif claim.feature not in statement.unknown_features:
             for scope in statement.pair_scopes(claim.feature):
                 yield Link(statement.text, claim.feature, scope, *_ranking(claim, classes or ()))
 

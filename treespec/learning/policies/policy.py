@@ -73,7 +73,9 @@ class Policy:
 
     def remarks_on_unknown_columns(self, names: Collection[str]) -> list[str]:
         """A "never uses" that names no column of the table is true, and protects nothing."""
-        named = (feature.name for statement in self.statements for feature in statement.strangers)
+        named = (
+            feature.name for statement in self.statements for feature in statement.unknown_features
+        )
         return [
             f"The policy names {brief(name)}, but the table has no such column. If it has one "
             "under another name, the tree may use that."
@@ -146,7 +148,7 @@ def _check_features_are_known(statement: Statement) -> None:
     if isinstance(statement.claim, Monotone):
         named.append(statement.claim.feature)
     for feature in named:
-        if feature in statement.strangers:
+        if feature in statement.unknown_features:
             raise OptionError(
                 f"the policy's statement {brief(statement.text)} depends on {brief(feature.name)}, "
                 "which is not among the columns to learn from. Add or keep that column, or remove "

@@ -56,7 +56,8 @@ class Monotone(NamedTuple):
     label: Value | None = None
 
     def ranks(self, model: Model, effects: Mapping[Key, Effect]) -> dict[Key, float]:
-        """What must not fall. No prediction is not the class, and is no number at all."""
+        """Each effect's measure times ``sign``, which must not fall. No prediction counts as
+        another class, and is left out where the measure is a number or a probability."""
         ranks: dict[Key, float] = {}
         for key, (decision, probabilities) in effects.items():
             if self.measure == "class":
@@ -76,7 +77,8 @@ class Ignores(NamedTuple):
     decision_only: bool = False
 
     def ranks(self, model: Model, effects: Mapping[Key, Effect]) -> dict[Key, float]:
-        """Effects that differ get different ranks, so that in one order or the other they fall."""
+        """A number for each distinct effect. Two that differ are then a fall in one order or the
+        other, which lets this claim share the search for a monotone one."""
         seen = {key: effect[0] if self.decision_only else effect for key, effect in effects.items()}
         numbers = {what: number for number, what in enumerate(seen.values())}
         return {key: numbers[what] for key, what in seen.items()}
@@ -89,15 +91,15 @@ class Statement(NamedTuple):
     """A claim on the rows that are in any of ``regions``, which ``or`` makes several and which may
     overlap. A claim that compares two rows speaks of the pairs in which both are such rows.
 
-    ``strangers`` are features that the model lacks. A statement that lists several features makes
-    ``more_claims``, one for each after the first.
+    ``unknown_features`` are those that the model lacks. A statement that lists several features
+    makes ``more_claims``, one for each after the first.
     """
 
     text: str
     line: int
     regions: tuple[Region, ...]
     claim: Claim
-    strangers: tuple[Feature, ...]
+    unknown_features: tuple[Feature, ...]
     more_claims: tuple[Claim, ...] = ()
 
     def features(self, model: Model) -> list[Feature]:
@@ -106,7 +108,7 @@ class Statement(NamedTuple):
         return list(dict.fromkeys([*model.used_features, *named]))
 
     def pair_scopes(self, feature: Feature) -> list["PairScope"]:
-        """Between them, these hold every pair of the rows that differ in ``feature`` alone."""
+        """Scopes that together cover every pair of its rows that differ only in ``feature``."""
         free = anything(feature)
         scopes = (
             PairScope(shared, one.on(feature), other.on(feature))
@@ -131,7 +133,7 @@ def _are_nested(one: Condition, other: Condition) -> bool:
     return one.intersect(other) in (one, other)
 
 
-class Trial(NamedTuple):
+class ScoredRow(NamedTuple):
     """A row and what the model gives it. ``probabilities`` are in class order, if it has any."""
 
     row: Row
@@ -140,8 +142,8 @@ class Trial(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """``holds`` is None where there is neither proof nor counterexample, which only an ensemble
-    can bring about. A counterexample is one row, or two that differ in one feature. With data,
+    """``holds`` is None where there is neither proof nor counterexample, which happens only
+    for ensembles. A counterexample is one row, or two that differ in one feature. With data,
     ``source`` is the real row that it was made from.
 
     A statement that ``is_vacuous`` speaks of a rise in a feature that the model lacks, as after a
@@ -150,6 +152,6 @@ class Verdict(NamedTuple):
 
     statement: Statement
     holds: bool | None
-    counterexample: tuple[Trial, ...] = ()
+    counterexample: tuple[ScoredRow, ...] = ()
     is_vacuous: bool = False
     source: Source | None = None

@@ -1,4 +1,4 @@
-"""Verdicts by the search, which an ensemble needs: its regions are too many to visit."""
+"""Verdicts by branch and bound, since an ensemble has too many regions to visit them all."""
 
 import math
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from treespec.review.policies.claims import (
     Monotone,
     Predicts,
     ProbabilityBound,
+    ScoredRow,
     Statement,
-    Trial,
     Verdict,
 )
 from treespec.review.policies.real_pairs import breaks, real_pair
@@ -27,7 +27,7 @@ from treespec.search.row_pairs import RowPairs
 def searched_verdict(
     model: Model, statement: Statement, examples: Examples, effort: float
 ) -> Verdict:
-    question, twin = breaking_question(model, statement)
+    question, twin = _breaking_question(model, statement)
     found, is_complete = find(question, Budget.for_effort(effort))
     if found is None:
         return Verdict(statement, is_complete or None)
@@ -35,12 +35,14 @@ def searched_verdict(
     row, source = examples.of_answer(found, features, Budget.for_effort(effort), twin)
     if twin and source and source.replaced and examples.real:
         row, source = real_pair(model, statement, twin, examples.real) or (row, source)
-    trials = (Trial(one, *model.scorer.effect(one)) for one in (twin.rows(row) if twin else [row]))
-    return Verdict(statement, False, tuple(trials), source=source)
+    rows = twin.rows(row) if twin else [row]
+    scored = tuple(ScoredRow(one, *model.scorer.effect(one)) for one in rows)
+    return Verdict(statement, False, scored, source=source)
 
 
-def breaking_question(model: Model, statement: Statement) -> tuple[Question, Twin | None]:
-    """Is there a row that breaks the claim, or a pair of rows with this twin?"""
+def _breaking_question(model: Model, statement: Statement) -> tuple[Question, Twin | None]:
+    """The question whether some row breaks the claim. If the claim compares two rows, it comes with
+    the twin feature that holds the second row's value."""
     claim = statement.claim
     if isinstance(claim, Predicts | ProbabilityBound):
         outcomes = Outcomes(model, statement.regions)
@@ -64,7 +66,7 @@ def breaking_question(model: Model, statement: Statement) -> tuple[Question, Twi
 
 
 def _falls(comparison: Comparison, claim: Monotone) -> Iterator[Goal]:
-    """The measure is higher in the comparison's first result."""
+    """Goals that are met where the claim's measure is higher in the first result."""
     model = comparison.first.model
     code = None if claim.label is None else model.outputs.class_codes[claim.label]
     if claim.measure == "class":

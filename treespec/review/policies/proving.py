@@ -13,8 +13,8 @@ from treespec.review.policies.claims import (
     Monotone,
     Predicts,
     ProbabilityBound,
+    ScoredRow,
     Statement,
-    Trial,
     Verdict,
 )
 from treespec.review.policies.pairs import PairSearch
@@ -26,17 +26,18 @@ def verdict(
     model: Model, statement: Statement, examples: Examples | None = None, effort: float = 1.0
 ) -> Verdict:
     """The verdict on the first of the statement's claims that is broken, or else not proven."""
+    examples = examples or Examples([model])
     verdicts = []
     for claim in (statement.claim, *statement.more_claims):
-        own = statement._replace(claim=claim)
-        verdicts.append(_verdict(model, own, examples or Examples([model]), effort))
+        verdicts.append(_verdict(model, statement._replace(claim=claim), examples, effort))
         if verdicts[-1].holds is False:
-            break
-    return min(verdicts, key=lambda one: (False, None, True).index(one.holds))
+            return verdicts[-1]
+    return next((one for one in verdicts if one.holds is None), verdicts[0])
 
 
 def _verdict(model: Model, statement: Statement, examples: Examples, effort: float) -> Verdict:
-    if isinstance(statement.claim, Monotone) and statement.claim.feature in statement.strangers:
+    claim = statement.claim
+    if isinstance(claim, Monotone) and claim.feature in statement.unknown_features:
         return Verdict(statement, False, is_vacuous=True)
     walked = None if model.combine else _tree_verdict(model.guarded, statement, examples)
     if walked is not None and (walked.holds or examples.real is None):
@@ -49,7 +50,8 @@ def _verdict(model: Model, statement: Statement, examples: Examples, effort: flo
 
 
 def _tree_verdict(model: Model, statement: Statement, examples: Examples) -> Verdict:
-    """Of the first few regions that break the claim, it shows the easiest to believe."""
+    """Walk the tree. The counterexample comes from the most plausible of the first few regions
+    that break the claim."""
     effects, claim = all_effects(model, model.tree), statement.claim
     features, twin = statement.features(model), None
     broken: Iterator[tuple[Region, Sequence[Destination]]]
@@ -78,8 +80,8 @@ def _tree_verdict(model: Model, statement: Statement, examples: Examples) -> Ver
     if best is None:
         return Verdict(statement, True)
     row, source = examples.of_region(best[0], features, twin)
-    trials = (
-        Trial(one, effects[leaf][0], effects[leaf][1] if model.classes else ())
+    scored = (
+        ScoredRow(one, effects[leaf][0], effects[leaf][1] if model.classes else ())
         for one, leaf in zip(twin.rows(row) if twin else [row], best[1], strict=True)
     )
-    return Verdict(statement, False, tuple(trials), source=source)
+    return Verdict(statement, False, tuple(scored), source=source)

@@ -26,7 +26,7 @@ def breaks(model: Model, claim: Monotone | Ignores, first: Effect, second: Effec
 
 
 def real_pair(model: Model, statement: Statement, twin: Twin, real: RealRows) -> Example | None:
-    """The first such row among some that are drawn by lot, with the twin's value."""
+    """The first such row in a random sample, with the second row's value under the twin's name."""
     claim, feature, features = statement.claim, twin.original, statement.features(model)
     assert isinstance(claim, Monotone | Ignores)
     columns = {one.name: column for one in features if (column := real.column(one))}

@@ -81,7 +81,8 @@ class ScopeReader:
         return regions
 
     def _next_condition(self, depth: int) -> Condition:
-        """A name or value may hold and, or, or a bracket: a piece that makes no sense grows."""
+        """The shortest stretch that reads as a condition, since a name or value may itself hold
+        "and", "or" or a bracket."""
         failures = []
         for end in (_END_IN_BRACKETS if depth else _END).finditer(self._blanked, self._position):
             try:
