@@ -116,6 +116,14 @@ def test_a_capped_number_has_its_mean_beside_it():
     assert leaves(model)[-1].mean == pytest.approx(table["y"][table["y"] > 50].mean())
 
 
+@pytest.mark.parametrize("bound", ["at least 1e200", "at most -1e308"])
+def test_a_number_too_large_to_square_is_refused(bound):
+    table = applicants(60).assign(y=lambda rows: rows.income * 10.5)
+    with pytest.raises(OptionError, match="too far from the target's values"):
+        fit(table, [f"when age > 30, predict {bound}"])
+    assert treespec.check(fit(table, ["predict at most 1e308"])).passed
+
+
 def test_cost_picks_the_labels_that_the_policy_leaves_free():
     table = applicants()
     plain, costly = (fit(table, [RISES, MINORS], cost=cost) for cost in (None, {"yes": 9}))

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from sklearn.ensemble import GradientBoostingClassifier
 
 import treespec
 from tests.review.material import MAKERS, decision, rows_for, spec
@@ -52,6 +53,14 @@ def test_an_ensembles_needless_splits_and_unreachable_branches_are_only_remarks(
         assert "tree 2" not in result.out
         listed = cli("check", path, "--format", format, "--limit", 0).out
         assert "the split on x changes nothing" in listed and "at tree 2" in listed
+
+
+def test_an_imported_ensemble_passes_though_its_source_refuses_missing_values():
+    source = GradientBoostingClassifier(n_estimators=3).fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    model = treespec.import_model(source, feature_names=["x"])
+    report = treespec.check(model)
+    assert report.passed and "no prediction if it has a missing value in x." in str(report)
+    assert not treespec.check(model, ["predict one of [0, 1]"]).passed
 
 
 @pytest.mark.parametrize(("note", "passed"), [("", False), (", note: the law says so", True)])

@@ -24,7 +24,7 @@ def check(
     model: ModelLike,
     policy: "PathLike | Iterable[str] | None" = None,
     *,
-    ignore: Iterable[str] = (),
+    ignore: Iterable[str] | None = (),
     data: Any = None,
     effort: float = 1.0,
 ) -> "CheckReport":
@@ -32,12 +32,12 @@ def check(
 
     ``policy`` is a file's path, or a list of statements such as ``["never uses gender"]``. By
     default it is the one that the model was trained with, if any.
-    ``ignore`` names kinds of fault to pass over: unreachable, needless, label, no-prediction.
+    ``ignore`` names kinds of fault to skip: unreachable, needless, label, no-prediction.
     With ``data``, a table, each counterexample is a real row or lies near one. ``effort``
     multiplies the work that a statement about an ensemble may take.
     """
     model = as_model(model)
-    ignored = [ignore] if isinstance(ignore, str) else list(ignore)
+    ignored = [ignore] if isinstance(ignore, str) else list(ignore or ())
     for kind in ignored:
         check_choice("kind of fault", kind, get_args(Kind))
     statements = read_given_policy(policy, model)

@@ -28,14 +28,14 @@ _SMALL_TREE = 1000
 class Finding(NamedTuple):
     """A fault or remark at the node that ``path`` leads to, in tree number ``tree`` of an ensemble.
 
-    A remark does not fail the check. Remarks are: a split that only refines probabilities, a label
-    that goes against its counts and has a note to say why, and an ensemble's needless splits and
-    unreachable branches, which training libraries leave behind and which change no prediction.
+    A remark does not fail the check. It is a split that only refines probabilities, a label that
+    goes against its counts and has a note to say why, or a flaw in the shape of an ensemble's
+    trees, which is the training library's doing.
     """
 
     kind: Kind
-    tree: int | None
-    path: list[Condition]
+    tree: int | None = None
+    path: Sequence[Condition] = ()
     is_remark: bool = False
     feature: str | None = None
     label: Value | None = None
@@ -50,23 +50,26 @@ def findings(model: Model, examples: Examples | None = None) -> list[Finding]:
     found: list[Finding] = []
     reported: set[str] = set()
     examples = examples or Examples([model])
-    is_ensemble = model.combine is not None
     for number, (tree, suspects) in enumerate(zip(model.trees, _suspects(model), strict=True), 1):
-        blank = Finding("unreachable", number if model.combine else None, [])
         folding = fold(model, tree, keep_probabilities=True, suspects=suspects)
         by_node = [
-            *((node, blank._replace(is_remark=is_ensemble)) for node in folding.unreachable),
-            *_missing_branches(model, tree, blank, reported, examples),
-            *_needless_splits(model, tree, blank, folding.needless),
-            *_odd_labels(model, tree, blank),
+            *((node, Finding("unreachable")) for node in folding.unreachable),
+            *_missing_branches(model, tree, reported, examples),
+            *_needless_splits(model, tree, folding.needless),
+            *_labels_against_counts(model, tree),
         ]
-        by_node.sort(key=lambda entry: entry[0])
-        found += [finding._replace(path=written_path(tree, node)) for node, finding in by_node]
+        for node, finding in sorted(by_node, key=lambda entry: entry[0]):
+            finding = finding._replace(path=written_path(tree, node))
+            if model.combine is not None:
+                is_remark = finding.is_remark or finding.kind != "label"
+                finding = finding._replace(tree=number, is_remark=is_remark)
+            found.append(finding)
     return sorted(found, key=lambda finding: finding.is_remark)
 
 
 def _suspects(model: Model) -> Sequence[list[int] | None]:
-    """Many small trees are screened together. A large one is screened as it is folded."""
+    """For each tree, the only splits that may be needless or have an unreachable branch; or None
+    to let ``fold`` find them. Many small trees are far quicker to screen together."""
     n_nodes = sum(tree.n_nodes for tree in model.trees)
     if not (model.combine and suits_arrays(n_nodes)) or n_nodes > _SMALL_TREE * len(model.trees):
         return [None] * len(model.trees)
@@ -76,9 +79,10 @@ def _suspects(model: Model) -> Sequence[list[int] | None]:
 
 
 def _missing_branches(
-    model: Model, tree: Tree, blank: Finding, reported: set[str], examples: Examples
+    model: Model, tree: Tree, reported: set[str], examples: Examples
 ) -> Iterator[tuple[int, Finding]]:
-    """Adds to ``reported`` the name of each feature that it reports."""
+    """Splits that some row reaches and that have no branch for it. Features in ``reported`` are
+    skipped, and those that are found here are added to it."""
     lacking = set()
     for split in splits_without_missing(tree):
         feature = tree.condition(split + 1).feature
@@ -94,12 +98,10 @@ def _missing_branches(
         if name not in reported and (rows := region.restrict(stopped)) is not None:
             reported.add(name)
             example = examples.of_region(rows, model.used_features).row
-            yield node, blank._replace(kind="no-prediction", feature=name, example=example)
+            yield node, Finding("no-prediction", feature=name, example=example)
 
 
-def _needless_splits(
-    model: Model, tree: Tree, blank: Finding, needless: set[int]
-) -> Iterator[tuple[int, Finding]]:
+def _needless_splits(model: Model, tree: Tree, needless: set[int]) -> Iterator[tuple[int, Finding]]:
     """``needless`` splits change nothing at all. Those that change no decision get a remark,
     unless the tree was pruned for probabilities. Of such splits one below another, only the top
     one is reported."""
@@ -111,12 +113,11 @@ def _needless_splits(
         parent = tree.parents[node]
         is_implied = parent in needless or (parent in deciding_nothing and node not in needless)
         if not is_implied:
-            is_remark = model.combine is not None or node not in needless
             name = tree.condition(node + 1).feature.name
-            yield node, blank._replace(kind="needless", is_remark=is_remark, feature=name)
+            yield node, Finding("needless", is_remark=node not in needless, feature=name)
 
 
-def _odd_labels(model: Model, tree: Tree, blank: Finding) -> Iterator[tuple[int, Finding]]:
+def _labels_against_counts(model: Model, tree: Tree) -> Iterator[tuple[int, Finding]]:
     if not decides_classes(model):  # The leaves of a mean have no label beside their counts.
         return
     classes, costs, odd = model.classes or (), stored_costs(model), {}
@@ -125,8 +126,8 @@ def _odd_labels(model: Model, tree: Tree, blank: Finding) -> Iterator[tuple[int,
         if isinstance(leaf, ClassLeaf) and leaf.predict is not None:
             own = model.outputs.class_codes[leaf.predict]
             if (best := best_class(leaf.probabilities(classes), costs, own)) != own:
-                odd[choice] = blank._replace(
-                    kind="label", label=leaf.predict, majority=classes[best], has_cost=bool(costs)
+                odd[choice] = Finding(
+                    "label", label=leaf.predict, majority=classes[best], has_cost=bool(costs)
                 )
     if odd:
         for node, choice in zip(tree.leaf_indexes(), choices, strict=True):

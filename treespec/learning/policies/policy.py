@@ -8,7 +8,7 @@ import numpy as np
 
 from treespec.errors import ModelError, OptionError, brief
 from treespec.learning.dataset import Dataset
-from treespec.learning.policies.constraints import Constraint, Link, constraints_of
+from treespec.learning.policies.constraints import Bound, Constraint, Link, constraints_of
 from treespec.learning.policies.draft import Draft
 from treespec.learning.policies.settling import Contradiction, settle
 from treespec.model import Feature, Model, NoPrediction, Region, Tree
@@ -21,11 +21,14 @@ from treespec.text.phrases import row_text
 
 # With more statements in a contradiction, it takes too long to find which can be left out.
 _MOST_TO_MINIMIZE = 30
+# In the grower's units. Squared errors, and the variance of those, must not overflow.
+_FARTHEST_PREDICTION = 1e60
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Policy:
-    """
+    """A policy's statements, and what they demand of a growing tree.
+
     Attributes:
         unused: The features that no split may test, and that no other statement names.
         constraints: What else the statements demand. With none, any tree without the ``unused``
@@ -93,8 +96,8 @@ class Policy:
         )
 
     def check_is_consistent(self, data: Dataset) -> None:
-        """Raise OptionError, with a row, if no tree could keep the policy. The data's rows play no
-        part."""
+        """Raise OptionError if no tree could keep the policy, with a row on which it clashes."""
+        _check_bounds_are_near(data, self.constraints)
         if (found := _contradiction(data, self.constraints)) is None:
             return
         texts = list(dict.fromkeys(constraint.text for constraint in found.constraints))
@@ -139,6 +142,17 @@ def _contradiction(data: Dataset, constraints: Sequence[Constraint]) -> Contradi
     except Contradiction as found:
         return found
     return None
+
+
+def _check_bounds_are_near(data: Dataset, constraints: Iterable[Constraint]) -> None:
+    centre, unit = data.target_scale
+    for bound in (each for each in constraints if isinstance(each, Bound)):
+        distance = max(bound.limits.least[0] - centre, centre - bound.limits.most[0])
+        if distance > _FARTHEST_PREDICTION * unit:
+            raise OptionError(
+                f"the policy's statement {brief(bound.text)} demands a number that is too far "
+                "from the target's values to compute with. Correct it."
+            )
 
 
 def _check_features_are_known(statement: Statement) -> None:
