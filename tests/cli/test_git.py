@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.support.paths import ROOT
+from treespec.cli.git.drivers import text_without_counts
 
 SPEC = (ROOT / "examples" / "approval.yaml").read_text()
 EDITED = SPEC.replace("42000", "40000")
@@ -82,6 +83,11 @@ def test_git_show_is_never_empty(repo, cli, text, shown):
     (repo / "models" / "tree.yaml").write_text(text)
     commit()
     assert shown in git("show")
+
+
+def test_the_checksum_has_a_line_of_its_own(tmp_path):
+    (tmp_path / "tree.yaml").write_text(SPEC.rstrip())
+    assert b"}\n# Counts are left out" in text_without_counts(tmp_path / "tree.yaml")
 
 
 def test_setup_is_repeatable_and_undo_restores_everything(repo, cli):
@@ -197,6 +203,7 @@ def test_the_pre_commit_hooks_run_as_written(repo, cli):
     assert (cli(*check, "models/tree.yaml").code, cli(*export, *args).code) == (1, 1)
 
 
+@pytest.mark.slow
 def test_the_example_review(repo, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     script = ROOT / "examples" / "review" / "review.sh"

@@ -6,7 +6,7 @@ import pytest
 
 import treespec
 from benchmarks.bench_review import changed_conditions
-from tests.review.material import decision, rows_for, spec
+from tests.review.material import decision, rows_for, seeds, spec
 from tests.support.paths import LOANS, public
 from tests.support.random_models import random_format_2_model, random_model
 from treespec.model import NoPrediction
@@ -127,7 +127,7 @@ def test_new_categories_classes_and_missing_values():
 
 
 @pytest.mark.parametrize("kind", ["tree", "regression"])
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", seeds(quick=6, total=15))
 def test_any_tree_can_be_recounted_and_updated(seed, kind):
     model = replace(random_model(seed, kind, depth=3), target="the target")
     rows = rows_for(model, count=150)
@@ -144,7 +144,7 @@ def test_any_tree_can_be_recounted_and_updated(seed, kind):
 
 
 @pytest.mark.parametrize("kind", ["tree", "regression"])
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", seeds(quick=6, total=20))
 def test_an_update_keeps_what_format_2_adds(seed, kind):
     model = replace(random_format_2_model(seed, kind, depth=3), target="the target")
     rows = rows_for(model, count=300)

@@ -13,6 +13,15 @@ from treespec.model import Feature, Model
 MAKERS = pytest.mark.parametrize("make", [random_model, random_format_2_model], ids=["1", "2"])
 
 
+def seeds(quick, total):
+    """Seeds to parametrize a test with. Those after the first ``quick`` are slow."""
+    return [*map(pytest.param, range(quick)), *slow(*range(quick, total))]
+
+
+def slow(*cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
 def spec(tree, features="x: {type: number}, y: {type: number}", classes="[a, b, c]"):
     """A model from a tree in YAML's flow style."""
     head = f"classes: {classes}\n" if classes else ""

@@ -5,13 +5,14 @@ from dataclasses import replace
 import pytest
 
 import treespec
-from tests.review.material import MAKERS, decision, random_pair, rows_for, spec
+from tests.review.material import MAKERS, decision, random_pair, rows_for, seeds, spec
 from tests.support.conditions import either_side
 from tests.support.random_models import KINDS, deep_model, random_model
 from tests.support.reference import decide
 from treespec.model import Feature, Model, Split, Tree, ValueLeaf
 from treespec.model.parsing import parse_condition
 from treespec.review.diff import trees
+from treespec.review.diff.ensembles import counterparts
 
 FLOAT32 = "x: {type: float32}"
 
@@ -22,7 +23,7 @@ def stump(threshold, features="x: {type: number}"):
 
 @MAKERS
 @pytest.mark.parametrize("kind", ["tree", "regression"])
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(quick=10, total=40))
 def test_a_row_is_in_one_region_if_it_differs_and_else_in_none(seed, kind, make):
     old, new = random_pair(seed, kind, make)
     report = treespec.diff(old, new)
@@ -42,7 +43,7 @@ def test_a_row_is_in_one_region_if_it_differs_and_else_in_none(seed, kind, make)
 
 
 @MAKERS
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(quick=6, total=12))
 def test_json_conditions_read_back_with_the_features_beside_them(seed, make):
     old, new = random_pair(seed, make=make)
     report = treespec.diff(old, new)
@@ -218,6 +219,12 @@ def test_a_tree_put_into_an_ensemble_does_not_make_the_later_ones_look_changed()
     assert "1 tree removed: number 2" in str(treespec.diff(old, shorter))
 
 
+def test_added_trees_follow_the_tree_before_them():
+    new = random_model(1, "boosted regression", awkward=False, n_trees=6)
+    old = replace(new, trees=(new.trees[2], new.trees[4]))
+    assert counterparts(old, new) == [(None, 0), (None, 1), (0, 2), (None, 3), (1, 4), (None, 5)]
+
+
 def test_ensembles_that_have_their_trees_in_another_order_are_alike():
     old = random_model(2, "vote", awkward=False)
     report = treespec.diff(old, replace(old, trees=old.trees[::-1]))
@@ -237,7 +244,7 @@ def test_exit_codes(cli, tmp_path):
 
 
 @MAKERS
-@pytest.mark.parametrize("seed", range(1, 12))
+@pytest.mark.parametrize("seed", seeds(quick=7, total=12)[1:])
 def test_data_counts_each_regions_rows_largest_first(seed, make):
     old, new = random_pair(seed, make=make)
     rows = rows_for(old, new)

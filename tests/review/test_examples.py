@@ -10,7 +10,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
 import treespec
-from tests.review.material import MAKERS, rows_for, spec
+from tests.review.material import MAKERS, rows_for, seeds, slow, spec
 from tests.support.random_models import KINDS
 from treespec.model.parsing import parse_condition
 from treespec.model.spelling import quoted, value_text
@@ -82,7 +82,7 @@ def test_the_command_names_the_real_row(cli, tmp_path):
     assert "no column 'job'" in cli(*words).err
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(quick=1, total=3))
 def test_what_a_diff_says_of_the_changed_rows_is_true(seed):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(
@@ -143,31 +143,29 @@ def test_a_sum_in_another_order_is_told_apart_only_where_it_can_be():
 
 @MAKERS
 @pytest.mark.parametrize("kind", KINDS)
-def test_rows_near_awkward_data_still_break_the_statement(kind, make):
-    for seed in range(3):
-        model = make(seed, kind, awkward=seed == 1, depth=3, n_trees=2)
-        rows, name = (
-            rows_for(model, count=4 + 20 * (seed % 2), seed=seed),
-            [*model.features][seed % len(model.features)],
-        )
-        label = model.classes[0] if model.classes else 0
-        word = quoted(label) if isinstance(label, str) else value_text(label)
-        policy = [f"predict {word}", f"never uses {quoted(name)}"]
-        report, without = treespec.check(model, policy, data=rows), treespec.check(model, policy)
-        assert [v.holds for v in report.verdicts] == [v.holds for v in without.verdicts]
-        for found in (found for found in report.verdicts if not found.holds):
-            trials, (number, replaced) = found.counterexample, found.source
-            assert [t.prediction for t in trials] == [
-                model.predict(t.row or rows[0]) for t in trials
-            ]
-            assert trials[0][1:] != trials[1][1:] if trials[1:] else trials[0].prediction != label
-            assert trials[0].row | replaced == {key: rows[number - 1][key] for key in trials[0].row}
-        assert report.format("json") and str(report)
-        if model.combine:
-            shorter = replace(model, trees=model.trees[:-1])
-            diff = treespec.diff(model, shorter, rows, tolerance=0.01)
-            assert diff.equivalent == treespec.diff(model, shorter, tolerance=0.01).equivalent
-            assert diff.format("json") and diff.format("markdown")
+@pytest.mark.parametrize("seed", [1, *slow(0, 2)])
+def test_rows_near_awkward_data_still_break_the_statement(seed, kind, make):
+    model = make(seed, kind, awkward=seed == 1, depth=3, n_trees=2)
+    rows, name = (
+        rows_for(model, count=4 + 20 * (seed % 2), seed=seed),
+        [*model.features][seed % len(model.features)],
+    )
+    label = model.classes[0] if model.classes else 0
+    word = quoted(label) if isinstance(label, str) else value_text(label)
+    policy = [f"predict {word}", f"never uses {quoted(name)}"]
+    report, without = treespec.check(model, policy, data=rows), treespec.check(model, policy)
+    assert [v.holds for v in report.verdicts] == [v.holds for v in without.verdicts]
+    for found in (found for found in report.verdicts if not found.holds):
+        trials, (number, replaced) = found.counterexample, found.source
+        assert [t.prediction for t in trials] == [model.predict(t.row or rows[0]) for t in trials]
+        assert trials[0][1:] != trials[1][1:] if trials[1:] else trials[0].prediction != label
+        assert trials[0].row | replaced == {key: rows[number - 1][key] for key in trials[0].row}
+    assert report.format("json") and str(report)
+    if model.combine:
+        shorter = replace(model, trees=model.trees[:-1])
+        diff = treespec.diff(model, shorter, rows, tolerance=0.01)
+        assert diff.equivalent == treespec.diff(model, shorter, tolerance=0.01).equivalent
+        assert diff.format("json") and diff.format("markdown")
 
 
 def test_a_pair_starts_from_a_real_row_even_if_that_is_far_from_the_step():

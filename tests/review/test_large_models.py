@@ -10,16 +10,17 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 
 import treespec
-from tests.review.material import MAKERS, decision, random_pair, rows_for
+from tests.review.material import MAKERS, decision, random_pair, rows_for, seeds
 from tests.support.conditions import either_side
 from tests.support.random_models import KINDS
 from treespec.learning.updating.needless import without_needless
 from treespec.model import ClassLeaf, Feature, Interval, Membership, Model, Region, Tree, bulk
 from treespec.model.bulk_overlay import BulkOverlay
 from treespec.model.bulk_traversal import reachable_nodes
+from treespec.model.conditions import interval
 from treespec.model.floats import INF, above
 from treespec.model.overlay import overlay
-from treespec.model.traversal import branches_of, reachable
+from treespec.model.traversal import branches_of, open_branches, reachable
 from treespec.review.bulk_rounding import with_moved_cuts
 from treespec.review.diff import trees
 from treespec.review.diff.alignment import Alignment
@@ -62,7 +63,7 @@ def reviewed(model):
     return treespec.check(model).findings, smaller, trimmed, rounded
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", seeds(quick=25, total=100))
 def test_the_screen_hides_no_split_on_numbers(seed, monkeypatch):
     screened, plain = with_and_without_arrays(monkeypatch, lambda: reviewed(numeric_model(seed)))
     assert screened == plain
@@ -70,13 +71,14 @@ def test_the_screen_hides_no_split_on_numbers(seed, monkeypatch):
 
 @MAKERS
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_screen_hides_nothing_in_any_kind_of_model(kind, make, monkeypatch):
-    models = [make(seed, kind, awkward=False, n_trees=2, depth=3) for seed in range(6)]
-    screened, plain = with_and_without_arrays(monkeypatch, lambda: [*map(reviewed, models)])
+@pytest.mark.parametrize("seed", seeds(quick=2, total=6))
+def test_the_screen_hides_nothing_in_any_kind_of_model(seed, kind, make, monkeypatch):
+    model = make(seed, kind, awkward=False, n_trees=2, depth=3)
+    screened, plain = with_and_without_arrays(monkeypatch, lambda: reviewed(model))
     assert screened == plain
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(quick=10, total=40))
 def test_arrays_find_the_nodes_that_a_region_reaches(seed):
     model = numeric_model(seed)
     _, y, z = model.features.values()
@@ -116,7 +118,7 @@ def test_the_screen_clears_the_splits_that_matter():
 
 
 @MAKERS
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(quick=10, total=40))
 def test_the_overlay_on_arrays_finds_the_same_cells(seed, make):
     old, new = (model.guarded for model in random_pair(seed, make=make))
     alignment = Alignment(old, new)
@@ -131,7 +133,7 @@ def test_the_overlay_on_arrays_finds_the_same_cells(seed, make):
 
 @MAKERS
 @pytest.mark.parametrize("kind", ["tree", "regression"])
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", seeds(quick=6, total=20))
 def test_an_abridged_report_is_true_and_still_gives_every_region(seed, kind, make, monkeypatch):
     old, new = random_pair(seed, kind, make)
     rows = rows_for(old, new)
@@ -153,6 +155,24 @@ def test_an_abridged_report_is_true_and_still_gives_every_region(seed, kind, mak
             assert holders[0] == holders[1]
 
 
+@pytest.mark.parametrize("seed", seeds(quick=10, total=40))
+def test_a_wide_split_finds_the_branches_that_a_plain_scan_finds(seed):
+    rng = random.Random(seed)
+    tree = wide_model(rng.choice(["category", "number"]), 40, 2).tree
+    (branches,) = branches_of(tree).values()
+    feature = tree.features["x"]
+    for _ in range(20):
+        missing = rng.random() < 0.5
+        if feature.is_category:
+            mask = sum(1 << code for code in rng.sample(range(40), rng.choice([0, 1, 3, 40])))
+            allowed = Membership(feature, mask, rng.random() < 0.5, missing)
+        else:
+            ends = [rng.randrange(-2, 82) / 2, above(float(rng.randrange(40)))]
+            allowed = interval(feature, *ends, missing)
+        if region := Region().restrict(allowed):
+            assert open_branches(branches, region) == open_branches(list(branches), region)
+
+
 def checkerboard(n_leaves):
     return [ladder(Feature(name), n_leaves, lambda step: "ab"[step % 2]) for name in "xy"]
 
@@ -165,6 +185,28 @@ def test_a_report_on_many_cells_counts_them_and_merges_only_when_asked(monkeypat
     assert "all" not in vars(report.change_listing)
     assert report.format(limit=0).startswith("Decisions change in 800 regions.\n")
     assert pickle.loads(pickle.dumps(report)).changes == report.changes
+
+
+def test_going_to_arrays_after_a_sample_of_cells_changes_no_region(monkeypatch):
+    """The first leaves of the old tree meet many new ones, so the estimate is far too high."""
+    old = ladder(Feature("x"), 200, lambda step: "a")
+    steps = ladder(Feature("y"), 30, lambda step: "ab"[step % 2])
+    low, high = either_side(Feature("x"), 1, missing="low")
+
+    def expand(node):
+        if node is None:
+            return [(low, 0), (high, 1 + steps.tree.n_nodes)]
+        if node > steps.tree.n_nodes:
+            return ClassLeaf("a")
+        if steps.tree.is_leaf(node):
+            return steps.tree.leaf(node)
+        return list(zip(*steps.tree.split(node), strict=True))
+
+    new = Model(Tree.build(None, expand), classes="ab")
+    whole = treespec.diff(old, new).changes
+    monkeypatch.setattr(trees, "_SAMPLE", 20)
+    monkeypatch.setattr(trees, "MOST_MERGED", 300)
+    assert treespec.diff(old, new).changes == whole != []
 
 
 def test_the_region_with_the_most_rows_leads_an_abridged_report(monkeypatch):
@@ -181,6 +223,7 @@ def test_past_the_limit_of_differing_cells_the_report_says_so(monkeypatch):
     assert "at least 500 regions" in str(report)
 
 
+@pytest.mark.slow
 def test_a_million_cells_are_reported_in_seconds():
     old, new = checkerboard(1000)
     start = time.process_time()
@@ -213,6 +256,7 @@ def test_a_wide_split_is_compared_exactly(kind, most_merged, monkeypatch):
         assert sum(change.region.takes(row) for change in changes) == is_changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["category", "number"])
 def test_a_wide_split_takes_no_quadratic_time(kind):
     old, new = wide_model(kind, 5000, 2), wide_model(kind, 5000, 3)

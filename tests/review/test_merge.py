@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 import treespec
+from tests.review.material import slow
 from tests.support.paths import ROOT
 
 APPROVAL = (ROOT / "examples" / "approval.yaml").read_text()
@@ -179,7 +180,7 @@ def respelled(style, text):
     return treespec.dumps(treespec.loads(text))
 
 
-@pytest.mark.parametrize("style", ["json", "block", "canonical"])
+@pytest.mark.parametrize("style", ["canonical", *slow("json", "block")])
 @pytest.mark.parametrize("name", [name for name in DISJOINT if "both sides" not in name])
 def test_spelling_makes_no_difference(merge, style, name):
     base, ours, theirs = DISJOINT[name]
@@ -459,6 +460,18 @@ def test_line_ends_and_a_bom_are_kept(merge):
     assert merge(windows(BY_HAND), ours, theirs).text == expected
     assert merge(BY_HAND, windows(edited(BY_HAND, ours)), theirs).text == expected
     assert "=======\r\n" in merge(windows(BY_HAND), ours, {"18": "19"}).text
+
+
+def test_an_invisible_line_break_is_named(merge):
+    pasted = APPROVAL.replace("\n    age < 21", "\u2028    age < 21")
+    with pytest.raises(treespec.TreespecError, match=r"line 12: the invisible character U\+2028"):
+        merge(APPROVAL, pasted, {"42000": "40000"})
+
+
+def test_an_empty_file_is_no_base(tmp_path):
+    (tmp_path / "base.yaml").write_text("")
+    model = treespec.loads(APPROVAL)
+    assert treespec.merge(tmp_path / "base.yaml", model, model).model == model
 
 
 def test_without_a_base_only_equal_models_merge(merge):

@@ -10,6 +10,8 @@ import pytest
 import yaml
 
 import treespec
+from tests.review.material import seeds
+from tests.support.fuzzing import fuzz
 from tests.support.random_models import (
     KINDS,
     deep_model,
@@ -146,7 +148,7 @@ def with_comments(text, rng, word):
     return "\n".join(lines)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", seeds(quick=6, total=20))
 def test_an_unchanged_side_gives_the_others_bytes(seed):
     model, rng = some_model(seed), random.Random(seed)
     base = treespec.dumps(model)
@@ -156,7 +158,7 @@ def test_an_unchanged_side_gives_the_others_bytes(seed):
     assert merged(base, other, other).text == other
 
 
-@pytest.mark.parametrize("seed", range(54))
+@pytest.mark.parametrize("seed", seeds(quick=13, total=54))
 def test_disjoint_edits_and_all_comments_survive(seed):
     model, rng = some_model(seed), random.Random(seed)
     edits = all_edits(model, rng, IN_PLACE)[: rng.choice([4, 12, 40])]
@@ -169,7 +171,7 @@ def test_disjoint_edits_and_all_comments_survive(seed):
     assert len(re.findall("# (?:ours|theirs)", result.text)) == 4
 
 
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", seeds(quick=22, total=90))
 def test_any_edits_merge_alike_either_way_or_conflict(seed):
     model, rng = some_model(seed), random.Random(seed)
     kinds = [*IN_PLACE, lower, prune, raise_child]
@@ -188,7 +190,7 @@ def test_any_edits_merge_alike_either_way_or_conflict(seed):
         assert treespec.dumps(treespec.loads(result.text)) == treespec.dumps(swapped.model)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(quick=10, total=40))
 def test_surprises_are_exactly_the_rows_that_a_plain_walk_finds(seed):
     model, rng = random_format_2_model(seed, awkward=False, depth=3), random.Random(seed)
     edits = all_edits(model, rng, [relabel, move_threshold, move_missing])[:16]
@@ -204,15 +206,27 @@ def test_surprises_are_exactly_the_rows_that_a_plain_walk_finds(seed):
         assert [(s.base, s.ours, s.theirs, s.merged) for s in found] == expected
 
 
-@pytest.mark.parametrize("seed", range(0, 100, 10))
+@pytest.mark.parametrize("seed", seeds(quick=3, total=10))
 def test_awkward_names_in_another_writers_layout(seed):
-    model, rng = some_model(seed), random.Random(seed)
+    model, rng = some_model(10 * seed), random.Random(10 * seed)
     edits = all_edits(model, rng, IN_PLACE)[:12]
     models = [with_edits(model, own) for own in ([], edits[::2], edits[1::2], edits)]
     documents = [yaml.safe_load(treespec.dumps(one)) for one in models]
     for flow in (False, None, True):
         texts = [yaml.safe_dump(d, sort_keys=False, default_flow_style=flow) for d in documents]
         assert merged(*texts[:3]).model == treespec.loads(texts[3])
+
+
+@pytest.mark.parametrize("first", seeds(quick=1, total=10))
+def test_damaged_text_merges_or_is_refused(first):
+    base = with_comments(treespec.dumps(some_model(first + 1)), random.Random(first), "why")
+    theirs = f"# Seen.\n{base}".replace("}\n", " }\n")
+
+    def check(ours):
+        result = merged(base, ours, theirs)
+        assert result.conflicts or result.model == treespec.loads(ours)
+
+    fuzz(check, [base], range(300 * first, 300 * first + 300))
 
 
 def test_the_deepest_tree():

@@ -1,7 +1,7 @@
 import pytest
 
 import treespec
-from tests.review.material import MAKERS, decision, rows_for, spec
+from tests.review.material import MAKERS, decision, rows_for, seeds, spec
 from tests.support.random_models import KINDS, deep_model, random_model
 from tests.support.reference import decide
 from treespec.review.rounding import Rounding
@@ -13,7 +13,12 @@ def tree_text(model):
 
 @MAKERS
 @pytest.mark.parametrize(
-    ("kind", "seed"), [(k, seed) for k in KINDS for seed in range(60 if k == "tree" else 5)]
+    ("kind", "seed"),
+    [
+        pytest.param(kind, *seed.values, marks=seed.marks)
+        for kind in KINDS
+        for seed in (seeds(quick=15, total=60) if kind == "tree" else seeds(quick=2, total=5))
+    ],
 )
 def test_simplify_changes_no_decision_and_loses_no_note(kind, seed, make):
     model = make(seed, kind, awkward=seed % 4 == 0)
@@ -103,7 +108,7 @@ def test_thresholds_that_round_to_one_number_leave_no_empty_branch():
     assert treespec.simplify(model, round=True).tree.n_leaves == 2
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(quick=7, total=30))
 def test_round_changes_only_numbers_beside_a_moved_threshold(seed):
     model = random_model(seed, awkward=False)
     rounded, moves = treespec.simplify(model, round=True), Rounding(model).moves

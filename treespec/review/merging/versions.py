@@ -1,6 +1,7 @@
 """One of the three specs of a merge: its text, and the model that it holds."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,12 +13,14 @@ from treespec.spec import ModelLike, as_model, dumps, loads
 from treespec.spec.reader import MAX_BYTES
 
 BOM = "\ufeff"
+_UNICODE_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
 @dataclass(frozen=True)
 class Version:
     text: str
     model: Model
+    source: str = "<spec>"
 
     @classmethod
     def of(cls, spec: ModelLike) -> "Version":
@@ -38,7 +41,7 @@ class Version:
     def read(cls, content: bytes, source: str) -> "Version":
         model = loads(content, source)
         try:
-            return cls(content.decode(), model)
+            return cls(content.decode(), model, source)
         except UnicodeDecodeError:
             raise SpecError("this is not UTF-8 text. Save the spec as UTF-8.", source) from None
 
@@ -53,4 +56,12 @@ class Version:
 
     @cached_property
     def _outline(self) -> tuple[list[Entry], list[str]]:
-        return outline(self.text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n"))
+        text = self.text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+        if found := _UNICODE_LINE_BREAK.search(text):
+            raise SpecError(
+                f"the invisible character U+{ord(found[0]):04X} ends a line for YAML, but not for "
+                "git. Replace it with an ordinary line end, and merge again.",
+                self.source,
+                text.count("\n", 0, found.start()) + 1,
+            )
+        return outline(text)
