@@ -109,12 +109,20 @@ def _needless_splits(model: Model, tree: Tree, needless: set[int]) -> Iterator[t
     wants_probabilities = is_for_probabilities(model.training)
     if model.classes is not None and model.combine is None and not wants_probabilities:
         deciding_nothing = needless | fold(model, tree, keep_probabilities=False).needless
+    if tree.has_notes:  # Two rows of a decision table may give one class for different reasons.
+        giving_reasons = {node for node in needless if _separates_notes(tree, node)}
+        needless, deciding_nothing = needless - giving_reasons, deciding_nothing - giving_reasons
     for node in deciding_nothing:
         parent = tree.parents[node]
         is_implied = parent in needless or (parent in deciding_nothing and node not in needless)
         if not is_implied:
             name = tree.condition(node + 1).feature.name
             yield node, Finding("needless", is_remark=node not in needless, feature=name)
+
+
+def _separates_notes(tree: Tree, split: int) -> bool:
+    leaves = filter(tree.is_leaf, range(split, tree.stops[split]))
+    return len({tree.leaf(leaf).note for leaf in leaves}) > 1
 
 
 def _labels_against_counts(model: Model, tree: Tree) -> Iterator[tuple[int, Finding]]:

@@ -69,3 +69,9 @@ def test_a_tree_that_would_be_too_large_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(compiling, "_MOST_SPLITS_TRIED", 300)
     with pytest.raises(DataError, match=r"table\.csv: the tree .* too large"):
         imported(random_decision_table(0, 200, 12), tmp_path)
+
+
+def test_rows_that_give_one_class_for_different_reasons_pass_check():
+    rows = {"x": ["< 1", "-"], "y": ["refer", "refer"], "note": ["Too young.", ""]}
+    model = treespec.import_model(pd.DataFrame(rows), target="y")
+    assert model.tree.n_leaves == 2 and not treespec.check(model).findings
