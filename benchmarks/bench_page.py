@@ -79,7 +79,7 @@ def rows():
 
 def main():
     print_table(
-        "The page (goal: opens within 2 s, and answers a keystroke within 100 ms)",
+        "The page",
         ["model", "size", "render", "browser", "opens", "median keystroke", "slowest keystroke"],
         rows(),
     )

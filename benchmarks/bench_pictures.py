@@ -44,7 +44,7 @@ def timed(leaves, folder):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         print_table(
-            "SVG (goal: 10x Graphviz at 10,000 nodes, and linear)",
+            "SVG",
             ["nodes", "render", "for each node", "command line", "Graphviz", "render is faster by"],
             (timed(leaves, Path(folder)) for leaves in (50, 500, 5250, 21_000)),
         )

@@ -122,18 +122,18 @@ def start_up():
 
 def main():
     print_table(
-        "Start-up (goal: at most 0.4x)",
+        "Start-up",
         ["treespec rules", "import sklearn.tree", "ratio"],
         start_up(),
     )
     if PUBLIC_DATA.is_dir():
         print_table(
-            "Conditions for depth-6 one-hot trees (goals: 0.70 and 0.33 of the raw paths)",
+            "Conditions for depth-6 one-hot trees",
             ["table", "raw paths", "rules", "rules --compact"],
             lengths(),
         )
     print_table(
-        "Time to list a tree (goal: at least 1x as fast as export_text)",
+        "Time to list a tree",
         ["leaves", "scikit-learn export_text", "show", "rules", "rules --compact"],
         map(speeds, (5, 50, 500, 5000)),
     )

@@ -154,6 +154,11 @@ def test_regression_takes_a_bound(to, x):
         treespec.counterfactual(model, {"x": 1})
 
 
+def test_a_probability_just_past_the_threshold_is_told_apart_from_it():
+    model = spec("{x <= 1: a, else: {predict: b, counts: [4999, 5001]}}")
+    assert "(probability 50.01%)" in str(treespec.counterfactual(model, {"x": 0}))
+
+
 def test_a_spent_budget_proves_nothing(caplog):
     answer = treespec.counterfactual(APPROVAL, DECLINED, effort=1e-12)
     assert answer.row is None and not answer.is_proven

@@ -179,7 +179,7 @@ def test_a_path_from_the_command_line(cli, tmp_path):
         (["--row", 1], "--data FILE with --row N"),
         (["--highlight", "incme=3"], "Did you mean 'income'?"),
         (["--highlight", "income=lots"], "'lots' is not a number"),
-        (["--highlight", "income=3"], "no column 'housing'"),
+        (["--highlight", "income=3"], "also depends on 'housing'"),
         (["-o", SPEC, "--format", "svg"], "would overwrite the input"),
     ],
 )

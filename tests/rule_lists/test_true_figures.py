@@ -138,6 +138,18 @@ def test_tune_counts_empty_branches_among_the_leaves():
     assert set(tuning.results["leaves"]) == {tuning.model.tree.n_leaves}
 
 
+def test_millions_are_written_out():
+    model = treespec.loads(
+        "treespec: 1\ntarget: y\nfeatures: {x: {type: number}}\n"
+        "tree: {x < 1: {predict: 2500000.4, rows: 2}, else: {predict: 12345678, rows: 2}}"
+    )
+    rows = {"x": [0, 2], "y": [0, 0]}
+    reports = [treespec.segments(model), treespec.rules(model, data=rows)]
+    reports += [treespec.evaluate(model, rows), treespec.explain(model, rows)]
+    text = "".join(map(str, [*reports, reports[-1][1]]))
+    assert "e+" not in text and "12,345,678" in text and "mean error 2500000)" in text
+
+
 def test_minus_zero_is_zero():
     model = treespec.loads("treespec: 1\nfeatures: {}\ntree: {predict: -0.0, rows: 2}")
     texts = [treespec.show(model), treespec.render(model, format="mermaid")]

@@ -19,7 +19,7 @@ from treespec.tables.columns import read_column
 from treespec.tables.table import Table
 from treespec.tables.typed_row import TypedRow
 from treespec.text.environment import columns, fill
-from treespec.text.numbers import count_text
+from treespec.text.numbers import count_text, rounded_text
 from treespec.text.phrases import Phrases, label_text, row_text
 
 _LONGEST_LABEL = 48
@@ -159,7 +159,7 @@ def _table_report(
         notes.append(f"Not shown: {count_text(len(others), 'feature')} with smaller contributions.")
     if n_left_out := len(table) - len(rows):
         notes.append(f"Left out: {count_text(n_left_out, 'row')} with no prediction.")
-    base = "" if code is None else f", {explainer.bases[code]:.4g}"
+    base = "" if code is None else f", {rounded_text(explainer.bases[code], 4)}"
     notes.append(f"Each row is compared with the {mean_text(explainer)}{base}.")
     title = count_text(len(rows), "row") + (f" of {table.source}" if is_from_file(table) else "")
     drawn = f", of which {len(sample)} are drawn" if len(sample) < len(rows) else ""

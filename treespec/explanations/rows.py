@@ -10,7 +10,7 @@ from treespec.prediction.single_row import is_single_row
 from treespec.tables.binding import bind
 from treespec.tables.sources import one_row_table
 from treespec.tables.table import Table
-from treespec.text.numbers import percent_text
+from treespec.text.numbers import percent_text, rounded_text
 from treespec.text.phrases import Phrases, label_text
 
 _NO_FILE = ("the row", "the table", "the array")
@@ -39,9 +39,13 @@ def outcome_text(model: Model, row: Table) -> str:
     target = Phrases(model).target
     if model.classes is None:
         number = float(model.scorer.predict(row)[0])
-        return "no prediction" if math.isnan(number) else f"{target} = {number:.6g}"
+        return "no prediction" if math.isnan(number) else f"{target} = {rounded_text(number)}"
     code = int(model.scorer.class_codes(row)[0])
     if code == NO_CLASS:
         return "no prediction"
-    probability = percent_text(float(model.scorer.predict_proba(row)[0, code]))
+    # A counterfactual ends just past the threshold, and should not seem to stand on it.
+    threshold = model.combine.threshold if model.combine else 0.5
+    if code == 0:
+        threshold = 1 - threshold
+    probability = percent_text(float(model.scorer.predict_proba(row)[0, code]), beside=threshold)
     return f"{target} = {label_text(model.classes[code])} (probability {probability})"

@@ -8,13 +8,11 @@ from treespec.model.costs import best_class, stored_costs
 from treespec.pictures.colours import NEUTRAL, TRACK, rate_colour, scale_colour
 from treespec.pictures.statistics import CardStatistics
 from treespec.rule_lists.outline import OutlineNode
-from treespec.text.numbers import percent_text
+from treespec.text.numbers import percent_text, rounded
 from treespec.text.phrases import label_text
 
 # How much of a card's colour its ground has. Dark text is easy to read on all of these.
 LEAF_SHADE, _LIGHTEST_SHADE, _DEEPEST_SHADE = 0.2, 0.08, 0.6
-_DIGITS = 4
-_LARGEST_WHOLE = 1e15
 _SUMMING_NOISE = 1e-12
 _SHORTEST_BAR = 0.04
 
@@ -32,13 +30,6 @@ class Face(NamedTuple):
 
 # Names, each with a colour and a shade.
 Legend: TypeAlias = list[tuple[str, str, float]]
-
-
-def rounded(number: float, digits: int = _DIGITS) -> float:
-    """To that many digits, but with no zeros in place of a whole number's last ones."""
-    if 10**digits <= abs(number) < _LARGEST_WHOLE:
-        return round(number, 0)
-    return float(f"{number:.{digits}g}")
 
 
 class ClassPalette:

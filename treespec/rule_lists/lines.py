@@ -14,7 +14,7 @@ from treespec.text.escaping import (
     markdown_start,
     markdown_text,
 )
-from treespec.text.numbers import amount_text, percent_text
+from treespec.text.numbers import amount_text, percent_text, rounded_text
 from treespec.text.phrases import Phrases, label_text, spell_each, support_text
 from treespec.text.wording import Wording
 
@@ -62,7 +62,7 @@ def markdown_rows(tree_rules: TreeRules, wording: Wording, columns: list[str], s
             percent = "" if right is None else percent_text(right)
             text += f" {percent}{' weighted' if is_weighted else ''} |"
         if "error" in columns:
-            text += "  |" if error is None else f" {error:.4g} |"
+            text += "  |" if error is None else f" {rounded_text(error, 4)} |"
         return text
 
     table = tree_rules.table(wording, escape=markdown_inline)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from treespec.model import Model, Value
@@ -11,7 +12,7 @@ from treespec.rule_lists.listing import Listing
 from treespec.text.escaping import csv_text, markdown_text
 from treespec.text.grids import markdown_grid, text_grid
 from treespec.text.json_document import json_document
-from treespec.text.numbers import amount_text, count_text, percent_text
+from treespec.text.numbers import amount_text, count_text, percent_text, rounded_text
 from treespec.text.phrases import Phrases, is_distilled, label_text, spell_each
 
 
@@ -23,8 +24,12 @@ def _rounded_amount(amount: float) -> str:
     return amount_text(round(amount, 2))
 
 
-# The columns of figures that people read, in order: each one's title, and how it is spelled.
-_FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
+def _spelled(spell: Callable[[Any], str], cells: list[Any]) -> list[str]:
+    return spell_each(lambda cell: "" if cell is None else spell(cell), cells)
+
+
+# The columns of numbers that people read, in order: each one's title, and how it is written.
+_NUMBER_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "segment": ("Segment", str),
     "rows": ("Rows", amount_text),
     "share": ("Share", _percent),
@@ -35,10 +40,10 @@ _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "interval": ("95% interval", lambda ends: " to ".join(map(_percent, ends))),
     "lift": ("Lift", "{:.2f}".format),
     "capture": ("Capture", _percent),
-    "mean": ("Mean", "{:,.6g}".format),
+    "mean": ("Mean", partial(rounded_text, commas=True)),
     "training_share": ("Training share", _percent),
     "training_rate": ("Training rate", _percent),
-    "training_mean": ("Training mean", "{:,.6g}".format),
+    "training_mean": ("Training mean", partial(rounded_text, commas=True)),
     "psi": ("PSI", "{:.3f}".format),
 }
 
@@ -118,22 +123,22 @@ class SegmentTable(Listing):
             heading += ", and no target"
         return heading + "."
 
-    def figure_columns(self) -> list[tuple[str, str, list[str]]]:
+    def number_columns(self) -> list[tuple[str, str, list[str]]]:
         """The figures as people read them: each column's name, its title and its cells."""
         columns = dict(self.by_column)
         if "rate_low" in columns:
             pairs = zip(columns["rate_low"], columns["rate_high"], strict=True)
             columns["interval"] = [None if None in pair else pair for pair in pairs]
         return [
-            (name, title, ["" if cell is None else spell(cell) for cell in columns[name]])
-            for name, (title, spell) in _FIGURES.items()
+            (name, title, _spelled(spell, columns[name]))
+            for name, (title, spell) in _NUMBER_COLUMNS.items()
             if name in columns
         ]
 
     def _grid(self) -> tuple[list[tuple[str, ...]], range]:
         """The header and rows that people read, and the positions of the columns of text."""
         columns = self.by_column
-        figures = [[title, *cells] for _, title, cells in self.figure_columns()]
+        figures = [[title, *cells] for _, title, cells in self.number_columns()]
         texts = [["If", *columns["if"]]]
         if self.positive is not None:
             texts.insert(0, ["Then", *spell_each(Phrases(self.model).value, columns["then"])])

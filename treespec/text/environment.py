@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from treespec.model.spelling import name_text, value_text
-from treespec.text.numbers import count_text, percent_text
+from treespec.text.numbers import count_text, percent_text, rounded_text
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the templates inside the package; a checkout has them beside it.
@@ -30,7 +30,7 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
     )
     shared.filters.update(name_text=name_text, value_text=value_text, columns=columns, pad=pad)
-    shared.globals.update(percent=percent_text, count_text=count_text)
+    shared.globals.update(percent=percent_text, count_text=count_text, rounded_text=rounded_text)
     return shared
 
 

@@ -1,6 +1,7 @@
-"""The one formatter of percentages and counts. ``model.floats`` spells exact numbers."""
+"""Percentages, counts and rounded numbers as text. ``model.floats`` spells exact numbers."""
 
 _MOST_DECIMALS = 14
+_LARGEST_WHOLE = 1e15
 
 
 def amount_text(amount: float) -> str:
@@ -22,20 +23,32 @@ def percent_text(
     """
     if beside is not None and beside != fraction:
         while decimals < _MOST_DECIMALS:
-            if _rounded(fraction, decimals) != _rounded(beside, decimals):
+            if _percent_digits(fraction, decimals) != _percent_digits(beside, decimals):
                 break
             decimals += 1
-    text = _rounded(fraction, decimals)
+    text = _percent_digits(fraction, decimals)
     return (text if keep_zeros or not decimals else text.rstrip("0").rstrip(".")) + "%"
 
 
-def _rounded(fraction: float, decimals: int) -> str:
+def _percent_digits(fraction: float, decimals: int) -> str:
     percent, step = 100 * fraction, 10.0**-decimals
     if 0 < percent < step:
         return f"<{step:.{decimals}f}"
     if 100 - step < percent and fraction < 1:
         return f">{100 - step:.{decimals}f}"
     return f"{percent:.{decimals}f}"
+
+
+def rounded(number: float, digits: int = 4) -> float:
+    """To that many significant digits, except that a longer whole part keeps all of its own."""
+    if 10**digits <= abs(number) < _LARGEST_WHOLE:
+        return round(number, 0)
+    return float(f"{number:.{digits}g}")
+
+
+def rounded_text(number: float, digits: int = 6, *, commas: bool = False) -> str:
+    """``rounded`` as text: 2500000, and not 2.5e+06."""
+    return format(rounded(number, digits), ",.15g" if commas else ".15g")
 
 
 def rounded_up(number: float, digits: int) -> float:

@@ -8,7 +8,7 @@ from treespec.model.floats import number_text
 from treespec.model.outcomes import Outcome
 from treespec.model.spelling import name_text, quoted, value_text
 from treespec.text.environment import fill
-from treespec.text.numbers import count_text, percent_text
+from treespec.text.numbers import count_text, percent_text, rounded_text
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -88,7 +88,7 @@ def support_text(
         if is_weighted:
             text += ", weighted"
     if error is not None:
-        text += f", mean error {error:.4g}"
+        text += f", mean error {rounded_text(error, 4)}"
     return f"  ({text})" if text else ""
 
 

@@ -9,7 +9,7 @@ from treespec.cli.flag_values import named_values
 from treespec.cli.report_options import chosen_format, format_option
 from treespec.cli.table_options import TableReader, reads_table
 
-_FORMATS = ("text", "json")
+_FORMATS = ("text", "markdown", "csv", "json")
 
 
 def _bound(flag: str, text: str) -> object:

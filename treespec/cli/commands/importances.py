@@ -27,13 +27,13 @@ def command(
     Example: treespec importances model.yaml
     """
     from treespec.text.environment import fill
-    from treespec.text.escaping import csv_line
+    from treespec.text.escaping import csv_text
 
     format = chosen_format(format, output, _FORMATS)
     protect(output, spec, data)
     model = treespec.load(spec)
     shares = treespec.importances(model, read(data, model)).items()
     if format == "csv":
-        emit("".join(f"{csv_line(row)}\n" for row in [("feature", "importance"), *shares]), output)
+        emit(csv_text([("feature", "importance"), *shares]), output)
     else:
         emit(fill("explanations/importances.txt.j2", shares=shares), output)

@@ -81,6 +81,8 @@ def command(
         raise OptionError("a terminal cannot show a PNG. Name a file with -o.")
     model = treespec.load(spec)
     lit = _typed(model, highlight) if highlight else None
+    if lit is not None and format != "html":  # A page takes any other value for missing.
+        _check_path(model, tree, lit)
     table = None if data is None else read(data, model)
     if table is not None and row is not None:
         lit, table = table.row(row), None
@@ -101,6 +103,21 @@ def command(
         remark(f"Wrote {output}")
     else:
         emit(content)
+
+
+def _check_path(model: Model, number: int, row: "Table") -> None:
+    from treespec.model.traversal import reached_node
+    from treespec.rule_lists.outline import tree_numbers
+    from treespec.tables.typed_row import TypedRow
+
+    tree_numbers(model, number)
+    try:
+        reached_node(model.guarded.trees[number - 1], TypedRow(model, row).given())
+    except KeyError as absent:
+        raise OptionError(
+            f"the path also depends on {brief(absent.args[0])}. Add --highlight NAME=VALUE for it, "
+            "with nothing after the = if it is missing."
+        ) from None
 
 
 def _typed(model: Model, assignments: list[str]) -> "Table":

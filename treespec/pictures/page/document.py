@@ -22,7 +22,6 @@ from treespec.pictures.page.trees import (
     nodes_with_cards,
     probability_captions,
 )
-from treespec.pictures.palettes import rounded
 from treespec.pictures.statistics import count_rows
 from treespec.pictures.svg import FONTS
 from treespec.prediction.scorer import forest_of
@@ -30,6 +29,7 @@ from treespec.rule_lists.leaf_totals import training_totals
 from treespec.tables.table import Table
 from treespec.tables.typed_row import TypedRow
 from treespec.text.environment import TEMPLATES, fill
+from treespec.text.numbers import rounded
 from treespec.text.phrases import Phrases, label_text
 
 

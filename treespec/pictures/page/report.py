@@ -107,7 +107,7 @@ def _segment_bands(by_column: dict[str, list[Any]]) -> list[Band]:
     if rates is None:
         return []
     known = by_column.get("with_target") or by_column["rows"]
-    kept = [k for k, leaves in enumerate(by_column["segment"]) if known[k] and leaves != [0]]
+    kept = [k for k, leaves in enumerate(by_column["segment"]) if known[k] and leaves != (0,)]
     rows, totals = [known[k] for k in kept], [known[k] * rates[k] for k in kept]
     return bands_of(rows, totals, _MOST_SEGMENT_BANDS)
 

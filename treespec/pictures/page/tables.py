@@ -13,7 +13,6 @@ from treespec.model import Model, Value
 from treespec.model.outcomes import Outcome, decides_classes, leaves_before
 from treespec.pictures.content import Painter, has_long_target, note_text
 from treespec.pictures.page.pooling import Pools
-from treespec.pictures.palettes import rounded
 from treespec.pictures.statistics import Counts
 from treespec.rule_lists.disjoint import disjoint_rules
 from treespec.rule_lists.leaf_totals import LeafTotals, training_totals
@@ -21,7 +20,7 @@ from treespec.rule_lists.rule import exact_texts
 from treespec.rule_lists.segment_table import SegmentTable
 from treespec.rule_lists.segmenting import segments_of_totals
 from treespec.rule_lists.tree_rules import numbered_rules
-from treespec.text.numbers import amount_text, percent_text
+from treespec.text.numbers import amount_text, percent_text, rounded
 from treespec.text.phrases import Phrases, is_distilled, label_text, spell_each
 from treespec.text.wording import bracketed
 
@@ -80,7 +79,7 @@ def pooled_segments(
     painter: Painter, counts: Counts, pools: Pools, positive: Value | None
 ) -> SegmentTable:
     """``segments`` of the counted table, with one line for all the leaves of a pool. The cells of
-    "segment", "if" and "then" are lists, with an item for each of those leaves."""
+    "segment", "if" and "then" are tuples, with an item for each of those leaves."""
     model, training = painter.model, training_totals(painter.model)
     found = segments_of_totals(
         model,
@@ -100,7 +99,7 @@ def pooled_segments(
     ]
     columns = {name: [cells[line[0]] for line in lines] for name, cells in by_column.items()}
     for name in ("segment", "if", "then"):
-        columns[name] = [[by_column[name][position] for position in line] for line in lines]
+        columns[name] = [tuple(by_column[name][position] for position in line) for line in lines]
     return replace(found, by_column=columns)
 
 
@@ -127,7 +126,7 @@ def segment_table(segments: SegmentTable) -> dict[str, Any]:
     codes = _codes(model, [own[0] if len(own) == 1 else None for own in outcomes])
     if model.classes:
         columns.append(("Then", "class", [" or ".join(map(say.value, o)) for o in outcomes], codes))
-    for name, title, texts in segments.figure_columns():
+    for name, title, texts in segments.number_columns():
         if name != "segment":
             keys = by_column["rate_low" if name == "interval" else name]
             columns.append((title, "number", texts, _keys(keys)))
