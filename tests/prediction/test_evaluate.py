@@ -125,6 +125,13 @@ def test_a_perfect_model_has_no_negative_loss_and_an_infinite_target_is_refused(
         treespec.evaluate(treespec.loads(head), {"x": [0, 1], "y": [0, np.inf]})
 
 
+@pytest.mark.parametrize(
+    ("bound", "shown"), [(0.7, "0.8451"), (0.8451, "0.84515"), (0.84515, "0.845149")]
+)
+def test_a_metric_gets_the_digits_that_tell_it_from_its_bound(bound, shown):
+    assert f"auc is {shown}, and" in str(treespec.evaluate(*EXAMPLE, min={"auc": bound}))
+
+
 def test_a_metric_that_the_rows_cannot_give_fails():
     one_class = pd.read_csv(EXAMPLE[1]).query("approved == 'yes'")
     result = treespec.evaluate(EXAMPLE[0], one_class, min={"auc": 0})

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from treespec.errors import OptionError, brief, suggest
+from treespec.text.numbers import rounded, rounded_text
 
 Side: TypeAlias = Literal["min", "max"]
 
@@ -20,6 +21,17 @@ class Limit(NamedTuple):
     bound: float
     value: float
     holds: bool
+
+    @property
+    def value_text(self) -> str:
+        """Four digits, or as many more as it takes to show which side of the bound it is on."""
+        if math.isnan(self.value):
+            return "unknown"
+        for digits in range(4, 16):
+            shown = rounded(self.value, digits)
+            if min(shown, self.value) > self.bound or max(shown, self.value) < self.bound:
+                return rounded_text(self.value, digits)
+        return repr(self.value)
 
 
 def checked_limits(
