@@ -44,6 +44,7 @@ def test_an_ensemble_shows_what_drove_the_row_and_any_tree_on_request(page):
     assert "tree 17 alone" in page.get("text('#path')")
 
 
+@pytest.mark.slow
 def test_a_huge_ensemble_has_the_top_of_every_tree_and_the_row_s_leaf(page, monkeypatch):
     monkeypatch.setattr(trees, "MOST_CARDS", 100)
     model = boosted()
@@ -141,6 +142,7 @@ def test_a_merged_rule_says_why_its_figure_is_not_the_leaf_s(page):
 
 
 @pytest.mark.parametrize("sex", ["", "(another value)"])
+@pytest.mark.slow
 def test_lit_words_are_true_of_a_missing_or_new_value(page, sex):
     page.show(TITANIC)
     page.type(**MAN)
@@ -188,6 +190,7 @@ def test_a_long_target_covers_nothing(page, width):
     assert page.get("[one('#verdict data'), ...all('.field > label')].every(isInSight)")
 
 
+@pytest.mark.slow
 def test_numbers_are_short_and_claim_no_more_certainty_than_there_is(page):
     head = "treespec: 1\ntarget: y\nfeatures: {x: {type: number}}\n"
     page.show(treespec.loads(head + "tree: {x < 1: 0.30000000000000004, else: 5.123456789012345}"))

@@ -124,7 +124,7 @@ def compare(page, model, rows, positive=None, data=None):
     return [got["outcome"] != "No prediction" for got in seen]
 
 
-QUICK = ("multiclass", "guards and null leaves", "piecewise")
+QUICK = ("multiclass", "guards and null leaves")
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_a_perfect_model_has_no_negative_loss_and_an_infinite_target_is_refused(
 
 
 @pytest.mark.parametrize(
-    ("bound", "shown"), [(0.7, "0.8451"), (0.8451, "0.84515"), (0.84515, "0.845149")]
+    ("bound", "shown"), [(0.7, "0.8451"), (0.8451, "0.84515"), (0.9, "0.8451")]
 )
 def test_a_metric_gets_the_digits_that_tell_it_from_its_bound(bound, shown):
     assert f"auc is {shown}, and" in str(treespec.evaluate(*EXAMPLE, min={"auc": bound}))

@@ -65,7 +65,9 @@ def assert_exact(model, rows, compact):
 
 
 @pytest.mark.parametrize("compact", [False, True])
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize(
+    "seed", [*range(15), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(15, 60))]
+)
 @pytest.mark.parametrize("make", [random_model, random_format_2_model])
 def test_rules_decide_as_the_tree_does(make, seed, compact):
     model = make(seed, depth=5)

@@ -337,7 +337,7 @@ def _renumbered(
         starts.append(start_of[id(own)])
         sizes.append(len(getattr(part, field)))
     numbers.append(columns.NONE)  # An empty table is still read at position 0.
-    positions = np.repeat(starts, sizes) + _joined(parts, field)
+    positions: Ints = np.repeat(starts, sizes) + _joined(parts, field)
     return np.array(numbers, np.int32).take(positions)
 
 

@@ -130,7 +130,7 @@ def _lowest_on_each_feature(forest: Forest) -> tuple[Ints, Ints, list[Ints]]:
     """
     feature, sizes = forest.branches.feature, np.bincount(forest.depth)
     by_depth = np.argsort(forest.depth.astype(np.int16), kind="stable")
-    levels: list[Ints] = np.split(by_depth, sizes.cumsum()[:-1])[1:]
+    levels: list[Ints] = [*np.split(by_depth, sizes.cumsum()[:-1])[1:]]
     matrix = np.zeros((len(feature), min(len(levels), len(forest.branches.features))), np.int32)
     earlier = np.zeros(len(feature), np.int32)
     for nodes in levels:
