@@ -35,7 +35,7 @@ def priorities_of_all_cuts(growth, leaf):
             n_left = np.sum(column.cells[leaf.rows] <= np.unique(column.cells[leaf.rows])[cut - 1])
             candidate = Candidate(0.0, 0.0, position, cut, int(2 * n_left < len(leaf.rows)), 1.0)
             children = growth.draft.children(leaf, growth._search.conditions(leaf, candidate))
-            gain = sum(growth._value_loss(child, leaf.observed) for child in children)
+            gain = sum(growth._proposer.value_loss(child, leaf.observed) for child in children)
             if trial := growth._try_candidate(leaf, candidate._replace(gain=gain)):
                 yield trial.priority
 
@@ -48,8 +48,8 @@ def test_the_scan_finds_the_best_cut_that_the_policy_allows(seed, is_regression)
         if len(set(growth.draft.data.targets[leaf.rows])) == 1:
             continue
         best = max(priorities_of_all_cuts(growth, leaf), default=0.0)
-        own_loss = growth._value_loss(leaf, leaf.prediction)
-        found = growth._search.best(leaf, own_loss, 0.5, refused=())
+        own_loss = growth._proposer.value_loss(leaf, leaf.prediction)
+        found = growth._search.best(leaf, own_loss, refused=())
         assert (found.score if found else 0.0) == pytest.approx(best, rel=1e-6, abs=1e-9)
         n_restricted += best < 0.99 * growth._search.most_gain(leaf)
     assert n_restricted

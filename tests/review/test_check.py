@@ -67,7 +67,7 @@ def test_an_imported_ensemble_passes_though_its_source_refuses_missing_values():
 def test_a_label_against_its_counts_fails_unless_a_note_says_why(note, passed):
     report = treespec.check(spec(f"{{predict: a, counts: [1, 9, 0]{note}}}"))
     assert "predicts a, but its counts favour b" in str(report)
-    assert report.passed is passed
+    assert report.passed is bool(report) is passed
 
 
 def test_tied_counts_suit_either_label():

@@ -69,6 +69,10 @@ class CheckReport(Report):
         """Whether there are only remarks, and every statement is proven."""
         return all(f.is_remark for f in self.findings) and all(v.holds for v in self.verdicts)
 
+    def __bool__(self) -> bool:
+        """So that ``assert treespec.check(model)`` can fail."""
+        return self.passed
+
     @cached_property
     def blank_row(self) -> Decision:
         """What a row with nothing filled in gets. None is no prediction."""

@@ -69,8 +69,8 @@ class Link:
         return not self.direction and is_whole and self.scope.shared.covers(region)
 
     def joins(self, first: Region, second: Region, feature: Feature) -> bool:
-        """Whether one feature lets two leaves' regions hold such a pair. They hold one if every
-        feature does."""
+        """Whether the two regions can hold the first and second row of such a pair, as far as one
+        feature goes. They do hold a pair if this is true of every feature."""
         one, other = first.on(feature), second.on(feature)
         if feature.name != self.feature.name:
             return not one.intersect(other).intersect(self.scope.shared.on(feature)).is_empty

@@ -1,6 +1,6 @@
 """A tree under construction, whose leaves know which others a policy compares them with."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import permutations
@@ -36,7 +36,7 @@ class Node:
     """A leaf, or a split once it has ``children``.
 
     Attributes:
-        weight: That of its rows, in ``Dataset.weight_unit``.
+        weight: The weight of its rows, in ``Dataset.weight_unit``.
         observed: What its rows alone would predict; with no rows, what its parent's would.
         prediction: What it predicts. Where that is not ``observed``, the leaf is overridden.
         bounds, links: The constraints that speak of some of its region.
@@ -90,7 +90,7 @@ class Node:
         return Limits(labels, tuple(least), tuple(most), are_probabilities)
 
     def held_back(self, own: Prediction) -> list["Node"]:
-        """The neighbours that this prediction keeps from that of their rows."""
+        """The overridden neighbours that this prediction forbids to follow their own rows."""
         return [
             other
             for other, link, is_first in self.edges
@@ -167,7 +167,7 @@ class Draft:
                 other.edges[Edge(child, link, not is_first)] = None
 
     def remove(self, node: Node) -> None:
-        """Take a leaf out of the policy's reach, as when it stops being one."""
+        """Drop a leaf and its edges, as when it is split or has no prediction."""
         del self.leaves[node]
         for other, link, is_first in node.edges:
             del other.edges[Edge(node, link, not is_first)]
@@ -191,14 +191,12 @@ class Draft:
         label = best_class(allowed, self.costs, wanted.label) if limits.are_probabilities else 0
         return Prediction(label, values)
 
-    def distance(self, one: Prediction, other: Prediction) -> float:
-        """The squared distance between two predictions' values, in the grower's units."""
-        unit = self.data.target_scale[1]
-        return sum(((a - b) / unit) ** 2 for a, b in zip(one.values, other.values, strict=True))
-
     def value_loss(self, node: Node, prediction: Prediction) -> float:
-        """The squared error that the prediction adds to that of the rows' own values."""
-        return node.weight * self.distance(node.observed, prediction)
+        """The squared error that the prediction adds to that of the rows' own values, in the
+        grower's units."""
+        pairs = zip(node.observed.values, prediction.values, strict=True)
+        unit = self.data.target_scale[1]
+        return node.weight * sum(((own - given) / unit) ** 2 for own, given in pairs)
 
     def label_loss(self, node: Node, prediction: Prediction) -> float:
         """The cost of the rows that the prediction gets wrong; the cheapest class costs 1."""
@@ -215,20 +213,22 @@ class Draft:
         label_loss = self.label_loss(node, prediction) - self.label_loss(node, node.observed)
         return self.value_loss(node, prediction) + label_loss
 
-    def relax(self, nodes: Iterable[Node]) -> Iterator[tuple[Node, Prediction]]:
+    def relax(self, nodes: Iterable[Node]) -> tuple[list[Node], float]:
         """Bring overridden leaves as near to what was observed as their neighbours now allow, and
-        then those neighbours. Gives each leaf that changes, with its former prediction."""
+        then those neighbours. Returns the leaves that changed, and the loss that this saved."""
         waiting = {node: None for node in nodes if node.is_overridden}
+        changed, saved = [], 0.0
         while waiting:
             node = next(iter(waiting))
             del waiting[node]
-            old, limits = node.prediction, node.limits_among_neighbours()
-            new = self.nearest(node, limits)
-            is_nearer = self.override_loss(node, new) < self.override_loss(node, old) * (1 - 1e-6)
-            if is_nearer or new == node.observed:
+            old, new = node.prediction, self.nearest(node, node.limits_among_neighbours())
+            old_loss, new_loss = self.override_loss(node, old), self.override_loss(node, new)
+            if new_loss < old_loss * (1 - 1e-6) or new == node.observed:
                 node.prediction = new
                 waiting |= dict.fromkeys(node.held_back(old))
-                yield node, old
+                changed.append(node)
+                saved += old_loss - new_loss
+        return changed, saved
 
     def _node(
         self,
@@ -288,10 +288,11 @@ def _inherited_edges(parent: Node, child: Node, feature: Feature) -> dict[Edge, 
 
 
 def uses_barred_feature(children: Sequence[Node]) -> bool:
-    """Whether their split parts rows that a policy wants treated alike."""
+    """Whether their split separates rows that a "never uses" statement wants treated alike."""
     edges = (edge for child in children for edge in child.edges)
     return any(not edge.link.direction and edge.other in children for edge in edges)
 
 
 def certain_of(label: int, n_classes: int) -> Prediction:
+    """The label, with probability 1."""
     return Prediction(label, tuple(float(other == label) for other in range(n_classes)))

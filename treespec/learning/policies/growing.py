@@ -15,31 +15,27 @@ Since the tree keeps the policy after every step, pruning it means stopping at a
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
 from treespec.learning.policies.constraints import Constraint
-from treespec.learning.policies.draft import Draft, Node, uses_barred_feature
-from treespec.learning.policies.limits import Limits, Prediction
-from treespec.learning.policies.new_leaves import are_opposed, predict_children, predict_from_parent
+from treespec.learning.policies.draft import Draft, Node
+from treespec.learning.policies.limits import Prediction
 from treespec.learning.policies.policy_splits import Conditions, splits_along, without_unreachable
+from treespec.learning.policies.proposals import Proposal, Proposer
+from treespec.learning.policies.scan.structures import TIE
 from treespec.learning.policies.searching import Candidate, SplitSearch
-from treespec.learning.pruning import BITS_FOR_A_MISS
 from treespec.learning.settings import Settings
 from treespec.model import Condition
 
-# Growth goes on for this many more splits, and half as many again as are worth keeping, in case
-# some that gain little lead to one that gains much.
+# Weak splits may lead to a strong one. So with n steps worth keeping, growth goes on to 1.5 n plus
+# this many.
 _PATIENCE = 8
 # Past the first few, it ends sooner if no split would gain even this fraction of a leaf's cost.
 _LEAST_USEFUL_GAIN = 0.8
 # A leaf that is kept from its best split is searched again once the tree has grown by this factor.
 _RETRY_GROWTH = 1.25
-# A split that a neighbour clips counts for this fraction of the gain that is then left.
-_OVERRIDE_CREDIT = 0.5
-_TIE = 1e-9
 
 
 class Step(NamedTuple):
@@ -47,8 +43,7 @@ class Step(NamedTuple):
 
     Attributes:
         predictions: Those of its children, and of any other leaves that it let change.
-        priority: What it was expected to gain, in the grower's units.
-        saved: The fall in the training loss that pruning goes by.
+        priority, saved: As in its Proposal. ``saved`` includes what those other leaves gained.
     """
 
     node: Node
@@ -59,20 +54,10 @@ class Step(NamedTuple):
 
 
 class _PolicySplit(NamedTuple):
-    """A split along a statement's condition. ``blocked_gain`` is what the statement keeps the leaf
-    from gaining by a split of its own."""
+    """The arguments of ``Proposer.policy_split``."""
 
     conditions: Conditions
     blocked_gain: float = 0.0
-
-
-class _Trial(NamedTuple):
-    """A split that keeps the policy, and is yet to be made. The last two fields are a Step's."""
-
-    conditions: Conditions
-    children: list[Node]
-    priority: float
-    saved: float
 
 
 class Growth:
@@ -89,7 +74,7 @@ class Growth:
         self, draft: Draft, settings: Settings, only_freeing: Iterable[Node] | None = None
     ) -> None:
         self.draft, self._settings = draft, settings
-        self._uses_entropy = draft.data.classes is not None and settings.uses_entropy
+        self._proposer = Proposer(draft, settings)
         constraints: list[Constraint] = [*draft.root.bounds, *draft.root.links]
         named = (condition for each in constraints for condition in each.conditions)
         self._has_conditions = any(condition.complement() for condition in named)
@@ -97,7 +82,7 @@ class Growth:
         self.steps: list[Step] = []
         self._search = None
         if only_freeing is None:
-            self._search = SplitSearch(draft, settings, self._uses_entropy)
+            self._search = SplitSearch(draft, settings, self._proposer.uses_entropy)
         # A heap by priority. An entry with no policy split stands for the leaf's best in the data,
         # and counts only if its serial number is the leaf's latest.
         self._queue: list[tuple[float, int, Node, _PolicySplit | None]] = []
@@ -114,22 +99,22 @@ class Growth:
     def n_steps(self, ccp_alpha: float | None, max_leaves: int | None = None) -> int:
         """Grow as far as needed, and say how many of the steps to keep.
 
-        Those save the most training loss, less ``ccp_alpha`` of its mean for each leaf that they
-        add. None keeps them all. ``max_leaves`` may be lower than that of the settings.
+        It keeps the first steps up to where the mean training loss, plus ``ccp_alpha`` for each
+        leaf, is least. None keeps them all. ``max_leaves`` may be lower than that of the settings.
         """
         leaf_cost = (ccp_alpha or 0.0) * self.draft.root.weight
         n_kept, n_seen, surplus = 0, 0, 0.0
         while self.n_leaves_after(n_seen) < (max_leaves or math.inf):
-            floor = (
-                _LEAST_USEFUL_GAIN * leaf_cost if leaf_cost and n_seen >= _PATIENCE else -math.inf
-            )
+            floor = -math.inf
+            if leaf_cost and n_seen >= _PATIENCE:
+                floor = _LEAST_USEFUL_GAIN * leaf_cost
             if n_seen == len(self.steps) and not self._step(floor):
                 break
             if (step := self.steps[n_seen]).priority < floor:
                 break
             n_seen += 1
             surplus += step.saved - leaf_cost * (len(step.node.children) - 1)
-            if ccp_alpha is None or (step.saved > 0 and surplus > _TIE * step.saved):
+            if ccp_alpha is None or (step.saved > 0 and surplus > TIE * step.saved):
                 n_kept, surplus = n_seen, 0.0
             elif n_seen >= 1.5 * n_kept + _PATIENCE and step.priority < leaf_cost:
                 break
@@ -151,13 +136,16 @@ class Growth:
             _, serial, node, split = heapq.heappop(self._queue)
             if node.children or not (split or serial == self._latest[node]):
                 continue
-            trial = self._policy_trial(node, split) if split else self._data_trial(node, room)
-            if trial is None or len(trial.children) - 1 > room:
+            if split:
+                proposal = self._proposer.policy_split(node, *split)
+            else:
+                proposal = self._best_data_split(node, room)
+            if proposal is None or len(proposal.children) - 1 > room:
                 continue
-            if self._is_best(trial.priority):
-                self._commit(node, trial)
+            if self._is_best(proposal.priority):
+                self._commit(node, proposal)
                 return True
-            self._push(trial.priority, node, split)
+            self._push(proposal.priority, node, split)
         return False
 
     @property
@@ -165,7 +153,7 @@ class Growth:
         return -self._queue[0][0] if self._queue else -math.inf
 
     def _is_best(self, priority: float) -> bool:
-        return priority + _TIE * abs(priority) >= self._top_priority
+        return priority + TIE * abs(priority) >= self._top_priority
 
     def _push(self, priority: float, node: Node, split: _PolicySplit | None = None) -> None:
         serial = next(self._serials)
@@ -174,7 +162,7 @@ class Growth:
         heapq.heappush(self._queue, (-priority, serial, node, split))
 
     def _retry_blocked(self, growth: float) -> None:
-        """Queue the blocked leaves that were last searched when the tree was this much smaller."""
+        """Queue the blocked leaves since whose last search the tree has grown by this factor."""
         while self._blocked:
             node, n_leaves = next(iter(self._blocked.items()))
             if n_leaves * growth >= len(self.draft.leaves):
@@ -186,12 +174,12 @@ class Growth:
     def _queue_search(self, node: Node) -> None:
         """Queue a leaf by the most that it could gain. It is searched when its turn comes."""
         gain = self._search.most_gain(node) if self._search else -math.inf
-        if gain > -math.inf and self._is_enough(node, gain):
-            self._push(gain + self._value_loss(node, node.prediction), node)
+        if gain > -math.inf and self._reaches_min_gain(node, gain):
+            self._push(gain + self._proposer.value_loss(node, node.prediction), node)
 
-    def _is_enough(self, node: Node, gain: float) -> bool:
+    def _reaches_min_gain(self, node: Node, gain: float) -> bool:
         unit, least = self.draft.data.target_scale[1], self._settings.min_gain
-        return not least or gain / node.weight * unit * unit >= least * (1 - _TIE)
+        return not least or gain / node.weight * unit * unit >= least * (1 - TIE)
 
     def _queue_freeing_splits(self, node: Node) -> None:
         """Queue the splits that part an overridden leaf along the statements that override it."""
@@ -215,10 +203,10 @@ class Growth:
         if node.depth < self._settings.depth_limit:
             for branches in splits_along(conditions, node.region):
                 split = _PolicySplit(branches, blocked_gain)
-                if trial := self._policy_trial(node, split):
-                    self._push(trial.priority, node, split)
+                if proposal := self._proposer.policy_split(node, *split):
+                    self._push(proposal.priority, node, split)
 
-    def _data_trial(self, node: Node, room: float) -> _Trial | None:
+    def _best_data_split(self, node: Node, room: float) -> Proposal | None:
         """The leaf's best split in the data that adds at most ``room`` leaves. It is None if there
         is no such split, or if the leaf has gone back in the queue behind a better one."""
         refused: list[int] = []
@@ -227,9 +215,9 @@ class Growth:
             if not refused and not self._is_best(candidate.score):
                 self._push(candidate.score, node)
                 return None
-            trial = self._try_candidate(node, candidate)
-            if trial is not None and len(trial.children) - 1 <= room:
-                return trial
+            proposal = self._try_candidate(node, candidate)
+            if proposal is not None and len(proposal.children) - 1 <= room:
+                return proposal
             refused.append(candidate.column)
         return None
 
@@ -238,15 +226,15 @@ class Growth:
         assert self._search is not None
         if node in self._found and not refused:
             return self._found[node]
-        own_loss = self._value_loss(node, node.prediction)
-        found = self._search.best(node, own_loss, _OVERRIDE_CREDIT, refused)
-        if found and not self._is_enough(node, found.gain):
+        own_loss = self._proposer.value_loss(node, node.prediction)
+        found = self._search.best(node, own_loss, refused)
+        if found and not self._reaches_min_gain(node, found.gain):
             found = None
         if not refused:
             self._found[node] = found
         most = self._search.most_gain(node)
         blocked_gain = most - (found.score if found else 0.0)
-        if node.links and (own_loss or blocked_gain > _TIE * most):
+        if node.links and (own_loss or blocked_gain > TIE * most):
             self._blocked.pop(node, None)
             self._blocked[node] = len(self.draft.leaves)
             # If a statement speaks of only part of the leaf, that part may be split off.
@@ -255,120 +243,31 @@ class Growth:
                 self._queue_policy_splits(node, scopes, blocked_gain)
         return found
 
-    def _try_candidate(self, node: Node, candidate: Candidate) -> _Trial | None:
+    def _try_candidate(self, node: Node, candidate: Candidate) -> Proposal | None:
         """Test a split from the search against the policy itself. None means that it failed."""
         assert self._search is not None
         conditions = self._search.conditions(node, candidate)
         if len(conditions) > 2:
             branches = without_unreachable([(c, None) for c in conditions], node.region)
             conditions = tuple(condition for condition, _ in branches)
-        children = self.draft.children(node, conditions)
-        if are_opposed(children) or not predict_children(self.draft, node, children, True):
-            return None
-        priority = candidate.gain - candidate.credit * self._override_loss(node, children)
-        saved = candidate.credit * self._errors_saved(node, children)
-        if self._goes_by_values:
-            saved = priority + BITS_FOR_A_MISS * saved * self._counts_misses
-        if not any(map(_is_clipped_by_neighbour, children)):
-            return _Trial(conditions, children, priority, saved)
-        if priority <= _TIE * candidate.gain:
-            return None
-        return _Trial(conditions, children, _OVERRIDE_CREDIT * priority, _OVERRIDE_CREDIT * saved)
+        return self._proposer.data_split(node, conditions, candidate.gain, candidate.credit)
 
-    def _policy_trial(self, node: Node, split: _PolicySplit) -> _Trial | None:
-        """Try a split along a policy's condition. It is worth what it frees, now or later."""
-        draft = self.draft
-        children = draft.children(node, split.conditions)
-        if uses_barred_feature(children):
-            return None
-        if not predict_children(draft, node, children):
-            if not node.is_overridden:
-                return None
-            predict_from_parent(draft, node, children)
-        before = sum(draft.override_loss(child, node.prediction) for child in children)
-        freed = before - sum(draft.override_loss(child, child.prediction) for child in children)
-        later = self._later_gain(node, children)
-        if split.blocked_gain:
-            unlinked = sum(c.weight for c in children if len(c.links) < len(node.links))
-            later = max(later, split.blocked_gain * unlinked / node.weight / 2)
-        priority = max(freed if node.is_overridden else 0.0, later)
-        if priority <= _TIE * before:
-            return None
-        saved = self._errors_saved(node, children)
-        if self._goes_by_values:
-            gain = sum(self._value_loss(child, node.observed) for child in children)
-            saved += gain - self._override_loss(node, children)
-        return _Trial(split.conditions, children, priority, saved)
-
-    def _later_gain(self, node: Node, children: Iterable[Node]) -> float:
-        """What a child that escapes one statement would gain by escaping the others too, shared
-        among the splits that this would take."""
-        draft, later = self.draft, 0.0
-        for child in children:
-            if child.is_overridden and len(child.bounds) < len(node.bounds):
-                lasting = [b.limits for b in child.bounds if b.region.covers(child.region)]
-                limits = reduce(Limits.intersect, lasting, draft.no_limits)
-                best = draft.nearest(child, child.limits_among_neighbours(limits))
-                gain = draft.override_loss(child, child.prediction) - draft.override_loss(
-                    child, best
-                )
-                later += gain / (1 + len(child.bounds) - len(lasting))
-        return later
-
-    @property
-    def _goes_by_values(self) -> bool:
-        return self.draft.data.classes is None or self._settings.wants_probabilities
-
-    @property
-    def _counts_misses(self) -> bool:
-        return self._settings.has_default_criterion and not self.draft.costs
-
-    def _override_loss(self, node: Node, children: Sequence[Node]) -> float:
-        """How much of a split's fall in impurity is lost to overrides."""
-        after = sum(self._value_loss(child, child.prediction) for child in children)
-        return after - self._value_loss(node, node.prediction)
-
-    def _value_loss(self, node: Node, prediction: Prediction) -> float:
-        """As ``Draft.value_loss``, but in bits if the criterion is entropy."""
-        if prediction.values == node.observed.values:
-            return 0.0
-        if not self._uses_entropy:
-            return self.draft.value_loss(node, prediction)
-        pairs = zip(node.observed.values, prediction.values, strict=True)
-        # A class that a policy rules out counts as rarer than one of the rows.
-        rarest = 1 / (len(self.draft.data) + 1)
-        bits = sum(own * math.log2(own / (given or rarest)) for own, given in pairs if own)
-        return node.weight * bits
-
-    def _errors_saved(self, node: Node, children: Sequence[Node]) -> float:
-        draft = self.draft
-        after = sum(draft.label_loss(child, child.prediction) for child in children)
-        saved = draft.label_loss(node, node.prediction) - after
-        return saved * min(draft.costs or [1.0]) if saved > _TIE * after else 0.0
-
-    def _commit(self, node: Node, trial: _Trial) -> None:
+    def _commit(self, node: Node, proposal: Proposal) -> None:
         draft, held_back = self.draft, node.held_back(node.prediction)
-        draft.split(node, trial.conditions, trial.children)
-        saved, changed = trial.saved, []
-        for leaf, old in draft.relax(held_back):
-            saved += draft.override_loss(leaf, old) - draft.override_loss(leaf, leaf.prediction)
-            changed.append(leaf)
+        draft.split(node, proposal.conditions, proposal.children)
+        changed, relaxed = draft.relax(held_back)
+        saved = proposal.saved + relaxed
         if self._search is not None:
             self._search.split(node)
             for leaf in changed:
                 self._search.note_prediction(leaf)
         self._found.clear()
-        predictions = {leaf: leaf.prediction for leaf in (*trial.children, *changed)}
-        self.steps.append(Step(node, predictions, trial.priority, saved, len(draft.leaves)))
-        for leaf in dict.fromkeys([*trial.children, *held_back]):
+        predictions = {leaf: leaf.prediction for leaf in (*proposal.children, *changed)}
+        self.steps.append(Step(node, predictions, proposal.priority, saved, len(draft.leaves)))
+        for leaf in dict.fromkeys([*proposal.children, *held_back]):
             self._queue_freeing_splits(leaf)
-        for child in trial.children:
+        for child in proposal.children:
             self._queue_search(child)
-
-
-def _is_clipped_by_neighbour(leaf: Node) -> bool:
-    values = leaf.prediction.values
-    return leaf.is_overridden and values != leaf.limits.nearest_values(leaf.observed.values)
 
 
 def predictions_after(growth: Growth, n_steps: int) -> dict[Node, Prediction]:

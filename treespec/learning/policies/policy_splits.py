@@ -16,7 +16,7 @@ Target = TypeVar("Target")
 def splits_along(
     conditions: Iterable[Condition], region: Region, at_every_run: bool = False
 ) -> list[Conditions]:
-    """The two-way splits that part the region along an edge of one of the conditions.
+    """The two-way splits that cut the region at a boundary of one of the conditions.
 
     Args:
         at_every_run: Also cut an ordered category wherever a run of a condition's values ends.

@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
     """A split of a leaf. ``cut`` and ``missing_branch`` are as in the grower's CANDIDATE.
 
     Attributes:
-        score: What it is expected to gain once the policy has had its say.
+        score: What it is expected to gain once the policy has clipped its sides.
         gain: Its fall in impurity with no policy, less what chance explains.
         credit: The fraction that chance does not explain.
     """
@@ -87,6 +87,8 @@ class SplitSearch:
         )
         self._numbers: dict[Node, int] = {}
         self._leaves: dict[Node, _Leaf] = {}
+        # A leaf's best split stays so until it or one of its neighbours changes.
+        self._best: dict[Node, Candidate | None] = {}
         for leaf in leaves:
             number = self._add(leaf)
             self._nodes.regions[number] = self._region_row(leaf.region)
@@ -103,22 +105,31 @@ class SplitSearch:
         self._search(self._leaves.pop(node).start, node.children)
 
     def note_prediction(self, leaf: Node) -> None:
+        """Follow a leaf that is new, or whose prediction has changed."""
         label, values = leaf.prediction
         self._nodes.predictions[self._numbers[leaf]] = label, *values
+        self._best.pop(leaf, None)
+        for edge in leaf.edges:
+            self._best.pop(edge.other, None)
 
     def most_gain(self, leaf: Node) -> float:
-        """That of the leaf's best split with no policy, or NO_SPLIT."""
+        """The gain of the leaf's best split with no policy, or NO_SPLIT."""
         return float(self._leaves[leaf].candidates["gain"].max(initial=NO_SPLIT))
 
-    def best(
-        self, leaf: Node, own_loss: float, override_credit: float, refused: Collection[int]
-    ) -> Candidate | None:
+    def best(self, leaf: Node, own_loss: float, refused: Collection[int]) -> Candidate | None:
         """The leaf's best split that seems to keep the policy.
 
         Args:
-            own_loss, override_credit: As in the ``overrides`` of ``best_allowed_split``.
-            refused: Columns to pass over.
+            own_loss: The loss that the leaf's own override causes.
+            refused: Columns to skip.
         """
+        if refused:
+            return self._scan(leaf, own_loss, refused)
+        if leaf not in self._best:
+            self._best[leaf] = self._scan(leaf, own_loss, ())
+        return self._best[leaf]
+
+    def _scan(self, leaf: Node, own_loss: float, refused: Collection[int]) -> Candidate | None:
         start, candidates, members, links, limits = self._leaves[leaf]
         if refused:
             candidates = candidates.copy()
@@ -132,9 +143,17 @@ class SplitSearch:
         steps = len(candidates) * (len(leaf.rows) + 20 * (len(leaf.edges) + scan.N_QUANTILES))
         score, gain, column, cut, missing_branch = _sized(best_allowed_split, steps)(
             (numbers[leaf], start, start + len(leaf.rows)),
-            *(candidates, members, np.array(edges, np.int64), links, limits),
-            (own_loss, override_credit, leaf.prediction.label != leaf.observed.label),
-            *(self._table, self._links, self._nodes, self._scratch),
+            candidates,
+            members,
+            np.array(edges, np.int64),
+            links,
+            limits,
+            float(own_loss),
+            leaf.prediction.label != leaf.observed.label,
+            self._table,
+            self._links,
+            self._nodes,
+            self._scratch,
         )
         if column < 0:
             return None
@@ -143,6 +162,7 @@ class SplitSearch:
         return Candidate(float(score), float(gain), column, int(cut), int(missing_branch), credit)
 
     def conditions(self, leaf: Node, candidate: Candidate) -> Conditions:
+        """The candidate's branches, as a spec writes them."""
         _, _, position, cut, missing_branch, _ = candidate
         start, candidates, members, _, _ = self._leaves[leaf]
         column, n_present = self._columns[position], candidates["n_present"][position]
@@ -171,7 +191,7 @@ class SplitSearch:
         return number
 
     def _search(self, start: int, leaves: Sequence[Node]) -> None:
-        """Part the run that begins at ``start`` among the leaves, and search each one."""
+        """Partition the rows from ``start`` on among the leaves, and search each one."""
         sample, stop, firsts = self._sample, start, []
         for branch, leaf in enumerate(leaves):
             first, stop = stop, stop + len(leaf.rows)

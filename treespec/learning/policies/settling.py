@@ -17,8 +17,10 @@ from treespec.learning.policies.limits import Limits, Prediction
 from treespec.learning.policies.policy_splits import Conditions, splits_along
 from treespec.model import Region
 
-# The splits that keep statements apart: in all, and those that take a search of the whole tree.
-MOST_SPLITS, _MOST_SEARCHES = 2000, 200
+# Keeping the statements apart may take this many splits.
+_MOST_SPLITS = 2000
+# A split that resolves a conflict between leaves takes a pass over them all, so it may take fewer.
+_MOST_SEARCHES = 200
 
 
 class Contradiction(Exception):
@@ -47,15 +49,14 @@ def settle(draft: Draft, wanted: Mapping[Node, Prediction] | None = None) -> Non
     Args:
         wanted: What some leaves should predict if they may. The others go by their rows.
     """
-    most_leaves = len(draft.leaves) + MOST_SPLITS
+    most_leaves = len(draft.leaves) + _MOST_SPLITS
     waiting = list(draft.leaves)
     while waiting and len(draft.leaves) <= most_leaves:
         if (node := waiting.pop()).limits.is_empty:
             waiting += _refine(draft, _Conflict([node], [*_clashing(node.bounds)]))
     for _ in range(0 if waiting else _MOST_SEARCHES):
         if (conflict := _assign(draft, wanted or {})) is None:
-            for _ in draft.relax(draft.leaves):
-                pass
+            draft.relax(draft.leaves)
             return
         _refine(draft, conflict)
     raise OptionError(

@@ -6,10 +6,7 @@ from treespec.errors import OptionError
 from treespec.learning.dataset import Dataset
 from treespec.learning.grower.structures import Ints
 from treespec.learning.policies.constraints import Bound, Constraint
-from treespec.learning.policies.draft import (
-    Draft,
-    Node,
-)
+from treespec.learning.policies.draft import Draft, Node
 from treespec.learning.policies.policy_splits import splits_along
 from treespec.learning.policies.settling import settle
 from treespec.learning.settings import Settings
@@ -31,7 +28,7 @@ def started(
     """
     check_algorithm(settings)
     draft = Draft(data, rows, constraints, class_costs(settings.cost, data.classes), region)
-    # They may take a quarter of the leaves, and must leave two levels.
+    # Splits at the top may take a quarter of the leaves, and must leave two levels.
     room = min(((settings.max_leaves or MAX_DEPTH) - 1) // 4, settings.depth_limit - 2)
     split_off(draft, [bound for bound in draft.root.bounds if bound.belongs_on_top][: max(room, 0)])
     settle(draft)

@@ -30,9 +30,12 @@ from treespec.learning.validation import (
 )
 from treespec.prediction.routing import passing
 
-# Smaller penalties are tried until the trees are so many leaves past those that scored best, and
-# are either this factor larger, or have changed so many times for less than this fraction of loss.
-_MORE_LEAVES, _MORE_GROWTH, _MORE_CHANGES, _PROGRESS = 8, 1.25, 3, 5e-3
+# Ever smaller alphas are tried, until the folds' trees have this many more leaves than the best.
+_MORE_LEAVES = 8
+# They must also have grown by this factor, or have changed size this many times.
+_MORE_GROWTH, _MORE_CHANGES = 1.25, 3
+# A loss is a new best if it is lower by this fraction.
+_PROGRESS = 5e-3
 
 
 class Fold:
@@ -182,7 +185,7 @@ def _validated(
     metrics: Sequence[str],
     threads: int,
 ) -> CrossValidation:
-    """Growth is costly, so it goes no further than the held-out rows make it worth trying."""
+    """Choose alpha. Growth is costly, so it stops once the held-out loss no longer falls."""
 
     def trials(alphas: Floats | None, names: Sequence[str]) -> list[Trial]:
         return in_parallel(
@@ -190,10 +193,11 @@ def _validated(
         )
 
     alphas = alphas_to_try(data, settings, rows)
+    if alphas is None:
+        return select_alpha(data, settings, None, trials(None, metrics))
     least_loss = np.inf
-    sizes: list[float] = []  # From that of the least loss on.
-    for position in reversed(range(0 if alphas is None else len(alphas))):
-        assert alphas is not None
+    sizes: list[float] = []  # The mean leaves at each alpha, from the best one on.
+    for position in reversed(range(len(alphas))):
         tried = trials(alphas[position : position + 1], metrics[:1])
         loss = sum(float(trial.losses[metrics[0]][0][0]) for trial in tried)
         leaves = float(np.mean([trial.leaves[0] for trial in tried]))

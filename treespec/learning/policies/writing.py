@@ -1,4 +1,4 @@
-"""Trees -> drafts, and drafts -> trees whose leaves tell the truth about their rows."""
+"""Trees -> drafts, and drafts -> trees with true counts, and notes on overridden leaves."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

@@ -27,9 +27,15 @@ from treespec.learning.grower.structures import (
     Ints,
 )
 from treespec.learning.policies.scan.groups import group_binned, group_sorted, touched_groups
-from treespec.learning.policies.scan.structures import Links, Nodes, Scratch, Table
+from treespec.learning.policies.scan.structures import (
+    CLIPPED_CREDIT,
+    TIE,
+    Links,
+    Nodes,
+    Scratch,
+    Table,
+)
 
-_TIE = 1e-9
 _LEFT, _RIGHT, _LEAF = range(3)
 
 
@@ -41,21 +47,23 @@ def best_allowed_split(
     edges: Ints,
     own_links: Ints,
     own_limits: Floats,
-    overrides: tuple[float, float, bool],
+    own_loss: float,
+    may_override_label: bool,
     table: Table,
     links: Links,
     nodes: Nodes,
     scratch: Scratch,
 ) -> tuple[float, float, int, int, int]:
-    """
+    """Find the split of one leaf that gains the most once the policy has clipped its sides.
+
     Args:
         leaf: Its position in ``nodes``, and the start and stop of its run of ``table.order``.
         candidates, members: As the grower's search of the leaf left them.
         edges: Shape (edges * 3,); for each, the other leaf, the link, and ``is_first``.
         own_links: The links that speak of some of the leaf.
         own_limits: What its bounds allow.
-        overrides: The loss that the leaf's own override causes; the fraction of its score that a
-            split keeps if a neighbour clips it; and whether neighbours may override its labels.
+        own_loss: The loss that the leaf's own override causes, which a split may win back.
+        may_override_label: Whether neighbours may override the children's labels.
 
     Returns:
         The split's score, its gain before any clipping, its column (-1 if there is no split), and
@@ -71,8 +79,8 @@ def best_allowed_split(
         if column < 0:
             break
         candidate, slot, kind = candidates[column], table.slots[column], table.kinds[column]
-        most = candidate["gain"] + overrides[0]
-        if best[2] >= 0 and most <= best[0] + _TIE * abs(best[0]):
+        most = candidate["gain"] + own_loss
+        if best[2] >= 0 and most <= best[0] + TIE * abs(best[0]):
             break
         if kind == MULTIWAY:
             return most, candidate["gain"], column, candidate["cut"], candidate["missing_branch"]
@@ -87,7 +95,16 @@ def best_allowed_split(
             codes = bins if kind == SUBSET else codes
         _limit_sides(index, column, codes, n_groups, edges, own_links, links, nodes, scratch)
         score, gain, cut, missing_branch = _best_cut(
-            candidate, column, n_groups, own_links, own_limits, overrides, table, links, scratch
+            candidate,
+            column,
+            n_groups,
+            own_links,
+            own_limits,
+            own_loss,
+            may_override_label,
+            table,
+            links,
+            scratch,
         )
         if score > best[0]:
             best = (score, gain, column, cut, missing_branch)
@@ -101,7 +118,7 @@ def _next_column(candidates: NDArray[Any], scratch: Scratch) -> int:
     for column in range(len(candidates)):
         gain = candidates[column]["gain"]
         if not scratch.is_scanned[column] and gain > needed:
-            best, needed = column, gain + _TIE * abs(gain)
+            best, needed = column, gain + TIE * abs(gain)
     if best >= 0:
         scratch.is_scanned[best] = True
     return best
@@ -182,13 +199,13 @@ def _best_cut(
     n_groups: int,
     own_links: Ints,
     own_limits: Floats,
-    overrides: tuple[float, float, bool],
+    own_loss: float,
+    may_override_label: bool,
     table: Table,
     links: Links,
     scratch: Scratch,
 ) -> tuple[float, float, int, int]:
     """The score, gain, cut and missing branch of the best cut between the groups."""
-    own_loss, override_credit, may_override_label = overrides
     groups, stats = scratch.groups, scratch.stats
     for field in range(stats.shape[1]):
         stats[_LEAF, field] = 0
@@ -227,8 +244,8 @@ def _best_cut(
             for link in own_links:
                 if is_allowed and links.columns[link] == column:
                     is_allowed = _keeps_link(link, cut, missing_branch, links, scratch)
-            score = (gain + credit * (own_loss - loss)) * (override_credit if is_clipped else 1.0)
-            if not is_allowed or (loss > 0 and score <= _TIE * (gain + own_loss)):
+            score = (gain + credit * (own_loss - loss)) * (CLIPPED_CREDIT if is_clipped else 1.0)
+            if not is_allowed or (loss > 0 and score <= TIE * (gain + own_loss)):
                 continue
             if is_growers:
                 missing_branch = int(candidate["missing_branch"])
@@ -289,10 +306,10 @@ def _predict(
         if table.uses_entropy and not given:
             given = 1 / (len(table.labels) + 1)
         loss += _loss(stats[SUMS + at], stats[WEIGHT], given, table.uses_entropy)
-    label, most_at_stake = 0, -math.inf
+    label, highest_cost = 0, -math.inf
     for at in range(width):
-        if own_limits[2 * width + at] <= 0 and values[at] * table.costs[at] > most_at_stake:
-            label, most_at_stake = at, values[at] * table.costs[at]
+        if own_limits[2 * width + at] <= 0 and values[at] * table.costs[at] > highest_cost:
+            label, highest_cost = at, values[at] * table.costs[at]
     scratch.labels[side] = label
     is_allowed = max(limits[2 * width + label], missing_limits[2 * width + label]) <= 0
     return max(loss, 0.0), by_neighbour, is_allowed

@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 
 from treespec.learning.grower.structures import Floats, Ints
 
+# Gains within this fraction of each other are equal.
+TIE = 1e-9
+# A split that a neighbour clips counts for this fraction of the gain that is then left.
+CLIPPED_CREDIT = 0.5
 # A sorted column is cut at about this many quantiles, and at the grower's own best cut.
 N_QUANTILES = 48
 # A category's later values have no bit in a mask, and count as lying in every region.
