@@ -3,7 +3,7 @@
 The model lists the levels of every column of category dtype, in column order, but does not say
 which columns those were. They need not be the ones that it splits as categories:
 ``categorical_feature`` may name integer columns, and the other categories, like all ordered ones,
-are split as numbers on their codes.
+are split as numbers on their codes. So each list is placed on a column whose codes it can name.
 """
 
 import math
@@ -15,21 +15,16 @@ from typing import Any, NamedTuple, TypeAlias
 from treespec.errors import OptionError, brief
 from treespec.importers.columns import Column, Numbers
 from treespec.importers.context import Context
-from treespec.importers.errors import (
-    CODES_DO_NOT_APPLY,
-    PASS_CODES,
-    PASS_DATA,
-    SourceError,
-    damaged,
-)
+from treespec.importers.errors import CODES_DO_NOT_APPLY, PASS_CODES, SourceError, damaged
 from treespec.importers.sources.lightgbm.text import SavedModel
+from treespec.model.spelling import NUMBER_PATTERN
 
 Levels: TypeAlias = list[Any]
 # Whether the column at a position could have had these levels.
 Fits: TypeAlias = Callable[[int, Levels], bool]
 
 
-class ColumnTests(NamedTuple):
+class ColumnSplits(NamedTuple):
     """What all the splits on one column hold."""
 
     codes: set[int]
@@ -37,10 +32,18 @@ class ColumnTests(NamedTuple):
     missing_types: set[int]
 
 
+class _Placements(NamedTuple):
+    """``options`` has, for each column, the different lists that some placement gives it, with None
+    for no list. ``earliest`` is one placement: a column for each list."""
+
+    options: list[list[Levels | None]]
+    earliest: list[int]
+
+
 def pandas_levels(
     saved: SavedModel,
     columns: Sequence[Column],
-    tested: Mapping[int, ColumnTests],
+    splits: Mapping[int, ColumnSplits],
     context: Context,
 ) -> tuple[dict[int, Levels], list[int]]:
     """The levels of each pandas category by its position, and a position for each list of levels.
@@ -48,42 +51,42 @@ def pandas_levels(
     The first leaves out a column whose levels are in doubt, if no tree tests it.
     """
     lists = saved.level_lists
-    fewest = [_fewest_levels(saved, i, column, tested.get(i)) for i, column in enumerate(columns)]
-    has_codes = any(tests.codes for tests in tested.values())
+    fewest = [_fewest_levels(saved, i, column, splits.get(i)) for i, column in enumerate(columns)]
+    has_codes = any(own.codes for own in splits.values())
     if context.category_codes and (lists or (lists is not None and not has_codes)):
         raise OptionError(CODES_DO_NOT_APPLY)
     if lists is None and not context.category_codes:
-        _check_needs_no_levels(saved, columns, tested, fewest)
+        _check_needs_no_levels(saved, columns, splits, fewest)
     if not lists:
         return {}, []
 
     def fits_model(index: int, levels: Levels) -> bool:
         return fewest[index] <= len(levels)
 
-    found = _candidates(lists, len(columns), fits_model)
+    found = _placements(lists, len(columns), [fits_model])
     if found is None:
         raise damaged("its lists of categories do not fit its columns")
-    if context.data is not None and any(len(options) > 1 for options in found[0]):
-        fits_table = _fitting_table(columns, len(lists), context)
-        narrowed = _candidates(
-            lists, len(columns), lambda i, levels: fits_model(i, levels) and fits_table(i, levels)
-        )
-        found = narrowed or found
-    candidates, placement = found
-    if doubtful := [columns[i].name for i in sorted(tested) if len(candidates[i]) > 1]:
-        remedy = PASS_DATA
+    if any(len(options) > 1 for options in found.options):
+        tests: list[Fits] = [fits_model]
+        if context.data is not None:
+            tests.append(_fitting_table(columns, len(lists), context))
+            found = _placements(lists, len(columns), tests) or found
+        tests.append(_fitting_counts(saved, lists))
+        found = _placements(lists, len(columns), tests) or found
+    if doubtful := [columns[i].name for i in sorted(splits) if len(found.options[i]) > 1]:
+        remedy = "Pass some of its training rows with --data (in Python, data=)."
         if context.data is not None:
             remedy = "Nor does this table. In Python, pass the training frame itself as data=."
         raise SourceError(
             "the model does not say which columns were unordered or ordered pandas categories, "
             f"which leaves {', '.join(map(brief, doubtful[:5]))} in doubt. {remedy}"
         )
-    pairs = zip(placement, lists, strict=True)
-    return {index: levels for index, levels in pairs if len(candidates[index]) == 1}, placement
+    pairs = zip(found.earliest, lists, strict=True)
+    return {i: levels for i, levels in pairs if len(found.options[i]) == 1}, found.earliest
 
 
 def _fewest_levels(
-    saved: SavedModel, index: int, column: Column, tests: ColumnTests | None
+    saved: SavedModel, index: int, column: Column, splits: ColumnSplits | None
 ) -> float:
     """How many levels the column had at least, if it was a pandas category; else infinity."""
     ends = saved.number_range(index)
@@ -91,20 +94,20 @@ def _fewest_levels(
     if is_computed or not all(end.is_integer() and end >= 0 for end in ends):
         return math.inf
     # A threshold lies midway between two codes, or else beyond them all.
-    for threshold in tests.thresholds if tests and ends else ():
+    for threshold in splits.thresholds if splits and ends else ():
         if 0 < threshold < ends[1] and abs(2 * threshold - round(2 * threshold)) > 1e-6:
             return math.inf
     return max([*ends, *saved.codes(index)], default=-1) + 1
 
 
-def _candidates(
-    lists: Sequence[Levels], n_columns: int, fits: Fits
-) -> tuple[list[list[Levels | None]], list[int]] | None:
-    """For each column, the different lists that some placement gives it, with None for no list;
-    and one placement. None if the lists cannot be placed.
+def _placements(lists: Sequence[Levels], n_columns: int, tests: list[Fits]) -> _Placements | None:
+    """The ways to put the lists, in order, on columns that pass all tests. None if there is none.
 
     Placing the lists as early and as late as they fit bounds every other placement.
     """
+
+    def fits(index: int, levels: Levels) -> bool:
+        return all(test(index, levels) for test in tests)
 
     def greedy(positions: Iterable[int], ordered: Iterable[Levels]) -> list[int]:
         unused = iter(positions)
@@ -114,18 +117,50 @@ def _candidates(
     if -1 in earliest:
         return None
     latest = greedy(reversed(range(n_columns)), reversed(lists))[::-1]
-    # The lists before list j can end at after[j], and list j can start as late as before[j].
-    after, before = [-1, *earliest], [*latest, n_columns]
-    candidates: list[list[Levels | None]] = [[] for _ in range(n_columns)]
-    for j in range(len(lists) + 1):
-        for index in range(after[j] + 1, before[j]):
-            if None not in candidates[index]:
-                candidates[index].append(None)
-    for j, levels in enumerate(lists):
-        for index in range(earliest[j], latest[j] + 1):
-            if fits(index, levels) and levels not in candidates[index]:
-                candidates[index].append(levels)
-    return candidates, earliest
+    options: list[list[Levels | None]] = [[] for _ in range(n_columns)]
+    # A column can go without a list if one list can lie before it and the next after it.
+    for before, after in zip([-1, *earliest], [*latest, n_columns], strict=True):
+        for index in range(before + 1, after):
+            options[index] = [None]
+    for levels, first, last in zip(lists, earliest, latest, strict=True):
+        for index in range(first, last + 1):
+            if fits(index, levels) and levels not in options[index]:
+                options[index].append(levels)
+    return _Placements(options, earliest)
+
+
+def _fitting_counts(saved: SavedModel, lists: Sequence[Levels]) -> Fits:
+    """By default, LightGBM takes just the unordered pandas categories as categorical features.
+
+    Where the model looks so, and a feature's codes run from the first name of its list to the last,
+    that list fits a number column only if the same holds there. Otherwise any small count beside a
+    category would be in doubt, as the codes of an ordered category with unused levels.
+
+    Lists of numbers get no such benefit. There a wrong placement would give wrong predictions,
+    where one of names gives a spec that rejects the rows.
+    """
+
+    @cache
+    def n_levels_used(index: int) -> float | None:
+        held = [*saved.number_range(index), *saved.codes(index)]
+        return max(held) + 1 if held and min(held) == 0 else None
+
+    declared = saved.categorical_features
+    if len(declared) != len(lists):
+        return lambda index, levels: True
+    used_up = [
+        levels
+        for index, levels in zip(declared, lists, strict=True)
+        if len(levels) == n_levels_used(index) and any(map(_is_name, levels))
+    ]
+    return lambda index, levels: (
+        index in declared or len(levels) == n_levels_used(index) or levels not in used_up
+    )
+
+
+def _is_name(level: Any) -> bool:
+    """Whether a level is text that no column of numbers could hold."""
+    return isinstance(level, str) and not re.fullmatch(NUMBER_PATTERN, level.strip())
 
 
 def _fitting_table(columns: Sequence[Column], n_lists: int, context: Context) -> Fits:
@@ -163,7 +198,7 @@ def _spelling(level: Any) -> str:
 def _check_needs_no_levels(
     saved: SavedModel,
     columns: Sequence[Column],
-    tested: Mapping[int, ColumnTests],
+    splits: Mapping[int, ColumnSplits],
     fewest: Sequence[float],
 ) -> None:
     """Refuse a file without the line of levels, if they might matter.
@@ -174,8 +209,8 @@ def _check_needs_no_levels(
     if not saved.has_names or is_from_command_line:
         return
     ends_as_without_python = saved.tail.endswith("\nend of parameters\n")
-    for index, tests in sorted(tested.items()):
-        if tests.codes or (fewest[index] < math.inf and not ends_as_without_python):
+    for index, own in sorted(splits.items()):
+        if own.codes or (fewest[index] < math.inf and not ends_as_without_python):
             raise SourceError(
                 "the LightGBM model lacks its last line, pandas_categorical, which would name any "
                 f"categories of {brief(columns[index].name)}. If Python saved it, it is cut short: "
