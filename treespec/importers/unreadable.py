@@ -1,5 +1,6 @@
 """Naming a file that no reader takes, and saying how to get one that imports."""
 
+import json
 import re
 
 _SAVE_XGBOOST = 'Save the model with save_model("model.json").'
@@ -37,10 +38,6 @@ _KINDS = (
         _START + rb'\{\s*"name"\s*:\s*"tree"',
         f"this is LightGBM's dump_model, which LightGBM itself cannot load. {_SAVE_LIGHTGBM}",
     ),
-    (
-        _START + rb'\{\s*"(?:learner|features_info|ctr_data)"',
-        "this is not a whole model file: its JSON is cut short or damaged. Save or copy it again.",
-    ),
 )
 _UNKNOWN = (
     "this is not a whole model file of a known kind. Pass what XGBoost, LightGBM or "
@@ -50,5 +47,25 @@ _UNKNOWN = (
 
 
 def why_unreadable(content: bytes) -> str:
-    head = content[:4096]
-    return next((reason for pattern, reason in _KINDS if re.search(pattern, head)), _UNKNOWN)
+    if not content.strip():
+        return "this is not a whole model file: it is empty. Save or copy it again."
+    for pattern, reason in _KINDS:
+        if re.search(pattern, content[:4096]):
+            return reason
+    return _why_not_json(content) or _UNKNOWN
+
+
+def _why_not_json(content: bytes) -> str | None:
+    """What is wrong with a file that starts as a JSON object."""
+    if not content[:4096].decode(json.detect_encoding(content), "ignore").lstrip().startswith("{"):
+        return None
+    try:
+        json.loads(content)
+    except UnicodeDecodeError:
+        return "this JSON is not UTF-8 text. Save it as UTF-8."
+    except (ValueError, RecursionError) as error:
+        return (
+            f"this is not a whole model file: its JSON is cut short or damaged ({error}). "
+            "Correct it, or save or copy it again."
+        )
+    return None

@@ -2,9 +2,10 @@
 
 import json
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from treespec.errors import brief
 from treespec.importers.builder import LEFT, RIGHT, Builder, SourceBranches, build_tree
@@ -16,6 +17,7 @@ from treespec.importers.predictors import Predictor
 from treespec.importers.source import File, Imported, is_a, library
 from treespec.model import Combine, Condition, Leaf, Model, ScoreLeaf, Tree, Value
 from treespec.model.combine import Link
+from treespec.model.floats import to_float32
 
 _LOSSES: dict[Link, str] = {
     "identity": "RMSE MAE Quantile MAPE Huber Lq Expectile LogCosh "
@@ -26,9 +28,12 @@ _LOSSES: dict[Link, str] = {
     "exp": "Poisson Tweedie",
 }
 _LINKS = {loss: link for link, names in _LOSSES.items() for loss in names.split()}
+_NAN_SIDES = {"AsIs": LEFT, "AsFalse": LEFT, "AsTrue": RIGHT}
 _HASHES = 1 << 32
+_MOST_NODES = 1 << 17  # CatBoost grows at most 16 levels.
 _TEXT_FEATURES = "CatBoost's text and embedding features"
 _TEXT_REMEDY = "Train without text_features and embedding_features."
+_SplitReader: TypeAlias = Callable[[Any], SourceBranches]
 
 
 def recognises(source: object) -> bool:
@@ -45,7 +50,7 @@ def read(source: Any, context: Context) -> Imported:
         try:
             source = catboost.CatBoost().load_model(blob=source.content)
         except catboost.CatBoostError as error:
-            raise ValueError(error) from error
+            raise damaged("CatBoost cannot load it") from error
     refuse_overrides(source)
     check_fitted(source, source.is_fitted())
     if source.get_text_feature_indices() or source.get_embedding_feature_indices():
@@ -82,8 +87,8 @@ def _read(document: Any, context: Context) -> Imported:
         if split["split_type"] != "FloatFeature":
             raise unsupported(_TEXT_FEATURES, _TEXT_REMEDY)
         feature = numbers[split["float_feature_index"]]
-        missing = RIGHT if feature["nan_value_treatment"] == "AsTrue" else LEFT
-        return builder.cut(positions[feature["flat_feature_index"]], split["border"], True, missing)
+        position, border = positions[feature["flat_feature_index"]], to_float32(split["border"])
+        return builder.cut(position, border, True, _NAN_SIDES[feature["nan_value_treatment"]])
 
     width = len(classes) if classes and (len(classes) > 2 or combine.link == "softmax") else 1
     symmetric = document.get("oblivious_trees", ())
@@ -159,12 +164,14 @@ def _inputs(document: Any, context: Context) -> tuple[Inputs, dict[int, int]]:
     for feature in described.get("categorical_features", ()):
         position = positions[feature["flat_feature_index"]]
         tested = {value % _HASHES for value in feature.get("values", ())}
-        columns[position] = _hashed(columns[position], tested, known, context)
+        columns[position] = _one_hot_column(columns[position], tested, known, context)
     return inputs.with_columns(columns), positions
 
 
-def _hashed(column: Column, tested: set[int], known: dict[str, int], context: Context) -> Column:
-    """A one-hot column. The model holds only hashes of the values that its splits test."""
+def _one_hot_column(
+    column: Column, tested: set[int], known: dict[str, int], context: Context
+) -> Column:
+    """The model holds only hashes of the values that its splits test."""
     levels = (
         list(column.groups)
         if isinstance(column, Categories)
@@ -176,7 +183,7 @@ def _hashed(column: Column, tested: set[int], known: dict[str, int], context: Co
         # A pipeline's imputer may add a level that the table lacks.
         cells = dict.fromkeys([*levels, column.missing_cell])
         levels = [cell for cell in cells if cell is not None and cell is not REFUSED]
-        hashes = dict(zip(levels, _hashes([_word(level) for level in levels]), strict=True))
+        hashes = dict(zip(levels, _hashes([_hashed_text(level) for level in levels]), strict=True))
     if not tested <= set(hashes.values()):
         raise SourceError(
             f"CatBoost keeps only hashes of the categories of {brief(column.name)}. {PASS_DATA}"
@@ -184,14 +191,14 @@ def _hashed(column: Column, tested: set[int], known: dict[str, int], context: Co
     return column.encoded(hashes, REFUSED, -1) if hashes else column.with_missing_as(REFUSED)
 
 
-def _word(cell: Any) -> str:
+def _hashed_text(cell: Any) -> str:
     """The text that CatBoost hashes. To it, True and 1.0 are both 1."""
     is_whole = isinstance(cell, bool) or (isinstance(cell, float) and cell.is_integer())
     return str(int(cell) if is_whole else cell)
 
 
 def _hashes(words: list[str]) -> list[int]:
-    """CatBoost shows its hashes only in the export of a model, so train the least there is."""
+    """CatBoost shows its hashes only in the export of a model, so this trains a tiny one."""
     catboost = library("catboost", "naming CatBoost's categories")
     rows = [[word, position % 2] for position, word in enumerate([*words, *words[:1]])]
     pool = catboost.Pool(rows, list(range(len(rows))), cat_features=[0])
@@ -215,7 +222,7 @@ def _leaf(values: list[float], weight: float | None, scale: float) -> ScoreLeaf:
     return ScoreLeaf(scores, weight=None if weight is None else float(weight))
 
 
-def _symmetric_tree(raw: Any, branches_of: Any, scale: float, width: int) -> Tree:
+def _symmetric_tree(raw: Any, branches_of: _SplitReader, scale: float, width: int) -> Tree:
     """Each level has one test, and the file's test number d sets bit d of the leaf's number.
 
     The last test is the root, as in CatBoost's own contributions, which depend on that order.
@@ -238,7 +245,7 @@ def _symmetric_tree(raw: Any, branches_of: Any, scale: float, width: int) -> Tre
     return build_tree((0, 0), expand, 2 * n_leaves)
 
 
-def _nested_tree(root: Any, branches_of: Any, scale: float) -> Tree:
+def _nested_tree(root: Any, branches_of: _SplitReader, scale: float) -> Tree:
     def expand(node: Any) -> Leaf | list[tuple[Condition, Any]]:
         if "split" not in node:
             value = node["value"]
@@ -246,7 +253,7 @@ def _nested_tree(root: Any, branches_of: Any, scale: float) -> Tree:
         children = node["left"], node["right"]
         return [(condition, children[side]) for condition, side in branches_of(node["split"])]
 
-    return build_tree(root, expand, 1 << 17)
+    return build_tree(root, expand, _MOST_NODES)
 
 
 def _predictor(source: Any, model: Model, features: dict[int, Any]) -> Predictor:
@@ -279,5 +286,5 @@ def _as_in_training(rows: Any, features: dict[int, Any], categories: list[int]) 
         order = [names.get(index, f"dropped column {index}") for index in range(max(names) + 1)]
         frame = frame.reindex(columns=order)
     for index in categories:
-        frame[frame.columns[index]] = [_word(cell) for cell in frame.iloc[:, index]]
+        frame[frame.columns[index]] = [_hashed_text(cell) for cell in frame.iloc[:, index]]
     return frame

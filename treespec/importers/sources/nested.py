@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,7 +28,7 @@ from treespec.model.parsing import parse_condition
 from treespec.model.spelling import NUMBER_PATTERN, name_text
 from treespec.model.splits import branch_order
 
-# A fraction that ends in a spare zero, as 1.10 does, was text: it would meet 1.1.
+# How JSON writes booleans and numbers. It never writes 1.10 or 01, so such a key was text.
 _JSON_KINDS = (
     re.compile("true|false"),
     re.compile(r"0|-?[1-9]\d{0,17}|-?(0|[1-9]\d*)\.(0|\d*[1-9])", re.ASCII),
@@ -39,7 +40,7 @@ def recognises(source: object) -> bool:
 
 
 def read(source: Any, context: Context) -> Imported:
-    root = _with_typed_keys(source.json) if isinstance(source, File) else source
+    root = _from_json(source.content) if isinstance(source, File) else source
     splits = _splits(root)
     features = {name: _feature(name, list(found)) for name, found in _keys(splits).items()}
     labels = _labels(splits)
@@ -54,8 +55,8 @@ def read(source: Any, context: Context) -> Imported:
         name, subtrees = _split(node)
         feature = features[name]
         branches = [(_condition(feature, key), subtree) for key, subtree in subtrees.items()]
-        branches += _lacking([condition for condition, _ in branches])
-        branch_order([condition for condition, _ in branches])
+        branches += _unanswered_branches([condition for condition, _ in branches])
+        branch_order([condition for condition, _ in branches])  # Refuses keys that overlap.
         return branches
 
     tree = build_tree(root, expand, sum(len(branches) for _, branches in splits))
@@ -91,19 +92,29 @@ def _keys(splits: list[tuple[str, Any]]) -> dict[str, dict[Any, None]]:
     return keys
 
 
-def _with_typed_keys(root: dict[str, Any]) -> dict[str, Any]:
-    """JSON writes every key as text. Turn None, numbers and booleans back, in place."""
+def _from_json(content: bytes) -> Any:
+    """JSON writes every key as text. This turns None, numbers and booleans back."""
+    root = json.loads(content, object_pairs_hook=_without_repeats)
     splits: list[tuple[str, Any]] = _splits(root)
     is_typed = {
         name: any(all(map(kind.fullmatch, keys.keys() - {"null"})) for kind in _JSON_KINDS)
         for name, keys in _keys(splits).items()
     }
     for name, branches in splits:
-        for key in list(branches):
-            branches[json.loads(key) if is_typed[name] or key == "null" else key] = branches.pop(
-                key
-            )
+        typed = [
+            (json.loads(key) if is_typed[name] or key == "null" else key, subtree)
+            for key, subtree in branches.items()
+        ]
+        branches.clear()
+        branches.update(_without_repeats(typed))
     return root
+
+
+def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+    if len(unique := dict(pairs)) < len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise SourceError(f"a dict has the key {brief(repeated)} twice. Remove or rename one.")
+    return unique
 
 
 def _labels(splits: list[tuple[str, Mapping[Any, Any]]]) -> list[Any]:
@@ -111,16 +122,16 @@ def _labels(splits: list[tuple[str, Mapping[Any, Any]]]) -> list[Any]:
     return list(dict.fromkeys(plain_value(s) for s in subtrees if not isinstance(s, Mapping)))
 
 
-def _lacking(conditions: list[Condition]) -> list[tuple[Condition, NoPrediction]]:
+def _unanswered_branches(conditions: list[Condition]) -> list[tuple[Condition, NoPrediction]]:
     """Branches without a prediction, for the values that a split has no key for."""
     feature = conditions[0].feature
-    left: list[Condition] = [
+    uncovered: list[Condition] = [
         among(feature, feature.values) if feature.values else Interval(feature)
     ]
     for condition in conditions:
-        pieces = (piece.intersect(rest) for piece in left for rest in condition.complement())
-        left = [piece for piece in pieces if piece.takes_values]
-    branches = [(piece, NoPrediction()) for piece in left]
+        pieces = (piece.intersect(rest) for piece in uncovered for rest in condition.complement())
+        uncovered = [piece for piece in pieces if piece.takes_values]
+    branches = [(piece, NoPrediction()) for piece in uncovered]
     if feature.has_unlisted and any(condition.missing for condition in conditions):
         branches.append((Membership(feature, 0, unlisted=True), NoPrediction()))
     return branches
@@ -130,7 +141,7 @@ def _feature(name: str, keys: list[Any]) -> Feature:
     values = [key for key in keys if key is not None]
     subject, number = re.escape(name_text(name)), NUMBER_PATTERN
     comparison = re.compile(rf"(?:(?:{number} <=? )?{subject} )?[<>]=? ?{number}( or missing)?")
-    found = [isinstance(key, str) and comparison.fullmatch(key) for key in values]
+    found = [isinstance(key, str) and comparison.fullmatch(key.strip()) for key in values]
     if all(found):
         return Feature(
             name, seen_missing=None in keys or any(match and match[1] for match in found)
@@ -143,5 +154,7 @@ def _condition(feature: Feature, key: Any) -> Condition:
         return only_missing(feature)
     if feature.is_category:
         return among(feature, [key])
-    text = f"{name_text(feature.name)} {key}" if key[0] in "<>" else key
+    text = key.strip()
+    if text.startswith(("<", ">")):
+        text = f"{name_text(feature.name)} {text}"
     return parse_condition(text, {feature.name: feature})

@@ -4,7 +4,7 @@ from treespec.importers.context import Context
 from treespec.importers.errors import SourceError
 from treespec.importers.source import File, Imported
 from treespec.importers.sources.pmml.derived import inline_functions
-from treespec.importers.sources.pmml.document import is_pmml, parse
+from treespec.importers.sources.pmml.document import is_xml, parse
 from treespec.importers.sources.pmml.models import read_model
 from treespec.importers.sources.pmml.own_chain import take_output_stage
 from treespec.importers.sources.pmml.schema import MODEL_REMEDY, check
@@ -12,7 +12,7 @@ from treespec.importers.sources.pmml.scopes import Scope
 
 
 def recognises(source: object) -> bool:
-    return isinstance(source, File) and is_pmml(source.content)
+    return isinstance(source, File) and is_xml(source.content)
 
 
 def read(source: File, context: Context) -> Imported:

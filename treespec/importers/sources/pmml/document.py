@@ -1,5 +1,6 @@
-"""Untrusted XML -> elements without their namespaces, and their text -> typed values."""
+"""Parsing untrusted XML into elements without namespaces, and their text into typed values."""
 
+import codecs
 import math
 import re
 from decimal import Decimal
@@ -22,12 +23,14 @@ _START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff\x00)?[\s\x00]*<")
 _ARRAY_ITEM = re.compile(r'"((?:\\"|[^"])*+)"|((?:[^\s"]|[\x85\xa0\u2007\u202f])+)|(")')
 
 
-def is_pmml(content: bytes) -> bool:
+def is_xml(content: bytes) -> bool:
     return bool(_START.match(content))
 
 
 def parse(content: bytes) -> Element:
-    builder, parser = TreeBuilder(), expat.ParserCreate()
+    # A file that was saved again as UTF-16 still declares the encoding that it had.
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    builder, parser = TreeBuilder(), expat.ParserCreate("utf-16" if is_utf16 else None)
     parser.StartElementHandler = lambda tag, keys: builder.start(tag.rpartition(":")[2], keys)
     parser.EndElementHandler = lambda tag: builder.end(tag.rpartition(":")[2])
     parser.CharacterDataHandler = builder.data
@@ -36,6 +39,11 @@ def parse(content: bytes) -> Element:
         parser.Parse(content, True)
     except expat.ExpatError as error:
         raise SourceError(f"the XML is broken: {error}. Export the model again.") from None
+    except (ValueError, LookupError):
+        raise SourceError(
+            "the XML is in an encoding that treespec does not read. Save it as UTF-8, with "
+            'encoding="UTF-8" in its first line.'
+        ) from None
     root = builder.close()
     if root.tag != "PMML":
         raise SourceError("this XML is not PMML. Export the model as PMML.")
