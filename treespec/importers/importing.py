@@ -1,7 +1,7 @@
 """A trained model from elsewhere -> a Model."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, Literal
 
@@ -73,10 +73,14 @@ def import_model(
         table = as_table(data)
     marker = None if missing is None else float(missing)
     context = Context(table, data, marker, rounds, category_codes, target, task)
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, Mapping):
+        model = _convert_document(source, context)
+    elif not isinstance(source, str | os.PathLike):
         model = _convert(source, context)
     else:
-        file = File(os.fspath(source), read_bytes(source, at_most=MAX_BYTES + 1))
+        # Spark saves a model as a folder.
+        content = b"" if os.path.isdir(source) else read_bytes(source, at_most=MAX_BYTES + 1)
+        file = File(os.fspath(source), content)
         try:
             model = _convert_file(file, context, trust_pickle)
         except (SourceError, ModelError) as error:
@@ -100,8 +104,12 @@ def _convert_file(file: File, context: Context, trust_pickle: bool) -> Model:
         raise SourceError(f"the file is over {MAX_BYTES >> 20} MiB. Import a smaller model.")
     if is_pickle(file):
         return import_pickle(file, trust_pickle, lambda source: _convert(source, context))
+    return _convert_document(file, context)
+
+
+def _convert_document(document: File | Mapping[Any, Any], context: Context) -> Model:
     try:
-        return _convert(file, context)
+        return _convert(document, context)
     except TreespecError:
         raise
     except _STRUCTURE_ERRORS as error:
