@@ -44,8 +44,9 @@ CASES = [("refuses missing", False)] + [
 
 
 @pytest.fixture(autouse=True)
-def small_models_may_compile(monkeypatch):
+def small_models_are_treated_as_large(monkeypatch):
     monkeypatch.setattr(bulk_trees, "_NODES_WORTH_NUMBA", 0)
+    monkeypatch.setattr(bulk_trees, "_FEWEST_LEAF_OBJECTS", 0)
 
 
 @pytest.mark.parametrize(("name", "has_missing"), CASES)

@@ -23,12 +23,20 @@ _NEITHER = -1
 _STEPS_FOR_A_NODE = 20
 # Loading numba takes as long as plain Python needs for about this many nodes.
 _NODES_WORTH_NUMBA = 300_000
+# Turning fewer leaves than this into arrays costs more than it saves.
+_FEWEST_LEAF_OBJECTS = 16
 
 
 def read_in_bulk(builder: Builder, sources: Sequence[SourceTree]) -> list[Tree | None]:
-    """None stands for a tree that tests a category, or has a branch that no row can reach."""
+    """None stands for a tree that is left to ``read_by_node``: one that tests a category, has a
+    branch that no row can reach, or is too small to gain."""
     reader = _BulkReader(builder, sum(len(source.left) for source in sources))
-    return [None if source.categories else reader.tree(source) for source in sources]
+    return [reader.tree(source) if _suits_bulk(source) else None for source in sources]
+
+
+def _suits_bulk(source: SourceTree) -> bool:
+    is_small = isinstance(source.leaves, list) and len(source.leaves) < _FEWEST_LEAF_OBJECTS
+    return not (is_small or source.categories)
 
 
 class _BulkReader:
