@@ -1,11 +1,13 @@
 """What ``fit`` makes of a table, and what it refuses."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import treespec
-from tests.support.paths import LOANS, public
+from tests.support.paths import LOANS, ROOT, public
 from tests.support.random_tables import mixed_table
 
 
@@ -131,3 +133,16 @@ def test_bad_options(keywords, message):
 def test_a_target_that_is_still_in_the_frame_is_not_a_feature():
     X, y = mixed_table(0, 100)
     assert treespec.fit(X.assign(y=y), y) == treespec.fit(X, y)
+
+
+@pytest.mark.parametrize("command", ["fit", "tune"])
+def test_the_policy_is_not_overwritten(command, cli, tmp_path):
+    (policy := tmp_path / "policy.yaml").write_text("never uses 年龄\n", "utf-8")
+    result = cli(command, LOANS, "--target", "类别", "--policy", policy, "-o", policy)
+    assert result.code == 2 and "would overwrite" in result.err
+    assert policy.read_text("utf-8") == "never uses 年龄\n"
+
+
+def test_a_large_error_is_reported_in_plain_digits(cli):
+    result = cli("fit", ROOT / "examples" / "applicants.csv", "--target", "income")
+    assert re.search(r"RMSE by 10-fold cross-validation: \d\d,\d{3} ± [\d,]+\n", result.err)

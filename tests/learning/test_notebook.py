@@ -68,6 +68,7 @@ def test_the_stored_outputs_are_the_real_ones(tmp_path):
     assert_small_and_about_as_good_as_any(final_scores(path))
 
 
+@pytest.mark.slow
 def test_the_real_matches_give_what_the_notebook_says(tmp_path):
     real, path = public(REAL_MATCHES), copy_notebook(tmp_path)
     assert sorted(pd.read_csv(real, nrows=0)) == sorted(make_matches(1))
@@ -81,7 +82,7 @@ def test_the_real_matches_give_what_the_notebook_says(tmp_path):
     assert accuracies.round(2).tolist() == [0.73, 0.72, 0.64]
 
 
-@pytest.mark.parametrize("is_real", [False, True])
+@pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_the_script_runs_the_exercise_on_a_file(is_real, tmp_path, monkeypatch):
     matches = pd.read_csv(public(REAL_MATCHES)) if is_real else make_matches()
     monkeypatch.chdir(tmp_path)

@@ -110,7 +110,7 @@ def test_the_command_reports_auc_and_the_baseline(cli, tmp_path):
     )
     share = (frame["y"] == "bad").mean()
     assert f"(always predicting good: {1 - share:.1%})" in result.err
-    assert f"(always predicting good: {5 * share:.4f})" in result.err
+    assert f"(always predicting good: {5 * share:.4g})" in result.err
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

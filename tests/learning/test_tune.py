@@ -101,7 +101,7 @@ def test_the_command_writes_spec_table_and_plots(cli, tmp_path):
     X.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
     result = cli(
         *("tune", tmp_path / "rows.csv", "--target", "y", "--max-depth", "1..3,none"),
-        *("--criterion", "gini,entropy", "--min-samples-leaf", 5, "--test-size", 0.25),
+        *("--criterion", "gini,entropy", "--min-samples-leaf", 5, "--test-size", "25%"),
         *("-o", tmp_path / "best.yaml"),
     )
     assert result.code == 0

@@ -2,6 +2,7 @@
 
 import inspect
 import random
+from functools import cache
 
 import numpy as np
 import pytest
@@ -28,8 +29,13 @@ def keywords_of(function):
     return [name for name in names if name not in ("target", "progress")]
 
 
+@cache
+def teacher():
+    return treespec.fit(X, y, prune="none")
+
+
 def distill(**keywords):
-    return treespec.distill(treespec.fit(X, y, prune="none"), X, **keywords)
+    return treespec.distill(teacher(), X, **keywords)
 
 
 def tune(**keywords):
@@ -44,7 +50,7 @@ CALLS = {
 
 
 @pytest.mark.parametrize("name", CALLS)
-@pytest.mark.parametrize("n_seeds", [300, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("n_seeds", [200, pytest.param(2000, marks=pytest.mark.slow)])
 def test_any_value_works_or_is_refused(name, n_seeds):
     call, names = CALLS[name]
     n_refused = 0

@@ -72,16 +72,18 @@ ClassWeight = Annotated[
 ]
 
 
-def protect_outputs(data: Path, spec: Path | None, results: Path | None, plot: Path | None) -> None:
-    """Refuse, before any work, files that would overwrite the table or each other."""
+def protect_outputs(
+    spec: Path | None, results: Path | None, plot: Path | None, *inputs: Path | None
+) -> None:
+    """Refuse, before any work, files that would overwrite an input or each other."""
     from treespec.learning.plots import check_plot_path
 
     check_distinct({"-o": spec, "--results": results, "--plot": plot})
-    protect(spec, data, suffixes=SPEC_SUFFIXES)
+    protect(spec, *inputs, suffixes=SPEC_SUFFIXES)
     if results is not None:
-        protect(results, data, suffixes=[".csv"])
+        protect(results, *inputs, suffixes=[".csv"])
     if plot is not None:
-        protect(plot, data, suffixes=[plot.suffix.lower()])
+        protect(plot, *inputs, suffixes=[plot.suffix.lower()])
         check_plot_path(plot)
 
 

@@ -5,6 +5,7 @@ import math
 from treespec.errors import OptionError
 from treespec.files import PathLike, write_file
 from treespec.text.display import Svg
+from treespec.text.numbers import rounded_text
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
@@ -22,7 +23,8 @@ _MOST_TICKS = 6
 def score_text(metric: str, value: float, error: float | None = None) -> str:
     """A score, and its standard error. Those in the user's own units may be of any size."""
     if metric in ("rmse", "mae", "cost"):
-        return f"{value:.4g}" if error is None else f"{value:.4g} ± {error:.2g}"
+        text = rounded_text(value, 4, commas=True)
+        return text if error is None else f"{text} ± {rounded_text(error, 2, commas=True)}"
     return f"{value:.4f}" if error is None else f"{value:.4f} ± {error:.4f}"
 
 

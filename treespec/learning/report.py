@@ -7,7 +7,7 @@ import numpy as np
 from treespec.explanations.importances import importances
 from treespec.learning.fitting import Fitted
 from treespec.learning.growing import as_grown
-from treespec.learning.plots import METRIC_NAMES
+from treespec.learning.plots import METRIC_NAMES, score_text
 from treespec.learning.preparing import Prepared
 from treespec.learning.split_gains import node_gains
 from treespec.model.costs import best_class, stored_costs
@@ -28,6 +28,7 @@ class FitReport:
             **self.fitted._asdict(),
             prepared=self.prepared,
             names=METRIC_NAMES,
+            score_text=score_text,
             baselines=self._baselines(),
             is_reweighted=as_grown(data, self.fitted.settings) is not data,
             n_copies=0 if data.groups is not None else len(data) - data.n_cases,

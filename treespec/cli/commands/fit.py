@@ -109,9 +109,19 @@ def command(
         metric=metric,
         cost=flags.costs(cost),
     )
-    by_class, orders = flags.class_weights(class_weight), flags.orders(ordered)
-    roles = Roles(target, task, drop, keep, categorical, weights, by_class, orders, group, policy)
-    flags.protect_outputs(data, output, results, plot)
+    roles = Roles(
+        target=target,
+        task=task,
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
+        weights=weights,
+        class_weight=flags.class_weights(class_weight),
+        ordered=flags.orders(ordered),
+        group=group,
+        policy=policy,
+    )
+    flags.protect_outputs(output, results, plot, data, policy)
     if wants_path := pruning_path or results or plot:
         check_has_path(settings, policy)
 

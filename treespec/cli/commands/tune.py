@@ -42,7 +42,7 @@ def command(
     bins: _Values = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Folds of the cross-validation.")] = 5,
     test_size: Annotated[
-        float | None, typer.Option(metavar="FRACTION", help="Rows to set aside, such as 0.2.")
+        str | None, typer.Option(metavar="FRACTION", help="Rows to set aside, such as 0.2 or 20%.")
     ] = None,
     results: Annotated[Path | None, _beside_the_spec("Every score, as CSV.", ".csv")] = None,
     plot: Annotated[Path | None, _beside_the_spec("Score against each setting.", ".svg")] = None,
@@ -84,14 +84,14 @@ def command(
     if output is not None and (output.is_file() or not output.exists()):
         results = results or output.with_name(f"{output.stem}-tuning.csv")
         plot = plot or output.with_name(f"{output.stem}-tuning.svg")
-    flags.protect_outputs(data, output, results, plot)
+    flags.protect_outputs(output, results, plot, data, policy)
     progress.describe(flags.GROWING)
     tuning = treespec.tune(
         read(data),
         target=target,
         grid={name: listed for name, listed in values.items() if len(listed) > 1} or None,
         folds=folds,
-        test_size=test_size,
+        test_size=flags.number_or_word(test_size),
         task=task,
         metric=metric,
         cost=flags.costs(cost),
@@ -118,6 +118,7 @@ def command(
 
 
 def _parse(name: str, text: str, kind: Callable[[str], Any]) -> list[Any]:
+    """The values of the setting ``name``, from text such as ``2,4..6,none``."""
     values: list[Any] = []
     takes_ranges = kind is int or name == "min_samples_leaf"
     for word in map(str.strip, text.split(",")):
