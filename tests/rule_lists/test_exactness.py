@@ -158,7 +158,9 @@ def test_rules_from_arrays_are_the_same(make, use_arrays):
         for is_bulk in (False, True):
             use_arrays(is_bulk)
             book = treespec.rules(model)
-            found.append([*map(book.format, ("text", "csv", "json")), list(book)])
+            found.append(
+                [*map(book.format, ("text", "csv", "json")), list(book), treespec.show(model)]
+            )
         assert found[0] == found[1], seed
         n_from_arrays += not isinstance(book.by_tree[0].listed.conditions, list)
     assert n_from_arrays > 3

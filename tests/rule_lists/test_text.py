@@ -63,6 +63,14 @@ def test_post_order_has_the_same_lines_in_the_graph_s_post_order(model):
     assert [pre[node] for node in model.tree.postorder()] == post[: len(model.tree.nodes)]
 
 
+def test_the_top_of_a_large_tree_is_worded_as_all_of_it_is():
+    for model in (deep_model(), *(random_model(seed, depth=6) for seed in range(5))):
+        top, whole = (treespec.show(model, max_depth=depth).splitlines() for depth in (1, None))
+        heads = [line.partition(" … ")[0] for line in top if line.startswith(("├", "└"))]
+        lines = [line for line in whole if line.startswith(("├", "└"))]
+        assert all(line.startswith(head) for head, line in zip(heads, lines, strict=True))
+
+
 def test_rules_merge_bounds_sets_and_subtrees():
     assert str(treespec.rules(LENDING)) == (
         "4 rules for lend. Each row matches exactly one.\n"

@@ -38,10 +38,7 @@ class BulkPaths:
         """As ``paths_to``. It gives None for the rare tree that has a branch which no row takes,
         or which every row does."""
         forest = Forest.of([tree], list(tree.features.values()))
-        branches = forest.branches
-        if branches.masks:  # Unlisted values may follow missing ones.
-            taken = forest.destinations().take(slice(tree.n_nodes))
-            branches = taken._replace(masks=branches.masks)
+        branches = branch_inputs_of(forest)
         matrix, earlier, levels = _lowest_on_each_feature(forest)
         for level in levels:
             branches = _narrowed(branches, level[earlier[level] > 0], earlier)
@@ -83,7 +80,7 @@ class BulkPaths:
             extended = _appended(self.conditions, objects[len(hashes) :])
             merged = [source for _, sources in unions for source in sources]
             of_unions = np.append(hashes[self._matrix[merged]], _hashes(extended)[len(hashes) :])
-            is_foreign = (~np.isin(hashes, of_unions))[self._matrix] & (self._matrix > 0)
+            is_foreign = (~_is_among(hashes, of_unions))[self._matrix] & (self._matrix > 0)
             is_close = is_foreign.sum(axis=1) <= 1
             if is_candidate[is_close].all():
                 self.conditions = extended
@@ -115,8 +112,18 @@ class BulkPaths:
             owners.append(regions[at])
         all_keys = np.concatenate(keys)
         ordered = np.sort(all_keys)
-        is_repeated = np.isin(all_keys, ordered[1:][ordered[1:] == ordered[:-1]])
+        is_repeated = _is_among(all_keys, ordered[1:][ordered[1:] == ordered[:-1]])
         return np.bincount(np.concatenate(owners)[is_repeated], minlength=len(groups)) > 0
+
+
+def branch_inputs_of(forest: Forest) -> Branches:
+    """``paths.branch_inputs`` as arrays."""
+    branches = forest.branches
+    if not branches.masks:
+        return branches
+    # Unlisted values may follow missing ones.
+    taken = forest.destinations().take(slice(len(forest.depth)))
+    return taken._replace(masks=branches.masks)
 
 
 def _lowest_on_each_feature(forest: Forest) -> tuple[Ints, Ints, list[Ints]]:
@@ -179,6 +186,10 @@ def _appended(branches: Branches, conditions: list[Condition]) -> Branches:
     size, added = len(branches.feature), np.arange(len(conditions))
     longer = branches.take(np.append(np.arange(size), np.zeros_like(added)))
     return longer.with_conditions(size + added, conditions, added)
+
+
+def _is_among(hashes: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> Mask:
+    return np.isin(hashes, wanted, kind="sort")  # numpy 2.0's other method overflows on these.
 
 
 def _hashes(branches: Branches) -> NDArray[np.uint64]:

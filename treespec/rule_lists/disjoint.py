@@ -1,11 +1,11 @@
 """One rule for each region of one outcome, so that no row matches two."""
 
 from treespec.model import Model, Region, Tree
-from treespec.model.bulk import suits_arrays
 from treespec.model.merging import merge_paths
 from treespec.model.outcomes import Outcome
 from treespec.model.paths import Path, paths_to
 from treespec.model.traversal import region_of, splits_without_missing
+from treespec.rule_lists.outline import is_large
 from treespec.rule_lists.rule import Conditions, LeafFacts, Rule, RuleList
 from treespec.text.wording import Wording
 
@@ -38,8 +38,7 @@ def _regions(
     tree: Tree, outcome_at: dict[int, Outcome]
 ) -> tuple[Conditions, list[int], list[Path], list[tuple[Path, list[int]]]]:
     """The fields of ``paths_to``, and the unions of its regions that have the same outcome."""
-    # numpy takes some calls for each level of the tree, which only a large tree repays.
-    if suits_arrays(tree.n_nodes // 10):
+    if is_large(tree):
         from treespec.rule_lists.bulk_paths import BulkPaths
 
         if bulk := BulkPaths.to(tree, outcome_at):

@@ -7,7 +7,8 @@ from treespec.model import Model, Tree
 from treespec.model.outcomes import leaf_notes, leaf_outcomes, leaves_before
 from treespec.model.paths import branch_inputs
 from treespec.model.statistics import accuracies, leaf_statistics, node_rows
-from treespec.rule_lists.outline import check_depth, shown_nodes, tree_numbers
+from treespec.model.traversal import inputs_taken
+from treespec.rule_lists.outline import check_depth, is_large, shown_nodes, tree_numbers
 from treespec.spec import ModelLike, as_model
 from treespec.text.display import Lines
 from treespec.text.numbers import count_text
@@ -43,24 +44,31 @@ def show_in_pieces(
         own = model.trees[number - 1]
         title = say.tree_title(number) if model.combine else say.target
         shown = shown_nodes(own, max_depth)
-        heads = _heads(own, max_depth, title, wording)
+        heads = _heads(own, shown, title, wording)
         yield "\n".join(_lines(own, shown, heads, _tails(model, own, max_depth, say), order))
         yield "\n\n" if notes else "\n"
     yield from notes
 
 
-def _heads(tree: Tree, max_depth: int | None, title: str, wording: Wording) -> list[str]:
+def _heads(tree: Tree, shown: list[int], title: str, wording: Wording) -> list[str]:
     """For each node that is shown, the condition of its branch."""
-    conditions = branch_inputs(tree)
-    if max_depth is not None:
-        pairs = zip(conditions, tree.depths, strict=True)
-        conditions = [condition if depth <= max_depth else None for condition, depth in pairs]
-    heads = wording.phrase_each(conditions)
+    heads: list[str]
+    if 10 * len(shown) < tree.n_nodes:  # Only the top is shown.
+        heads = [""] * tree.n_nodes
+        for index in shown[1:]:
+            heads[index] = wording.phrase(inputs_taken(tree, index))
+    elif is_large(tree):
+        from treespec.model.arrays import Forest
+        from treespec.rule_lists.bulk_paths import branch_inputs_of
+
+        forest = Forest.of([tree], list(tree.features.values()))
+        heads = wording.phrase_branches(branch_inputs_of(forest)).tolist()
+    else:
+        heads = wording.phrase_each(branch_inputs(tree))
     heads[0] = title
-    if not all(heads):
-        for index, condition in enumerate(conditions):
-            if condition and not heads[index]:
-                heads[index] = f"any {label_text(condition.feature.name)}"
+    for index in shown:
+        if not heads[index]:
+            heads[index] = f"any {label_text(tree.condition(index).feature.name)}"
     return heads
 
 

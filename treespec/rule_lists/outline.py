@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from treespec.errors import OptionError, brief
 from treespec.model import ClassLeaf, Condition, Feature, Model, Tree
+from treespec.model.bulk import suits_arrays
 from treespec.model.outcomes import Outcome, leaf_notes, leaf_outcomes, leaves_before
 from treespec.model.paths import branch_inputs
 from treespec.model.statistics import node_statistics
@@ -50,6 +51,12 @@ def tree_numbers(model: Model, number: int | None) -> range:
 def check_depth(max_depth: int | None) -> None:
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
         raise OptionError(f"the depth is {brief(max_depth)}, but must be a whole number from 0 up.")
+
+
+def is_large(tree: Tree) -> bool:
+    """Whether to list the tree from arrays. That takes so many calls of numpy that it needs ten
+    times the nodes of other bulk work to pay."""
+    return suits_arrays(tree.n_nodes // 10)
 
 
 def shown_nodes(tree: Tree, max_depth: int | None) -> list[int]:
