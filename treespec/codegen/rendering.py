@@ -25,6 +25,7 @@ from treespec.errors import OptionError, TreespecError, brief, check_choice, sug
 from treespec.files import PathLike, unreadable
 from treespec.model import Model
 from treespec.model.criteria import is_for_probabilities
+from treespec.model.features import check_text
 from treespec.prediction.output_columns import PREDICTION
 from treespec.spec import ModelLike, as_model
 from treespec.text.environment import TEMPLATES, environment
@@ -119,6 +120,8 @@ class _Options:
             wanted, name = _OPTION_TYPES.get(type(default), (type(default), type(default).__name__))
             if not isinstance(value, wanted):
                 raise OptionError(f"{key} must be {name}, not {brief(value)}.")
+        if isinstance(value, str):
+            check_text(value, key)
         return value
 
     def check_all_known(self, target: str) -> None:
