@@ -60,9 +60,9 @@ def quick_and_slow(cases, is_quick):
     return [pytest.param(*c, marks=() if is_quick(*c) else pytest.mark.slow) for c in cases]
 
 
-# One of each kind of step, and every estimator.
+# One of each kind of step.
 QUICK_STEPS = [
-    *("log of negative numbers", "reciprocal", "normal quantiles", "zero is missing"),
+    *("log of negative numbers", "normal quantiles", "zero is missing"),
     *("own class that mutates", "whole frame", "pd.cut, one-hot", "union of selections"),
     *("number and category", "ce target", "fe rare, mean"),
 ]
@@ -179,7 +179,7 @@ def test_float32_rows(name):
     np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-5)
 
 
-@pytest.mark.parametrize("seed", quick_and_slow(range(6), lambda seed: seed < 2))
+@pytest.mark.parametrize("seed", quick_and_slow(range(6), lambda seed: seed == 0))
 def test_random_chains_of_monotone_steps(seed):
     rng = np.random.default_rng(seed)
     shift, factor, marker = rng.normal(0, 50), rng.normal(0, 3), rng.choice(ROWS.age)

@@ -60,7 +60,7 @@ def test_threshold_on_the_decision_function(name):
     assert_exact(FixedThresholdClassifier(make(name), **settings).fit(ROWS, TARGETS["binary"]))
 
 
-@pytest.mark.parametrize("name", ["RandomForest", "lightgbm"])
+@pytest.mark.parametrize("name", ["RandomForest", pytest.param("lightgbm", marks=pytest.mark.slow)])
 def test_tuned_threshold_around_a_pipeline(name):
     pipeline = make_pipeline(FunctionTransformer(np.cbrt), make(name))
     source = TunedThresholdClassifierCV(pipeline, scoring="f1", cv=2).fit(ROWS, IS_GOOD)

@@ -76,9 +76,9 @@ def command(
 ) -> None:
     """Turn a trained model into a spec that decides exactly as it does.
 
-    MODEL is an XGBoost, LightGBM or CatBoost file, PMML, a nested dict as JSON, or a pickle of
-    one of those libraries' models or of scikit-learn's. It may also be a decision table, as CSV or
-    .xlsx, whose first matching row wins, or the JSON of treespec rules.
+    MODEL is an XGBoost, LightGBM or CatBoost file, a pickle of one of their models or of
+    scikit-learn's, a Spark model's folder, PMML, or a nested dict as JSON. It may also be a
+    decision table, as CSV or .xlsx, whose first matching row wins, or the JSON of treespec rules.
 
     Example: treespec import booster.json --class-names no,yes -o model.yaml
     """
