@@ -21,6 +21,8 @@ LEAF_ROWS = 10
 # The sizes among which scikit-learn chooses. It grows a tree for each, in every fold.
 GRID = (4, 8, 16, 32, 64, 128)
 N_FOLDS = 10  # As many as fit takes, for up to 10,000 rows.
+# On a table of up to this many rows, the luck of one shuffle can move an AUC by 0.02.
+SMALL_TABLE, N_SHUFFLES = 5000, 4
 
 
 def as_numbers(X, training):
@@ -93,7 +95,8 @@ def auc_rows(names, n_folds=3):
     for name in names:
         X, labels = public_tables.read(name)
         y = (labels == labels.value_counts().idxmin()).astype(int)
-        folds = public_tables.folds(y, n_folds)
+        seeds = range(N_SHUFFLES if len(y) <= SMALL_TABLE else 1)
+        folds = public_tables.folds(y, n_folds, seeds)
         means = np.mean([list(fold_scores(X, y, *fold)) for fold in folds], axis=0)
         means[:, 2:] = means[:, 2:].max(axis=1, keepdims=True)
         by_table.append(means)

@@ -155,11 +155,11 @@ def forest_boxes(
     size, n_trees = len(forest.parent), len(forest.roots) - 1
     has_default = np.bincount(forest.parent + 1, forest.branches.takes_missing, size + 1)[1:] > 0
     stopping = np.flatnonzero(~forest.is_leaf & ~has_default)
-    # Each such split gets a further child, for the rows that stop there.
+    # A split with no branch for missing values gets an extra leaf, for the rows that stop there.
     node = np.append(np.arange(size), stopping)
     parent = np.append(forest.parent, stopping)
     depth = np.append(forest.depth, forest.depth[stopping] + 1).astype(np.int16)
-    is_end = np.append(forest.is_leaf, np.ones(len(stopping), bool))
+    is_leaf = np.append(forest.is_leaf, np.ones(len(stopping), bool))
     branches = destinations.take(np.append(np.arange(size), size + stopping))
     tree = forest.roots.searchsorted(node, "right") - 1
 
@@ -172,41 +172,41 @@ def forest_boxes(
     is_tested = np.zeros((n_trees, space.n_columns), bool)
     for variable, own in zip(variables, by_feature(branches), strict=True):
         if len(own):
-            places = first_row[own, None] + np.arange(variable.n_columns)
-            rows[places] = variable.limits_of(branches.take(own))
+            own_rows = first_row[own, None] + np.arange(variable.n_columns)
+            rows[own_rows] = variable.limits_of(branches.take(own))
             is_tested[tree[own], variable.columns] = True
     widths, slot_of = is_tested.sum(axis=1), np.cumsum(is_tested, axis=1) - 1
     columns = np.zeros((n_trees, max(1, widths.max())), np.int64)
     columns[np.nonzero(is_tested)[0], slot_of[is_tested]] = np.nonzero(is_tested)[1]
 
+    # Go down all the trees a level at a time, narrowing each parent's limits by its branches.
     by_level = np.argsort(depth, kind="stable")
     level_starts = depth[by_level].searchsorted(np.arange(depth.max() + 2))
     level, limits = forest.roots[:-1], np.zeros((n_trees, columns.shape[1], 3), np.int32)
     if space.n_columns:
         limits = within[columns]
-    place = np.full(len(node), -1)  # Where a node that is reached stands in its level.
-    place[level] = np.arange(n_trees)
-    ends, end_limits = [level[is_end[level]]], [limits[is_end[level]]]
+    position = np.full(len(node), -1)  # Of each reached node, within its level.
+    position[level] = np.arange(n_trees)
+    leaves, leaf_limits = [level[is_leaf[level]]], [limits[is_leaf[level]]]
     for start, stop in pairwise(level_starts[1:].tolist()):
         level = by_level[start:stop]
-        level = level[place[parent[level]] >= 0]
-        limits = limits.take(place[parent[level]], axis=0)
+        level = level[position[parent[level]] >= 0]
+        limits = limits.take(position[parent[level]], axis=0)
         is_reached, slots = np.zeros(len(level), bool), slot_of[tree[level], column[level]]
         for offset in range(n_rows[level].max(initial=0)):
             some = np.flatnonzero(n_rows[level] > offset)
             own = rows[first_row[level[some]] + offset]
-            limits[some, slots[some] + offset] = own = intersection(
-                limits[some, slots[some] + offset], own
-            )
-            is_reached[some] |= has_cells(own)
-        place[level[is_reached]] = np.flatnonzero(is_reached)
-        is_kept = is_reached & is_end[level]
-        ends.append(level[is_kept])
-        end_limits.append(limits[is_kept])
-    nodes = node[np.concatenate(ends)]
+            narrowed = intersection(limits[some, slots[some] + offset], own)
+            limits[some, slots[some] + offset] = narrowed
+            is_reached[some] |= has_cells(narrowed)
+        position[level[is_reached]] = np.flatnonzero(is_reached)
+        is_kept = is_reached & is_leaf[level]
+        leaves.append(level[is_kept])
+        leaf_limits.append(limits[is_kept])
+    nodes = node[np.concatenate(leaves)]
     order = np.argsort(nodes)
     starts = nodes[order].searchsorted(forest.roots)
-    return Boxes(starts, columns, widths, np.concatenate(end_limits).take(order, 0)), nodes[order]
+    return Boxes(starts, columns, widths, np.concatenate(leaf_limits).take(order, 0)), nodes[order]
 
 
 def read_by_twin(tree: TreeBoxes, variable: Variable, twin: Variable) -> TreeBoxes:

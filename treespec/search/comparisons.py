@@ -1,5 +1,6 @@
 """Goals on two results for one point: two models' for one row, or one model's for two rows."""
 
+import copy
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -26,8 +27,11 @@ _PART_OF_A_VOTE = 2.0**-20
 
 
 class Comparison:
-    """Each goal has the sums that either result must meet, and their difference. That follows from
-    them, but its trees are laid over each other in pairs, so that what they share cancels.
+    """Makes goals on a first and a second result.
+
+    Besides the sums that each result must meet, a goal has their difference. That adds no demand,
+    but it gives far tighter bounds: its trees are laid over each other in pairs, so that what they
+    share cancels.
 
     Args:
         pairing: Has each tree of either side once.
@@ -50,8 +54,9 @@ class Comparison:
         self.is_in_order = all(order == sorted(order) for order in orders)
 
     def reversed(self) -> "Comparison":
-        turned = Comparison.__new__(Comparison)
-        vars(turned).update(vars(self), first=self.second, second=self.first)
+        """The same, with the first result and the second exchanged."""
+        turned = copy.copy(self)
+        turned.first, turned.second = self.second, self.first
         turned._left, turned._right = self._right, self._left
         return turned
 
@@ -87,7 +92,7 @@ class Comparison:
 
         Rounded addition never reverses an order, so that takes some tree that favours the first.
         Only such trees get a margin for rounding, and equal sums stay equal. Trees that are added
-        in another order get it anyway, unless the caller has no care for what that does.
+        in another order get it anyway, if the caller ``allows_for_order``.
         """
         first, second = self.first, self.second
         opposite = inequality.negated()
@@ -142,6 +147,7 @@ class Comparison:
         return goals
 
     def _lost_lead(self, beats: Inequality, loses: Inequality, allows_for_order: bool) -> Sum:
+        """Met where a class beats a rival in the first result, and loses to it in the second."""
         models = self.first.model, self.second.model
         is_ordered = [model.outputs.has_ordered_votes for model in models]
         if all(is_ordered) and beats.weights == loses.negated().weights:
@@ -164,8 +170,10 @@ class Comparison:
         rival is then lower too. The first goal asks that of them all, which is enough."""
         first = self.first
         leads = [self.excess(first.beats(code, rival)) for rival in first.rivals(code)]
-        on_all = Goal([lead._replace(is_strict=lead is leads[0]) for lead in leads])
-        return [on_all] * (len(leads) > 1) + [Goal([lead]) for lead in leads]
+        goals = [Goal([lead]) for lead in leads]
+        if len(leads) > 1:
+            goals.insert(0, Goal([lead._replace(is_strict=lead is leads[0]) for lead in leads]))
+        return goals
 
 
 class _Fall:

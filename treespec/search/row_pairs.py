@@ -79,7 +79,7 @@ class RowPairs:
         return bool(((runs[:, LOW] > 0) & (runs[:, HIGH] < variable.missing_cell - 1)).any())
 
     def _link(self, by_one_cell: bool) -> Boxes:
-        """One tree that holds just the rises: a box for each cell, with those above it."""
+        """A tree whose boxes hold just the pairs in which the twin's value is the higher one."""
         variable, twin = self._variable, self._twin_variable
         n_values = len(variable.feature.values) or variable.missing_cell
         lower = np.arange(n_values - 1)

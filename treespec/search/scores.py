@@ -16,7 +16,7 @@ from treespec.prediction import leaf_values
 from treespec.prediction.links import argmax, divided, linked
 from treespec.search.boxes import Boxes
 from treespec.search.space import Point, Space
-from treespec.search.sums import SUM_BITS, Sum, unit_exponent
+from treespec.search.sums import BEYOND_ANY_TOTAL, SUM_BITS, Sum, unit_exponent
 
 LARGEST = sys.float_info.max
 EPSILON = sys.float_info.epsilon
@@ -190,8 +190,8 @@ class Scores:
         return Inequality(tuple(float(own == output) for own in range(self.width)), total)
 
     def curve(self, code: int | None) -> "Curve":
-        """How the predicted number, or the probability of a class, hangs on one total. Under
-        softmax it hangs on all of them, and has no curve."""
+        """How the predicted number, or the probability of a class, depends on one total. Under
+        softmax it depends on all of them, and has no curve."""
         outputs = self.model.outputs
         has_one_total = outputs.is_binary_score or outputs.calibration is not None
         output = self.width - 1 if has_one_total or code is None else code
@@ -239,9 +239,6 @@ def _cutoff(model: Model) -> float | None:
 
 
 def _exact(number: float) -> Fraction:
-    """An infinity becomes a number beyond any total."""
-    return (
-        Fraction(number)
-        if math.isfinite(number)
-        else Fraction(2**2000 if number > 0 else -(2**2000))
-    )
+    if math.isfinite(number):
+        return Fraction(number)
+    return BEYOND_ANY_TOTAL if number > 0 else -BEYOND_ANY_TOTAL

@@ -14,7 +14,7 @@ from treespec.search.boxes import Boxes, TreeBoxes
 from treespec.search.questions import Answer, Found, Goal, Question
 from treespec.search.running import Budget
 from treespec.search.space import hull
-from treespec.search.sums import Sum
+from treespec.search.sums import BEYOND_ANY_TOTAL, Sum
 from treespec.search.tasks import FIRST_ROUND, Search
 
 # Given the inputs of one cell of a feature: what it costs to take one of them. Never below 0, and
@@ -22,7 +22,7 @@ from treespec.search.tasks import FIRST_ROUND, Search
 Cost: TypeAlias = Callable[[Condition], float]
 
 # For each unit of the search itself, this much goes to random samples, and this much to scouts.
-_SAMPLED_SHARE, _SCOUTED_SHARE = 1 / 8, 1 / 2
+_SAMPLED_FRACTION, _SCOUTED_FRACTION = 1 / 8, 1 / 2
 
 
 def find(question: Question, budget: Budget | None = None) -> Answer:
@@ -35,9 +35,9 @@ def find(question: Question, budget: Budget | None = None) -> Answer:
         is_complete = search.run(budget.part(work))
         if is_complete or search.found:
             return Answer(search.found, True)
-        scouts.run(budget.part(work * _SCOUTED_SHARE))
+        scouts.run(budget.part(work * _SCOUTED_FRACTION))
         if search.has_tasks:
-            sampler.sample(budget.part(work * _SAMPLED_SHARE))
+            sampler.sample(budget.part(work * _SAMPLED_FRACTION))
         if sampler.found:
             return Answer(sampler.found, True)
         work *= 2
@@ -45,18 +45,19 @@ def find(question: Question, budget: Budget | None = None) -> Answer:
 
 
 def cheapest(question: Question, cost: Cost, budget: Budget | None = None) -> Answer:
-    """The row whose cells cost the least in all, to within a part in 10**12 of the dearest row.
+    """The row whose cells cost the least in all, to within a part in 10**12 of the costliest row.
 
     ``cost`` is asked once about each cell that the question's boxes allow.
     """
     budget = budget or Budget()
-    costs = _cost_sum(question, cost)
-    search = Search(question.requiring(costs), is_maximising=True)
+    cost_sum = _cost_sum(question, cost)
+    search = Search(question.requiring(cost_sum), is_maximising=True)
     if search.run(budget.part(FIRST_ROUND)):
         return Answer(search.found, True)
-    # A low ceiling on the cost leaves little to search, and the first that has a row has the best.
-    prices = -costs.values[costs.values < 0]
-    ceiling = max(prices.min(), prices.max() / 64) if len(prices) else math.inf
+    # A low ceiling on the cost leaves little to search. So raise one step by step: the first that
+    # admits any row admits the cheapest.
+    costs = -cost_sum.values[cost_sum.values < 0]
+    ceiling = max(costs.min(), costs.max() / 64) if len(costs) else math.inf
     if search.found is None:
         search.is_maximising = False
         if search.run(budget) and search.found is None:
@@ -141,12 +142,11 @@ def _cost_sum(question: Question, cost: Cost) -> Sum:
             [*(c for b in question.boxes for c in variable.cells_in(b[variable.columns]))]
         )
         cells = cells.astype(np.int64)
-        prices = np.array([cost(variable.condition(cell)) for cell in cells.tolist()], np.float64)
-        if not (prices >= 0).all():
+        costs = np.array([cost(variable.condition(cell)) for cell in cells.tolist()], np.float64)
+        if not (costs >= 0).all():
             raise ValueError(f"a cell of {variable.feature.name} has a cost below 0, or NaN.")
-        starts = np.flatnonzero(np.append(True, (prices[1:] != prices[:-1]) | (np.diff(cells) > 1)))
+        starts = np.flatnonzero(np.append(True, (costs[1:] != costs[:-1]) | (np.diff(cells) > 1)))
         columns = np.arange(variable.columns.start, variable.columns.stop)
         trees.append(TreeBoxes(columns, hull(variable.limits_of_cells(cells), starts)))
-        values.append(np.where(prices[starts] < math.inf, -prices[starts], np.nan))
-    lowest = -(Fraction(2) ** 2000)
-    return Sum(Boxes.of(trees), np.concatenate([[], *values]), lowest)
+        values.append(np.where(costs[starts] < math.inf, -costs[starts], np.nan))
+    return Sum(Boxes.of(trees), np.concatenate([[], *values]), -BEYOND_ANY_TOTAL)

@@ -15,6 +15,8 @@ from treespec.search.space import Space
 
 # The greatest total of a sum, as a power of two. That leaves room to add up every term's losses.
 SUM_BITS = 44
+# Stands for infinity as a floor.
+BEYOND_ANY_TOTAL = Fraction(2**2000)
 
 
 class Sum(NamedTuple):
@@ -40,7 +42,7 @@ class Packed:
         pool: The entries of all the terms.
         floors, constants, units: For each sum. Its value at a point is at most
             ``unit * (constant + the terms' whole numbers)``.
-        highest: For each sum, a bound on that bracket.
+        highest: For each sum, the most that the constant and the terms can add up to.
     """
 
     def __init__(self, space: Space, sums: Sequence[Sum]) -> None:
@@ -74,19 +76,19 @@ class Packed:
         slot_of[terms, all_columns[terms, slots]] = slots
         n_edges = space.whole[:, HIGH] + 2
         self.n_edges = int(n_edges.sum())
-        small = [all_columns, all_widths, slot_of[:, space.first_columns[:-1]]]
-        small.append(np.concatenate(sum_of_term))
-        by_column = [space.first_columns, space.variable_of_column, np.cumsum(n_edges) - n_edges]
-        self.problem = Problem._make(
-            read_only(array)
-            for array in (
-                limits,
-                *(np.ascontiguousarray(array, np.int32) for array in small),
-                np.concatenate(values),
-                np.concatenate(value_offsets).astype(np.int64),
-                *(array.astype(np.int32) for array in by_column),
-            )
+        problem = Problem(
+            limits=limits,
+            columns=_int32(all_columns),
+            widths=_int32(all_widths),
+            slots=_int32(slot_of[:, space.first_columns[:-1]]),
+            sums=_int32(np.concatenate(sum_of_term)),
+            values=np.concatenate(values),
+            value_offsets=np.concatenate(value_offsets).astype(np.int64),
+            first_columns=_int32(space.first_columns),
+            variable_of_column=_int32(space.variable_of_column),
+            first_edges=_int32(np.cumsum(n_edges) - n_edges),
         )
+        self.problem = Problem._make(map(read_only, problem))
 
     @property
     def is_hopeless(self) -> bool:
@@ -136,7 +138,12 @@ def unit_exponent(sizes: Floats, bits: int) -> int:
         return largest + math.frexp(np.ldexp(sizes, -largest).sum())[1] - bits
 
 
+def _int32(array: Ints) -> Ints:
+    return np.ascontiguousarray(array, np.int32)
+
+
 def _entries(first_term: int, counts: Ints, boxes: Ints) -> Ints:
+    """The pool's entries for consecutive terms: each one's header, and then its boxes."""
     headers = np.cumsum(counts + HEADER) - counts - HEADER
     entries = np.empty(len(boxes) + HEADER * len(counts), np.int32)
     entries[headers + TERM] = first_term + np.arange(len(counts))

@@ -18,7 +18,7 @@ from treespec.search.running import Budget, Run
 from treespec.search.space import Box, Point
 from treespec.search.sums import Packed, Sum
 
-# What the steps in Python count for: in all, and for each box.
+# The work that a step in Python is charged, and what it is charged more for each box.
 _STEP_WORK, _WORK_PER_BOX = 200_000, 20
 FIRST_ROUND, _ROUND_GROWTH = 20_000_000, 8
 _MOST_KEPT_GOALS, _N_SAMPLES_NEAR = 8, 16
@@ -72,9 +72,7 @@ class Search:
             for variable in self.question.space.variables:
                 cells = variable.cells_in(box[variable.columns])
                 usual = cells[cells < (len(variable.feature.values) or variable.missing_cell)]
-                point.append(
-                    (usual if len(usual) else cells)[self._random.randrange(len(usual) or 1)]
-                )
+                point.append(self._random.choice((usual if len(usual) else cells[:1]).tolist()))
             self._search_around(np.array(point, np.int64), box, 1 / 2, budget)
 
     def sample_near(self, start: Found, budget: Budget) -> None:
@@ -88,11 +86,11 @@ class Search:
         while self.found is not None and budget.left > 0:
             self._search_around(self.found.point, self.found.box, 1 / 3, budget)
 
-    def _search_around(self, point: Point, box: Box, free_share: float, budget: Budget) -> None:
-        """Some features, drawn by lot, are free within the box. The others keep to the point."""
+    def _search_around(self, point: Point, box: Box, free_fraction: float, budget: Budget) -> None:
+        """Search with a random part of the features free within the box, and the rest fixed."""
         space = self.question.space
         part = space.box_at(point)
-        for variable in self._random.sample(space.variables, math.ceil(len(point) * free_share)):
+        for variable in self._random.sample(space.variables, math.ceil(len(point) * free_fraction)):
             part[variable.columns] = box[variable.columns]
         self._tasks = [_Task(goal, part) for goal in self.question.goals]
         self._random.shuffle(self._tasks)
@@ -164,6 +162,7 @@ class Search:
         return task.packed
 
     def _without(self, refused: Found, task: _Task, budget: Budget) -> list[_Task]:
+        """Tasks that cover this one, but for a row that ``predict`` has refused."""
         budget.spend(5 * _STEP_WORK + _WORK_PER_BOX * _n_boxes(self.question.trees))
         if task.goal.refine and (finer := task.goal.refine(refused.point)) is not None:
             return [_Task(goal, task.box) for goal in finer]

@@ -14,7 +14,7 @@ from treespec.search.running import Budget
 from treespec.search.scores import Inequality, Scores
 from treespec.search.space import Space
 from treespec.search.strategies import highest
-from treespec.search.sums import Sum
+from treespec.search.sums import BEYOND_ANY_TOTAL, Sum
 
 # The rises and falls of each score share the work. With many classes it grows instead.
 _MOST_SHARES = 6
@@ -110,7 +110,7 @@ class Versions:
             return None
         # Two probabilities that add up to 1 change by the same amount.
         is_mirrored = _kind_of_score(old)[0] == "identity" and old.outputs.width == 2
-        outputs = range(is_mirrored, old.outputs.width)
+        outputs = range(1 if is_mirrored else 0, old.outputs.width)
         predicting = [side.predicting() for side in self._sides if side.refuses.any()]
         cases = [(comparison, output) for output in outputs for comparison in self._comparisons]
         best: Largest | None = None
@@ -118,7 +118,7 @@ class Versions:
         for comparison, output in cases:
             gain = self._gain(comparison, output, 0.0)
             # The floor was minus the bases and the margin for rounding.
-            goal = Goal([gain._replace(floor=-Fraction(2**2000)), *predicting])
+            goal = Goal([gain._replace(floor=-BEYOND_ANY_TOTAL), *predicting])
             share = Budget(work / min(len(cases), _MOST_SHARES))
             question = self._question([goal], lambda row: True)
             found, most = highest(question._replace(boxes=[self.space.box_of(within or ())]), share)

@@ -70,15 +70,15 @@ def branch(problem: Problem, stack: Stack, scratch: Scratch, top: int) -> None:
     for other in range(len(scratch.solution)):
         for field in range(3):
             domains[top + 1, other, field] = domains[top, other, field]
-    for one in range(len(scratch.slack)):
-        stack.settled[top + 1, one] = stack.settled[top, one]
+    for sum_id in range(len(scratch.slack)):
+        stack.settled[top + 1, sum_id] = stack.settled[top, sum_id]
     nodes[top, TARGET], nodes[top, NARROWED] = nodes[top, START], variable
     nodes[top + 1, START], nodes[top + 1, STOP] = nodes[top, START], nodes[top, STOP]
     nodes[top + 1, TARGET], nodes[top + 1, NARROWED] = nodes[top, STOP], variable
     counters[WORK] += nodes[top, STOP] - nodes[top, START] + len(scratch.solution)
     lower, upper = (top + 1, top) if counters[IS_LOW_FIRST] else (top, top + 1)
     if domains[top, column, HIGH] < 0:
-        has_two_halves = _part_category(problem, stack, top, variable, column, counters[BIT])
+        has_two_halves = _split_category(problem, stack, top, variable, column, counters[BIT])
     elif domains[top, column, BITS] == 0:
         domains[lower, column, HIGH] = counters[EDGE] - 1
         domains[upper, column, LOW] = counters[EDGE]
@@ -94,7 +94,7 @@ def branch(problem: Problem, stack: Stack, scratch: Scratch, top: int) -> None:
 
 
 @inlined
-def _part_category(
+def _split_category(
     problem: Problem, stack: Stack, top: int, variable: int, column: int, bit: int
 ) -> bool:
     """Give one cell to the upper node, and to the lower those that some box holds without it: the

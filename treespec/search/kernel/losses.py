@@ -28,9 +28,9 @@ def add_losses(problem: Problem, stack: Stack, scratch: Scratch, top: int) -> No
     entry, work = stack.nodes[top, START], 0
     while entry < stack.nodes[top, STOP]:
         term, first = pool[entry + TERM], entry + HEADER
-        one, offset = problem.sums[term], problem.value_offsets[term]
+        sum_id, offset = problem.sums[term], problem.value_offsets[term]
         best, stop = pool[first], first + pool[entry + COUNT]
-        while values[offset + best] - values[offset + pool[stop - 1]] > scratch.slack[one]:
+        while values[offset + best] - values[offset + pool[stop - 1]] > scratch.slack[sum_id]:
             stop -= 1
         is_settled = True
         for slot in range(problem.widths[term]):
@@ -50,7 +50,7 @@ def add_losses(problem: Problem, stack: Stack, scratch: Scratch, top: int) -> No
                 scratch.has_loss[problem.variable_of_column[column]] = True
         work += 2 * problem.widths[term]
         if is_settled:
-            stack.settled[top, one] += values[offset + best]
+            stack.settled[top, sum_id] += values[offset + best]
         pool[entry + COUNT] = 0 if is_settled else stop - first
         entry = first + pool[entry + ROOM]
     stack.counters[WORK] += work
@@ -68,21 +68,21 @@ def _lose_bits(
     bits: int,
 ) -> int:
     """Charge each of ``bits`` what the term loses there. Like the next two, it returns its work."""
-    one, offset = problem.sums[term], problem.value_offsets[term]
+    sum_id, offset = problem.sums[term], problem.value_offsets[term]
     losses = problem.columns[term, slot] * BIT_SLOTS
     position = first
     while bits:
         position += 1
         held = bits if position == stop else bits & problem.limits[pool[position], slot, BITS]
         if held:
-            loss = scratch.slack[one] + 1
+            loss = scratch.slack[sum_id] + 1
             if position < stop:
                 loss = (
                     problem.values[offset + pool[first]] - problem.values[offset + pool[position]]
                 )
             bits ^= held
             while held:
-                scratch.bit_losses[losses + (held & -held) % BIT_SLOTS, one] += loss
+                scratch.bit_losses[losses + (held & -held) % BIT_SLOTS, sum_id] += loss
                 held &= held - 1
     return position - first + 8
 
@@ -100,19 +100,19 @@ def _lose_above(
     high: int,
 ) -> int:
     """Going up from the first box, the loss grows at each edge past which no better box reaches."""
-    limits, one, offset = problem.limits, problem.sums[term], problem.value_offsets[term]
+    limits, sum_id, offset = problem.limits, problem.sums[term], problem.value_offsets[term]
     edges = problem.first_edges[problem.columns[term, slot]]
     reach = max(limits[pool[first], slot, HIGH], low - 1)
     previous = problem.values[offset + pool[first]]
     for position in range(first + 1, stop):
         box = pool[position]
         if (limits[box, slot, HIGH] > reach) & (limits[box, slot, LOW] <= high):
-            scratch.rises[edges + reach + 1, one] += previous - problem.values[offset + box]
+            scratch.rises[edges + reach + 1, sum_id] += previous - problem.values[offset + box]
             scratch.is_edge[edges + reach + 1] = True
             reach, previous = limits[box, slot, HIGH], problem.values[offset + box]
             if reach >= high:
                 return position - first + 8
-    scratch.rises[edges + reach + 1, one] += scratch.slack[one] + 1
+    scratch.rises[edges + reach + 1, sum_id] += scratch.slack[sum_id] + 1
     scratch.is_edge[edges + reach + 1] = True
     return stop - first + 8
 
@@ -130,7 +130,7 @@ def _lose_below(
     high: int,
 ) -> int:
     """Likewise, going down."""
-    limits, one, offset = problem.limits, problem.sums[term], problem.value_offsets[term]
+    limits, sum_id, offset = problem.limits, problem.sums[term], problem.value_offsets[term]
     column = problem.columns[term, slot]
     edges = problem.first_edges[column]
     reach = min(limits[pool[first], slot, LOW], high + 1)
@@ -138,13 +138,13 @@ def _lose_below(
     for position in range(first + 1, stop):
         box = pool[position]
         if (limits[box, slot, LOW] < reach) & (limits[box, slot, HIGH] >= low):
-            scratch.falls[edges + reach, one] += previous - problem.values[offset + box]
+            scratch.falls[edges + reach, sum_id] += previous - problem.values[offset + box]
             scratch.is_edge[edges + reach] = True
             reach, previous = limits[box, slot, LOW], problem.values[offset + box]
             if reach <= low:
-                scratch.all_falls[column, one] += best - previous
+                scratch.all_falls[column, sum_id] += best - previous
                 return position - first + 8
-    scratch.falls[edges + reach, one] += scratch.slack[one] + 1
-    scratch.all_falls[column, one] += best - previous + scratch.slack[one] + 1
+    scratch.falls[edges + reach, sum_id] += scratch.slack[sum_id] + 1
+    scratch.all_falls[column, sum_id] += best - previous + scratch.slack[sum_id] + 1
     scratch.is_edge[edges + reach] = True
     return stop - first + 8

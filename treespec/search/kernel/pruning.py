@@ -31,8 +31,8 @@ def drop_boxes(problem: Problem, stack: Stack, scratch: Scratch, top: int) -> bo
     """Move the node's entries to their target, without the boxes that the changed variables rule
     out, and work out the slacks. False if a sum cannot reach its floor."""
     pool, nodes, slack = stack.pool, stack.nodes, scratch.slack
-    for one in range(len(slack)):
-        slack[one] = stack.settled[top, one] - stack.floors[one]
+    for sum_id in range(len(slack)):
+        slack[sum_id] = stack.settled[top, sum_id] - stack.floors[sum_id]
     source, stop, target = nodes[top, START], nodes[top, STOP], nodes[top, TARGET]
     nodes[top, START] = target
     work = 0
@@ -61,10 +61,10 @@ def drop_boxes(problem: Problem, stack: Stack, scratch: Scratch, top: int) -> bo
         work += HEADER + stack.counters[N_CHANGED]
     nodes[top, STOP] = target
     stack.counters[WORK] += work + target - nodes[top, START]
-    for one in range(len(slack)):
-        if slack[one] < 0:
+    for sum_id in range(len(slack)):
+        if slack[sum_id] < 0:
             return False
-        scratch.weights[one] = 1.0 / (slack[one] + 1)
+        scratch.weights[sum_id] = 1.0 / (slack[sum_id] + 1)
     return True
 
 
@@ -107,7 +107,7 @@ def drop_cells(
     """
     domains, counters = stack.domains, stack.counters
     start = problem.first_columns[variable]
-    # Losses are compared as shares of the slack, added over the sums.
+    # Losses are compared as fractions of the slack, added over the sums.
     least = second_least = NO_CELL
     least_column, least_bit, is_changed = start, 0, False
     for column in range(start, problem.first_columns[variable + 1]):
@@ -115,19 +115,19 @@ def drop_cells(
         while bits:
             bit = bits & -bits
             bits ^= bit
-            losses, share, is_kept = column * BIT_SLOTS + bit % BIT_SLOTS, 0.0, True
-            for one in range(len(scratch.slack)):
-                share += scratch.bit_losses[losses, one] * scratch.weights[one]
-                is_kept &= scratch.bit_losses[losses, one] <= scratch.slack[one]
-                scratch.bit_losses[losses, one] = 0
+            losses, loss, is_kept = column * BIT_SLOTS + bit % BIT_SLOTS, 0.0, True
+            for sum_id in range(len(scratch.slack)):
+                loss += scratch.bit_losses[losses, sum_id] * scratch.weights[sum_id]
+                is_kept &= scratch.bit_losses[losses, sum_id] <= scratch.slack[sum_id]
+                scratch.bit_losses[losses, sum_id] = 0
             counters[WORK] += 4
             if not is_kept:
                 domains[top, column, BITS] ^= bit
                 is_changed = True
-            elif share < least:
-                second_least, least, least_column, least_bit = least, share, column, bit
+            elif loss < least:
+                second_least, least, least_column, least_bit = least, loss, column, bit
             else:
-                second_least = min(second_least, share)
+                second_least = min(second_least, loss)
     low, high = domains[top, start, LOW], domains[top, start, HIGH]
     score = 0.0 if second_least == NO_CELL else least * second_least
     least_of_run, edge, is_low_first = NO_CELL, 0, True
@@ -160,9 +160,9 @@ def _narrow_run(
     """
     low, high = stack.domains[top, column, LOW], stack.domains[top, column, HIGH]
     edges, upward, downward = problem.first_edges[column], scratch.upward, scratch.downward
-    for one in range(len(upward)):
-        upward[one], downward[one] = 0, scratch.all_falls[column, one]
-        scratch.all_falls[column, one] = 0
+    for sum_id in range(len(upward)):
+        upward[sum_id], downward[sum_id] = 0, scratch.all_falls[column, sum_id]
+        scratch.all_falls[column, sum_id] = 0
     start, new_low, new_high = low, 0, -1
     best_score, best_edge, least, least_cell, work = 0.0, 0, NO_CELL, 0, 0
     scratch.is_edge[edges + high + 1] = True
@@ -171,20 +171,20 @@ def _narrow_run(
             continue
         scratch.is_edge[edges + edge] = False
         # The cells from start to just below the edge all lose the same.
-        share, below, above, is_kept = 0.0, 0.0, 0.0, edge > start
-        for one in range(len(upward)):
-            is_kept &= upward[one] + downward[one] <= scratch.slack[one]
-            share += (upward[one] + downward[one]) * scratch.weights[one]
-            below += downward[one] * scratch.weights[one]
-            upward[one] += scratch.rises[edges + edge, one]
-            downward[one] -= scratch.falls[edges + edge, one]
-            above += upward[one] * scratch.weights[one]
-            scratch.rises[edges + edge, one] = scratch.falls[edges + edge, one] = 0
+        loss, below, above, is_kept = 0.0, 0.0, 0.0, edge > start
+        for sum_id in range(len(upward)):
+            is_kept &= upward[sum_id] + downward[sum_id] <= scratch.slack[sum_id]
+            loss += (upward[sum_id] + downward[sum_id]) * scratch.weights[sum_id]
+            below += downward[sum_id] * scratch.weights[sum_id]
+            upward[sum_id] += scratch.rises[edges + edge, sum_id]
+            downward[sum_id] -= scratch.falls[edges + edge, sum_id]
+            above += upward[sum_id] * scratch.weights[sum_id]
+            scratch.rises[edges + edge, sum_id] = scratch.falls[edges + edge, sum_id] = 0
         if is_kept:
             new_low = start if new_high < 0 else new_low
             new_high = edge - 1
-            if share < least:
-                least, least_cell = share, start
+            if loss < least:
+                least, least_cell = loss, start
         if low < edge <= high and below * above > best_score:
             best_score, best_edge = below * above, edge
         start = edge
