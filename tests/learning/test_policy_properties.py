@@ -17,6 +17,11 @@ from treespec.errors import OptionError
 TASKS = ("two", "number", "three", "two", "stars")
 
 
+def seeds(quick, slow):
+    cases = [*quick, *(pytest.param(seed, marks=pytest.mark.slow) for seed in slow)]
+    return pytest.mark.parametrize("seed", cases)
+
+
 def random_options(rng, task, table):
     options = {"task": "regression" if task == "number" else "classification"}
     options["prune"] = ["auto", "none", 0.002, 0.01][rng.choice(4, p=[0.1, 0.3, 0.3, 0.3])]
@@ -54,7 +59,7 @@ def fitted_or_refused(table, rules, task, options):
         return None
 
 
-@pytest.mark.parametrize("seed", range(60))
+@seeds(quick=range(25), slow=range(25, 60))
 def test_a_fitted_tree_keeps_its_policy(seed):
     rng, task = np.random.default_rng(seed), TASKS[seed % len(TASKS)]
     table, rules = random_table(rng, task), random_policy(rng, task)
@@ -70,7 +75,7 @@ def test_a_fitted_tree_keeps_its_policy(seed):
         assert treespec.dumps(again) == treespec.dumps(model)
 
 
-@pytest.mark.parametrize("seed", [*range(100, 130), 511])
+@seeds(quick=range(100, 110), slow=[*range(110, 130), 511])
 def test_an_updated_tree_keeps_its_policy(seed):
     """The old tree keeps the same policy, or none. The new rows follow another law."""
     rng, task = np.random.default_rng(seed), TASKS[seed % len(TASKS)]

@@ -11,7 +11,12 @@ from tests.support.reference import decide
 from treespec.model.spelling import name_text, quoted, value_text
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
-CASES = [(kind, s) for kind in KINDS for s in range(40 if kind in KINDS[:2] else 5)]
+CASES = [
+    pytest.param(kind, seed, marks=[pytest.mark.slow] if seed >= n_quick else [])
+    for kinds, n_quick, n_seeds in ((KINDS[:2], 12, 40), (KINDS[2:], 1, 5))
+    for kind in kinds
+    for seed in range(n_seeds)
+]
 
 
 def verdict(model, statement):

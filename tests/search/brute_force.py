@@ -3,9 +3,18 @@
 import math
 from itertools import product
 
+import pytest
+
 from tests.support.random_models import probes, random_format_2_model, random_model
 
 MOST_ROWS = 1500
+
+
+def model_counts(plain, compiled, slow):
+    """Run a test on ``n_models`` models in each kernel mode, and on more as a slow test."""
+    cases = [("plain", plain), ("compiled", compiled)]
+    cases.append(pytest.param("compiled", slow, marks=pytest.mark.slow))
+    return pytest.mark.parametrize(("kernel_mode", "n_models"), cases, indirect=["kernel_mode"])
 
 
 def small_models(kind, count, n_trees=3):

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.search.brute_force import all_rows, conditions_of, effects, small_models
+from tests.search.brute_force import all_rows, conditions_of, effects, model_counts, small_models
 from tests.support.random_models import KINDS, close_vote
 from tests.support.reference import decide
 from treespec.model import Region
@@ -42,8 +42,9 @@ def questions(model, regions, results, rng):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_row_is_found_just_where_there_is_one(kind, kernel_mode):
-    for seed, model in small_models(kind, 30 if kernel_mode == "compiled" else 3):
+@model_counts(plain=3, compiled=10, slow=30)
+def test_a_row_is_found_just_where_there_is_one(kind, kernel_mode, n_models):
+    for seed, model in small_models(kind, n_models):
         rng = random.Random(seed)
         regions = some_regions(model, rng)
         rows = [row for row in all_rows(model) if any(region.takes(row) for region in regions)]
@@ -59,8 +60,9 @@ def test_a_row_is_found_just_where_there_is_one(kind, kernel_mode):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_cheapest_row_costs_what_brute_force_finds(kind, kernel_mode):
-    for seed, model in small_models(kind, 10 if kernel_mode == "compiled" else 1):
+@model_counts(plain=1, compiled=5, slow=10)
+def test_the_cheapest_row_costs_what_brute_force_finds(kind, kernel_mode, n_models):
+    for seed, model in small_models(kind, n_models):
         rng, rows = random.Random(seed), all_rows(model)
         results = effects(model, rows)
         prices = {}

@@ -7,7 +7,7 @@ from itertools import permutations
 import pytest
 
 import treespec
-from tests.search.brute_force import all_rows, conditions_of, effects, small_models
+from tests.search.brute_force import all_rows, conditions_of, effects, model_counts, small_models
 from tests.support.random_models import KINDS
 from treespec.model.conditions import is_missing
 from treespec.model.spelling import quoted, value_text
@@ -32,29 +32,26 @@ def claims(model, feature, rng):
     if not model.classes or (len(model.classes) > 2 and not isinstance(model.classes[0], str)):
         measures["prediction"] = lambda effect: effect[0]
 
-    def place(value):
-        return (
-            feature.codes.get(value)
-            if feature.ordered
-            else None
-            if is_missing(feature, value)
-            else value
-        )
+    def rank(value):
+        if feature.ordered:
+            return feature.codes.get(value)
+        return None if is_missing(feature, value) else value
 
     for subject, of in measures.items():
         verb, sign = rng.choice([("falls", 1), ("rises", -1)])
 
         def is_broken(x, y, one, other, of=of, sign=sign):
-            if None in (place(x), place(y), of(one), of(other)):
+            if None in (rank(x), rank(y), of(one), of(other)):
                 return False
-            return place(x) < place(y) and sign * of(one) > sign * of(other)
+            return rank(x) < rank(y) and sign * of(one) > sign * of(other)
 
         yield f"{subject} never {verb} as {name} rises", is_broken
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_verdicts_equal_brute_force(kind, kernel_mode):
-    for seed, model in small_models(kind, 20 if kernel_mode == "compiled" else 1):
+@model_counts(plain=1, compiled=8, slow=20)
+def test_verdicts_equal_brute_force(kind, kernel_mode, n_models):
+    for seed, model in small_models(kind, n_models):
         rng, conditions = random.Random(seed), [c for c in conditions_of(model) if not c.is_empty]
         if not conditions:
             continue

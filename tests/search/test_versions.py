@@ -9,7 +9,14 @@ import pytest
 
 import treespec
 from tests.review.material import _redeclared
-from tests.search.brute_force import MOST_ROWS, all_rows, distinct_values, effects, small_models
+from tests.search.brute_force import (
+    MOST_ROWS,
+    all_rows,
+    distinct_values,
+    effects,
+    model_counts,
+    small_models,
+)
 from tests.support.random_models import KINDS, random_tree
 from treespec.model import Model, Region, Split, Tree
 from treespec.review.diff import searching
@@ -70,9 +77,10 @@ def largest_leaf(model):
 
 
 @pytest.mark.parametrize("kind", KINDS[2:])
-def test_diff_equals_brute_force(kind, kernel_mode, monkeypatch):
+@model_counts(plain=1, compiled=2, slow=8)
+def test_diff_equals_brute_force(kind, kernel_mode, n_models, monkeypatch):
     monkeypatch.setattr(searching, "_N_PROBES", 0)  # They would hide a wrong bound.
-    for seed, old in small_models(kind, 8 if kernel_mode == "compiled" else 1):
+    for seed, old in small_models(kind, n_models):
         rng = random.Random(seed)
         for number, new in enumerate(versions(old, rng)):
             if math.prod(map(len, distinct_values(old, new).values())) > MOST_ROWS:
