@@ -156,6 +156,15 @@ class Program:
 
     def lowered_tree(self, tree: Tree) -> LoweredTree:
         """One of ``model.trees`` as flat lists, with its tests in the order of ``fold``."""
+        is_single = self.model.combine is None and tree is self.model.tree
+        return self._single_tree if is_single else self._lower(tree)
+
+    @cached_property
+    def _single_tree(self) -> LoweredTree:
+        """Kept, since a query writes it again for its probabilities and its leaves."""
+        return self._lower(self.model.tree)
+
+    def _lower(self, tree: Tree) -> LoweredTree:
         self._check_template()
         arrays = None if self._numbered or tree.has_notes else self._arrays_for(tree)
         nothing = self._no_prediction(tree)
