@@ -35,7 +35,7 @@ def run(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("suffix", ["nbi", pytest.param("nbc", marks=pytest.mark.slow)])
 def test_an_emptied_cache_file_is_replaced(run, tmp_path, suffix):
     run("doubled.compiled(1)")
     (damaged,) = tmp_path.glob(f"cache/*/*.{suffix}")

@@ -68,7 +68,7 @@ def write_table(name, n_leaves):
 
 
 JOBS = [
-    Job("`predict`, CSV", "rows", 100, 30_000, partial(predict, "plain.csv")),
+    Job("`predict`, CSV", "rows", 100, 20_000, partial(predict, "plain.csv")),
     Job(
         "`predict --proba --leaf`, quoted CSV in gzip with decimal commas",
         "rows",
@@ -76,8 +76,8 @@ JOBS = [
         10_000,
         partial(predict, "quoted.csv.gz", flags="--proba --leaf"),
     ),
-    Job("`predict`, Parquet", "rows", 100, 30_000, partial(predict, "rows.parquet")),
-    Job("`predict`, Excel", "rows", 100, 1000, partial(predict, "rows.xlsx")),
+    Job("`predict`, Parquet", "rows", 100, 20_000, partial(predict, "rows.parquet")),
+    Job("`predict`, Excel", "rows", 100, 600, partial(predict, "rows.xlsx")),
     Job("`predict`, ARFF", "rows", 100, 5000, partial(predict, "rows.arff")),
     Job("`predict` of 10 rows, with an edited spec", "trees", 5, 100, load_edited),
     Job("`import`, a tariff", "rows", 10, 200, import_written),

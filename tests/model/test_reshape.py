@@ -1,11 +1,10 @@
 import random
 
-import pytest
-
 import treespec
 from tests.support import reference
 from tests.support.conditions import either_side
 from tests.support.random_models import random_model, random_rows
+from tests.support.seeds import each_seed
 from treespec.model import ClassLeaf, Feature, Model, NoPrediction, Split, ValueLeaf
 from treespec.model.conditions import among
 from treespec.model.reshape import reshape
@@ -25,7 +24,7 @@ def tree_text(features, tree):
     return treespec.dumps(reshaped(treespec.loads(spec))).partition("tree:\n")[2].splitlines()
 
 
-@pytest.mark.parametrize("seed", range(150))
+@each_seed(30, 150)
 def test_decides_as_before_with_no_more_leaves(seed):
     model = random_model(seed, "tree", awkward=False, depth=5)
     tidy = treespec.loads(treespec.dumps(reshaped(model)))
@@ -87,7 +86,7 @@ def test_no_prediction_for_unlisted_values_alone_keeps_its_branch():
     assert tree_text(features, tree)[-1] == "  k not in [p, q]: {predict: null}"
 
 
-@pytest.mark.parametrize("seed", range(100))
+@each_seed(25, 100)
 def test_leaves_without_a_prediction_stay_so(seed):
     model = random_model(seed, "tree", awkward=False)
     rng = random.Random(seed)

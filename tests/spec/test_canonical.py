@@ -6,6 +6,7 @@ import pytest
 
 import treespec
 from tests.support.random_models import KINDS, deep_model, random_format_2_model, random_model
+from tests.support.seeds import each_seed, seed_ranges
 from tests.support.source_models import IMPORTED, imported
 from treespec.spec import canonical, reader, tree_reader
 
@@ -38,14 +39,17 @@ def check_both_ways(model, use_arrays, monkeypatch):
     assert treespec.dumps(quickly) == text
 
 
-@pytest.mark.parametrize("name", IMPORTED)
+@pytest.mark.parametrize(
+    "name", [*IMPORTED[:4], *(pytest.param(name, marks=pytest.mark.slow) for name in IMPORTED[4:])]
+)
 def test_imported_models(name, use_arrays, monkeypatch):
     check_both_ways(imported(name), use_arrays, monkeypatch)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_random_models(kind, use_arrays, monkeypatch):
-    for seed in range(20):
+@seed_ranges(4, 20)
+def test_random_models(seeds, kind, use_arrays, monkeypatch):
+    for seed in seeds:
         make = random_format_2_model if seed % 2 else random_model
         check_both_ways(without_notes(make(seed, kind, depth=3)), use_arrays, monkeypatch)
 
@@ -54,7 +58,7 @@ def test_a_very_deep_tree(use_arrays, monkeypatch):
     check_both_ways(deep_model(500), use_arrays, monkeypatch)
 
 
-@pytest.mark.parametrize("seed", range(32))
+@each_seed(4, 32)
 def test_damaged_specs_read_the_same_both_ways(seed, use_arrays):
     rng = random.Random(seed)
     model = imported(IMPORTED[seed // 2 % 8])

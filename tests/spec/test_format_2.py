@@ -10,6 +10,7 @@ import yaml
 import treespec
 from tests.support.random_models import KINDS, random_format_2_model, random_model, random_rows
 from tests.support.reference import decide
+from tests.support.seeds import seed_ranges
 from treespec.errors import SpecError
 from treespec.model.parsing import parse_condition
 
@@ -68,8 +69,9 @@ def test_conditions_on_an_ordered_category(typed, written):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_random_models_come_back_equal(kind):
-    for seed in range(25):
+@seed_ranges(6, 25)
+def test_random_models_come_back_equal(seeds, kind):
+    for seed in seeds:
         model = random_format_2_model(seed, kind, depth=3, n_trees=2)
         text = treespec.dumps(model)
         assert treespec.loads(text) == model
@@ -78,8 +80,9 @@ def test_random_models_come_back_equal(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_predictions_agree_with_a_plain_walk(kind):
-    for seed in range(12):
+@seed_ranges(5, 12)
+def test_predictions_agree_with_a_plain_walk(seeds, kind):
+    for seed in seeds:
         model = random_format_2_model(seed, kind, depth=3)
         rows = random_rows(model, seed, 40)
         expected = [decide(model, row) for row in rows]

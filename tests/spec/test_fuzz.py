@@ -10,6 +10,7 @@ import pytest
 import treespec
 from tests.support.fuzzing import fuzz
 from tests.support.random_models import KINDS, random_format_2_model, random_model
+from tests.support.seeds import seed_ranges
 from tests.support.soundness import check_sound
 from treespec.errors import SpecError
 from treespec.model.parsing import parse_condition
@@ -50,7 +51,6 @@ trees:
       x >= 1: {score: 0.25, rows: 7, weight: 1.5}
   - tree: {score: 0.125}
 """  # noqa: E501
-SEEDS = [range(250), pytest.param(range(250, 3000), marks=pytest.mark.slow)]
 
 
 @cache
@@ -93,12 +93,12 @@ def read(use_arrays, monkeypatch):
     return read
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=str)
+@seed_ranges(200, 3000)
 def test_damaged_specs(seeds, read):
     fuzz(read, specs(), seeds)
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=str)
+@seed_ranges(200, 3000)
 def test_specs_with_another_number_or_word(seeds, read):
     """These stay valid YAML more often than not, and so reach the rules of the model."""
     n_accepted = 0
@@ -128,7 +128,7 @@ def test_damaged_bytes(read):
             read(bytes(broken))
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=str)
+@seed_ranges(200, 3000)
 def test_damaged_conditions(seeds):
     for model in (treespec.loads(BY_HAND), *models()[::5]):
 

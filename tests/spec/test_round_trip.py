@@ -7,6 +7,7 @@ import treespec
 from tests.support.conditions import either_side
 from tests.support.paths import ROOT
 from tests.support.random_models import AWKWARD, KINDS, deep_model, random_model
+from tests.support.seeds import seed_ranges
 from treespec.model import ClassLeaf, Feature, Model, Tree
 from treespec.model.conditions import among
 
@@ -17,9 +18,10 @@ def test_the_documented_spec_is_canonical():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_random_models_come_back_equal_and_with_the_same_bytes(kind, tmp_path):
+@seed_ranges(6, 25)
+def test_random_models_come_back_equal_and_with_the_same_bytes(seeds, kind, tmp_path):
     path = tmp_path / "model.yaml"
-    for seed in range(25):
+    for seed in seeds:
         model = random_model(seed, kind, depth=3, n_trees=2)
         treespec.save(model, path)
         loaded = treespec.load(path)

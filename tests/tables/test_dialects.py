@@ -296,6 +296,7 @@ def test_damaged_files_raise_only_our_errors(saved):
     assert outcomes == {True, False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target", "n_rows", "n_features", "n_numbers"),
     [

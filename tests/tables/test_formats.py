@@ -10,6 +10,7 @@ import pytest
 import treespec
 from tests.support.paths import ROOT, library
 from treespec.errors import TreespecError
+from treespec.tables import worksheet
 from treespec.tables.sources import read_table
 
 APPROVAL = ROOT / "examples" / "approval.yaml"
@@ -96,9 +97,14 @@ def with_cell(path, xml):
     return path
 
 
-def test_a_formula_without_a_value_is_refused_in_any_row(tmp_path):
-    rows = [["a", "b"], *[[1, 2]] * 19_998, [1, "=A2*2"]]
-    with pytest.raises(TreespecError, match="cell B20000: this formula has never been calculated"):
+@pytest.mark.parametrize("chunk_bytes", [1 << 20, *range(200, 210)])
+def test_a_formula_without_a_value_is_refused_in_any_row(chunk_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr(worksheet, "_CHUNK_BYTES", chunk_bytes)
+    n_rows = 3000 if chunk_bytes > 1000 else 30
+    rows = [["a", "b"], *[[1, 2]] * (n_rows - 2), [1, "=A2*2"]]
+    with pytest.raises(
+        TreespecError, match=f"cell B{n_rows}: this formula has never been calculated"
+    ):
         read_table(workbook(tmp_path / "t.xlsx", Sheet=rows))
 
 

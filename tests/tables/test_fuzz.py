@@ -10,6 +10,7 @@ import pytest
 
 import treespec
 from tests.support.fuzzing import fuzz
+from tests.support.seeds import seed_ranges
 from treespec.tables import decoding
 from treespec.tables.dialect import Dialect
 from treespec.tables.opening import open_table
@@ -26,9 +27,7 @@ TABLES = [
 ]
 
 
-@pytest.mark.parametrize(
-    "seeds", [range(200), pytest.param(range(200, 3000), marks=pytest.mark.slow)], ids=str
-)
+@seed_ranges(150, 3000)
 @pytest.mark.parametrize("block_bytes", [decoding.BLOCK_BYTES, 24])
 def test_damaged_tables(block_bytes, seeds, saved, monkeypatch):
     monkeypatch.setattr(decoding, "BLOCK_BYTES", block_bytes)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from treespec.tables.opening import OpenTable
 from treespec.tables.table import Table
 from treespec.text.escaping import spreadsheet_text
 
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _SIGNS = re.compile(r"[-+]+")
 
 
@@ -80,7 +81,7 @@ def predicted_csv(
         if wanted.explain:
             added.append(list(map(cells.text, wanted.explain(table, threads))))
         if not opened.is_csv:
-            rows = [cells.line(map(_inert, row)) for row in rows]
+            rows = cells.lines(rows)
         # The header waits for the first rows, so that most bad input leaves no output at all.
         yield header + "\n".join(map(file.separator.join, zip(rows, *added, strict=True))) + "\n"
         header = ""
@@ -131,6 +132,15 @@ class _Cells:
 
     def line(self, texts: Iterable[str]) -> str:
         return self._separator.join(map(self._quoted, texts))
+
+    def lines(self, rows: Sequence[Sequence[str]]) -> list[str]:
+        """Rows of a Parquet or Excel file. Each different text in a column is looked at once."""
+        columns: list[Iterable[str]] = []
+        for column in zip(*rows, strict=True):
+            words = filterfalse(_PLAIN_NUMBER.fullmatch, set(column))
+            changed = {word: cell for word in words if (cell := self.text(word)) != word}
+            columns.append(map(changed.get, column, column) if changed else column)
+        return list(map(self._separator.join, zip(*columns, strict=True)))
 
     def label(self, label: Value, is_raw: bool, tell: Callable[[str], None]) -> str:
         if not isinstance(label, str):

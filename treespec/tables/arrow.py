@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief
 from treespec.tables.names import matched_names
@@ -71,14 +73,25 @@ def _pyarrow(source: str) -> Iterator[Any]:
 
 
 def _as_text(column: "pd.Series[Any]") -> list[str]:
+    texts: list[str]
     if column.dtype.kind in "mM":  # pandas leaves out the time of day where all are midnight.
-        cells = column.astype(str).tolist()
-    elif column.dtype in ("float16", "float32"):  # No more digits than it holds.
-        cells = column.to_numpy().astype(str).tolist()
+        texts = column.astype(str).tolist()
+    elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
+        texts = _number_texts(column.to_numpy())
     else:
-        cells = column.tolist()
-    is_missing = column.isna().tolist()
-    return ["" if missing else str(cell) for cell, missing in zip(cells, is_missing, strict=True)]
+        texts = list(map(str, column.tolist()))
+    for row in np.flatnonzero(column.isna()).tolist():
+        texts[row] = ""
+    return texts
+
+
+def _number_texts(numbers: NDArray[Any]) -> list[str]:
+    """Each different number is spelled once. Comparing their bits keeps -0.0 apart from 0.0."""
+    indexes, bits = pd.factorize(numbers.view(f"i{numbers.itemsize}"))
+    distinct = bits.view(numbers.dtype)
+    # As a Python float, a float32 would show more digits than it holds.
+    spelled = distinct.astype(str) if numbers.itemsize < 8 else list(map(str, distinct.tolist()))
+    return list(np.array(spelled, object)[indexes].tolist())
 
 
 def _own_names(names: list[str]) -> list[str]:

@@ -73,6 +73,7 @@ class Worksheet:
         with self._archive.open(self._part) as xml:
             rest = b""
             while chunk := xml.read(_CHUNK_BYTES):
+                # A chunk without the end of a row is unusual, and is left to the parser.
                 whole_rows, tag, rest = (rest + chunk).rpartition(b"row>")
                 if not tag or _DOUBTFUL_FORMULA.search(whole_rows):
                     return True

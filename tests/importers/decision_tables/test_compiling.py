@@ -8,6 +8,7 @@ import pytest
 
 import treespec
 from tests.support.random_decision_tables import random_decision_table
+from tests.support.seeds import each_seed
 from treespec.errors import DataError
 from treespec.importers.first_match import compiling
 
@@ -17,7 +18,7 @@ def imported(table, folder):
     return treespec.import_model(folder / "table.csv", target="decision")
 
 
-@pytest.mark.parametrize("seed", range(60))
+@each_seed(30, 60)
 def test_the_tree_and_the_remarks_agree_with_a_loop_on_every_edge_row(seed, tmp_path, caplog):
     table = random_decision_table(seed, n_rows=2 + seed % 14, n_columns=1 + seed % 3)
     model, rows = imported(table, tmp_path), table.edge_rows()

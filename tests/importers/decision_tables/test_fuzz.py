@@ -7,18 +7,18 @@ from tests.support.fuzzing import fuzz
 from tests.support.paths import ROOT
 from tests.support.random_decision_tables import random_decision_table
 from tests.support.random_models import random_format_2_model
+from tests.support.seeds import seed_ranges
 from tests.support.soundness import check_sound
 from treespec.tables.grid import read_grid
 from treespec.tables.options import ReadOptions
 
-SEEDS = [range(250), pytest.param(range(250, 4000), marks=pytest.mark.slow)]
 CELLS = [
     *("<= 2", "[1..5)", "(1,5; 2]", "1 <= x < 5", ">= 1 and < 5", "< 1, > 5 or missing", "1, 5"),
     *("not (a, b)", '"a, b", c or unlisted', "!= 3", "not missing", "true", "in [a, 'b']", "007"),
 ]
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=str)
+@seed_ranges(250, 4000)
 @pytest.mark.parametrize("target", ["decision", None])
 def test_damaged_tables(target, seeds):
     """With no target named, the tables are as treespec writes them: with types and counts."""
@@ -41,7 +41,7 @@ def test_damaged_tables(target, seeds):
     fuzz(read, tables, seeds)
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=str)
+@seed_ranges(250, 4000)
 def test_damaged_cells(seeds):
     def read(cell):
         text = 'x,y\n"{}",hit\n-,miss\n'.format(cell.replace('"', '""'))

@@ -12,6 +12,7 @@ import pytest
 import treespec
 from tests.support.paths import ROOT, absent
 from tests.support.random_models import KINDS, random_format_2_model, random_model, random_rows
+from tests.support.seeds import each_seed
 from treespec.errors import OptionError, TreespecError
 from treespec.prediction.cases import frame_of
 
@@ -35,7 +36,7 @@ def edited(folder, change):
     return treespec.import_model(folder / "edited.csv")
 
 
-@pytest.mark.parametrize("seed", range(120))
+@each_seed(30, 120)
 def test_a_table_gives_back_the_same_decisions_probabilities_and_declarations(seed, tmp_path):
     model, path = some_model(seed), tmp_path / ("table.xlsx" if seed % 7 == 0 else "table.csv")
     treespec.rules(model).save(path, "table")
@@ -86,6 +87,7 @@ def test_a_moved_threshold_keeps_probabilities_but_not_counts(tmp_path):
     assert sorted(filter(None, (leaf.n_rows for _, leaf in model.tree.leaves()))) == [33, 43]
 
 
+@pytest.mark.slow
 def test_tables_survive_a_spreadsheet(tmp_path):
     if not (office := shutil.which("soffice")):
         absent("LibreOffice is not installed")

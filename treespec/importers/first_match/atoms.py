@@ -102,10 +102,12 @@ class Atoms:
         return [*branches, (only_missing(self.feature), taker)]
 
     def piece(self, atoms: int) -> Condition:
-        """A condition that takes some of the atoms and no others: ordinary ones, if it can."""
-        if self.feature.is_category and atoms != self.missing:
+        """A condition that takes some of the atoms and no others. For a readable example, it
+        prefers ordinary atoms to the missing value, and that to unlisted values."""
+        if self.feature.is_category:
             listed = atoms & self.ordinary
-            return Membership(self.feature, listed, unlisted=not listed)
+            if listed or not atoms & self.missing:
+                return Membership(self.feature, listed, unlisted=not listed)
         for start, stop in runs(atoms & self.ordinary):
             return self._interval(start, stop)
         return only_missing(self.feature)
