@@ -1,5 +1,6 @@
 """The JSON that ``rules`` writes, of a tree or an ensemble, in full or compact."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -68,10 +69,13 @@ def _tree(listing: Mapping[str, Any], features: Mapping[str, Feature], leaf_type
     otherwise = _leaf(listing["otherwise"], listing.get("otherwise_figures", {}), leaf_type)
     space = RuleSpace(list(features.values()), rules, otherwise)
     # These lists promise that order does not matter, which an edit may have broken.
-    agreeing: dict[str, int] = {}
+    # A set of rules is a bit mask of their numbers.
+    by_outcome: dict[str, int] = defaultdict(int)
     for number, rule in enumerate(stated):
-        alike = agreeing[repr(rule["then"])] = agreeing.get(repr(rule["then"]), 0) | 1 << number
-        if rivals := space.part(space.box_of(number)).live & ((1 << number) - 1) & ~alike:
+        outcome, earlier = repr(rule["then"]), (1 << number) - 1
+        by_outcome[outcome] |= 1 << number
+        overlapping = space.part(space.box_of(number)).live
+        if rivals := overlapping & earlier & ~by_outcome[outcome]:
             one, other = (
                 brief(stated[at].get("rule", at + 1)) for at in (first_of(rivals), number)
             )

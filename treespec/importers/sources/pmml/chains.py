@@ -2,18 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element
 
 from treespec.importers.errors import SourceError, unsupported
-from treespec.importers.sources.pmml.document import number
+from treespec.importers.sources.pmml.document import attribute, number
 from treespec.importers.sources.pmml.fields import Fields
-from treespec.importers.sources.pmml.results import (
-    Linear,
-    Result,
-    output_value,
-    outputs_of,
-)
+from treespec.importers.sources.pmml.results import Linear, Result, output_value, outputs_of
 from treespec.importers.sources.pmml.schema import MODEL_REMEDY, described
 from treespec.importers.sources.pmml.scopes import Scope
 from treespec.importers.sources.pmml.sums import (
@@ -25,17 +20,21 @@ from treespec.importers.sources.pmml.sums import (
     terms_of,
 )
 from treespec.importers.thresholding import widened
-from treespec.model import (
-    Combine,
-    Tree,
-    Value,
-)
+from treespec.model import Combine, Tree, Value
 from treespec.model.calibration import Calibration, PiecewiseCalibration, SigmoidCalibration
 from treespec.model.combine import Link, Ties
 
 # Trees, how they combine, and their classes.
 Classifier: TypeAlias = tuple[list[Tree], Combine | None, list[Value]]
 _NORMALIZATIONS: dict[str, Link] = {"none": "identity", "exp": "exp", "logit": "sigmoid"}
+
+
+class _Predictor(NamedTuple):
+    """A NumericPredictor, which reads ``result`` of the prediction of an earlier ``member``."""
+
+    member: Scope
+    coefficient: float
+    result: Result
 
 
 def chained_number(top: Scope, final: Result) -> tuple[list[Term], float, Result]:
@@ -48,29 +47,26 @@ def chained_number(top: Scope, final: Result) -> tuple[list[Term], float, Result
         raise unsupported("a modelChain that does not end in a RegressionModel", MODEL_REMEDY)
     outer = Result(final.linear.of(own_rescaling(top)).of(own_rescaling(last)), final.link)
     unused = set(top.members[:-1])
-    fed = list(_predictors(top, tables[0], unused))
+    predictors = list(_predictors(top, tables[0], unused))
     stages = [outer, Result(link=link)]
     intercept = number(tables[0], "intercept")
-    if len(fed) == 1 and fed[0][2].link != "identity":
-        member, coefficient, result = fed[0]
+    if len(predictors) == 1 and predictors[0].result.link != "identity":
+        member, coefficient, result = predictors[0]
         stages += [Result(Linear(coefficient, intercept)), Result(link=result.link)]
-        fed, intercept = [(member, 1.0, result._replace(link="identity"))], 0.0
+        predictors, intercept = [_Predictor(member, 1.0, result._replace(link="identity"))], 0.0
     whole = Result()
     for stage in stages:
         if stage.link != "identity" and whole != Result():
             raise unsupported("a modelChain that changes its result after a link", MODEL_REMEDY)
         own_link = whole.link if stage.link == "identity" else stage.link
         whole = Result(whole.linear.of(stage.linear), own_link)
-    terms, base = _summed(fed, whole.linear, intercept)
+    terms, base = _summed(predictors, whole.linear, intercept)
     _check_all_used(unused)
     return terms, base, Result(link=whole.link)
 
 
-def _predictors(
-    chain: Scope, table: Element, unused: set[Scope]
-) -> Iterator[tuple[Scope, float, Result]]:
-    """For each predictor of a chain's RegressionTable: the model that feeds it, which is struck
-    from ``unused``, its coefficient, and what it is of that model's result."""
+def _predictors(chain: Scope, table: Element, unused: set[Scope]) -> Iterator[_Predictor]:
+    """The predictors of a chain's RegressionTable. Their models are removed from ``unused``."""
     *earlier, last = chain.members
     if chain.is_conditional:
         raise unsupported("a modelChain of Segments with predicates", MODEL_REMEDY)
@@ -81,15 +77,16 @@ def _predictors(
         last.check_untreated(name)
         unused.discard(member)
         outputs = outputs_of(member)
-        yield member, number(predictor, "coefficient"), output_value(outputs[name], outputs)
+        result = output_value(outputs[name], outputs)
+        yield _Predictor(member, number(predictor, "coefficient"), result)
 
 
 def _summed(
-    fed: Iterable[tuple[Scope, float, Result]], outer: Linear, intercept: float
+    predictors: Iterable[_Predictor], outer: Linear, intercept: float
 ) -> tuple[list[Term], float]:
     """``outer`` of a RegressionTable, as terms and a constant to add."""
     terms, base = [], outer.factor * intercept + outer.constant
-    for member, coefficient, result in fed:
+    for member, coefficient, result in predictors:
         if result.link != "identity" or result.probability_of is not None:
             raise unsupported("a modelChain that adds up results after a link", MODEL_REMEDY)
         found, constant = terms_of(member, Linear(outer.factor * coefficient).of(result.linear))
@@ -116,8 +113,8 @@ def boosted_classes(top: Scope, fields: Fields) -> Classifier:
     # Under logit the first table gives its own class's odds; a spec holds the second class's.
     for label in classes if link == "softmax" else list(tables)[:1]:
         sign = -1 if link == "logit" and label == classes[0] else 1
-        fed = _predictors(top, tables[label], unused)
-        terms, base = _summed(fed, Linear(sign), number(tables[label], "intercept"))
+        predictors = _predictors(top, tables[label], unused)
+        terms, base = _summed(predictors, Linear(sign), number(tables[label], "intercept"))
         trees += scoring_trees(terms, fields, label if link == "softmax" else None)
         bases.append(base)
     _check_all_used(unused)
@@ -134,12 +131,14 @@ def calibrated_classes(
     tables, classes = _class_tables(top)
     (label, table), *others = tables.items()
     unused = set(top.members[:-1])
-    fed = list(_predictors(top, table, unused))
-    is_handed_on = len(fed) == 1 and fed[0][1] == 1 and number(table, "intercept") == 0
+    predictors = list(_predictors(top, table, unused))
+    is_handed_on = (
+        len(predictors) == 1 and predictors[0].coefficient == 1 and number(table, "intercept") == 0
+    )
     if len(others) != 1 or not is_handed_on or label != classes[1]:
         raise _chain_refusal()
     _check_all_used(unused)
-    member, _, (linear, link, probability_of) = fed[0]
+    member, _, (linear, link, probability_of) = predictors[0]
     calibration: Calibration
     if isinstance(link, PiecewiseCalibration) and linear == Linear():
         calibration = link if probability_of else widened(link, is_float32=False)
@@ -163,7 +162,7 @@ def _class_tables(top: Scope) -> tuple[dict[Value, Element], list[Value]]:
     """The RegressionTables at the end of a chain by their class, and the declared classes."""
     last = top.members[-1]
     found = last.model.findall("RegressionTable") if last.is_classifier else []
-    tables = {label_of(top, table.attrib["targetCategory"]): table for table in found}
+    tables = {label_of(top, attribute(table, "targetCategory")): table for table in found}
     if len(tables) < 2:
         raise _chain_refusal()
     declared = declared_classes(top) or list(tables)

@@ -61,11 +61,17 @@ def child(parent: Element, path: str) -> Element:
     return found
 
 
+def attribute(element: Element, key: str) -> str:
+    if (text := element.get(key)) is None:
+        raise SourceError(f"a {element.tag} lacks its {key}. Export the model again.")
+    return text
+
+
 def literals(predicate: Element) -> list[str]:
     """The values that a predicate, or a NormDiscrete, compares with."""
     if predicate.tag != "SimpleSetPredicate":
         is_about_missing = predicate.get("operator") in ("isMissing", "isNotMissing")
-        return [] if is_about_missing else [predicate.attrib["value"]]
+        return [] if is_about_missing else [attribute(predicate, "value")]
     array = child(predicate, "Array")
     items = _ARRAY_ITEM.findall(array.text or "")
     if any(stray for _, _, stray in items) or int(array.get("n", len(items))) != len(items):
@@ -108,7 +114,7 @@ def typed(text: str, data_type: str) -> Value:
 def number(element: Element, key: str, default: float | None = None) -> float:
     if default is not None and key not in element.attrib:
         return default
-    return float(typed(element.attrib[key], "double"))
+    return float(typed(attribute(element, key), "double"))
 
 
 def _nearest_float32(text: str, number: float) -> float:

@@ -1,8 +1,7 @@
-"""The fields that a model's predicates test -> features, and each test -> conditions on them."""
+"""Features for the fields that a model tests, and conditions on them for each predicate."""
 
-import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -11,36 +10,19 @@ from treespec.importers.builder import Builder, SourceBranches, covering_numbers
 from treespec.importers.columns import REFUSED, Categories, Cell, Column, Numbers
 from treespec.importers.context import Inputs
 from treespec.importers.errors import unsupported
-from treespec.importers.sources.pmml.derived import (
-    AS_IT_IS,
-    Field,
-    derive,
-    expression_of,
-)
-from treespec.importers.sources.pmml.document import NUMBER_TYPES, child, literals, parsed, typed
-from treespec.importers.sources.pmml.formulas import Formula
+from treespec.importers.sources.pmml.categories import category_values, distinct
+from treespec.importers.sources.pmml.derived import Field, derive
+from treespec.importers.sources.pmml.document import NUMBER_TYPES, child, literals, typed
+from treespec.importers.sources.pmml.formulas import ORDERINGS, Formula
 from treespec.importers.sources.pmml.inputs import UNLISTED, DataField
-from treespec.importers.sources.pmml.lookups import lookup_table
 from treespec.importers.sources.pmml.scopes import TESTS, Lineage, Scope, predicate_of
 from treespec.model import Feature, Interval, Value
 from treespec.model.floats import INF, above
 
 # A test's answers. It is UNKNOWN for a missing value, and FAILED for one that is not accepted.
 TRUE, FALSE, UNKNOWN, FAILED = range(4)
-_ORDERINGS: dict[str | None, Callable[[Any, Any], bool]] = {
-    "lessThan": operator.lt,
-    "lessOrEqual": operator.le,
-    "greaterThan": operator.gt,
-    "greaterOrEqual": operator.ge,
-}
 _NEGATIONS = ("notEqual", "isNotIn", "isMissing")
 _OPPOSITE = {TRUE: FALSE, FALSE: TRUE, UNKNOWN: UNKNOWN, FAILED: FAILED}
-# After these, a field holds none of its input's own values.
-_RECODINGS = ("NormDiscrete", "MapValues")
-_EQUALITIES = ("equal", "notEqual", "isIn", "isNotIn")
-_CATEGORY_FUNCTIONS = (*_EQUALITIES, "if", "and", "or", "not", "isMissing", "isNotMissing")
-# A category needs a value, even if the model asks only whether it is missing.
-_ANY_TEXT = "any"
 
 
 class Fields:
@@ -49,23 +31,21 @@ class Fields:
     def __init__(self, top: Scope) -> None:
         lineages: dict[tuple[Scope, str], Lineage] = {}
         tests: dict[DataField, dict[Lineage, list[Element]]] = defaultdict(dict)
-        always_read = set()
-        parts = [(tree, [tree.model]) for tree in top.trees()]
-        for tree, elements in [*parts, *((m, m.predicates) for m in top.mining_models())]:
-            by_name = defaultdict(list)
-            for test in (test for element in elements for test in tests_in(element)):
-                by_name[test.attrib["field"]].append(test)
-            for name, found in by_name.items():
-                lineage = lineages[tree, name] = tree.lineage(name)
-                tests[lineage.input].setdefault(lineage, []).extend(found)
-            if not tree.members and not any(outer.is_conditional for outer in tree.outwards()):
-                always_read |= {lineages[tree, n].input.name for n in _first_tested(tree.model)}
+        for scope, name, found in _tests_by_field(top):
+            lineage = lineages[scope, name] = scope.lineage(name)
+            tests[lineage.input].setdefault(lineage, []).extend(found)
+        always_read = {
+            lineages[tree, name].input.name
+            for tree in top.trees()
+            if not any(outer.is_conditional for outer in tree.outwards())
+            for name in _first_tested(tree.model)
+        }
 
         fields: dict[Lineage, Field] = {}
         ordered = []
         for field, uses in tests.items():
-            values = _category_values(field, uses)
-            is_compared = any(t.get("operator") in _ORDERINGS for u in uses.values() for t in u)
+            values = category_values(field, uses)
+            is_compared = any(t.get("operator") in ORDERINGS for u in uses.values() for t in u)
             if values and is_compared and field.is_in_order(values):
                 ordered.append(field.name)
             fields |= {lineage: _field(lineage, values, uses[lineage]) for lineage in uses}
@@ -99,7 +79,7 @@ class Fields:
         if (answers := self._known.get(key)) is None:
             field = self._fields[position]
             values = [typed(text, _literal_type(field, name)) for text in texts]
-            if name in _ORDERINGS:
+            if name in ORDERINGS:
                 _check_ordering(field, test.attrib["field"])
             if field.formula is not None:
                 feature, answer = self.features[field.column.name], _answering(field, name, values)
@@ -142,15 +122,17 @@ def _formula_answers(
         cell = formula.at(raw)
         return FAILED if cell is REFUSED else answer(cell)
 
-    # The feature itself deals with some numbers, and the next piece takes their place.
+    # Numbers outside the feature's range, or in its missing_range, never reach a test. The next
+    # piece is widened over them.
     low, high = feature.range_span or (-INF, INF)
     hole_first, hole_last = feature.missing_span or (INF, -INF)
     cuts = [cut for piece in formula.pieces() for cut in formula.crossings(values, piece)]
     pieces, start = [], -INF
     for first, last in formula.pieces(cuts):
-        is_moot = last < low or high < first or hole_first <= first <= last <= hole_last
+        is_unreached = last < low or high < first or hole_first <= first <= last <= hole_last
         # Infinity, where that alone fails, is compared like its neighbours.
-        if not (is_moot or (first == last and abs(first) == INF and answer_at(first) == FAILED)):
+        is_failing_infinity = first == last and abs(first) == INF and answer_at(first) == FAILED
+        if not (is_unreached or is_failing_infinity):
             pieces.append((Interval(feature, start, last), answer_at(first)))
             start = above(last)
     pieces[-1] = pieces[-1][0]._replace(last=INF), pieces[-1][1]
@@ -160,6 +142,18 @@ def _formula_answers(
 def tests_in(element: Element) -> Iterator[Element]:
     for tag in TESTS:
         yield from element.iter(tag)
+
+
+def _tests_by_field(top: Scope) -> Iterator[tuple[Scope, str, list[Element]]]:
+    """For each tree, and for each MiningModel's Segments: each field's name, and its tests."""
+    trees = [(tree, [tree.model]) for tree in top.trees()]
+    segments = [(model, model.predicates) for model in top.mining_models()]
+    for scope, elements in [*trees, *segments]:
+        by_name = defaultdict(list)
+        for element in elements:
+            for test in tests_in(element):
+                by_name[test.attrib["field"]].append(test)
+        yield from ((scope, name, found) for name, found in by_name.items())
 
 
 def _first_tested(model: Element) -> Iterator[str]:
@@ -194,7 +188,7 @@ def _narrowed(answers: SourceBranches, undecided: int, further: SourceBranches) 
 
 
 def _literal_type(field: Field, name: str) -> str:
-    is_compared_as_number = field.data_type == "boolean" and name in _ORDERINGS
+    is_compared_as_number = field.data_type == "boolean" and name in ORDERINGS
     return "double" if is_compared_as_number else field.data_type
 
 
@@ -221,91 +215,14 @@ def _answering(field: Field, name: str, values: list[Value]) -> Callable[[Cell],
             return FALSE if cell is None else TRUE
         if cell is None:
             return UNKNOWN
-        if name not in _ORDERINGS:
+        if name not in ORDERINGS:
             return TRUE if cell in members else FALSE
         pair = (ranks.get(cell), ranks.get(values[0])) if ranks else (cell, values[0])
         if None in pair or cell is UNLISTED:
             return FAILED
-        return TRUE if _ORDERINGS[name](*pair) else FALSE
+        return TRUE if ORDERINGS[name](*pair) else FALSE
 
     return answer
-
-
-def _category_values(field: DataField, uses: dict[Lineage, list[Element]]) -> list[Value] | None:
-    """The values that an input's feature lists, or None if it is a number."""
-    if field.data_type == "boolean":
-        return _distinct([*field.valid, False, True])
-    if not field.is_number and field.data_type != "string":
-        raise unsupported(f"the {field.data_type} field {brief(field.name)}", AS_IT_IS)
-    if field.data_type == "float":
-        return None  # Many float64s round to each value, which a category cannot say.
-    outer = next(iter(uses)).treatments[0]
-    if field.valid and not outer.keeps_invalid:
-        return _distinct([*field.valid, *field.properties])
-    if field.data_type == "integer" and outer.replaces_invalid:
-        return _distinct([*field.whole_numbers(), *field.properties])
-    if field.is_number and _needs_numbers(field, uses):
-        return None
-    texts = (text for lineage, tests in uses.items() for text in _named(lineage, tests))
-    named = (parsed(text, field.data_type) for text in texts)
-    values = _distinct([*field.valid, *named, *field.properties])
-    return values or (None if field.is_number else [_ANY_TEXT])
-
-
-def _needs_numbers(field: DataField, uses: dict[Lineage, list[Element]]) -> bool:
-    """Whether a numeric input is a number, since more counts than which named value it equals."""
-    is_looked_up = False
-    for lineage, tests in uses.items():
-        if field.intervals or any(treatment.has_outliers for treatment in lineage.treatments):
-            return True
-        expressions = {expression_of(step).tag for step in lineage.steps}
-        is_looked_up |= bool(expressions - {"FieldRef"})
-        if any(map(_is_arithmetic, _before_recoding(lineage))):
-            return True
-        if not expressions.isdisjoint(_RECODINGS):
-            continue
-        is_ranked = lineage.treatments[-1].optype == "ordinal" and field.valid and not lineage.steps
-        if not is_ranked and any(test.get("operator") in _ORDERINGS for test in tests):
-            return True
-        is_rounded = any(step.get("dataType") == "float" for step in lineage.steps)
-        if is_rounded and field.data_type == "double":
-            return True
-    return next(iter(uses)).treatments[0].optype == "continuous" and not is_looked_up
-
-
-def _before_recoding(lineage: Lineage) -> Iterator[Element]:
-    """The expressions that see the input's own values."""
-    for expression in map(expression_of, lineage.steps):
-        yield expression
-        if expression.tag in _RECODINGS:
-            return
-
-
-def _is_arithmetic(expression: Element) -> bool:
-    """Whether more of a value counts than which named value it equals."""
-    return any(
-        part.tag in ("NormContinuous", "Discretize")
-        or part.get("function", "if") not in _CATEGORY_FUNCTIONS
-        for part in expression.iter()
-    )
-
-
-def _named(lineage: Lineage, tests: list[Element]) -> list[str]:
-    """The input's values that these tests, or an expression before them, tell from the rest."""
-    texts = []
-    for expression in _before_recoding(lineage):
-        for part in expression.iter():
-            if part.tag in _RECODINGS:
-                texts += [key for key, _ in lookup_table(part)]
-            elif part.get("function") in _EQUALITIES:
-                texts += [value.text or "" for value in part.findall("Constant")]
-        if expression.tag in _RECODINGS:
-            return texts
-    return texts + [text for test in tests for text in literals(test)]
-
-
-def _distinct(values: Iterable[Value | None]) -> list[Value]:
-    return [value for value in dict.fromkeys(values) if value is not None]
 
 
 def _field(lineage: Lineage, values: list[Value] | None, tests: list[Element]) -> Field:
@@ -326,4 +243,4 @@ def _idle_column(field: DataField) -> Column:
     """The column of an input that no tree reads, so that any value of it will do."""
     column = Numbers(field.name, float32=field.data_type == "float")
     is_category = field.valid and not (field.is_number and field.optype == "continuous")
-    return column.over(_distinct(field.valid)) if is_category else column
+    return column.over(distinct(field.valid)) if is_category else column

@@ -15,21 +15,23 @@ from xml.etree.ElementTree import Element
 from treespec.importers.arithmetic import apply
 from treespec.importers.columns import REFUSED, Cell, Numbers
 from treespec.importers.errors import SourceError
-from treespec.importers.sources.pmml.document import (
-    CAST,
-    NUMBER_TYPES,
-    parsed,
-    typed,
-)
+from treespec.importers.sources.pmml.document import CAST, NUMBER_TYPES, parsed, typed
 from treespec.importers.sources.pmml.inputs import UNLISTED
 from treespec.importers.sources.pmml.lookups import LOOKUPS, Unfoldable, is_number
 from treespec.model.floats import INF, above, below, last_float, to_float32
 
 _MOST_OPERATIONS = 300
 _INTEGERS = 2**31
+# Near these, rounding starts to give numbers that are no 32-bit integers.
 _INTEGER_ENDS = [end - offset for end in (-_INTEGERS, _INTEGERS) for offset in (0, 0.5, 1)]
 # The type of an 'if' whose results are numbers of different types. Each row gets its own.
 MIXED = "mixed"
+ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
+    "lessThan": operator.lt,
+    "lessOrEqual": operator.le,
+    "greaterThan": operator.gt,
+    "greaterOrEqual": operator.ge,
+}
 
 
 class Formula(NamedTuple):
@@ -71,8 +73,9 @@ class Formula(NamedTuple):
 def input_formula(column: Numbers, data_type: str) -> Formula:
     def at(raw: float | None) -> Cell:
         cell = column.missing_cell if raw is None else apply(column.steps, raw)
-        for hole in column.holes if raw is not None else ():
-            cell = hole.cell if hole.first <= raw <= hole.last else cell
+        for hole in column.holes:
+            if raw is not None and hole.first <= raw <= hole.last:
+                cell = hole.cell
         return to_float32(cell) if column.float32 and is_number(cell) else cell
 
     ends = (end for hole in column.holes for end in (below(hole.first), hole.last))
@@ -183,7 +186,7 @@ def _applied(name: str, arguments: Sequence[Formula]) -> Formula:
         raise SourceError(f"{name!r} has {len(arguments)} arguments. Export the model again.")
     if name == "if":
         return _chosen(*arguments)
-    return _tested(name, arguments) if name in _TESTS else _computed(name, arguments)
+    return _compared(name, arguments) if name in _TESTS else _computed(name, arguments)
 
 
 def _computed(name: str, arguments: Sequence[Formula]) -> Formula:
@@ -240,7 +243,7 @@ def _without_turns(name: str, result: Formula, arguments: Sequence[Formula]) -> 
     return result._replace(is_linear=is_linear)
 
 
-def _tested(name: str, arguments: Sequence[Formula]) -> Formula:
+def _compared(name: str, arguments: Sequence[Formula]) -> Formula:
     """A comparison, or a logical function of comparisons."""
     test, (first, *others) = _TESTS[name], arguments
     if name != "threshold" and first.data_type not in ("double", "integer", MIXED):
@@ -252,7 +255,7 @@ def _tested(name: str, arguments: Sequence[Formula]) -> Formula:
     def answer(*cells: Cell) -> Cell:
         if None in cells and not name.startswith("is"):
             return REFUSED
-        if name.startswith(("less", "greater", "threshold")) and not all(map(is_number, cells)):
+        if (name in ORDERINGS or name == "threshold") and not all(map(is_number, cells)):
             raise Unfoldable(f"the function {name!r} of something other than numbers")
         return float(test(*cells)) if name == "threshold" else bool(test(*cells))
 
@@ -307,7 +310,7 @@ def _logarithm(function: Callable[[float], float], zero: float) -> Callable[[flo
     return lambda x: -INF if x == zero else function(x)
 
 
-def _growing(function: Callable[..., float]) -> Callable[..., float]:
+def _saturating(function: Callable[..., float]) -> Callable[..., float]:
     """The function with infinity where Python overflows."""
 
     def saturated(x: float, *others: float) -> float:
@@ -322,7 +325,7 @@ def _growing(function: Callable[..., float]) -> Callable[..., float]:
 def _power(x: float, exponent: float) -> float:
     if x == 0 and exponent < 0:
         return INF
-    return math.nan if x < 0 and exponent % 1 else _growing(math.pow)(x, exponent)
+    return math.nan if x < 0 and exponent % 1 else _saturating(math.pow)(x, exponent)
 
 
 def _half_up(x: float) -> int:
@@ -350,21 +353,28 @@ _UNARY: dict[str, tuple[Callable[..., Any], list[float], str | None]] = {
     "log10": (_logarithm(math.log10, 0), [0], "double"),
     "ln1p": (_logarithm(math.log1p, -1), [-1], "double"),
     "sqrt": (math.sqrt, [0], "double"),
-    "exp": (_growing(math.exp), [], "double"),
-    "expm1": (_growing(math.expm1), [], "double"),
+    "exp": (_saturating(math.exp), [], "double"),
+    "expm1": (_saturating(math.expm1), [], "double"),
     "abs": (abs, [0], None),
     "floor": (_whole(math.floor), _INTEGER_ENDS, "integer"),
     "ceil": (_whole(math.ceil), _INTEGER_ENDS, "integer"),
     "round": (_whole(_half_up), _INTEGER_ENDS, "integer"),
 }
 _BINARY: dict[str, Callable[..., Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": _quotient},
-    **{"pow": _power, "min": min, "max": max},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _quotient,
+    "pow": _power,
+    "min": min,
+    "max": max,
 }
 _TESTS: dict[str, Callable[..., Any]] = {
-    **{"lessThan": operator.lt, "lessOrEqual": operator.le, "equal": operator.eq},
-    **{"greaterThan": operator.gt, "greaterOrEqual": operator.ge, "notEqual": operator.ne},
-    **{"threshold": operator.gt, "not": operator.not_},
+    **ORDERINGS,
+    "equal": operator.eq,
+    "notEqual": operator.ne,
+    "threshold": operator.gt,
+    "not": operator.not_,
     "isMissing": lambda cell: cell is None,
     "isNotMissing": lambda cell: cell is not None,
     "isIn": lambda cell, *members: cell in members,

@@ -1,4 +1,4 @@
-"""The predicates of the trees' roots, which every row must pass -> the features' own keys."""
+"""The predicates of the trees' roots, which every row must pass, as guards on the features."""
 
 from dataclasses import replace
 from functools import reduce

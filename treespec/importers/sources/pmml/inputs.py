@@ -1,4 +1,4 @@
-"""A DataField, and what MiningFields do to its values -> a column."""
+"""An input as a column: its DataField, and what MiningFields do to its values."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -66,7 +66,7 @@ class DataField:
         self.is_number = self.data_type in NUMBER_TYPES
         self.properties: dict[Value, str] = {}
         for entry in element.findall("Value"):
-            # A word in a number column, such as NA, is the table reader's affair.
+            # A word in a number column, such as NA, is left to the reader of tables.
             if (value := parsed(entry.attrib["value"], self.data_type)) is not None:
                 self.properties.setdefault(value, entry.get("property", "valid"))
         self.valid = [value for value, kind in self.properties.items() if kind == "valid"]

@@ -5,13 +5,10 @@ from collections.abc import Callable
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from treespec.errors import brief
 from treespec.importers.columns import Cell
 from treespec.importers.errors import SourceError
-from treespec.importers.sources.pmml.document import (
-    child,
-    number,
-    typed,
-)
+from treespec.importers.sources.pmml.document import child, number, typed
 from treespec.importers.sources.pmml.inputs import interval_bounds
 
 
@@ -30,6 +27,10 @@ def lookup_table(expression: Element) -> list[tuple[str, str]]:
     columns = child(expression, "FieldColumnPair").attrib["column"], expression.get("outputColumn")
     key, result = (str(column).rpartition(":")[2] for column in columns)
     rows = [{cell.tag: cell.text or "" for cell in row} for row in expression.iter("row")]
+    if not all(key in row and result in row for row in rows):
+        raise SourceError(
+            f"a row of a MapValues lacks its {brief(key)} or {brief(result)}. Export it again."
+        )
     return [(row[key], row[result]) for row in rows]
 
 

@@ -1,4 +1,4 @@
-"""A TreeModel or a MiningModel -> trees, and how they combine."""
+"""Reading a TreeModel or a MiningModel: its trees, and how they combine."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from functools import partial
 from xml.etree.ElementTree import Element
 
 from treespec.errors import brief
-from treespec.importers.errors import unsupported
+from treespec.importers.errors import SourceError, unsupported
 from treespec.importers.sources.pmml.chains import (
     Classifier,
     boosted_classes,
@@ -38,16 +38,7 @@ from treespec.importers.sources.pmml.sums import (
     terms_of,
 )
 from treespec.importers.sources.pmml.trees import read_tree, selected
-from treespec.model import (
-    ClassLeaf,
-    Combine,
-    Leaf,
-    Model,
-    NoPrediction,
-    Tree,
-    Value,
-    ValueLeaf,
-)
+from treespec.model import ClassLeaf, Combine, Leaf, Model, NoPrediction, Tree, Value, ValueLeaf
 from treespec.model.calibration import PiecewiseCalibration
 from treespec.model.combine import n_tie_breakers
 
@@ -59,7 +50,8 @@ def read_model(top: Scope, own_chain: OwnChain | None = None) -> Model:
     classes: Sequence[Value] | None = None
     combine: Combine | None
     if own_chain:
-        (trees, combine), classes = own_trees(top, fields, own_chain, _forest), own_chain.classes
+        trees, combine = own_trees(top, fields, own_chain, _forest)
+        classes = own_chain.classes
     elif top.is_classifier:
         trees, combine, classes = _classifier(top, fields)
     else:
@@ -189,4 +181,8 @@ def _counts_are_probabilities(tree: Element) -> bool:
 
 def _normalized(numbers: list[float]) -> tuple[float, ...]:
     total = sum(numbers)
+    if min(numbers) < 0 or total == 0:
+        raise SourceError(
+            f"{brief(numbers)} are not counts or probabilities of classes. Export the model again."
+        )
     return tuple(numbers if math.isclose(total, 1, rel_tol=1e-12) else [n / total for n in numbers])

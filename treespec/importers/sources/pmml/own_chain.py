@@ -48,9 +48,9 @@ def take_output_stage(root: Element, model: Element) -> OwnChain | None:
     is_forest = segments[0].get("id") == FOREST
     try:
         name = target.attrib["name"]
-        combine = _claimed(model.attrib["algorithmName"], members[-1])
+        combine = _stated_combine(model.attrib["algorithmName"], members[-1])
         classes = _classes(fields[name]) if model.get("functionName") == "classification" else None
-        has_class_trees = len(members) > 1 and not _gives_shares(combine, classes)
+        has_class_trees = len(members) > 1 and not _gives_probabilities(combine, classes)
         chain = Chain(Outputs(classes, combine, has_class_trees), name, fields, is_forest)
         wanted = [chain.output(), *(output for _, output in chain.score_segments)]
         wanted += chain.last_segments()
@@ -63,7 +63,7 @@ def take_output_stage(root: Element, model: Element) -> OwnChain | None:
     if (
         _contents([*outputs, *last]) != _contents(list(written))
         or n_outputs != [bool(classes), *[1] * len(chain.score_segments)]
-        or (is_forest and not _gives_shares(combine, classes))
+        or (is_forest and not _gives_probabilities(combine, classes))
         or model.find(".//Targets") is not None
     ):
         return None
@@ -88,14 +88,14 @@ def own_trees(
             or is_conditional
             or not (are_trees and are_alike)
         ):
-            raise _changed()
+            raise _edited_chain()
     if not classes and Outputs(None, combine).leaf_type is ValueLeaf:
         trees = [number_tree(tree, fields, ValueLeaf) for tree in top.members[0].members]
     elif is_forest:
         top.members[0].target = top.target  # Its labels have that field's type.
         trees, _, found = forest_of(top.members[0], fields)
         if tuple(found) != classes:
-            raise _changed()
+            raise _edited_chain()
     else:
         named = []
         for slot, scores in enumerate(top.members):
@@ -103,25 +103,28 @@ def own_trees(
             names = [part.get("id", "") for part in scores.model.iterfind("Segmentation/Segment")]
             trees = scoring_trees([(tree, 1.0) for tree in scores.members], fields, output)
             named.append(list(zip(names, trees, strict=True)))
-        trees, combine = _in_spec_order(named, combine, _gives_shares(combine, chain.classes))
+        trees, combine = _in_spec_order(
+            named, combine, _gives_probabilities(combine, chain.classes)
+        )
     # The chain averages its leaves, and knows only the first and last of tied classes.
     can_tie = combine.ties == "earliest" and n_tie_breakers(len(trees), len(classes)) > 0
     if can_tie or (combine.method == "vote" and not all(_is_certain(t, classes) for t in trees)):
-        raise _changed()
+        raise _edited_chain()
     return trees, combine
 
 
-def _changed() -> TreespecError:
+def _edited_chain() -> TreespecError:
     return unsupported("a modelChain with other trees than its algorithmName says", MODEL_REMEDY)
 
 
-def _gives_shares(combine: Combine, classes: tuple[Value, ...] | None) -> bool:
+def _gives_probabilities(combine: Combine, classes: tuple[Value, ...] | None) -> bool:
     """Whether the model is a forest, whose leaves hold probabilities or votes."""
     is_plain = combine.method != "sum" and combine.link == "identity" and combine.scale == 1
     return bool(classes) and is_plain
 
 
 def _is_certain(tree: Tree, classes: tuple[Value, ...]) -> bool:
+    """Whether every leaf gives its own class the probability 1."""
     leaves = (leaf for _, leaf in tree.leaves() if isinstance(leaf, ClassLeaf))
     return all(
         leaf.probabilities(classes) == ClassLeaf(leaf.predict).probabilities(classes)
@@ -130,14 +133,14 @@ def _is_certain(tree: Tree, classes: tuple[Value, ...]) -> bool:
 
 
 def _in_spec_order(
-    named: Sequence[Sequence[tuple[str, Tree]]], combine: Combine, gives_shares: bool
+    named: Sequence[Sequence[tuple[str, Tree]]], combine: Combine, gives_probabilities: bool
 ) -> tuple[list[Tree], Combine]:
     """Put the trees of all scores into one list, and their constants into the base.
 
     Args:
         named: For each raw score, its trees with the ids of their segments, which are their
             numbers in the spec. A tree that gives a score for each class stands once under each.
-        gives_shares: Whether the scores are a forest's probabilities.
+        gives_probabilities: Whether the scores are a forest's probabilities.
     """
     bases, numbered = {}, defaultdict(list)
     for slot, own in enumerate(named):
@@ -154,18 +157,18 @@ def _in_spec_order(
             numbered[number].append(tree)
     trees = []
     # Two classes under one of these links would share a score if no tree named its class.
-    may_join = len(named) > 2 or combine.link == "softmax" or gives_shares
+    may_join = len(named) > 2 or combine.link == "softmax" or gives_probabilities
     for _, copies in sorted(numbered.items()):
         is_whole = may_join and len(copies) == len(named)
-        joined = _joined(copies, gives_shares) if is_whole else None
-        if joined is None and gives_shares:
-            raise _changed()
+        joined = _joined(copies, gives_probabilities) if is_whole else None
+        if joined is None and gives_probabilities:
+            raise _edited_chain()
         trees += [joined] if joined else copies
     base = tuple(bases.get(slot, 0.0) for slot in range(len(named))) if bases else ()
     return trees, replace(combine, base=base)
 
 
-def _joined(copies: list[Tree], gives_shares: bool) -> Tree | None:
+def _joined(copies: list[Tree], gives_probabilities: bool) -> Tree | None:
     """One tree with all the copies' scores, if they differ in nothing else."""
 
     def outline(tree: Tree) -> list[Any]:
@@ -179,12 +182,15 @@ def _joined(copies: list[Tree], gives_shares: bool) -> Tree | None:
         if scores := tuple(node.score[0] for node in alike if isinstance(node, ScoreLeaf)):
             rows = first[index]
             nodes[index] = (
-                ClassLeaf(proba=scores, rows=rows) if gives_shares else ScoreLeaf(scores, rows)
+                ClassLeaf(proba=scores, rows=rows)
+                if gives_probabilities
+                else ScoreLeaf(scores, rows)
             )
     return Tree(nodes)
 
 
-def _claimed(algorithm: str, last_scores: Element) -> Combine:
+def _stated_combine(algorithm: str, last_scores: Element) -> Combine:
+    """The settings that an algorithmName lists, as in "method sum, link sigmoid"."""
     settings: dict[str, Any] = dict(setting.split(" ") for setting in algorithm.split(", "))
     settings |= {key: float(settings[key]) for key in _NUMBERS if key in settings}
     if "slope" in settings:

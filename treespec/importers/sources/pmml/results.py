@@ -134,10 +134,8 @@ def output_value(field: Element, outputs: dict[str, Element]) -> Result:
         elif result == Result() and (linked := _linked(expression)) is not None:
             result, expression = linked
         elif (operation := _operation(expression)) is not None:
-            result, expression = (
-                result._replace(linear=result.linear.of(operation[0])),
-                operation[1],
-            )
+            inner, expression = operation
+            result = result._replace(linear=result.linear.of(inner))
         else:
             break
     what = expression.get("function", described(expression))

@@ -11,21 +11,11 @@ from treespec.errors import brief
 from treespec.importers.errors import SourceError, unsupported
 from treespec.importers.sources.pmml.document import number, typed
 from treespec.importers.sources.pmml.fields import Fields
-from treespec.importers.sources.pmml.results import (
-    Linear,
-    processed,
-    rescaling,
-    target_of,
-)
+from treespec.importers.sources.pmml.results import Linear, processed, rescaling, target_of
 from treespec.importers.sources.pmml.schema import MODEL_REMEDY
 from treespec.importers.sources.pmml.scopes import Scope
 from treespec.importers.sources.pmml.trees import read_tree, selected
-from treespec.model import (
-    Leaf,
-    ScoreLeaf,
-    Tree,
-    Value,
-)
+from treespec.model import Leaf, ScoreLeaf, Tree, Value
 from treespec.model.features import plain_value
 
 _SUMS = ("sum", "weightedSum", "average", "weightedAverage", "selectFirst")

@@ -1,8 +1,8 @@
-"""A PMML TreeModel -> a tree.
+"""Reading a TreeModel.
 
 A PMML node takes its first child whose predicate is true, and a predicate may be true, false or
-unknown. Each simple predicate becomes one split, which leads on to whatever is asked next. A test
-of an invalid value fails the row, so a value counts as invalid only where the row's path reads it.
+unknown. Each simple predicate becomes one split, which leads on to whatever is evaluated next. A
+test of an invalid value fails the row, so a value is invalid only where the row's path reads it.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -34,8 +34,9 @@ class _Visit(NamedTuple):
     position: int = 0
 
 
-class _Ask(NamedTuple):
-    """Goes on by a predicate's answer. For a compound one, ``done`` parts are behind it."""
+class _Evaluate(NamedTuple):
+    """About to evaluate a predicate, whose answer picks the next step. Of a compound one, ``done``
+    parts have been evaluated."""
 
     predicate: Element
     if_true: "_Step"
@@ -53,7 +54,7 @@ class _Test(NamedTuple):
 
 # An Element is the Node whose prediction the row gets.
 _Outcome: TypeAlias = Element | _NoNode | _Test
-_Step: TypeAlias = _Visit | _Ask | _Outcome
+_Step: TypeAlias = _Visit | _Evaluate | _Outcome
 
 
 def read_tree(
@@ -90,8 +91,8 @@ def selected(
     top = _read(selector, scope, fields, marker, otherwise, None)
     subtrees = {str(position): tree for position, (_, tree) in enumerate(choices)}
 
-    def expand(place: tuple[Tree, int]) -> Expansion[tuple[Tree, int]]:
-        tree, index = place
+    def expand(node: tuple[Tree, int]) -> Expansion[tuple[Tree, int]]:
+        tree, index = node
         if tree is top and tree.is_leaf(index) and tree.leaf(index).note in subtrees:
             tree, index = subtrees[str(tree.leaf(index).note)], 0
         if tree.is_leaf(index):
@@ -114,7 +115,7 @@ def _read(
 
     def expand(outcome: _Outcome) -> Expansion[_Outcome]:
         if isinstance(outcome, _Test):
-            return _without_unsaid(walk.branches(outcome))
+            return _without_implied_branches(walk.branches(outcome))
         if isinstance(outcome, Element):
             return leaf_of(outcome)
         if outcome is _NoNode.NULL and null_leaf:
@@ -136,7 +137,7 @@ class _Walk:
 
     def start(self) -> _Outcome:
         root = child(self.model, "Node")
-        return self._follow(_Ask(predicate_of(root), _Visit(root), self.null, self.null))[1]
+        return self._follow(_Evaluate(predicate_of(root), _Visit(root), self.null, self.null))[1]
 
     def branches(self, test: _Test) -> list[tuple[Condition, _Outcome]]:
         """One split for a run of tests on one feature. Values that end up at the same node share
@@ -164,12 +165,13 @@ class _Walk:
     def _follow(self, step: _Step) -> tuple[Hashable, _Outcome]:
         """What a step comes to, and a key that steps with the same future share."""
         key: Hashable = id(step)
-        while isinstance(step, _Visit | _Ask):
+        while True:
             if isinstance(step, _Visit):
                 key, step = step, self._visit(*step)
+            elif isinstance(step, _Evaluate):
+                step = self._evaluate(step)
             else:
-                step = self._asked(step)
-        return key if isinstance(step, _Test) else step, step
+                return key if isinstance(step, _Test) else step, step
 
     def _visit(self, node: Element, position: int) -> _Step:
         children = self.children[node]
@@ -187,37 +189,39 @@ class _Walk:
         elif self.strategy == "nullPrediction":
             if_unknown = self.null
         tried = children[position]
-        return _Ask(predicate_of(tried), _Visit(tried), onward, if_unknown)
+        return _Evaluate(predicate_of(tried), _Visit(tried), onward, if_unknown)
 
-    def _asked(self, ask: _Ask) -> _Step:
-        predicate, if_true, if_false, if_unknown, _ = ask
+    def _evaluate(self, step: _Evaluate) -> _Step:
+        predicate, if_true, if_false, if_unknown, _ = step
         if predicate.tag in ("True", "False"):
             return if_true if predicate.tag == "True" else if_false
         if predicate.tag == "CompoundPredicate":
-            return self._next_part(ask)
+            return self._next_part(step)
         answers = self.fields.answers(self.scope, predicate)
         return _Test(answers, (if_true, if_false, if_unknown, _NoNode.FAILURE))
 
-    def _next_part(self, ask: _Ask) -> _Step:
-        compound, if_true, if_false, if_unknown, done = ask
+    def _next_part(self, step: _Evaluate) -> _Step:
+        compound, if_true, if_false, if_unknown, done = step
         operator = compound.attrib["booleanOperator"]
         if done == len(compound):
             return {"and": if_true, "surrogate": if_unknown}.get(operator, if_false)
 
-        def rest(true: _Step = if_true, false: _Step = if_false) -> _Ask:
-            return _Ask(compound, true, false, if_unknown, done + 1)
+        def rest(true: _Step = if_true, false: _Step = if_false) -> _Evaluate:
+            return _Evaluate(compound, true, false, if_unknown, done + 1)
 
-        def settled(step: _Step) -> _Step:
+        def settled(answer: _Step) -> _Step:
             """The answer is known, but the other parts are still read, and may fail the row."""
-            return _Ask(compound, step, step, step, done + 1) if self._may_fail(compound) else step
+            if not self._may_fail(compound):
+                return answer
+            return _Evaluate(compound, answer, answer, answer, done + 1)
 
         if operator == "and":
-            return _Ask(compound[done], rest(), settled(if_false), rest(true=if_unknown))
+            return _Evaluate(compound[done], rest(), settled(if_false), rest(true=if_unknown))
         if operator == "or":
-            return _Ask(compound[done], settled(if_true), rest(), rest(false=if_unknown))
+            return _Evaluate(compound[done], settled(if_true), rest(), rest(false=if_unknown))
         if operator == "xor":
-            return _Ask(compound[done], rest(if_false, if_true), rest(), settled(if_unknown))
-        return _Ask(compound[done], if_true, if_false, rest())
+            return _Evaluate(compound[done], rest(if_false, if_true), rest(), settled(if_unknown))
+        return _Evaluate(compound[done], if_true, if_false, rest())
 
     def _may_fail(self, compound: Element) -> bool:
         if compound not in self._can_fail:
@@ -234,17 +238,17 @@ def _prediction(node: Element) -> Element | _NoNode:
     return _NoNode.FAILURE
 
 
-def _without_unsaid(branches: list[tuple[Condition, _Outcome]]) -> Expansion[_Outcome]:
-    """Leave out missing values that get no prediction, as a spec does, and unlisted values that
-    share their fate."""
+def _without_implied_branches(branches: list[tuple[Condition, _Outcome]]) -> Expansion[_Outcome]:
+    """A split without a branch for missing values gives them no prediction, and unlisted values
+    follow them. So a branch that only says that is left out."""
     if all(outcome is _NoNode.FAILURE for _, outcome in branches):
         return NoPrediction()
-    said = []
+    kept = []
     for condition, outcome in branches:
         if outcome is _NoNode.FAILURE and condition.missing:
             if isinstance(condition, Membership):
                 condition = condition._replace(unlisted=False)
             condition = condition.with_missing(False)
         if condition.takes_values or condition.missing:
-            said.append((condition, outcome))
-    return said
+            kept.append((condition, outcome))
+    return kept

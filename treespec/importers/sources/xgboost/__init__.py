@@ -50,7 +50,10 @@ _UBJSON_START = b"{L" + len("learner").to_bytes(8, "big") + b"learner"
 
 
 class _Wrapper(NamedTuple):
-    """What a scikit-learn wrapper knows and its Booster does not. None stands for unknown."""
+    """What a scikit-learn wrapper knows and its Booster does not. None stands for unknown.
+
+    ``role`` is "classifier" or "regressor".
+    """
 
     role: str | None = None
     missing: float | None = None
@@ -185,9 +188,8 @@ def _outputs(learner: Any, wrapper: _Wrapper) -> tuple[list[Value] | None, Combi
     base = [float(number) for number in settings["base_score"].strip("[]").split(",")]
     if link in _MARGINS:
         base = [_MARGINS[link](to_float32(number)) for number in base]
-    is_number = link in ("identity", "exp") or (
-        link == "sigmoid" and (role == "regressor" if role else objective == "reg:logistic")
-    )
+    is_regressor = role == "regressor" if role else objective == "reg:logistic"
+    is_number = link in ("identity", "exp") or (link == "sigmoid" and is_regressor)
     classes: list[Value] | None = None if is_number else list(range(max(2, width)))
     if classes and len(wrapper.classes) == len(classes) and list(wrapper.classes) != classes:
         classes = list(wrapper.classes)

@@ -17,7 +17,10 @@ from treespec.importers.errors import (
 )
 from treespec.importers.sources.xgboost.trees import category_sets
 
-_INTEGER_TYPES = dict(enumerate((f"{u}int{n}" for n in (8, 16, 32, 64) for u in ("", "u")), 9))
+# XGBoost numbers the types of integer levels from 9.
+_INTEGER_TYPES = dict(
+    enumerate(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"], start=9)
+)
 
 
 def with_categories(

@@ -5,7 +5,6 @@ trees record neither, but training on a sparse matrix leaves traces in their spl
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,10 +15,10 @@ from treespec.importers.errors import SourceError
 from treespec.importers.user_rows import is_sparse_matrix, source_table
 from treespec.model.floats import above, cut_at, number_text, to_float32
 
-# The share of the splits, by cover, that send most of their rows where missing values go. It is
+# The fraction of the splits, by cover, that send most of their rows where missing values go. It is
 # 0.97 or more after training on sparse rows, and 0.6 to 0.9 with NaN in a tenth of the cells.
-_SPARSE_SHARE = 0.95
-# With fewer splits, a dense model can reach that share by chance.
+_SPARSE_FRACTION = 0.95
+# With fewer splits, a dense model can reach that fraction by chance.
 _FEWEST_SPLITS = 15
 
 
@@ -111,14 +110,17 @@ def _number_splits(raw: Any) -> list[_Split]:
 
 
 def _columns_of_ones(splits: Sequence[_Split]) -> set[int]:
-    """The columns whose splits only ever part 1 from missing, as on sparse one-hot rows.
+    """The columns whose splits only ever separate 1 from missing, as on sparse one-hot rows.
 
-    To part present from missing, XGBoost cuts a hair beyond ``value ± abs(value)``.
+    To separate present from missing, XGBoost cuts just beyond ``value ± abs(value)``.
     """
-    parts_ones: dict[int, bool] = defaultdict(lambda: True)
-    for column, threshold, default_left, _, _ in splits:
-        parts_ones[column] &= -2e-5 < threshold < 0 if default_left else 2 < threshold < 2.00002
-    return {column for column, does in parts_ones.items() if does}
+
+    def separates_one(split: _Split) -> bool:
+        low, high = (-2e-5, 0) if split.default_left else (2, 2.00002)
+        return low < split.threshold < high
+
+    other_columns = {split.column for split in splits if not separates_one(split)}
+    return {split.column for split in splits} - other_columns
 
 
 def _mostly_missing_columns(splits: Sequence[_Split]) -> set[int]:
@@ -127,7 +129,7 @@ def _mostly_missing_columns(splits: Sequence[_Split]) -> set[int]:
     if len(splits) < _FEWEST_SPLITS or len({split.default_left for split in splits}) == 1:
         return set()
     heavy = sum(split.cover for split in splits if 2 * split.default_cover > split.cover)
-    if heavy <= _SPARSE_SHARE * sum(split.cover for split in splits):
+    if heavy <= _SPARSE_FRACTION * sum(split.cover for split in splits):
         return set()
     return {split.column for split in splits if split.default_left}
 
