@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treespec.errors import brief
@@ -24,6 +24,7 @@ from treespec.model import (
 )
 from treespec.model.conditions import among, only_missing
 from treespec.model.features import plain_value, plain_values
+from treespec.model.floats import INF, above, below
 from treespec.model.parsing import parse_condition
 from treespec.model.spelling import NUMBER_PATTERN, name_text
 from treespec.model.splits import branch_order
@@ -119,22 +120,36 @@ def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
 
 def _labels(splits: list[tuple[str, Mapping[Any, Any]]]) -> list[Any]:
     subtrees = (subtree for _, branches in splits for subtree in branches.values())
-    return list(dict.fromkeys(plain_value(s) for s in subtrees if not isinstance(s, Mapping)))
+    labels = (plain_value(subtree) for subtree in subtrees if not isinstance(subtree, Mapping))
+    # True equals 1, and must not be taken for it.
+    return list({(type(label), label): label for label in labels}.values())
 
 
 def _unanswered_branches(conditions: list[Condition]) -> list[tuple[Condition, NoPrediction]]:
     """Branches without a prediction, for the values that a split has no key for."""
     feature = conditions[0].feature
-    uncovered: list[Condition] = [
-        among(feature, feature.values) if feature.values else Interval(feature)
-    ]
-    for condition in conditions:
-        pieces = (piece.intersect(rest) for piece in uncovered for rest in condition.complement())
-        uncovered = [piece for piece in pieces if piece.takes_values]
-    branches = [(piece, NoPrediction()) for piece in uncovered]
+    uncovered: Sequence[Condition]
+    if feature.is_category:
+        taken = sum(condition.mask for condition in conditions if isinstance(condition, Membership))
+        uncovered = [Membership(feature, feature.all_values_mask & ~taken)]
+    else:
+        uncovered = _between(feature, [c for c in conditions if isinstance(c, Interval)])
+    branches = [(piece, NoPrediction()) for piece in uncovered if piece.takes_values]
     if feature.has_unlisted and any(condition.missing for condition in conditions):
         branches.append((Membership(feature, 0, unlisted=True), NoPrediction()))
     return branches
+
+
+def _between(feature: Feature, intervals: list[Interval]) -> list[Interval]:
+    """The numbers below, between and above the intervals."""
+    pieces, start = [], -INF
+    for interval in sorted((i for i in intervals if i.takes_values), key=lambda i: i.first):
+        if start < interval.first:
+            pieces.append(Interval(feature, start, below(interval.first)))
+        if interval.last == INF:
+            return pieces
+        start = above(interval.last)
+    return [*pieces, Interval(feature, start, INF)]
 
 
 def _feature(name: str, keys: list[Any]) -> Feature:

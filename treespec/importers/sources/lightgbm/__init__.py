@@ -122,6 +122,8 @@ def _outputs(
     link = _LINKS.get(objective)
     if link is None or (labels and link in ("identity", "exp")):
         raise unsupported(f"the objective {brief(objective)}", "Train with a usual one.")
+    if labels and len(labels) == 1:
+        raise unsupported("a classifier of only one class", "Train it on rows of two or more.")
     settings = dict(option.partition(":")[::2] for option in options)
     if labels is None and link in ("sigmoid", "softmax"):
         labels = range(max(2, int(header["num_class"])))

@@ -133,7 +133,7 @@ def _fitting_counts(saved: SavedModel, lists: Sequence[Levels]) -> Fits:
     """By default, LightGBM takes just the unordered pandas categories as categorical features.
 
     Where the model looks so, and a feature's codes run from the first name of its list to the last,
-    that list fits a number column only if the same holds there. Otherwise any small count beside a
+    that list fits another column only if the same holds there. Otherwise any small count beside a
     category would be in doubt, as the codes of an ordered category with unused levels.
 
     Lists of numbers get no such benefit. There a wrong placement would give wrong predictions,
@@ -148,14 +148,18 @@ def _fitting_counts(saved: SavedModel, lists: Sequence[Levels]) -> Fits:
     declared = saved.categorical_features
     if len(declared) != len(lists):
         return lambda index, levels: True
+    by_default = dict(zip(declared, lists, strict=True))
     used_up = [
         levels
-        for index, levels in zip(declared, lists, strict=True)
+        for index, levels in by_default.items()
         if len(levels) == n_levels_used(index) and any(map(_is_name, levels))
     ]
-    return lambda index, levels: (
-        index in declared or len(levels) == n_levels_used(index) or levels not in used_up
-    )
+
+    def fits(index: int, levels: Levels) -> bool:
+        is_default = levels == by_default.get(index)
+        return is_default or levels not in used_up or len(levels) == n_levels_used(index)
+
+    return fits
 
 
 def _is_name(level: Any) -> bool:

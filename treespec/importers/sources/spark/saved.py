@@ -1,6 +1,7 @@
 """The folder that a Spark model's ``save`` writes: metadata as JSON, and data as Parquet."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from treespec.importers.sources.spark.stages import (
     SparkSplit,
     Stage,
 )
+
+_BATCH_ROWS = 100
 
 
 def read_stages(folder: Path) -> list[Stage]:
@@ -51,27 +54,31 @@ def _stage_folders(pipeline: Path, uids: list[str]) -> list[Path]:
     return [pipeline / "stages" / f"{at:0{digits}}_{Path(uid).name}" for at, uid in enumerate(uids)]
 
 
-def _rows(folder: Path) -> list[dict[str, Any]]:
+def _rows(folder: Path) -> Iterator[dict[str, Any]]:
     arrow = library("pyarrow", "reading a saved Spark model")
     parquet = library("pyarrow.parquet", "reading a saved Spark model")
-    rows = []
-    for part in sorted(folder.glob("*.parquet")):
+    parts, name = sorted(folder.glob("*.parquet")), f"{folder.parent.name}/{folder.name}"
+    if not parts:
+        raise damaged(f"{name} is lost or empty")
+    for part in parts:
         try:
             with parquet.ParquetFile(part, page_checksum_verification=True) as file:
-                rows += file.read(use_threads=False).to_pylist()
+                table = file.read(use_threads=False)
         except (OSError, arrow.ArrowException):
-            raise damaged(f"{folder.parent.name}/{folder.name} is not whole Parquet") from None
-    if not rows:
-        raise damaged(f"{folder.parent.name}/{folder.name} is lost or empty")
-    return rows
+            raise damaged(f"{name} is not whole Parquet") from None
+        # Holding a dict for every node at once would keep the garbage collector busy.
+        for batch in table.to_batches(_BATCH_ROWS):
+            yield from batch.to_pylist()
 
 
 def _stage(kind: str, metadata: Any, folder: Path) -> Stage:
     params = metadata["defaultParamMap"] | metadata["paramMap"]
     if kind == INDEXER:
-        return Stage(kind, params, labels=_rows(folder / "data")[0]["labelsArray"])
+        (row,) = _rows(folder / "data")
+        return Stage(kind, params, labels=row["labelsArray"])
     if kind == ENCODER:
-        return Stage(kind, params, category_sizes=_rows(folder / "data")[0]["categorySizes"])
+        (row,) = _rows(folder / "data")
+        return Stage(kind, params, category_sizes=row["categorySizes"])
     if kind not in TREE_MODELS:
         return Stage(kind, params)
     if kind.startswith("DecisionTree"):
