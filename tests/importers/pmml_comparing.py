@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -71,8 +72,13 @@ def assert_as_jpmml(path, rows=None, result=None, count=300, tolerance=1e-9, may
     model = reloaded(path)
     rows = edge_rows(path, model, count) if rows is None else rows
     theirs = jpmml.evaluate(path, rows)
+    assert may_all_fail or theirs[result or model.target].notna().any()
+    assert_agrees(model, rows, theirs, result, tolerance)
+    return model
+
+
+def assert_agrees(model, rows, theirs, result=None, tolerance=1e-9):
     expected, found = theirs[result or model.target], pd.Series(model.predict(rows))
-    assert may_all_fail or expected.notna().any()
     if model.classes is None:
         agrees = np.isclose(found, expected.astype(float), tolerance, tolerance, equal_nan=True)
     else:
@@ -83,4 +89,40 @@ def assert_as_jpmml(path, rows=None, result=None, count=300, tolerance=1e-9, may
                 agrees &= np.isclose(probabilities, stated, tolerance, tolerance, equal_nan=True)
     wrong = rows.assign(ours=found, theirs=expected)[~np.asarray(agrees)]
     assert wrong.empty, f"{len(wrong)} of {len(rows)} rows differ:\n{wrong.head().to_string()}"
-    return model
+
+
+def trial_rows(path, model):
+    """Edge rows, and numbers from all over the line."""
+    rows = edge_rows(path, model, 60)
+    spread = [None, -1e9, -50, -2, -1, -0.5, 0, 0.25, 1, 2, 3, 7, 50, 1e9]
+    for name in sorted({"x", "z", "income"} & set(model.features)):
+        rows = pd.concat([rows, rows.sample(len(spread), replace=True, random_state=0)])
+        rows.iloc[-len(spread) :, rows.columns.get_loc(name)] = np.array(spread, object)
+    rows = rows.reset_index(drop=True)
+    if re.search('function="(ln|log10|ln1p|exp|expm1|pow)"', path.read_text()):
+        rows = rows[_is_clear_of_cuts(model, rows)].reset_index(drop=True)
+    return rows
+
+
+def _is_clear_of_cuts(model, rows):
+    """Java and C may round these functions differently, which moves a cut by its last digits."""
+    numbers = [name for name, feature in model.features.items() if not feature.is_category]
+    cells = rows[numbers].astype(float)
+    nudges = (sign * 1e-14 * (1 + cells.abs()) for sign in (-1, 1))
+    below, above = (model.apply(rows.assign(**(cells + nudge))) for nudge in nudges)
+    return (below == above).reshape(len(rows), -1).all(axis=1) | (cells == 0).all(axis=1)
+
+
+def comparable(path, folder):
+    """One of sklearn2pmml's files, or a copy of it that JPMML scores as the file describes."""
+    if path.stem not in ("first-tree", "calibrated-xgboost"):
+        return path
+    # Here JPMML gives every class the probability 0, unless the classes are text.
+    target = 'name="y" optype="categorical" dataType='
+    text = path.read_text().replace(f'{target}"integer"', f'{target}"string"')
+    (folder / path.name).write_text(text)
+    return folder / path.name
+
+
+def tolerance_for(path):
+    return 1e-5 if 'mathContext="float"' in path.read_text() else 1e-9

@@ -1,4 +1,4 @@
-"""XGBoost, LightGBM and CatBoost, beyond the matrix."""
+"""Live XGBoost, LightGBM and CatBoost models on generated rows, against their own predictions."""
 
 import json
 import subprocess
@@ -55,6 +55,14 @@ def refused(source, message, **options):
         treespec.import_model(source, **options)
 
 
+@pytest.mark.parametrize("task", TARGETS)
+def test_each_library_with_categories_and_missing_values(task):
+    assert_same(xgb(task).fit(ROWS, CODES[task]), ROWS, tolerance=1e-5, **LEVELS)
+    assert_same(lgb(task).fit(ROWS, TARGETS[task]), ROWS)
+    source = cat(task).fit(FILLED, TARGETS[task], cat_features=CATEGORIES)
+    assert_same(source, FILLED, with_missing=NUMBERS, data=FILLED)
+
+
 @pytest.mark.parametrize(
     ("task", "options"),
     [
@@ -80,7 +88,7 @@ def test_xgboost_settings(task, options):
 
 
 @pytest.mark.parametrize("objective", ["reg:logistic", "binary:logistic", "binary:logitraw"])
-def test_xgboost_regressor_on_shares(objective):
+def test_xgboost_regressor_on_fractions(objective):
     source = xgb("regression", objective=objective).fit(ROWS, CODES["binary"])
     assert_same(source, ROWS, tolerance=1e-5, **LEVELS)
 
@@ -243,6 +251,67 @@ def test_lightgbm_levels_go_to_the_columns_of_category_dtype(declared):
     for data in (rows, rows.astype(float)):
         found = reloaded(source, data=data).predict(rows)
         np.testing.assert_allclose(found, source.predict(rows), 1e-9)
+
+
+def with_a_count(levels, highest_count):
+    """Rows with a count and then a category of these levels, and a target that needs both."""
+    rng = np.random.default_rng(0)
+    count, codes = rng.integers(highest_count + 1, size=400), rng.integers(len(levels), size=400)
+    rows = pd.DataFrame({"count": count, "kind": pd.Categorical.from_codes(codes, levels)})
+    return rows, count + 3.0 * (codes == 1)
+
+
+def test_lightgbm_needs_no_data_for_a_small_count_beside_a_category():
+    rows, target = with_a_count([*"abcde"], highest_count=2)
+    model = assert_same(lgb("regression").fit(rows, target), rows)
+    assert model.features["kind"].values == tuple("abcde")
+
+
+@pytest.mark.parametrize(
+    ("levels", "highest_count"), [([*"abc"], 2), ([1, 2, 3, 4, 5], 2), ([*"12345"], 2)], ids=str
+)
+def test_lightgbm_asks_where_the_count_fits_as_well_or_the_levels_are_numbers(
+    levels, highest_count
+):
+    rows, target = with_a_count(levels, highest_count)
+    source = lgb("regression").fit(rows, target)
+    refused(source, "'count', 'kind' in doubt.*--data")
+    assert reloaded(source, data=rows.head(20).astype(str)) == reloaded(source, data=rows)
+
+
+def test_lightgbm_model_whose_twin_had_its_names_on_the_other_column():
+    """Both frames give the same file. Its spec rejects the twin's rows, unless they are passed."""
+    rows, target = with_a_count([*"abcde"], highest_count=2)
+    ordered = pd.Categorical.from_codes(rows["count"], [*"abcde"], ordered=True)
+    twin_rows = pd.DataFrame({"count": ordered, "kind": rows.kind.cat.codes})
+    twin = lgb("regression").fit(twin_rows, target, categorical_feature=["kind"])
+    usual = lgb("regression").fit(rows, target)
+    assert twin.booster_.model_to_string() == usual.booster_.model_to_string()
+    with pytest.raises(treespec.TreespecError, match=r"count|kind"):
+        reloaded(twin).predict(twin_rows)
+    found = reloaded(twin, data=twin_rows).predict(twin_rows)
+    np.testing.assert_allclose(found, twin.predict(twin_rows), 1e-9)
+
+
+def test_lightgbm_with_its_default_categories_is_read_rightly_or_asks():
+    rng, n_read = np.random.default_rng(0), 0
+    for _ in range(30):
+        sizes = rng.integers(2, 7, size=5)
+        codes = rng.integers(sizes, size=(200, 5))
+        rows = pd.DataFrame(codes, columns=[*"vwxyz"])
+        for name, size in zip(rows, sizes, strict=True):
+            if rng.random() < 0.5:
+                levels = [*"abcdefg"][: size + (rng.random() < 0.2)]
+                rows[name] = pd.Categorical.from_codes(rows[name], levels)
+        source = lgb("regression").fit(rows, np.sin(codes).sum(axis=1))
+        try:
+            model = treespec.import_model(source)
+        except treespec.TreespecError as error:
+            assert "in doubt" in str(error)
+            continue
+        n_read += 1
+        np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-9)
+    assert n_read >= 10
 
 
 def test_lightgbm_does_not_ask_about_columns_that_no_tree_tests():
@@ -425,6 +494,7 @@ def test_refusals():
     refused(xgboost.XGBRegressor(booster="gblinear", n_estimators=1).fit(rows, WORTH), "gblinear")
     refused(xgb("regression").fit(rows, np.c_[WORTH, WORTH]), "several targets")
     refused(lgb("regression", linear_tree=True).fit(rows, WORTH), "linear leaves")
+    refused(lgb("binary").fit(rows, np.zeros(len(rows))), "only one class")
     source = cat("regression", one_hot_max_size=1).fit(FILLED[["job"]], WORTH, cat_features=["job"])
     refused(source, "CTR features")
 

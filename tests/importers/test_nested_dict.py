@@ -38,6 +38,26 @@ def test_bare_comparisons_make_a_number():
     assert [model.predict({"密度": x}) for x in (0.381, 0.4)] == ["否", "是"]
 
 
+def test_a_space_around_a_comparison_is_ignored():
+    assert reloaded({"a": {" <= 1": 0, "> 1 ": 1}}) == reloaded({"a": {"<= 1": 0, "> 1": 1}})
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b'{"sky": {"blue": "a", "blue": "b"}}', "the key 'blue' twice"),
+        (b'{"sky": {"1": "a", "1.0": "b"}}', "the key 1 twice"),
+        (b'{"sky": {"blue": "a",\n"grey" "b"}}', "JSON is cut short or damaged .*line 2"),
+        (b"{'sky': {'blue': 'a'}}", "double quotes"),
+        ('{"天": {"晴": "a"}}'.encode("gbk"), "Save it as UTF-8"),
+    ],
+)
+def test_json_typed_by_hand(content, message, tmp_path):
+    (tmp_path / "tree.json").write_bytes(content)
+    with pytest.raises(treespec.TreespecError, match=message):
+        treespec.import_model(tmp_path / "tree.json")
+
+
 def test_a_value_without_a_branch_gets_no_prediction():
     left = {"colour": {"green": "good", "black": "good", "grey": "bad"}}
     nested = {"root": {"curled": left, "stiff": {"colour": {"white": "bad", None: "good"}}}}
@@ -48,6 +68,9 @@ def test_a_value_without_a_branch_gets_no_prediction():
     assert treespec.to_dict(model) == nested
     numbers = reloaded({"a": {"<= 1": 0, "> 2": 1}})
     assert [numbers.predict({"a": a}) for a in (1, 1.5, 2, 3)] == [0, None, None, 1]
+    bands = reloaded({"a": {"4 < a <= 5": 2, None: 3, "1 <= a < 2": 0, "2 <= a < 3": 1}})
+    found = [bands.predict({"a": a}) for a in (0, 1, 2, 3, 4, 5, 6, None)]
+    assert found == [None, 0, 1, None, None, 2, None, 3]
 
 
 def test_specs_keep_their_decisions_on_whole_rows():
@@ -64,6 +87,7 @@ def test_specs_keep_their_decisions_on_whole_rows():
         ({}, "not a node of a tree"),
         ({"a": {"x": {"b": {}, "c": {}}}}, r"keys \['b', 'c'\]"),
         ({"a": {"x": 1, "y": "one"}}, "labels mix"),
+        ({"a": {"x": True, "y": 1}}, "labels mix"),
         ({"a": {"<= 2": 0, "> 1": 1}}, "overlaps"),
         ({"a": {"x": ["list"]}}, "cannot be a category or a class"),
     ],

@@ -216,6 +216,50 @@ def test_other_encodings(load, encoding):
     assert load(stump(), encoding=encoding) == load(stump())
 
 
+@pytest.mark.parametrize("encoding", ["GBK", "no-such-thing"])
+def test_an_encoding_that_is_not_read_is_named(load, encoding):
+    with pytest.raises(treespec.TreespecError, match="Save it as UTF-8"):
+        load(f'<?xml version="1.0" encoding="{encoding}"?>{document(stump())}', wrap=str)
+
+
+def test_a_vote_has_no_prediction_where_one_tree_has_none(load):
+    children = node("yes", simple("x", "lessThan", 3)) + node("no", simple("x", "greaterThan", 3))
+    trees = [tree(children, CLASSIFICATION, root=""), *voters(2)]
+    model = load(ensemble("majorityVote", trees, CLASSIFICATION))
+    assert predictions(model, "x", (0, 5, None)) == ["yes", "no", None]
+
+
+def test_a_tree_as_r_and_knime_write_one(load):
+    def counted(label, predicate, no, yes, inside=""):
+        entries = (
+            f'<ScoreDistribution value="{value}" recordCount="{count}" confidence="0.5"/>'
+            for value, count in (("no", no), ("yes", yes))
+        )
+        return node(label, predicate, "".join(entries) + inside, f'recordCount="{no + yes}"')
+
+    by_size = counted("no", simple("x", "lessOrEqual", 3), 4, 0)
+    by_size += counted("yes", simple("x", "greaterThan", 3), 1, 3)
+    children = counted("no", simple("k", "equal", "a"), 5, 3, by_size)
+    children += counted("yes", simple("k", "equal", "c"), 0, 2)
+    keys = 'splitCharacteristic="multiSplit" missingValueStrategy="lastPrediction"'
+    text = document(tree(children, f"{CLASSIFICATION} {keys}", root='score="no"'))
+    location = 'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:schemaLocation="a b"'
+    text = text.replace('4_4" version="4.4"', f'4_2" version="4.2" {location}')
+    model = load(text.replace('usageType="target"', 'usageType="predicted"'), wrap=str)
+    rows = [("a", 0), ("a", 5), ("a", None), ("c", 0), ('b "b"', 0)]
+    assert [model.predict({"k": k, "x": x}) for k, x in rows] == ["no", "yes", "no", "yes", None]
+    assert list(model.predict_proba({"k": "a", "x": None})) == [5 / 8, 3 / 8]
+
+
+def test_each_segment_with_a_predicate_adds_only_to_its_own_rows(load):
+    members = [among("k", "a") + stump(), simple("z", "lessThan", 0) + stump(scores=(10, 20))]
+    text = ensemble("sum", members).replace("<True/><Simple", "<Simple")
+    rows = [{"x": 0, "k": k, "z": z} for k in "ac" for z in (-1, 1)]
+    assert list(map(load(text).predict, rows)) == [11, 1, 10, None]
+    first = load(text.replace('"sum"', '"selectFirst"'))
+    assert list(map(first.predict, rows)) == [1, 1, 10, None]
+
+
 def nested_ensembles(depth):
     return stump() if depth == 0 else ensemble("sum", [nested_ensembles(depth - 1)])
 
@@ -259,6 +303,11 @@ REFUSALS = {
     "SimplePredicate lacks its field": stump('<SimplePredicate operator="isMissing"/>'),
     "XML is broken: mismatched tag: line": "<TreeModel>",
     "holds no model": "",
+    "SimplePredicate lacks its value": stump(simple("x", "lessThan")),
+    "the CategoricalPredictor in": chain("logit", "yes", "no").replace("Numeric", "Categorical"),
+    "not counts or probabilities": tree(
+        node("no", "<True/>", '<ScoreDistribution value="no" probability="-1"/>'), CLASSIFICATION
+    ),
 }
 
 

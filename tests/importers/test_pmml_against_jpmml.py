@@ -44,6 +44,7 @@ def written(tmp_path):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -62,6 +63,7 @@ def test_public_files(name):
     assert_as_jpmml(public(name), result="result" if "output" in name else None, count=500)
 
 
+@pytest.mark.slow
 def test_a_public_forest_that_votes():
     path = public("models/pmml/r-randomforest-RandomForestIris/model.pmml")
     rows = edge_rows(path, reloaded(path), 500)
@@ -91,6 +93,7 @@ def test_public_files_that_are_refused(name, message):
         treespec.import_model(public(f"faults/{name}"))
 
 
+@pytest.mark.slow  # test_pmml_recorded.py has JPMML's answers for fewer rows.
 @pytest.mark.parametrize("path", CONVERTED, ids=lambda path: path.stem)
 def test_files_from_sklearn2pmml(path):
     assert_as_jpmml(path, count=200, tolerance=1e-5 if "xgboost" in path.stem else 1e-9)
@@ -355,7 +358,10 @@ def random_model(rng):
     return ensemble("sum", [random_tree(), random_tree(**treatments())], **treatments()), fields
 
 
-@pytest.mark.parametrize("seed", [*range(100), 133, 330])
+MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(20, 100)]
+
+
+@pytest.mark.parametrize("seed", [*range(20), 133, 330, *MORE_SEEDS])
 def test_random_predicates_domains_and_treatments(written, seed):
     model, fields = random_model(random.Random(seed))
     assert_as_jpmml(written(model, **fields), count=150, may_all_fail=True)

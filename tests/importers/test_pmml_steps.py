@@ -1,16 +1,14 @@
 """PMML's formulas, conditional Segments and chains with links, against JPMML-Evaluator."""
 
-import re
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import treespec
 from tests.importers import pmml_writing as w
 from tests.importers.comparing import conditions, reloaded
-from tests.importers.pmml_comparing import assert_as_jpmml, edge_rows
+from tests.importers.pmml_comparing import assert_as_jpmml, comparable, tolerance_for, trial_rows
 from tests.importers.pmml_writing import apply, node, simple
 from tests.support.paths import public
 
@@ -25,35 +23,13 @@ def saved(tmp_path, text):
 
 
 def assert_exact(path, **options):
-    """On the edge rows, and on numbers from all over the line."""
-    model = reloaded(path)
-    rows = edge_rows(path, model, 60)
-    spread = [None, -1e9, -50, -2, -1, -0.5, 0, 0.25, 1, 2, 3, 7, 50, 1e9]
-    for name in {"x", "z", "income"} & set(model.features):
-        rows = pd.concat([rows, rows.sample(len(spread), replace=True, random_state=0)])
-        rows.iloc[-len(spread) :, rows.columns.get_loc(name)] = np.array(spread, object)
-    rows = rows.reset_index(drop=True)
-    if re.search('function="(ln|log10|ln1p|exp|expm1|pow)"', path.read_text()):
-        rows = rows[_is_clear_of_cuts(model, rows)].reset_index(drop=True)
-    return assert_as_jpmml(path, rows, **options)
+    return assert_as_jpmml(path, trial_rows(path, reloaded(path)), **options)
 
 
-def _is_clear_of_cuts(model, rows):
-    """Java and C may round these functions differently, which moves a cut by its last digits."""
-    numbers = [name for name, feature in model.features.items() if not feature.is_category]
-    cells = rows[numbers].astype(float)
-    nudges = (way * 1e-14 * (1 + cells.abs()) for way in (-1, 1))
-    below, above = (model.apply(rows.assign(**(cells + nudge))) for nudge in nudges)
-    return (below == above).reshape(len(rows), -1).all(axis=1) | (cells == 0).all(axis=1)
-
-
+@pytest.mark.slow  # test_pmml_recorded.py has JPMML's answers for fewer rows.
 @pytest.mark.parametrize("path", CONVERTED, ids=lambda path: path.stem)
 def test_pipelines_from_sklearn2pmml(path, tmp_path):
-    if path.stem in ("first-tree", "calibrated-xgboost"):
-        # Here JPMML gives every class the probability 0, unless the classes are text.
-        target = 'name="y" optype="categorical" dataType='
-        path = saved(tmp_path, path.read_text().replace(f'{target}"integer"', f'{target}"string"'))
-    assert_exact(path, tolerance=1e-5 if 'mathContext="float"' in path.read_text() else 1e-9)
+    assert_exact(comparable(path, tmp_path), tolerance=tolerance_for(path))
 
 
 def norm(keys=""):
@@ -108,9 +84,16 @@ def formula_document(expression, source="double", result="double"):
 
 
 @pytest.mark.parametrize("name", FORMULAS)
-def test_formulas(name, tmp_path):
-    for source, result in [("double", "double"), ("float", "double"), ("treated", "float")]:
-        assert_exact(saved(tmp_path, formula_document(FORMULAS[name], source, result)))
+@pytest.mark.parametrize(
+    ("source", "result"),
+    [
+        pytest.param("double", "double", marks=pytest.mark.slow),
+        pytest.param("float", "double", marks=pytest.mark.slow),
+        ("treated", "float"),
+    ],
+)
+def test_formulas(name, source, result, tmp_path):
+    assert_exact(saved(tmp_path, formula_document(FORMULAS[name], source, result)))
 
 
 def test_a_formula_folds_into_the_raw_column(tmp_path):
@@ -181,6 +164,7 @@ def test_an_output_with_a_link(tmp_path):
     assert_exact(saved(tmp_path, w.document(w.stump(inside=inside))), result="result")
 
 
+@pytest.mark.slow
 def test_public_file_with_norm_continuous():
     path = public("faults/pmml-DecisionTreeXformIris/model.pmml")
     expected = pd.read_csv(path.with_name("expected.csv"))

@@ -8,6 +8,7 @@ from tests.importers.comparing import reloaded
 from tests.support.paths import library, public
 from treespec.prediction.cases import edge_rows, frame_of
 
+pytestmark = pytest.mark.slow  # The stored and generated models cover the same ground.
 IRIS = ["Sepal.Length", "Sepal.Width", "Petal.Length", "Petal.Width"]
 
 

@@ -18,7 +18,7 @@ from tests.importers.comparing import reloaded
 FIXTURES = Path(__file__).with_name("fixtures")
 TRAINING = FIXTURES / "training.csv"
 XGBOOST = ["1.5", "1.7", "2.1", "3.0", "3.4"]
-LIGHTGBM = ["3.3", "4.7"]
+LIGHTGBM = ["2.1", "3.3", "4.7"]
 
 
 def xgboost_file(release, name):
@@ -62,6 +62,17 @@ def test_xgboost_forest_keeps_every_tree_its_labels_and_its_cover(release):
         nodes = zip(raw["sum_hessian"], raw["left_children"], strict=True)
         covers = [cover for cover, child in nodes if child < 0]
         assert sorted(leaf.weight for _, leaf in tree.leaves()) == sorted(covers)
+
+
+def test_xgboost_1_3_keeps_no_column_names():
+    names = {"feature_names": ["size", "debt", "member"]}
+    assert assert_as_recorded(xgboost_file("1.3", "forest.json"), **names).classes == ("no", "yes")
+    assert_as_recorded(xgboost_file("1.3", "marker.json"), **names)
+    assert_as_recorded(xgboost_file("1.3", "sparse.json"), missing=0)
+
+
+def test_xgboost_old_binary_format_is_named():
+    refused(xgboost_file("1.3", "old_binary.model"), "old binary format.*save_model")
 
 
 @pytest.mark.parametrize("release", XGBOOST)
@@ -128,10 +139,15 @@ def test_xgboost_vector_leaves(release):
     assert_as_recorded(xgboost_file(release, "vector.json"))
 
 
-@pytest.mark.parametrize("name", ["categories.txt", "zeros.txt", "forest.txt"])
+@pytest.mark.parametrize("name", ["categories.txt", "zeros.txt"])
 @pytest.mark.parametrize("release", LIGHTGBM)
 def test_lightgbm(release, name):
     assert_as_recorded(lightgbm_file(release, name))
+
+
+@pytest.mark.parametrize("release", LIGHTGBM[1:])
+def test_lightgbm_random_forest(release):
+    assert_as_recorded(lightgbm_file(release, "forest.txt"))
 
 
 @pytest.mark.parametrize("release", LIGHTGBM)
