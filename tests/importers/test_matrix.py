@@ -64,6 +64,7 @@ def test_scikit_learn(name, task, with_missing, categories):
     assert_same(source.fit(rows, target), rows, with_missing=takes_missing)
 
 
+@pytest.mark.slow
 @TASKS
 @VARIANTS
 def test_xgboost(task, with_missing, categories):
@@ -74,6 +75,7 @@ def test_xgboost(task, with_missing, categories):
     assert_same(source.fit(rows, target), rows, tolerance=1e-5, **xgboost_levels(rows))
 
 
+@pytest.mark.slow
 @TASKS
 @VARIANTS
 def test_lightgbm(task, with_missing, categories):
@@ -84,6 +86,7 @@ def test_lightgbm(task, with_missing, categories):
     assert_same(source.fit(rows, target), rows, data=rows)
 
 
+@pytest.mark.slow
 @TASKS
 @VARIANTS
 def test_catboost(task, with_missing, categories):
