@@ -261,40 +261,29 @@ def with_a_count(levels, highest_count):
     return rows, count + 3.0 * (codes == 1)
 
 
-def test_lightgbm_needs_no_data_for_a_small_count_beside_a_category():
-    rows, target = with_a_count([*"abcde"], highest_count=2)
-    model = assert_same(lgb("regression").fit(rows, target), rows)
-    assert model.features["kind"].values == tuple("abcde")
-
-
-@pytest.mark.parametrize(
-    ("levels", "highest_count"), [([*"abc"], 2), ([1, 2, 3, 4, 5], 2), ([*"12345"], 2)], ids=str
-)
-def test_lightgbm_asks_where_the_count_fits_as_well_or_the_levels_are_numbers(
-    levels, highest_count
-):
-    rows, target = with_a_count(levels, highest_count)
+@pytest.mark.parametrize("levels", [[*"abc"], [*"abcde"], [1, 2, 3, 4, 5], [*"12345"]], ids=str)
+def test_lightgbm_asks_where_a_count_could_be_the_category(levels):
+    rows, target = with_a_count(levels, highest_count=2)
     source = lgb("regression").fit(rows, target)
     refused(source, "'count', 'kind' in doubt.*--data")
     assert reloaded(source, data=rows.head(20).astype(str)) == reloaded(source, data=rows)
 
 
-def test_lightgbm_model_whose_twin_had_its_names_on_the_other_column():
-    """Both frames give the same file. Its spec rejects the twin's rows, unless they are passed."""
+def test_lightgbm_gives_one_file_for_two_frames_so_the_rows_must_decide():
     rows, target = with_a_count([*"abcde"], highest_count=2)
     ordered = pd.Categorical.from_codes(rows["count"], [*"abcde"], ordered=True)
     twin_rows = pd.DataFrame({"count": ordered, "kind": rows.kind.cat.codes})
     twin = lgb("regression").fit(twin_rows, target, categorical_feature=["kind"])
     usual = lgb("regression").fit(rows, target)
     assert twin.booster_.model_to_string() == usual.booster_.model_to_string()
-    with pytest.raises(treespec.TreespecError, match=r"count|kind"):
-        reloaded(twin).predict(twin_rows)
-    found = reloaded(twin, data=twin_rows).predict(twin_rows)
-    np.testing.assert_allclose(found, twin.predict(twin_rows), 1e-9)
+    refused(twin, "in doubt.*--data")
+    for source, frame in ((twin, twin_rows), (usual, rows)):
+        found = reloaded(source, data=frame).predict(frame)
+        np.testing.assert_allclose(found, source.predict(frame), 1e-9)
 
 
 def test_lightgbm_with_its_default_categories_is_read_rightly_or_asks():
-    rng, n_read = np.random.default_rng(0), 0
+    rng, n_asked = np.random.default_rng(0), 0
     for _ in range(30):
         sizes = rng.integers(2, 7, size=5)
         codes = rng.integers(sizes, size=(200, 5))
@@ -308,10 +297,10 @@ def test_lightgbm_with_its_default_categories_is_read_rightly_or_asks():
             model = treespec.import_model(source)
         except treespec.TreespecError as error:
             assert "in doubt" in str(error)
-            continue
-        n_read += 1
+            n_asked += 1
+            model = treespec.import_model(source, data=rows)
         np.testing.assert_allclose(model.predict(rows), source.predict(rows), 1e-9)
-    assert n_read >= 10
+    assert 0 < n_asked < 30
 
 
 def test_lightgbm_does_not_ask_about_columns_that_no_tree_tests():

@@ -17,7 +17,6 @@ from treespec.importers.columns import Column, Numbers
 from treespec.importers.context import Context
 from treespec.importers.errors import CODES_DO_NOT_APPLY, PASS_CODES, SourceError, damaged
 from treespec.importers.sources.lightgbm.text import SavedModel
-from treespec.model.spelling import NUMBER_PATTERN
 
 Levels: TypeAlias = list[Any]
 # Whether the column at a position could have had these levels.
@@ -66,15 +65,11 @@ def pandas_levels(
     found = _placements(lists, len(columns), [fits_model])
     if found is None:
         raise damaged("its lists of categories do not fit its columns")
-    if any(len(options) > 1 for options in found.options):
-        tests: list[Fits] = [fits_model]
-        if context.data is not None:
-            tests.append(_fitting_table(columns, len(lists), context))
-            found = _placements(lists, len(columns), tests) or found
-        tests.append(_fitting_counts(saved, lists))
-        found = _placements(lists, len(columns), tests) or found
+    if context.data is not None and any(len(options) > 1 for options in found.options):
+        fits_table = _fitting_table(columns, len(lists), context)
+        found = _placements(lists, len(columns), [fits_model, fits_table]) or found
     if doubtful := [columns[i].name for i in sorted(splits) if len(found.options[i]) > 1]:
-        remedy = "Pass some of its training rows with --data (in Python, data=)."
+        remedy = "Pass some of its training rows with --data (in Python, data=); a few will do."
         if context.data is not None:
             remedy = "Nor does this table. In Python, pass the training frame itself as data=."
         raise SourceError(
@@ -127,44 +122,6 @@ def _placements(lists: Sequence[Levels], n_columns: int, tests: list[Fits]) -> _
             if fits(index, levels) and levels not in options[index]:
                 options[index].append(levels)
     return _Placements(options, earliest)
-
-
-def _fitting_counts(saved: SavedModel, lists: Sequence[Levels]) -> Fits:
-    """By default, LightGBM takes just the unordered pandas categories as categorical features.
-
-    Where the model looks so, and a feature's codes run from the first name of its list to the last,
-    that list fits another column only if the same holds there. Otherwise any small count beside a
-    category would be in doubt, as the codes of an ordered category with unused levels.
-
-    Lists of numbers get no such benefit. There a wrong placement would give wrong predictions,
-    where one of names gives a spec that rejects the rows.
-    """
-
-    @cache
-    def n_levels_used(index: int) -> float | None:
-        held = [*saved.number_range(index), *saved.codes(index)]
-        return max(held) + 1 if held and min(held) == 0 else None
-
-    declared = saved.categorical_features
-    if len(declared) != len(lists):
-        return lambda index, levels: True
-    by_default = dict(zip(declared, lists, strict=True))
-    used_up = [
-        levels
-        for index, levels in by_default.items()
-        if len(levels) == n_levels_used(index) and any(map(_is_name, levels))
-    ]
-
-    def fits(index: int, levels: Levels) -> bool:
-        is_default = levels == by_default.get(index)
-        return is_default or levels not in used_up or len(levels) == n_levels_used(index)
-
-    return fits
-
-
-def _is_name(level: Any) -> bool:
-    """Whether a level is text that no column of numbers could hold."""
-    return isinstance(level, str) and not re.fullmatch(NUMBER_PATTERN, level.strip())
 
 
 def _fitting_table(columns: Sequence[Column], n_lists: int, context: Context) -> Fits:

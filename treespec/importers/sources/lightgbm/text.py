@@ -57,12 +57,6 @@ class SavedModel:
         """What each column held in the last data set that the model was trained on."""
         return self.header["feature_infos"].split(" ")
 
-    @property
-    def categorical_features(self) -> list[int]:
-        """The columns that training took as categories, if the parameters give their positions."""
-        listed = re.search(r"\n\[categorical_feature: ([0-9,]+)\]", self.tail)
-        return sorted(map(int, listed[1].split(","))) if listed else []
-
     def number_range(self, index: int) -> list[float]:
         """The lowest and highest value of a number column; nothing for any other."""
         info = self.infos[index]
