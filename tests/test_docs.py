@@ -31,6 +31,16 @@ def test_the_readme_shows_the_picture_that_its_commands_draw():
     assert (ROOT / "docs" / "applicants.svg").read_text("utf-8") == treespec.render(model)
 
 
+def test_the_architecture_names_files_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    folders = [ROOT / "treespec", ROOT / "templates", ROOT / "tests"]
+    paths = [path.as_posix() for folder in folders for path in (folder, *folder.rglob("*"))]
+    named = re.findall(r"`([a-z_/.]+(?:\.py|\.js|\.j2|/))`", page)
+    assert len(named) > 50
+    for name in named:
+        assert any(path.endswith(f"/{name.rstrip('/')}") for path in paths), name
+
+
 def anchors(page):
     """The names that GitHub gives to a page's headings."""
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)

@@ -56,7 +56,7 @@ def impact_on(
         in_order = _predictions(reordered, table)
         changed = [change for change in changed if in_order[change.row - 1] != change.old]
     impact = Impact(len(table), changed, _metric(table, old, new, weights))
-    # With a rare class, accuracy stays the same however well a model needs_auc the rows.
+    # With a rare class, accuracy stays the same however well a model ranks the rows.
     needs_auc = any(model.combine or is_for_probabilities(model.training) for model in (old, new))
     if needs_auc and impact.metric and weights is None:
         impact = impact._replace(auc=_auc(table, old, new))

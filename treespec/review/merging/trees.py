@@ -289,9 +289,8 @@ class TreeMerger:
             self._note_stale(task, editor, "changed the split after the other side's count")
 
     def _note_stale(self, task: NodeTask, editor: int, edit: str) -> None:
-        if (phrase := f"{self._location(task)}, {SIDE_NAMES[editor]} {edit}") not in self.stale[
-            -2:
-        ]:
+        phrase = f"{self._location(task)}, {SIDE_NAMES[editor]} {edit}"
+        if phrase not in self.stale[-2:]:
             self.stale.append(phrase)
 
     def _written(self, task: NodeTask, body: Body) -> list[Step]:

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 from treespec.errors import ModelError
 from treespec.model import Model
-from treespec.model.spelling import quoted
+from treespec.model.spelling import QUOTED_PATTERN, quoted
 
-QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _MOST_WORDS, _MOST_CHARACTERS = 200, 20_000
-_ENCLOSED = re.compile(rf'{QUOTED}|\[(?:{QUOTED}|[^\["\]])*+\]')
+_ENCLOSED = re.compile(rf'{QUOTED_PATTERN}|\[(?:{QUOTED_PATTERN}|[^\["\]])*+\]')
 _BULLET = re.compile(r"(?:[-*+•◦▪‣·\N{EN DASH}\N{EM DASH}]|[0-9]+[.)]) ")
 _SIGNS = {"≤": "<=", "≥": ">=", "\N{MINUS SIGN}": "-"}
 _OTHER_QUOTES = "“”„«»'`\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -27,7 +26,7 @@ def blanked(text: str) -> str:
 
 
 def quotes_blanked(text: str) -> str:
-    return re.sub(QUOTED, _hidden, text)
+    return re.sub(QUOTED_PATTERN, _hidden, text)
 
 
 class LineCleaner:
@@ -51,7 +50,9 @@ class LineCleaner:
             )
         if _NEEDS_CLEANING.search(text):
             kept = _any_of(name for name in self._with_typography if name in text)
-            text = re.sub(f"{kept}|{QUOTED}|{_IN_OTHER_QUOTES}|{_RESPELLED}", self._plain, text)
+            text = re.sub(
+                f"{kept}|{QUOTED_PATTERN}|{_IN_OTHER_QUOTES}|{_RESPELLED}", self._plain, text
+            )
         bullet = _BULLET.match(text)
         # A class may look like a bullet, as in "+ never falls as income rises".
         return text[bullet.end() :] if bullet and not text.startswith(self._openings) else text

@@ -10,7 +10,7 @@ from treespec.errors import ModelError, brief, suggest
 from treespec.model import Condition, Feature, Interval, Model, Region, Value
 from treespec.model.floats import above, below
 from treespec.model.parsing import class_named, infer_features, parse_condition, typed_value
-from treespec.model.spelling import NUMBER_PATTERN, quoted, value_text
+from treespec.model.spelling import NUMBER_PATTERN, QUOTED_PATTERN, quoted, value_text
 from treespec.review.policies.claims import (
     Claim,
     Ignores,
@@ -20,7 +20,7 @@ from treespec.review.policies.claims import (
     ProbabilityBound,
     Statement,
 )
-from treespec.review.policies.lines import QUOTED, blanked, quotes_blanked
+from treespec.review.policies.lines import blanked, quotes_blanked
 from treespec.review.policies.names import other_forms, resembled, same_but_for_spelling
 from treespec.review.policies.scopes import ScopeReader
 
@@ -189,7 +189,7 @@ class SentenceReader:
     def _named_feature(self, word: str) -> Feature:
         """A name in "never uses". One that the model lacks must plainly be a single name, or a
         misread list would be proven."""
-        is_one_name = word.isidentifier() or re.fullmatch(QUOTED, word)
+        is_one_name = word.isidentifier() or re.fullmatch(QUOTED_PATTERN, word)
         if word not in self.model.features and not is_one_name:
             near = resembled(word, self.model.features) if word else None
             raise ModelError(
