@@ -55,15 +55,21 @@ def export(
     path: "PathLike | None" = None,
     **options: Any,
 ) -> str | bytes:
-    """The model in the language or format ``to``, or from your own jinja2 ``template``. "onnx" and
-    "xlsx" give bytes, and all others text.
+    """Turn a model into code, SQL or another tool's format.
 
-    ``path`` is where you mean to keep it; nothing is written there. Its suffix may stand in for
-    ``to``, as may a ``dialect``, and Java and C# name their class after it.
+    Args:
+        model: A model, or its spec's path.
+        to: The language or format, such as "python", "sql" or "onnx".
+        template: The path of your own jinja2 template, in place of ``to``.
+        path: Where you mean to keep the result; nothing is written there. Its suffix may stand in
+            for ``to``, as may a ``dialect``, and Java and C# name their class after it.
+        options: These belong to the target. SQL takes ``dialect``, ``table``, ``columns``,
+            ``proba``, ``leaf``, ``keep_case`` and ``expression``, and most languages take ``name``.
+            The file formats take ``columns``, "onnx" also ``matrix``, and "xlsx" also ``rows`` and
+            ``proba``.
 
-    The ``options`` belong to the target. SQL takes ``dialect``, ``table``, ``columns``, ``proba``,
-    ``leaf``, ``keep_case`` and ``expression``, and most languages take ``name``. The file formats
-    take ``columns``, "onnx" also ``matrix``, and "xlsx" also ``rows`` and ``proba``.
+    Returns:
+        Bytes for "onnx" and "xlsx", and otherwise text.
     """
     model = as_model(model)
     asked = _Options({key: value for key, value in options.items() if value is not None})

@@ -44,22 +44,22 @@ def import_model(
     """Convert a fitted estimator, a model file's path, a nested dict or a decision table, exactly.
 
     A live model is compared with the result on generated edge rows. What cannot be reproduced
-    raises SourceError. ``feature_names`` and ``class_names`` replace the source's, in its order.
-    With ``threshold``, the second of two classes is predicted where its probability is at least
-    that. A pickle runs code as it loads, so it needs ``trust_pickle``.
+    raises SourceError. Where a source does not keep something, the import stops and names the
+    option that supplies it.
 
-    A decision table is a .csv, .tsv or .xlsx file or a frame, and ``target`` names its column of
-    decisions. Shadowed rows, and inputs that no row takes, are logged.
-
-    The other options supply what some sources do not keep. The import stops and names the one
-    that it needs.
-
-    - ``data``: the training rows, as a table or a sparse matrix. A pipeline's own code is tried
-      on them.
-    - ``missing``: the number that stood for a missing value in XGBoost's rows.
-    - ``rounds``: whether an XGBoost model that stopped early uses its best rounds, or all.
-    - ``category_codes``: XGBoost's or LightGBM's category columns hold the codes 0, 1, 2 and so on.
-    - ``task``: whether the numbers that a decision table gives are classes or amounts.
+    Args:
+        source: What to convert. A decision table is a .csv, .tsv or .xlsx file, or a frame. Its
+            shadowed rows, and the inputs that no row takes, are logged.
+        feature_names, class_names: These replace the source's, in its order.
+        target: The name of what is predicted. In a decision table, its column of decisions.
+        data: The training rows, as a table or a sparse matrix. A pipeline's own code is tried on
+            them.
+        missing: The number that stood for a missing value in XGBoost's rows.
+        rounds: Whether an XGBoost model that stopped early uses its best rounds, or all.
+        category_codes: XGBoost's or LightGBM's category columns hold the codes 0, 1, 2 and so on.
+        threshold: The second of two classes is predicted where its probability is at least this.
+        task: Whether the numbers that a decision table gives are classes or amounts.
+        trust_pickle: Allow a pickle, which runs code as it loads.
     """
     if rounds not in (None, "best", "all"):
         raise OptionError(f'rounds is {brief(rounds)}, but must be "best" or "all".')

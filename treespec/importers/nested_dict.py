@@ -3,20 +3,25 @@
 from typing import Any
 
 from treespec.errors import ModelError
-from treespec.model import Condition, Membership, Model, ScoreLeaf, Split
+from treespec.model import Condition, Membership, ScoreLeaf, Split
+from treespec.spec import ModelLike, as_model
 from treespec.text.wording import Wording
 
 _ANY_NUMBER = ">= -inf"
 
 
-def to_dict(model: Model) -> Any:
+def to_dict(model: ModelLike) -> Any:
     """A single tree as ``{feature: {value: subtree or label}}``; a lone leaf is just its label.
 
     A number's keys are conditions, such as ``"age <= 21"``. Where rules would speak of missing
     values, None is their key, or the condition ends in "or missing". Counts are left out, and
     values that share a branch share one subtree object.
     A branch with no prediction is left out too; a tree that never has one is None.
+
+    Args:
+        model: A model, or its spec's path.
     """
+    model = as_model(model)
     if model.combine is not None:
         raise ModelError("a nested dict holds one tree, but this model is an ensemble.")
     wording = Wording(model)

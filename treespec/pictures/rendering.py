@@ -56,7 +56,10 @@ def render(
     which a notebook displays as the picture.
 
     Args:
+        model: A model, or its spec's path.
+        path: The file to write, such as "tree.svg".
         format: "svg", "png", "html", "dot", "mermaid" or "markdown"; by default, by the suffix.
+        max_depth: How many levels to draw.
         direction: "down" or "right". By default, a tree too broad to read goes right.
         tree: One of an ensemble, counting from 1.
         row: A dict or one row of a frame, whose path is highlighted.
@@ -106,8 +109,11 @@ def to_dot(
     positive: Value | None = None,
     colour: Mapping[Any, str] | None = None,
 ) -> "pydot.Dot":
-    """The picture as a pydot graph, whose nodes are named by their position in pre-order. The
-    options are those of ``render``."""
+    """The picture as a pydot graph, whose nodes are named by their position in pre-order.
+
+    Args:
+        model, max_depth, direction, tree, row, data, positive, colour: As in ``render``.
+    """
     model = as_model(model)
     _check_options(model, max_depth, direction, tree)
     painter = Painter(model, positive, colour)

@@ -43,9 +43,13 @@ _FEWEST_ROWS_PER_SPLIT = 3
 def cases(model: ModelLike, limit: int | None = None) -> "pd.DataFrame":
     """Edge rows with their expected outputs, to test a deployment against.
 
-    After the features come ``prediction`` and, for a classifier, ``proba_LABEL`` for each class.
-    With ``limit``, the rows are a fixed sample from splits all over the model. A model with over
-    100,000 splits (fewer, if it has over 20 features) is sampled even without ``limit``.
+    Args:
+        model: A model, or its spec's path.
+        limit: The most rows, which are then a fixed sample from splits all over the model. A model
+            with over 100,000 splits (fewer, if it has over 20 features) is sampled even without it.
+
+    Returns:
+        The features, then ``prediction`` and, for a classifier, ``proba_LABEL`` for each class.
     """
     import pandas as pd
 

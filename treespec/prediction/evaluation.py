@@ -113,6 +113,8 @@ def evaluate(
     """Score a model on a table.
 
     Args:
+        model: A model, or its spec's path.
+        data: A table, such as a DataFrame or a file's path.
         y, target: The true values, or the name of their column; by default the model's target.
         cost: The cost of missing each class, by default the one that the model was fitted with.
         min, max: Bounds on metrics, such as ``{"auc": 0.7}``. ``.passed`` says if all hold.

@@ -30,11 +30,16 @@ def check(
 ) -> "CheckReport":
     """Look for faults in a model or spec file, and prove or refute a policy for all inputs.
 
-    ``policy`` is a file's path, or a list of statements such as ``["never uses gender"]``. By
-    default it is the one that the model was trained with, if any.
-    ``ignore`` names kinds of fault to skip: unreachable, needless, label, no-prediction.
-    With ``data``, a table, each counterexample is a real row or lies near one. ``effort``
-    multiplies the work that a statement about an ensemble may take.
+    Args:
+        model: A model, or its spec's path.
+        policy: A file's path, or a list of statements such as ``["never uses gender"]``. By default
+            it is the one that the model was trained with, if any.
+        ignore: Kinds of fault to skip: "unreachable", "needless", "label" or "no-prediction".
+        data: A table. Each counterexample is then a real row, or lies near one.
+        effort: Multiplies the work that a statement about an ensemble may take.
+
+    Returns:
+        A report that prints. ``.passed`` says whether all is well.
     """
     model = as_model(model)
     ignored = [ignore] if isinstance(ignore, str) else list(ignore or ())

@@ -47,11 +47,15 @@ def diff(
     """Say whose prediction differs between two models or spec files.
 
     For two trees the answer is exact: a row is in one of ``changes`` if its decision differs, and
-    in none otherwise. With ``data``, a table, the rows affected are counted too. Predicted numbers
-    and probabilities that move by ``tolerance`` or less count as unchanged.
+    in none otherwise. Ensembles are proven equivalent or get a ``witness``, and the ``largest``
+    change of a score.
 
-    Ensembles are proven equivalent or get a ``witness``, and the ``largest`` change of a score.
-    ``effort`` multiplies the work that this may take.
+    Args:
+        old, new: Each is a model, or its spec's path.
+        data: A table in which to count the rows affected.
+        tolerance: Predicted numbers and probabilities that move by this much or less count as
+            unchanged.
+        effort: Multiplies the work that comparing ensembles may take.
     """
     check_effort(effort)
     old, new = as_model(old), as_model(new)

@@ -28,9 +28,14 @@ def merge(
 ) -> "MergeReport":
     """Merge two edited copies of a spec by their structure.
 
-    Each is a spec's path or a model. Only a path has comments and hand-written forms to keep.
-    ``base`` is what both started from, or else None or an empty file. With
-    ``conflict_style="diff3"``, the text also shows the base in each conflict.
+    Args:
+        base: What both started from, or else None or an empty file.
+        ours, theirs: Each is a spec's path or a model. Only a path has comments and hand-written
+            forms to keep.
+        conflict_style: With "diff3", the text also shows the base in each conflict.
+
+    Returns:
+        A report with the merged ``.model``, which is None if there are ``.conflicts``.
     """
     check_choice("conflict style", conflict_style, STYLES)
     versions = Version.of_base(base), Version.of(ours), Version.of(theirs)

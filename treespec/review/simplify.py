@@ -16,12 +16,15 @@ def simplify(
     """A model that gives every input the same decision, with no more leaves and often fewer.
 
     Unreachable branches go, chains of splits on one feature become one split, and branches that
-    decide alike become one, with their counts added up. With ``keep_probabilities``, and in an
-    ensemble, they must also give the same probabilities or scores. It is the default for a tree
-    that was grown for its probabilities, as ``fit``'s are.
+    decide alike become one, with their counts added up.
 
-    ``round`` shortens thresholds such as 128.5000007018976 to 128.5. That alone can change a
-    decision: for numbers between the two, but never for 128.5 or for a whole number.
+    Args:
+        model: A model, or its spec's path.
+        round: Shorten thresholds such as 128.5000007018976 to 128.5. That alone can change a
+            decision: for numbers between the two, but never for 128.5 or for a whole number.
+        keep_probabilities: Join only branches that also give the same probabilities or scores, as
+            is always so in an ensemble. It is the default for a tree that was grown for its
+            probabilities, as ``fit``'s are.
     """
     model = as_model(model)
     if keep_probabilities is None:

@@ -25,8 +25,11 @@ def show(
 ) -> str:
     """The model's trees, one line for each node.
 
-    ``order`` is "pre" for each parent before its children, or "post" for after them. ``tree``
-    picks one tree of an ensemble, counting from 1.
+    Args:
+        model: A model, or its spec's path.
+        order: "pre" for each parent before its children, or "post" for after them.
+        tree: Show only this tree of an ensemble, counting from 1.
+        max_depth: How many levels to show.
     """
     return Lines("".join(show_in_pieces(as_model(model), order, tree=tree, max_depth=max_depth)))
 

@@ -223,11 +223,18 @@ def rules(
     min_rows: float = 0,
     tree: int | None = None,
 ) -> RuleBook:
-    """The model as rules. Each row matches one, or with ``compact`` any number that agree.
+    """The model as if-then rules, of which each row matches one.
 
-    ``data``, a table or its path, is counted in place of the training rows. ``label`` keeps the
-    rules for one class, ``min_rows`` those with that many rows, and ``tree`` those of one tree of
-    an ensemble, counting from 1.
+    Args:
+        model: A model, or its spec's path.
+        compact: Shorten the rules. A row may then match any number of them that agree.
+        data: A table, which is counted in place of the training rows.
+        label: List only the rules for this class.
+        min_rows: List only the rules with at least this many rows.
+        tree: List only this tree of an ensemble, counting from 1.
+
+    Returns:
+        Rules that print, with ``.to_frame()``.
     """
     model = as_model(model)
     wording = Wording(model)

@@ -29,8 +29,13 @@ _NO_LEAF = 0
 def segments(model: ModelLike, data: Any = None, positive: Value | None = None) -> SegmentTable:
     """Each leaf's conditions, rows and rate of the class ``positive``, or in regression its mean.
 
-    Of two classes, ``positive`` is by default the rarer. With ``data``, a table or its path, the
-    figures are that table's, and those of training stand beside them.
+    Args:
+        model: A model, or its spec's path.
+        data: A table. The figures are then its own, and those of training stand beside them.
+        positive: A class. Of two, it is by default the rarer.
+
+    Returns:
+        A table that prints, with ``.to_frame()``.
     """
     model = as_model(model)
     if model.combine is not None:

@@ -17,7 +17,11 @@ ModelLike: TypeAlias = "Model | PathLike | nx.DiGraph[Any]"
 
 
 def load(path: "PathLike | IO[Any]") -> Model:
-    """Read and check the spec at ``path``, or in an open file."""
+    """Read and check a spec.
+
+    Args:
+        path: Its file's path, or the open file.
+    """
     if isinstance(path, str | os.PathLike):
         if os.path.isfile(path) and os.path.getsize(path) > MAX_BYTES:
             raise too_large(str(path))
@@ -26,7 +30,12 @@ def load(path: "PathLike | IO[Any]") -> Model:
 
 
 def loads(text: str | bytes, source: str = "<spec>") -> Model:
-    """Read and check a spec's text. ``source`` names it in error messages."""
+    """Read and check a spec that is already in memory.
+
+    Args:
+        text: Its YAML.
+        source: What error messages call it.
+    """
     return read_spec(text.encode(errors="surrogatepass") if isinstance(text, str) else text, source)
 
 
@@ -48,12 +57,21 @@ def as_model(model: ModelLike) -> Model:
 
 
 def dumps(model: ModelLike) -> str:
-    """The model's canonical spec."""
+    """The model's canonical spec.
+
+    Args:
+        model: A model, or its spec's path.
+    """
     return "".join(_readable_pieces(as_model(model)))
 
 
 def save(model: ModelLike, path: PathLike) -> None:
-    """Write the model's canonical spec. The file is replaced whole or not at all."""
+    """Write the model's canonical spec. The file is replaced whole or not at all.
+
+    Args:
+        model: A model, or its spec's path.
+        path: Where to write it, such as "tree.yaml".
+    """
     pieces = _readable_pieces(as_model(model))
     check_suffix(path)
     with replacing(path) as stream:

@@ -54,6 +54,8 @@ def update(
     a label that goes against its counts and has a note to say why.
 
     Args:
+        model: A model, or its spec's path.
+        data: A table with the features and the target.
         target: The target's column, by default the model's own.
         counts_only: Recount the leaves and change no decision, as after editing a tree by hand.
         keep_top: How many levels of splits stay as they are, with those of their leaves that have
