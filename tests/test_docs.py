@@ -1,6 +1,7 @@
 """The manual is true: its examples run and print what it shows, and its links lead somewhere."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -13,10 +14,28 @@ PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**
 each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda p: str(p.relative_to(ROOT)))
 
 
+def stale_pictures(page, workspace):
+    """The pictures that a page shows, but that its examples did not write in ``workspace``.
+
+    A picture that has a spec of the same name beside it must be that spec's picture instead.
+    """
+    stale = []
+    for path in re.findall(r"!\[.*?\]\((.*?)\)", page.read_text("utf-8")):
+        shown = page.parent / path
+        if (spec := shown.with_suffix(".yaml")).exists():
+            drawn = [treespec.render(spec).encode()]
+        else:
+            drawn = [file.read_bytes() for file in workspace.rglob(f"*{shown.suffix}")]
+        if shown.read_bytes() not in drawn:
+            stale.append(path)
+    return stale
+
+
 @each_page
 def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     manual.enter_workspace(tmp_path, monkeypatch)
     manual.run_page(page.read_text("utf-8"), page.name)
+    assert not stale_pictures(page, Path.cwd())
 
 
 def test_a_page_that_shows_other_output_fails():
@@ -26,9 +45,13 @@ def test_a_page_that_shows_other_output_fails():
         manual.run_page(page.format(3), "page")
 
 
-def test_the_readme_shows_the_picture_that_its_commands_draw():
-    model = treespec.fit(ROOT / "examples" / "applicants.csv", target="approved")
-    assert (ROOT / "docs" / "applicants.svg").read_text("utf-8") == treespec.render(model)
+def test_a_page_that_shows_another_picture_fails(tmp_path):
+    page, workspace = tmp_path / "page.md", tmp_path / "work"
+    workspace.mkdir()
+    page.write_text("![Current](a.svg) and ![stale](b.svg)")
+    for path, text in {"a.svg": "new", "b.svg": "old", "work/tree.svg": "new"}.items():
+        (tmp_path / path).write_text(text)
+    assert stale_pictures(page, workspace) == ["b.svg"]
 
 
 def test_the_architecture_names_files_that_exist():

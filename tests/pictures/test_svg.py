@@ -197,12 +197,6 @@ def test_the_same_bytes_under_another_hash_seed_and_without_graphviz(tmp_path):
     assert (tmp_path / "tree.svg").read_bytes() == treespec.render(model).encode()
 
 
-def test_the_picture_in_the_docs_is_current():
-    """If this fails: treespec render docs/titanic.yaml -o docs/titanic.svg"""
-    drawn = treespec.render(treespec.load(ROOT / "docs" / "titanic.yaml"))
-    assert (ROOT / "docs" / "titanic.svg").read_text(encoding="utf-8") == drawn
-
-
 def test_a_mean_of_zero_is_not_shown_as_its_rounding_error():
     model = treespec.loads(
         "treespec: 1\nfeatures: {x: {type: number}}\n"
