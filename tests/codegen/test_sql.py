@@ -108,7 +108,7 @@ def test_dbt_finds_no_template_in_the_values(dialect):
         (APPROVAL, {}, "--dialect sqlite"),
         (APPROVAL, {"dialect": "duckdb", "columns": {"age": 3}}, "must be text, not 3"),
         (APPROVAL, {"dialect": "duckdb", "proba": "yes"}, "proba must be True or False"),
-        (APPROVAL, {"dialect": "postgresql"}, "Did you mean 'postgres'"),
+        (APPROVAL, {"dialect": "mssql"}, "'mssql'. Choose from .*sqlserver"),
         (APPROVAL, {"dialect": "spark", "columns": {"incom": "pay"}}, "Did you mean 'income'"),
         (APPROVAL, {"dialect": "spark", "proba": True, "expression": True}, "Leave out --proba"),
     ],

@@ -71,6 +71,9 @@ def test_labels_that_are_all_spelled_otherwise_are_refused():
     model = treespec.fit(LOANS, target="类别")
     with pytest.raises(treespec.TreespecError, match="Spell them as the spec does"):
         treespec.evaluate(model, LOANS, ["Y", "N", "N"] * 5)
+    numbered = treespec.loads("treespec: 1\ntarget: y\nclasses: [0, 1]\nfeatures: {}\ntree: 0")
+    with pytest.raises(treespec.TreespecError, match=r"'Y' is not a number.*spelled like 0"):
+        treespec.evaluate(numbered, {"y": ["Y", "N"]})
 
 
 def test_the_command(cli, tmp_path):
@@ -91,6 +94,28 @@ def test_the_cost_is_the_models_own_unless_another_is_given():
     for given, costs in ((None, {"no": 4, "yes": 1}), ({"yes": 3}, {"no": 1, "yes": 3})):
         found = treespec.evaluate(model, frame, cost=given).metrics["cost"]
         assert found == pytest.approx(missed.map(costs).sum() / len(frame))
+
+
+@pytest.mark.parametrize("cost", [{"no": 4}, {"yes": 3}, {"no": 1.1}])
+def test_the_baselines_are_the_scores_of_the_best_constant_model(cost):
+    frame = pd.read_csv(EXAMPLE[1])
+    frame.loc[:9, "approved"] = "withdrawn"
+    head = "treespec: 1\ntarget: approved\nclasses: ['no', 'yes']\nfeatures: {}\n"
+    constant = {
+        label: treespec.evaluate(treespec.loads(f"{head}tree: '{label}'"), frame, cost=cost).metrics
+        for label in ("no", "yes")
+    }
+    result = treespec.evaluate(EXAMPLE[0], frame, cost=cost)
+    for metric, best_of in (("accuracy", max), ("cost", min)):
+        value, label = best_of((metrics[metric], label) for label, metrics in constant.items())
+        assert result.to_dict()["baselines"][metric] == {"class": label, "value": value}
+    assert f"a row (always predicting {label}: {value:.6g})" in str(result)
+
+
+def test_a_baselines_class_stays_text_in_markdown():
+    model = treespec.loads("treespec: 1\ntarget: y\nclasses: [a|b, c]\nfeatures: {}\ntree: c")
+    page = treespec.evaluate(model, {"y": ["a|b", "a|b", "c"]}).format("markdown")
+    assert "a|b: 0.6667)</td>" in MarkdownIt().enable("table").render(page).replace("'", "")
 
 
 def test_bounds_decide_the_exit_code(cli):

@@ -1,9 +1,12 @@
+import html
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from markdown_it import MarkdownIt
 
 import treespec
 from tests.support import reference
@@ -82,6 +85,30 @@ def test_rows_that_await_their_outcome():
     np.testing.assert_allclose(found[["with_target", "positives", "rate"]], known)
 
 
+@pytest.mark.parametrize("command", ["rules", "segments"])
+def test_the_true_values_may_have_another_name(cli, tmp_path, command):
+    data, renamed = ROOT / "examples" / "applicants.csv", tmp_path / "renamed.csv"
+    renamed.write_text(data.read_text().replace("approved", "Outcome"))
+    found = cli(command, APPROVAL, "--data", renamed, "--target", "Outcome")
+    assert (found.out, found.err) == (cli(command, APPROVAL, "--data", data).out, "")
+    assert "no target column" in cli(command, APPROVAL, "--data", data, "--target", "Outcome").err
+    assert "a column of --data" in cli(command, APPROVAL, "--target", "Outcome").err
+
+
+@pytest.mark.parametrize("command", ["rules", "segments"])
+def test_labels_that_are_no_class_are_pointed_out(cli, tmp_path, caplog, command):
+    frame, path = pd.read_csv(ROOT / "examples" / "applicants.csv"), tmp_path / "rows.csv"
+    frame.loc[10:29, "approved"] = "pending"
+    frame.to_csv(path, index=False)
+    cli(command, APPROVAL, "--data", path)
+    assert "20 of 250 rows, first in row 11." in caplog.text
+    caplog.clear()
+    settled = cli(command, APPROVAL, "--data", path, "--na", "pending")
+    emptied = frame.assign(approved=frame.approved.mask(frame.approved == "pending"))
+    assert settled.out == getattr(treespec, command)(APPROVAL, data=emptied).format()
+    assert not caplog.text
+
+
 def test_weighted_training_says_so_and_gives_no_interval():
     frame = loans(0)
     model = fitted(frame, weights=frame.weight.tolist())
@@ -145,6 +172,26 @@ def test_the_formats_hold_the_same_figures(cli, tmp_path):
     listed = json.loads((tmp_path / "s.json").read_text())["segments"]
     pd.testing.assert_frame_equal(pd.DataFrame(listed).drop(columns="if"), frame.drop(columns="if"))
     assert listed[0]["if"] == ["income <= 42000 or missing", "housing is not own or missing"]
+
+
+@pytest.mark.parametrize("target", ["status", "loss"])
+@pytest.mark.parametrize("data", [None, loans(1), loans(1)[["debt", "grade"]]])
+def test_the_text_fits_a_terminal_and_has_every_cell_of_the_markdown(target, data):
+    names = {"debt": "debt as a share of the yearly income", "grade": "grade given by the bureau"}
+    old = loans(0)[[*names, target]].rename(columns=names)
+    model = treespec.fit(old, target=target, max_leaves=6, prune="none")
+    table = treespec.segments(model, None if data is None else data.rename(columns=names))
+    grids = str(table).split("\n\n")[1:]
+    assert max(len(line) for grid in grids for line in grid.splitlines()) <= 80
+    found = {}
+    for grid in grids:
+        unwrapped = re.sub(r"\n +and ", " and ", grid)
+        titles, *rows = (re.split("  +", line.strip()) for line in unwrapped.splitlines())
+        found |= dict(zip(titles, zip(*rows, strict=True), strict=True))
+    page = MarkdownIt().enable("table").render(table.format("markdown"))
+    titles, *rows = (re.findall("<t[hd].*?>(.*)</", row) for row in page.split("<tr>")[1:])
+    columns = (tuple(map(html.unescape, cells)) for cells in zip(*rows, strict=True))
+    assert found == dict(zip(titles, columns, strict=True))
 
 
 def test_users_text_stays_text():

@@ -18,6 +18,12 @@ EffortOption = Annotated[
 LimitOption = Annotated[
     int, typer.Option(metavar="N", help="Show N entries of a list and count the rest; 0 shows all.")
 ]
+TrueValuesOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COL", help="The column of true values.", show_default="the spec's target"
+    ),
+]
 
 
 def format_option(formats: Sequence[str], default: str = "by -o's suffix, or text") -> Any:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treespec.errors import DataError, brief, check_choice
 from treespec.model import Value
-from treespec.model.costs import Costs, class_costs, stored_costs
+from treespec.model.costs import Costs, best_class, class_costs, stored_costs
 from treespec.model.features import plain_value
 from treespec.model.spelling import value_text
 from treespec.prediction.limits import Limit, checked_limits
@@ -26,6 +26,13 @@ FORMATS = ("text", "markdown", "csv", "json")
 _OTHER, _NONE = "(other)", "(none)"
 
 
+class Baseline(NamedTuple):
+    """A metric's ``value`` if every row were predicted to be ``label``."""
+
+    label: Value
+    value: float
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """What ``evaluate`` gives. It prints as text.
@@ -35,7 +42,7 @@ class Evaluation:
     Attributes:
         metrics: For classes accuracy, auc, log_loss and brier, with ks if there are two and cost
             if there are costs; or else rmse, mae and r2. One that the rows cannot give is NaN.
-        baseline: The accuracy of always predicting the table's commonest class.
+        baselines: For accuracy and any cost, the best that a constant prediction does on the table.
         confusion: Rows by true class (down) and predicted (across).
         per_class: Each class's precision, recall and rows.
         limits: The bounds that were asked of the metrics, and whether each holds.
@@ -47,8 +54,13 @@ class Evaluation:
     metrics: dict[str, float]
     per_class: pd.DataFrame | None = None
     confusion: pd.DataFrame | None = None
-    baseline: float | None = None
+    baselines: dict[str, Baseline] = field(default_factory=dict)
     limits: tuple[Limit, ...] = ()
+
+    @property
+    def baseline(self) -> float | None:
+        """The accuracy of always predicting the table's commonest class; None in regression."""
+        return self.baselines["accuracy"].value if self.baselines else None
 
     @property
     def passed(self) -> bool:
@@ -83,7 +95,10 @@ class Evaluation:
             "metrics": {name: _finite(value) for name, value in self.metrics.items()},
         }
         if self.per_class is not None and self.confusion is not None:
-            document["baseline"] = self.baseline
+            document["baselines"] = {
+                name: {"class": plain_value(label), "value": value}
+                for name, (label, value) in self.baselines.items()
+            }
             document["per_class"] = [
                 {"class": plain_value(label), "precision": _finite(precision)}
                 | {"recall": _finite(recall), "rows": rows}
@@ -171,8 +186,16 @@ def _of_classes(
     decided = codes >= 0
     metrics = {"accuracy": float(right.sum() / len(truth))}
     metrics |= probability_metrics(probabilities[decided], truth[decided])
+    baselines = {"accuracy": Baseline(classes[actual.argmax()], float(actual.max() / len(truth)))}
     if costs is not None:
-        metrics["cost"] = float(((actual - right) @ costs + counts[-1].sum()) / len(truth))
+
+        def mean_cost(missed: NDArray[Any]) -> float:
+            return float((missed @ costs + counts[-1].sum()) / len(truth))
+
+        metrics["cost"] = mean_cost(actual - right)
+        best = best_class(actual.tolist(), costs)
+        all_but_best = np.where(np.arange(len(classes)) == best, 0, actual)
+        baselines["cost"] = Baseline(classes[best], mean_cost(all_but_best))
     return Evaluation(
         len(truth),
         n_unknown,
@@ -180,7 +203,7 @@ def _of_classes(
         metrics,
         per_class=pd.DataFrame(per_class, classes),
         confusion=confusion,
-        baseline=float(actual.max() / len(truth)),
+        baselines=baselines,
     )
 
 

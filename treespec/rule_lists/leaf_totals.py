@@ -11,6 +11,7 @@ from treespec.text.phrases import is_distilled
 
 if TYPE_CHECKING:
     from treespec.model.arrays import Ints
+    from treespec.tables.binding import Truth
     from treespec.tables.table import Table
 
 # Stored probabilities are rounded, so a count that is worked out from them is not quite whole.
@@ -50,20 +51,26 @@ def training_totals(model: Model) -> LeafTotals | None:
     return LeafTotals(rows, [0, *known], [nothing, *sums], is_weighted, is_distilled(model))
 
 
-def table_totals(model: Model, table: "Table") -> LeafTotals:
-    """The totals of a bound table. Its outcomes are known if it has the model's target."""
-    return totals_by_leaf(model, table, model.apply(table), model.tree.n_leaves)
+def table_totals(model: Model, table: "Table", target: str | None) -> LeafTotals:
+    """The totals of a bound table, whose outcomes are in ``target`` or else the model's target."""
+    from treespec.rule_lists.recount import true_values
+
+    truth = true_values(model, table, target)
+    return _totals(model, truth, model.apply(table), model.tree.n_leaves)
 
 
 def totals_by_leaf(model: Model, table: "Table", leaves: "Ints", n_leaves: int) -> LeafTotals:
     """As ``table_totals``, for any of the model's trees, given each row's leaf number in it."""
-    import numpy as np
-
     from treespec.tables.binding import truth_if_present
+
+    return _totals(model, truth_if_present(model, table, model.target), leaves, n_leaves)
+
+
+def _totals(model: Model, truth: "Truth | None", leaves: "Ints", n_leaves: int) -> LeafTotals:
+    import numpy as np
 
     size = n_leaves + 1
     rows = np.bincount(leaves, minlength=size).tolist()
-    truth = truth_if_present(model, table, model.target)
     if truth is None:
         return LeafTotals(rows, [0] * size, None)
     leaves, outcomes = leaves[truth.is_known].astype(np.int64), truth.values[truth.is_known]

@@ -28,6 +28,14 @@ _NUMBER_FORMATS = {
 }
 
 
+def check_target_has_data(target: str | None, data: Any) -> None:
+    if target is not None and data is None:
+        raise OptionError(
+            "--target names a column of --data (in Python, target= and data=). Add the table, "
+            "or leave the target out."
+        )
+
+
 class Listing(ABC):
     """A table with a row for each rule or segment. It prints as text."""
 

@@ -16,7 +16,7 @@ from treespec.rule_lists import lines
 from treespec.rule_lists.advice import advice_on
 from treespec.rule_lists.compact import compact_rules
 from treespec.rule_lists.disjoint import disjoint_rules, stops_expected_rows
-from treespec.rule_lists.listing import TABLE_SUFFIXES, Listing
+from treespec.rule_lists.listing import TABLE_SUFFIXES, Listing, check_target_has_data
 from treespec.rule_lists.outline import tree_numbers
 from treespec.rule_lists.rule import Rule, RuleList
 from treespec.rule_lists.tree_rules import TreeRules, numbered_rules
@@ -219,6 +219,7 @@ def rules(
     compact: bool = False,
     *,
     data: Any = None,
+    target: str | None = None,
     label: Value | None = None,
     min_rows: float = 0,
     tree: int | None = None,
@@ -229,6 +230,7 @@ def rules(
         model: A model, or its spec's path.
         compact: Shorten the rules. A row may then match any number of them that agree.
         data: A table, which is counted in place of the training rows.
+        target: The column of ``data`` with the true values; by default the model's target.
         label: List only the rules for this class.
         min_rows: List only the rules with at least this many rows.
         tree: List only this tree of an ensemble, counting from 1.
@@ -236,6 +238,7 @@ def rules(
     Returns:
         Rules that print, with ``.to_frame()``.
     """
+    check_target_has_data(target, data)
     model = as_model(model)
     wording = Wording(model)
     wanted = None if label is None else _class_named(model, label)
@@ -244,7 +247,7 @@ def rules(
     if data is not None:
         from treespec.rule_lists.recount import bind_for_wording, recounted
 
-        table = bind_for_wording(model, data, wording)
+        table = bind_for_wording(model, data, wording, target)
     is_unfiltered = label is None and min_rows <= 0
     is_large = len(numbers) > 1 and sum(t.n_nodes for t in model.trees) > _MOST_NODES_KEPT
     if is_large and is_unfiltered and not compact and data is None:
@@ -255,7 +258,7 @@ def rules(
     lists: Iterable[tuple[int, RuleList]]
     lists = ((number, list_rules(model, model.trees[number - 1], wording)) for number in numbers)
     if table is not None:
-        lists = recounted(model, dict(lists), table, overlapping=compact).items()
+        lists = recounted(model, dict(lists), table, overlapping=compact, target=target).items()
     by_tree = [
         numbered_rules(number, listed, wording, is_compact=compact, label=wanted, min_rows=min_rows)
         for number, listed in lists

@@ -9,6 +9,7 @@ from treespec.model import Model, Value
 from treespec.model.condition_texts import condition_texts
 from treespec.model.paths import Path
 from treespec.rule_lists.listing import Listing
+from treespec.text.environment import columns as text_width
 from treespec.text.escaping import csv_text, markdown_text
 from treespec.text.grids import markdown_grid, text_grid
 from treespec.text.json_document import json_document
@@ -46,6 +47,23 @@ _NUMBER_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "training_mean": ("Training mean", partial(rounded_text, commas=True)),
     "psi": ("PSI", "{:.3f}".format),
 }
+# On a terminal, a table's rates leave no room for those of training, which get a grid of their own.
+_TRAINING = ("training_share", "training_rate", "psi")
+_BESIDE_TRAINING = ("segment", "share", "training_share", "psi", "rate", "training_rate")
+_CONDITION_WIDTH = 71  # With the segment's number before it, a line has 80 columns.
+
+
+def _wrapped(conditions: str) -> list[str]:
+    """A segment's conditions as lines, each of which but the first starts with "and"."""
+    first, *others = conditions.split(" and ")
+    lines = [first]
+    for condition in others:
+        joined = f"{lines[-1]} and {condition}"
+        if text_width(joined) <= _CONDITION_WIDTH:
+            lines[-1] = joined
+        else:
+            lines.append(f"and {condition}")
+    return lines
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,11 +104,11 @@ class SegmentTable(Listing):
             return [csv_text([self.columns, *self.cells()])]
         if format == "json":
             return [self._json()]
-        rows, text_columns = self._grid()
         if format == "text":
-            return [f"{line}\n" for line in self.remarks()] + ["\n", text_grid(rows, text_columns)]
+            remarks = [f"{line}\n" for line in self.remarks()]
+            return [*remarks, *(f"\n{grid}" for grid in self._text_grids())]
         remarks = [f"{markdown_text(line)}\n" for line in self.remarks()]
-        return [*remarks, "\n", markdown_grid(rows, text_columns)]
+        return [*remarks, "\n", self._markdown_grid()]
 
     def remarks(self) -> list[str]:
         remarks = [self._heading()]
@@ -135,17 +153,41 @@ class SegmentTable(Listing):
             if name in columns
         ]
 
-    def _grid(self) -> tuple[list[tuple[str, ...]], range]:
-        """The header and rows that people read, and the positions of the columns of text."""
-        columns = self.by_column
+    def _prediction_columns(self) -> list[list[str]]:
+        """The column "Then", with its title; or none in a regression, whose means say as much."""
+        if self.positive is None:
+            return []
+        return [["Then", *spell_each(Phrases(self.model).value, self.by_column["then"])]]
+
+    def _markdown_grid(self) -> str:
         figures = [[title, *cells] for _, title, cells in self.number_columns()]
-        texts = [["If", *columns["if"]]]
-        if self.positive is not None:
-            texts.insert(0, ["Then", *spell_each(Phrases(self.model).value, columns["then"])])
-        if "note" in columns:
-            texts.append(["Note", *(note and label_text(note) for note in columns["note"])])
-        cells = [*figures, *texts]
-        return list(zip(*cells, strict=True)), range(len(figures), len(cells))
+        columns = [*figures, *self._prediction_columns(), ["If", *self.by_column["if"]]]
+        if notes := self.by_column.get("note"):
+            columns.append(["Note", *(note and label_text(note) for note in notes)])
+        rows = list(zip(*columns, strict=True))
+        return markdown_grid(rows, left=range(len(figures), len(columns)))
+
+    def _text_grids(self) -> list[str]:
+        """The figures and then the conditions, as grids that are narrow enough for a terminal."""
+        figures = {name: [title, *cells] for name, title, cells in self.number_columns()}
+        is_split = "rate" in figures and "psi" in figures
+        own = [cells for name, cells in figures.items() if not (is_split and name in _TRAINING)]
+        rows = list(zip(*own, *self._prediction_columns(), strict=True))
+        grids = [text_grid(rows, left=[len(own)])]
+        if is_split:
+            compared = [figures[name] for name in _BESIDE_TRAINING if name in figures]
+            grids.append(text_grid(list(zip(*compared, strict=True))))
+        return [*grids, self._conditions_grid()]
+
+    def _conditions_grid(self) -> str:
+        columns, rows = self.by_column, [("Segment", "If")]
+        notes = columns.get("note") or [""] * len(self)
+        for number, conditions, note in zip(columns["segment"], columns["if"], notes, strict=True):
+            first, *others = _wrapped(conditions)
+            rows += [(str(number), first), *(("", line) for line in others)]
+            if note:
+                rows.append(("", f"Note: {label_text(note)}"))
+        return text_grid(rows, left=[1])
 
     def _json(self) -> str:
         texts = condition_texts(self.conditions)

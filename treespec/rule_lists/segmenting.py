@@ -15,6 +15,7 @@ from treespec.rule_lists.leaf_totals import (
     table_totals,
     training_totals,
 )
+from treespec.rule_lists.listing import check_target_has_data
 from treespec.rule_lists.rates import stability_terms, wilson_interval
 from treespec.rule_lists.rule import one_line_each
 from treespec.rule_lists.segment_table import SegmentTable
@@ -26,17 +27,21 @@ _Columns: TypeAlias = dict[str, list[Any]]
 _NO_LEAF = 0
 
 
-def segments(model: ModelLike, data: Any = None, positive: Value | None = None) -> SegmentTable:
+def segments(
+    model: ModelLike, data: Any = None, positive: Value | None = None, *, target: str | None = None
+) -> SegmentTable:
     """Each leaf's conditions, rows and rate of the class ``positive``, or in regression its mean.
 
     Args:
         model: A model, or its spec's path.
         data: A table. The figures are then its own, and those of training stand beside them.
         positive: A class. Of two, it is by default the rarer.
+        target: The column of ``data`` with the true values; by default the model's target.
 
     Returns:
         A table that prints, with ``.to_frame()``.
     """
+    check_target_has_data(target, data)
     model = as_model(model)
     if model.combine is not None:
         raise OptionError(
@@ -47,7 +52,7 @@ def segments(model: ModelLike, data: Any = None, positive: Value | None = None) 
     if data is not None:
         from treespec.rule_lists.recount import bind_for_wording
 
-        counted = table_totals(model, bind_for_wording(model, data, wording))
+        counted = table_totals(model, bind_for_wording(model, data, wording, target), target)
     return segments_of_totals(model, wording, training, counted, positive)
 
 

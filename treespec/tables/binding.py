@@ -77,7 +77,12 @@ def _column_as_truth(model: Model, table: Table, name: str) -> Truth:
     if model.classes is None:
         numbers = read_column(table, Feature(name))
         return Truth(name, numbers, ~np.isnan(numbers))
-    codes = read_column(table, Feature(name, "category", model.classes))
+    try:
+        codes = read_column(table, Feature(name, "category", model.classes))
+    except DataError as error:  # Such as Y and N, where the classes are 0 and 1.
+        raise DataError(
+            f"{error} The model's classes are spelled like {brief(model.classes[0])}."
+        ) from None
     is_known = codes != MISSING
     # Labels that are all spelled otherwise would make every prediction look wrong.
     if is_known.any() and (codes[is_known] == len(model.classes)).all():

@@ -6,7 +6,7 @@ import treespec
 from treespec.cli import fit_options as flags
 from treespec.cli.common import DataArgument, OutputOption, SpecArgument, emit, protect, remark
 from treespec.cli.flag_values import named_values
-from treespec.cli.report_options import chosen_format, format_option
+from treespec.cli.report_options import TrueValuesOption, chosen_format, format_option
 from treespec.cli.table_options import TableReader, reads_table
 
 _FORMATS = ("text", "markdown", "csv", "json")
@@ -20,12 +20,7 @@ def _bound(flag: str, text: str) -> object:
 def command(
     spec: SpecArgument,
     data: DataArgument,
-    target: Annotated[
-        str | None,
-        typer.Option(
-            metavar="COL", help="The column of true values.", show_default="the spec's target"
-        ),
-    ] = None,
+    target: TrueValuesOption = None,
     cost: Annotated[
         list[str] | None,
         typer.Option(

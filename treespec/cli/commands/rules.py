@@ -6,6 +6,7 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, protect
 from treespec.cli.listing import RulesFormatOption, emit_listing, listing_suffixes
+from treespec.cli.report_options import TrueValuesOption
 from treespec.cli.table_options import TableReader, reads_table
 
 
@@ -13,7 +14,7 @@ from treespec.cli.table_options import TableReader, reads_table
 def command(
     spec: SpecArgument,
     compact: Annotated[
-        bool, typer.Option("--compact", help="The shortest exact list, whose rules may overlap.")
+        bool, typer.Option("--compact", help="A shorter exact list, whose rules may overlap.")
     ] = False,
     format: RulesFormatOption = None,
     label: Annotated[
@@ -25,6 +26,7 @@ def command(
     data: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Count this table, not the training rows.")
     ] = None,
+    target: TrueValuesOption = None,
     tree: Annotated[
         int | None, typer.Option(metavar="N", help="Only tree N of an ensemble, from 1.")
     ] = None,
@@ -39,5 +41,7 @@ def command(
     protect(output, spec, data, suffixes=listing_suffixes(format))
     model = treespec.load(spec)
     table = read(data, model)
-    book = treespec.rules(model, compact, data=table, label=label, min_rows=min_rows, tree=tree)
+    book = treespec.rules(
+        model, compact, data=table, target=target, label=label, min_rows=min_rows, tree=tree
+    )
     emit_listing(book, format, output)

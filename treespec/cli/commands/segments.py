@@ -6,6 +6,7 @@ import typer
 import treespec
 from treespec.cli.common import OutputOption, SpecArgument, protect
 from treespec.cli.listing import ListingFormatOption, emit_listing, listing_suffixes
+from treespec.cli.report_options import TrueValuesOption
 from treespec.cli.table_options import TableReader, reads_table
 
 
@@ -16,6 +17,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Count this table, and put training beside it."),
     ] = None,
+    target: TrueValuesOption = None,
     positive: Annotated[
         str | None,
         typer.Option(metavar="CLASS", help="Whose rate to give.", show_default="the rarer of two"),
@@ -31,4 +33,5 @@ def command(
     """
     protect(output, spec, data, suffixes=listing_suffixes(format))
     model = treespec.load(spec)
-    emit_listing(treespec.segments(model, read(data, model), positive), format, output)
+    table = treespec.segments(model, read(data, model), positive, target=target)
+    emit_listing(table, format, output)

@@ -18,7 +18,7 @@ from treespec.codegen.sql.inputs import Inputs
 from treespec.codegen.sql.layouts import GUARDS, LAYOUTS, Added, plain_select
 from treespec.codegen.sql.results import Results
 from treespec.codegen.sql.spelling import Spelling, bracketed, finished, table_parts
-from treespec.errors import OptionError, brief, check_choice
+from treespec.errors import OptionError, brief
 from treespec.model import Model, Value
 from treespec.prediction.output_columns import distinct_columns, leaf_column_names, proba_column
 
@@ -51,7 +51,11 @@ class Query:
                 f"SQL differs from engine to engine. Add --dialect {'|'.join(DIALECTS)} "
                 "(in Python, dialect=)."
             )
-        check_choice("dialect", dialect, DIALECTS)
+        if dialect not in list(DIALECTS):
+            # The nearest spelling may be another engine: that of mssql is mysql.
+            raise OptionError(
+                f"unknown dialect {brief(dialect)}. Choose from {', '.join(DIALECTS)}."
+            )
         self.dialect = DIALECTS[dialect]
         self.spelling = Spelling(self.dialect, keep_case)
         self._table = table_parts(table, self.dialect)
