@@ -55,8 +55,8 @@ class Engine:
         nodes = np.where(flat.column == LEAF, flat.onward, 0)
         if (sweep := plan_sweep(flat)) is None:
             return plan_walk(flat), nodes, flat.roots
-        plan, leaf_steps = sweep
-        return plan, nodes[np.concatenate(leaf_steps)], np.cumsum([0, *map(len, leaf_steps)])
+        plan, leaf_steps, first_leaves = sweep
+        return plan, nodes[leaf_steps], first_leaves
 
     def run(
         self,

@@ -6,16 +6,17 @@ new state and failing leaves it as it is, so a tree with n leaves takes n - 1 pa
 which compilers turn into vector code.
 """
 
-from bisect import bisect_left
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treespec.jit import Kernel, inlined
-from treespec.model.arrays import Floats
+from treespec.model.arrays import Floats, Ints
 from treespec.model.conditions import set_bits
-from treespec.model.floats import INF, below
+from treespec.model.float_arrays import below
+from treespec.model.floats import INF
 from treespec.prediction.buffers import Buffers
 from treespec.prediction.flat import LEAF, FlatTrees
 from treespec.prediction.leaf_values import LeafValues, add_leaves
@@ -26,7 +27,6 @@ _BATCH = 1024
 _PASS_COST, _SLOT_COST, _STEP_COST = 0.033, 4.0, 1.5
 
 _PASS = np.dtype([("slot", "u4"), ("at", "u1"), ("to", "u1"), ("first", "u1"), ("last", "u1")])
-_Span = tuple[int, float, float]
 
 
 class Sweep(NamedTuple):
@@ -58,42 +58,70 @@ class Sweep(NamedTuple):
         _sweep.compiled(self, leaves, buffers.cells, raw, ranks)
 
 
-def plan_sweep(flat: FlatTrees) -> tuple[Sweep, list[list[int]]] | None:
-    """The sweep, and for each tree the leaf step of each state; None if walking is faster."""
-    if max(np.diff(flat.roots)) >= 2 * _STATES:
+def plan_sweep(flat: FlatTrees) -> tuple[Sweep, Ints, Ints] | None:
+    """None if walking is faster.
+
+    Returns:
+        The sweep; the leaf step of each state, tree after tree; and each tree's start among those.
+    """
+    tests, sizes = np.flatnonzero(flat.column != LEAF), np.diff(flat.roots)
+    # Below a split with one branch, two steps can hold the same test, which then has no one state.
+    repeats_a_test = 2 * len(tests) + len(sizes) != len(flat.column)
+    if not len(tests) or repeats_a_test or sizes.max() >= 2 * _STATES:
         return None
-    passes: list[tuple[_Span, int, int]] = []
-    first_passes, all_leaf_steps = [0], []
-    columns = (flat.column, flat.low, flat.high, flat.code_set, flat.onward)
-    steps = list(zip(*(column.tolist() for column in columns), strict=True))
-    code_ranges = [_consecutive_ranges(set(set_bits(mask))) for mask in flat.code_sets]
-    for root in flat.roots[:-1].tolist():
-        leaf_steps, pending = [0], [(root, 0)]
-        while pending:
-            step, state = pending.pop()
-            column, low, high, code_set, fails = steps[step]
-            if column == LEAF:
-                leaf_steps[state] = step
-                continue
-            spans = code_ranges[code_set] or [(low, high)]
-            passes += [((column, *span), state, len(leaf_steps)) for span in spans]
-            pending += [(fails, state), (fails + 1, len(leaf_steps))]
-            leaf_steps.append(0)
-        first_passes.append(len(passes))
-        all_leaf_steps.append(leaf_steps)
-    slots, slot_of = _slots({span for span, _, _ in passes})
+    steps, low, high = _ranges(flat, tests)
+    table = np.empty(len(steps), _PASS)
+    slot_columns, slot_cuts = [], []
+    for slot, (passes, cuts) in enumerate(_slots(flat.column[steps], low, high)):
+        table["slot"][passes] = slot
+        table["first"][passes] = np.searchsorted(cuts, low[passes])
+        table["last"][passes] = np.searchsorted(cuts, high[passes])
+        slot_columns.append(flat.column[steps[passes[0]]])
+        slot_cuts.append(cuts)
     # A walk that looks up sets of values takes twice as long over each step.
     walked = flat.usual_depths.sum() * (2 if len(flat.code_sets) > 1 else 1)
-    if _PASS_COST * len(passes) + _SLOT_COST * len(slots) >= _STEP_COST * walked:
+    if _PASS_COST * len(table) + _SLOT_COST * len(slot_cuts) >= _STEP_COST * walked:
         return None
-    table = np.empty(len(passes), _PASS)
-    for position, (span, at, to) in enumerate(passes):
-        cuts = slots[slot_of[span]][1]
-        first, last = bisect_left(cuts, span[1]), bisect_left(cuts, span[2])
-        table[position] = slot_of[span], at, to, first, last
-    padded = np.array([cuts + [INF] * (_STATES - len(cuts)) for _, cuts in slots])
-    slot_columns, sizes = np.array([(column, len(cuts)) for column, cuts in slots]).T.copy()
-    return Sweep(table, np.array(first_passes), slot_columns, sizes, padded), all_leaf_steps
+    tree_of = np.repeat(np.arange(len(sizes)), sizes)
+    states = _states(flat, tests, tree_of)
+    table["at"], table["to"] = states[steps], states[flat.onward[steps] + 1]
+    sweep = Sweep(
+        table,
+        first_passes=np.searchsorted(steps, flat.roots),
+        slot_columns=np.array(slot_columns, np.int64),
+        slot_sizes=np.array([*map(len, slot_cuts)]),
+        cuts=np.array([cuts + [INF] * (_STATES - len(cuts)) for cuts in slot_cuts]),
+    )
+    leaves = np.flatnonzero(flat.column == LEAF)
+    by_state = np.lexsort((states[leaves], tree_of[leaves]))
+    return sweep, leaves[by_state], np.searchsorted(leaves, flat.roots)
+
+
+def _states(flat: FlatTrees, tests: Ints, tree_of: Ints) -> Ints:
+    """The state of the rows at each step: 0 at a root, and n after passing a tree's nth test."""
+    own = (np.arange(len(tree_of)) - flat.roots[tree_of]) // 2
+    # Rows that fail a test keep their state. Each round doubles the failures that are traced back.
+    origin = np.arange(len(tree_of))
+    origin[flat.onward[tests]] = tests
+    for _ in range(_STATES.bit_length()):
+        origin = origin[origin]
+    return np.asarray(own[origin])
+
+
+def _ranges(flat: FlatTrees, tests: Ints) -> tuple[Ints, Floats, Floats]:
+    """Each pass's step, and the lowest and highest cell that passes.
+
+    A test of a set of codes takes one pass for each run of consecutive codes.
+    """
+    runs = [_consecutive_ranges(set(set_bits(mask))) for mask in flat.code_sets]
+    n_passes = np.array([len(own) or 1 for own in runs])[flat.code_set[tests]]
+    steps = np.repeat(tests, n_passes)
+    low, high = flat.low[steps], flat.high[steps]
+    code_sets = flat.code_set[tests]
+    if ends := [run for code_set in code_sets[code_sets > 0].tolist() for run in runs[code_set]]:
+        has_set = flat.code_set[steps] > 0
+        low[has_set], high[has_set] = np.array(ends).T
+    return steps, low, high
 
 
 def _consecutive_ranges(codes: set[int]) -> list[tuple[float, float]]:
@@ -101,22 +129,21 @@ def _consecutive_ranges(codes: set[int]) -> list[tuple[float, float]]:
     return list(zip(firsts, sorted(code for code in codes if code + 1 not in codes), strict=True))
 
 
-def _slots(spans: set[_Span]) -> tuple[list[tuple[int, list[float]]], dict[_Span, int]]:
-    """Share the spans out among slots, so that both ends of each are cuts of its slot."""
-    slots: list[tuple[int, set[float]]] = []
-    slot_of = {}
-
-    def cuts_of(span: _Span) -> list[float]:
-        _, low, high = span
-        cuts = [below(low)] if low > -INF else []
-        return [*cuts, high] if high < INF else cuts
-
-    for span in sorted(spans, key=lambda span: (span[0], cuts_of(span))):
-        if not slots or slots[-1][0] != span[0] or len(slots[-1][1]) + 2 > _MOST_CUTS:
-            slots.append((span[0], set()))
-        slots[-1][1].update(cuts_of(span))
-        slot_of[span] = len(slots) - 1
-    return [(column, sorted(cuts)) for column, cuts in slots], slot_of
+def _slots(columns: Ints, low: Floats, high: Floats) -> Iterator[tuple[Ints, list[float]]]:
+    """Each slot's passes and its cuts, which include both ends of every such pass's range."""
+    # An open end needs no cut, so the other end stands in for it.
+    lower = np.where(low > -INF, below(low), high)
+    upper = np.where(high < INF, high, lower)
+    order = np.lexsort((upper, lower, columns))
+    for passes in np.split(order, np.flatnonzero(np.diff(columns[order])) + 1):
+        start, cuts = 0, set[float]()
+        ends = zip(lower[passes].tolist(), upper[passes].tolist(), strict=True)
+        for position, pair in enumerate(ends):
+            if len(cuts) + 2 > _MOST_CUTS and not cuts.issuperset(pair):
+                yield passes[start:position], sorted(cuts - {INF})
+                start, cuts = position, set()
+            cuts.update(pair)
+        yield passes[start:], sorted(cuts - {INF})
 
 
 @Kernel
