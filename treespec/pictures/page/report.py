@@ -22,6 +22,7 @@ from treespec.rule_lists.leaf_totals import LeafTotals, positive_class, training
 from treespec.tables.binding import Truth, truth_if_present, warn_of_values
 from treespec.tables.table import Table
 from treespec.text.environment import environment
+from treespec.text.phrases import row_text
 
 # With no positive class named, each of up to this many classes is ranked in turn.
 _MOST_CLASSES_RANKED = 4
@@ -118,7 +119,8 @@ def verdicts_of(model: Model, policy: "PathLike | Iterable[str] | None") -> list
     if not verdicts:
         return []
     # Called from here, and not from the page's template, the macros give plain text to escape.
-    context = {"report": CheckReport(model, [], verdicts), "classes": model.classes, "limit": None}
+    report = CheckReport(model, [], verdicts)
+    context = {"report": report, "classes": model.classes, "limit": None, "row_text": row_text}
     say: Any = environment().get_template("review/check_words.j2").make_module(context)
     return [
         PolicyVerdict(say.status(found), found.statement.text, say.evidence(found).splitlines())
