@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import treespec
 from tests.support.paths import ROOT
 from treespec.cli.git.drivers import text_without_counts
 
@@ -57,6 +58,25 @@ def test_diff_reads_revisions_from_any_folder(repo, cli, monkeypatch):
     for wrong in ("HEAD:other.yaml", "nowhere:tree.yaml", "--batch:x"):
         result = cli("diff", "--", wrong, "tree.yaml")
         assert result.code == 2 and "neither a file nor a REV:path" in result.err
+
+
+def test_python_and_every_command_read_revisions(repo, cli):
+    old, path = "HEAD:models/tree.yaml", repo / "models" / "tree.yaml"
+    path.write_text(EDITED)
+    assert treespec.load(old) == treespec.loads(SPEC)
+    assert RULE in treespec.diff(old, path).format()
+    assert treespec.merge(old, old, path).text == EDITED
+    assert cli("check", "--only-specs", old).code == 0
+    assert cli("simplify", old, "-o", path).code == 0
+    assert treespec.diff(old, path).equivalent
+    with pytest.raises(treespec.TreespecError, match="neither a file nor a REV:path"):
+        treespec.check("HEAD:other.yaml")
+
+
+def test_a_file_with_a_colon_in_its_name_is_not_a_revision(repo):
+    (repo / "HEAD:models").mkdir()
+    (repo / "HEAD:models" / "tree.yaml").write_text(EDITED)
+    assert treespec.load("HEAD:models/tree.yaml") == treespec.loads(EDITED)
 
 
 def test_git_diff_shows_the_report_and_git_log_no_counts(repo, cli, monkeypatch):

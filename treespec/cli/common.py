@@ -20,7 +20,9 @@ def _none_for_stdout(output: Path | None) -> Path | None:
     return None if str(output) == "-" else output
 
 
-SpecArgument = Annotated[Path, typer.Argument(metavar="SPEC", help="The model's YAML spec.")]
+SpecArgument = Annotated[
+    Path, typer.Argument(metavar="SPEC", help="The model's YAML spec, or REV:path in git.")
+]
 DataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table; - is stdin.")
 ]

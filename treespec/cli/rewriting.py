@@ -16,7 +16,7 @@ _LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 def keeping_comments(model: Model, spec: Path, output: Path | None) -> Model:
     """If ``output`` replaces ``spec``, the model with that file's comments added to its note."""
-    if output is None or not output.is_file() or not output.samefile(spec):
+    if output is None or not (output.is_file() and spec.is_file() and output.samefile(spec)):
         return model
     text = read_bytes(spec).decode("utf-8-sig", errors="replace")
     if "#" not in text or not (comments := list(_comments(text))):

@@ -16,7 +16,7 @@ from treespec.review.leaf_effects import effect_of
 from treespec.review.policies.claims import Verdict
 from treespec.review.policies.proving import verdict
 from treespec.review.policies.reading import read_given_policy
-from treespec.review.report import Report, check_effort, json_row, json_source
+from treespec.review.report import Report, checked_effort, json_row, json_source
 from treespec.spec import ModelLike, as_model
 
 
@@ -46,7 +46,7 @@ def check(
     for kind in ignored:
         check_choice("kind of fault", kind, get_args(Kind))
     statements = read_given_policy(policy, model)
-    check_effort(effort)
+    effort = checked_effort(effort)
     if data is not None:
         from treespec.tables.binding import bind, warn_of_values
 

@@ -23,7 +23,7 @@ from treespec.review.diff.records import (
     in_full,
 )
 from treespec.review.examples.made_up import usual_inputs
-from treespec.review.report import Report, check_effort, json_row, json_source, json_value
+from treespec.review.report import Report, checked_effort, json_row, json_source, json_value
 from treespec.rule_lists.leaf_totals import positive_class, training_totals
 from treespec.spec import ModelLike, as_model
 from treespec.spec.scalars import write_flow
@@ -51,13 +51,13 @@ def diff(
     change of a score.
 
     Args:
-        old, new: Each is a model, or its spec's path.
+        old, new: Each is a model, a spec's path, or ``REV:path`` in git.
         data: A table in which to count the rows affected.
         tolerance: Predicted numbers and probabilities that move by this much or less count as
             unchanged.
         effort: Multiplies the work that comparing ensembles may take.
     """
-    check_effort(effort)
+    effort = checked_effort(effort)
     old, new = as_model(old), as_model(new)
     if data is not None:
         from treespec.tables.binding import bind, warn_of_values

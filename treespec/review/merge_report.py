@@ -13,6 +13,7 @@ from treespec.review.merging.surprises import Surprise, SurpriseSearch, find_sur
 from treespec.review.merging.versions import Version
 from treespec.review.policies.stored import broken_statements
 from treespec.review.report import Report, json_row, json_value
+from treespec.spec.sections import KnownTrees
 from treespec.text.wording import Wording, conjunction
 
 if TYPE_CHECKING:
@@ -30,15 +31,16 @@ def merge(
 
     Args:
         base: What both started from, or else None or an empty file.
-        ours, theirs: Each is a spec's path or a model. Only a path has comments and hand-written
-            forms to keep.
+        ours, theirs: Each is a model, a spec's path, or ``REV:path`` in git. Only a spec has
+            comments and hand-written forms to keep.
         conflict_style: With "diff3", the text also shows the base in each conflict.
 
     Returns:
         A report with the merged ``.model``, which is None if there are ``.conflicts``.
     """
     check_choice("conflict style", conflict_style, STYLES)
-    versions = Version.of_base(base), Version.of(ours), Version.of(theirs)
+    known: KnownTrees = {}
+    versions = Version.of_base(base, known), Version.of(ours, known), Version.of(theirs, known)
     return MergeReport(merge_versions(*versions, conflict_style))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from numbers import Real
 from typing import Any, ClassVar
 
 from treespec.errors import OptionError, brief, check_choice
@@ -11,6 +12,7 @@ from treespec.review.examples import Source
 from treespec.text.environment import fill
 from treespec.text.escaping import markdown_text
 from treespec.text.json_document import json_document
+from treespec.text.phrases import row_text
 
 LIMIT = 10
 _SUFFIXES = {"text": "txt", "markdown": "md"}
@@ -34,6 +36,7 @@ class Report(ABC):
             report=self,
             limit=limit or None,
             markdown=markdown_text,
+            row_text=row_text,
             **self._context(limit or None),
         )
 
@@ -61,9 +64,10 @@ def json_source(source: Source | None) -> dict[str, Any] | None:
     return source and {"row": source.row, "replaced": json_row(source.replaced)}
 
 
-def check_effort(effort: float) -> None:
-    if not isinstance(effort, int | float) or not 0 < effort < math.inf:
+def checked_effort(effort: object) -> float:
+    if not isinstance(effort, Real) or not 0 < float(effort) < math.inf:
         raise OptionError(f"effort is {brief(effort)}, but must be a number above 0.")
+    return float(effort)
 
 
 def json_row(row: Row) -> Row:

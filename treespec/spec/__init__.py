@@ -20,13 +20,23 @@ def load(path: "PathLike | IO[Any]") -> Model:
     """Read and check a spec.
 
     Args:
-        path: Its file's path, or the open file.
+        path: Its file's path, ``REV:path`` in git as in "HEAD:tree.yaml", or the open file.
     """
     if isinstance(path, str | os.PathLike):
-        if os.path.isfile(path) and os.path.getsize(path) > MAX_BYTES:
-            raise too_large(str(path))
-        return read_spec(read_bytes(path, at_most=MAX_BYTES + 1), str(path))
+        return read_spec(spec_bytes(path), str(path))
     return loads(path.read(), str(getattr(path, "name", "<spec>")))
+
+
+def spec_bytes(path: PathLike) -> bytes:
+    """The content of a file or, if there is none of that name, of ``REV:path`` in git."""
+    name = os.fspath(path)
+    if ":" in os.path.splitdrive(name)[1] and not os.path.exists(name):
+        from treespec.git import read_revision
+
+        return read_revision(name)
+    if os.path.isfile(path) and os.path.getsize(path) > MAX_BYTES:
+        raise too_large(name)
+    return read_bytes(path, at_most=MAX_BYTES + 1)
 
 
 def loads(text: str | bytes, source: str = "<spec>") -> Model:

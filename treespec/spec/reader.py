@@ -1,7 +1,8 @@
 """Spec text -> Model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from treespec.errors import ModelError, SpecError, brief
@@ -25,7 +26,7 @@ from treespec.spec.fields import (
     values_of,
 )
 from treespec.spec.leaf_lines import NotCanonical
-from treespec.spec.sections import Sections
+from treespec.spec.sections import KnownTrees, Sections, TreeText
 from treespec.spec.tree_reader import TreeReader
 
 FORMAT = 2
@@ -78,19 +79,22 @@ _MODEL_KEYS = (
 )
 
 
-def read_spec(content: bytes, source: str) -> Model:
-    """Read and check a spec; ``source`` names it in errors."""
+def read_spec(content: bytes, source: str, known: KnownTrees | None = None) -> Model:
+    """Read and check a spec; ``source`` names it in errors. ``known`` is as in ``Sections``."""
     try:
         if len(content) > MAX_BYTES:
             raise too_large()
         if suits_arrays(content.count(b"\n", 0, 2**24)):
             with suppress(NotCanonical, UnicodeDecodeError):
-                return _read_in_sections(Sections(content.decode()))
+                return _read_in_sections(Sections(content.decode(), known))
         if len(content) > MAX_YAML_BYTES:
             raise SpecError(
                 f"a spec of over {MAX_YAML_BYTES >> 20} MiB must be just as treespec wrote it, and "
                 "this one was edited or cut short. Get a whole copy."
             )
+        # Another library's model would get an error about YAML or UTF-8, which is beside the point.
+        if b"treespec" not in content.replace(b"\0", b""):  # UTF-16 has zeros between the letters.
+            raise _not_a_spec()
         root = read_document(content)
         try:
             return _model_of(root)
@@ -103,6 +107,13 @@ def read_spec(content: bytes, source: str) -> Model:
 
 def too_large(source: str = "<spec>") -> SpecError:
     return SpecError(f"the spec is over {MAX_BYTES >> 30} GiB, which is the limit.", source)
+
+
+def _not_a_spec() -> SpecError:
+    return SpecError(
+        f"this is not a treespec spec, which starts with 'treespec: {FORMAT}'. If it is a "
+        "decision table or another library's model, make a spec of it with treespec import."
+    )
 
 
 def _read_in_sections(sections: Sections) -> Model:
@@ -121,32 +132,39 @@ def _read_in_sections(sections: Sections) -> Model:
 
 def _trees_in_sections(
     sections: Sections, features: dict[str, Feature], outputs: Outputs, format_number: int
-) -> Iterator[Tree]:
+) -> list[Tree]:
     """Read the trees line by line, and as YAML only the batches in which that fails."""
     from treespec.spec.canonical import CanonicalReader, batches
 
     line_reader = CanonicalReader(features, outputs, format_number)
     yaml_reader = TreeReader(features, outputs, format_number)
-    for batch in batches(sections.trees):
+
+    def read(batch: list[TreeText]) -> list[Tree]:
         try:
-            yield from line_reader.read(batch, indent=4 if sections.is_ensemble else 0)
+            return line_reader.read(batch, indent=4 if sections.is_ensemble else 0)
         except (NotCanonical, ModelError):
             is_too_large = sum(len(tree.body) for tree in batch) > MAX_YAML_BYTES
             if not sections.is_ensemble or is_too_large or sections.first_irregular:
                 raise NotCanonical from None
             root = sections.document(batch)
             assert isinstance(root, Mapping)
-            for entry in _ensemble_entries(root.entries["trees"][1]):
-                yield yaml_reader.read(entry["tree"], entry.get("output"))
+            entries = _ensemble_entries(root.entries["trees"][1])
+            return [yaml_reader.read(entry["tree"], entry.get("output")) for entry in entries]
+
+    if sections.known is None:
+        return [tree for batch in batches(sections.trees) for tree in read(batch)]
+    known = sections.known.setdefault((sections.head, outputs.has_class_trees), {})
+    for is_known, run in groupby(sections.trees, key=known.__contains__):
+        if not is_known:
+            for batch in batches(list(run)):
+                known.update(zip(batch, read(batch), strict=True))
+    return [known[text] for text in sections.trees]
 
 
 def _model_of(root: Node | None, sections: Sections | None = None) -> Model:
     """With ``sections``, ``root`` is their head, and the trees are read from them."""
     if not isinstance(root, Mapping) or "treespec" not in root.entries:
-        raise SpecError(
-            f"this is not a treespec spec, which starts with 'treespec: {FORMAT}'. If it is a "
-            "decision table or another library's model, make a spec of it with treespec import."
-        )
+        raise _not_a_spec()
     format_number = _format_of(root.entries["treespec"][1])
     fields = fields_of(root, "the spec", _MODEL_KEYS, required=["features"])
     features = {
@@ -175,7 +193,7 @@ def _model_of(root: Node | None, sections: Sections | None = None) -> Model:
         reader = TreeReader(features, outputs, format_number)
         trees = [reader.read(entry["tree"], entry.get("output")) for entry in entries]
     else:
-        trees = list(_trees_in_sections(sections, features, outputs, format_number))
+        trees = _trees_in_sections(sections, features, outputs, format_number)
     return Model(
         trees,
         features,

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from treespec.model import Tree
 from treespec.spec.document import Node, read_document
 from treespec.spec.leaf_lines import NotCanonical
 
@@ -36,14 +37,21 @@ class TreeText(NamedTuple):
     body: str
 
 
+# Trees that were read before. The first key is all else that decides what a tree's text means: the
+# spec's head, and whether any tree feeds one class.
+KnownTrees = dict[tuple[str, bool], dict[TreeText, Tree]]
+
+
 class Sections:
     """Raises NotCanonical unless the trees start just as the writer lays them out.
 
     Attributes:
         head: All above the trees, followed by a stand-in for them, so that it is valid YAML.
+        known: Shared by versions of one spec, so that the trees they have in common are read once.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, known: KnownTrees | None = None) -> None:
+        self.known = known
         if "\r" in text:
             text = text.replace("\r\n", "\n")
         if not (key := _TREES_KEY.search(text)):

@@ -15,8 +15,7 @@ from treespec.cli.report_options import (
 )
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError
-from treespec.files import read_bytes
-from treespec.spec.reader import MAX_BYTES
+from treespec.spec import spec_bytes
 
 
 @reads_table
@@ -59,7 +58,7 @@ def command(
     passed = True
     reports = []
     for spec in specs:
-        if only_specs and not looks_like_spec(read_bytes(spec, MAX_BYTES)):
+        if only_specs and not looks_like_spec(spec_bytes(spec)):
             continue
         if len(specs) > 1 or only_specs:
             heading = f"Checking {spec}"

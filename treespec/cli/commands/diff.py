@@ -5,7 +5,6 @@ import typer
 
 import treespec
 from treespec.cli.common import OutputOption, emit, protect
-from treespec.cli.git.repository import load_version
 from treespec.cli.report_options import (
     REVIEW_FORMATS,
     EffortOption,
@@ -42,7 +41,7 @@ def command(
     """
     format = chosen_format(format, output, REVIEW_FORMATS)
     protect(output, Path(old), Path(new), data)
-    before, after = load_version(old), load_version(new)
+    before, after = treespec.load(old), treespec.load(new)
     report = treespec.diff(before, after, read(data, after), tolerance=tolerance, effort=effort)
     emit(report.format(format, limit), output)
     raise typer.Exit(0 if report.equivalent else 1)

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
+import treespec
 from treespec.cli.common import SPEC_SUFFIXES, OutputOption, emit, emit_report, protect
-from treespec.cli.git.repository import read_version
 from treespec.cli.report_options import REVIEW_FORMATS, LimitOption, format_option
 from treespec.errors import check_choice
 
@@ -29,20 +29,11 @@ def command(
 
     Example: treespec merge base.yaml ours.yaml theirs.yaml -o tree.yaml
     """
-    from treespec.review.merge_report import MergeReport
-    from treespec.review.merging.conflicts import STYLES
-    from treespec.review.merging.specs import merge_versions
-    from treespec.review.merging.versions import Version
-
-    check_choice("conflict style", conflict_style, STYLES)
     check_choice("format", format, REVIEW_FORMATS)
     # As with simplify, -o may name an input. The shell would have emptied one that is stdout.
     inputs = [Path(name) for name in (base, ours, theirs) if output is None]
     protect(output, *inputs, suffixes=SPEC_SUFFIXES)
-    content = read_version(base)
-    old = Version.read(content, base) if content else None
-    mine, yours = (Version.read(read_version(name), name) for name in (ours, theirs))
-    report = MergeReport(merge_versions(old, mine, yours, conflict_style))
+    report = treespec.merge(base, ours, theirs, conflict_style=conflict_style)
     summary = report.format(format, limit)
     emit(report.text, output)
     emit_report(summary, output)

@@ -1,1 +1,1 @@
-"""The git adapter: reading revisions, and the drivers that git calls."""
+"""The git adapter: the drivers that git calls, and their setup."""

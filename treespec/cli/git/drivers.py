@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from treespec.cli.git.repository import c_quoted, git, looks_like_spec
+from treespec.cli.git.repository import c_quoted, looks_like_spec
 from treespec.errors import OptionError, TreespecError
+from treespec.git import git
 from treespec.spec import loads
 
 # With so little effort the search runs uncompiled, so git never waits for the compiler.

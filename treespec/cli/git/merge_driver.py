@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from treespec.cli.common import remark
-from treespec.cli.git.repository import GitError, c_quoted, git, looks_like_spec
+from treespec.cli.git.repository import c_quoted, looks_like_spec
 from treespec.errors import OptionError, SpecError
 from treespec.files import write_file
+from treespec.git import GitError, git
 from treespec.spec import loads
 
 # Not 1 or 2, so that the shell can tell a conflict from a Python that could not run us.
@@ -68,10 +69,12 @@ def _merge_specs(call: _Call, contents: list[bytes], name: str) -> bool:
     from treespec.review.merge_report import MergeReport
     from treespec.review.merging.specs import merge_versions
     from treespec.review.merging.versions import Version
+    from treespec.spec.sections import KnownTrees
 
-    base = Version.read(contents[0], f"the base of {name}") if contents[0] else None
-    ours = Version.read(contents[1], f"our {name}")
-    theirs = Version.read(contents[2], f"their {name}")
+    known: KnownTrees = {}
+    base = Version.read(contents[0], f"the base of {name}", known) if contents[0] else None
+    ours = Version.read(contents[1], f"our {name}", known)
+    theirs = Version.read(contents[2], f"their {name}", known)
     style = _setting("merge.conflictStyle") or "merge"
     report = MergeReport(merge_versions(base, ours, theirs, style, int(call.marker_size)))
     remark(f"treespec: {name}: {report.format().rstrip()}")

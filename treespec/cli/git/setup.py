@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 from treespec.cli.git.merge_driver import CONFLICT, PLACEHOLDERS
-from treespec.cli.git.repository import GitError, c_quoted, git, looks_like_spec
+from treespec.cli.git.repository import c_quoted, looks_like_spec
 from treespec.files import read_bytes, write_file
+from treespec.git import GitError, git
 
 _PATTERNS = ("*.yaml", "*.yml")
 _DRIVERS = ("diff", "merge")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from numbers import Real
 from typing import TYPE_CHECKING
 
 from treespec.errors import OptionError, brief
@@ -41,8 +42,9 @@ def compare(
         weights: Shape (rows,); the rows' weights in the table's metric.
         is_brief: Do not search for how far the scores of ensembles move.
     """
-    if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
+    if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < math.inf:
         raise OptionError(f"tolerance is {brief(tolerance)}, but must be a number from 0 up.")
+    tolerance = float(tolerance)
     examples = Examples([old, new], table)
     guarded = old.guarded, new.guarded
     alignment = Alignment(*guarded, examples=examples)

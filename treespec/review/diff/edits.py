@@ -6,7 +6,7 @@ from dataclasses import asdict, fields
 from operator import eq
 from typing import Any
 
-from treespec.model import Feature, Model
+from treespec.model import Combine, Feature, Model
 from treespec.review.diff.records import Edit
 
 
@@ -24,7 +24,7 @@ def edits(old: Model, new: Model) -> list[Edit]:
     if shared[0] != shared[1]:
         found.append(Edit("feature order", None, *shared))
     if old.combine and new.combine:
-        found += _entry_edits("combine", asdict(old.combine), asdict(new.combine))
+        found += _entry_edits("combine", _settings(old.combine), _settings(new.combine))
     elif old.combine or new.combine:
         methods = (model.combine and model.combine.method for model in (old, new))
         found.append(Edit("combine", "method", *methods))
@@ -36,6 +36,11 @@ def edits(old: Model, new: Model) -> list[Edit]:
     found += [Edit("leaf note", None, note, None) for note in before - after]
     found += [Edit("leaf note", None, None, note) for note in after - before]
     return found
+
+
+def _settings(combine: Combine) -> dict[str, Any]:
+    """A base of zero is the same as none."""
+    return asdict(combine) | {"base": combine.base if any(combine.base) else ()}
 
 
 def _feature_edits(name: str, old: Feature | None, new: Feature | None) -> Iterator[Edit]:

@@ -46,6 +46,7 @@ from treespec.review.merging.trees import TreeMerger
 from treespec.review.merging.versions import BOM, Version
 from treespec.spec import dumps, loads
 from treespec.spec.fields import values_of
+from treespec.spec.reader import read_spec
 
 _TREE_KEYS = ("tree", "trees")
 _TREE_COUNT = re.compile(r"""^([^#]*\btrees["']? *: *)[^\s,}]+""")
@@ -118,7 +119,7 @@ class _SpecMerger:
         if not any(isinstance(piece, Hunk) for piece in pieces):
             text = settled_text(pieces, OURS)
             try:
-                model = loads(text)
+                model = read_spec(text.encode(), "<spec>", self._as_given.ours.known)
             except SpecError as error:
                 pieces = self._with_cause_disputed(error.problem)
             else:

@@ -2,15 +2,15 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from treespec.errors import SpecError
-from treespec.files import read_bytes
 from treespec.model import Model
 from treespec.review.merging.outline import Entry, outline
-from treespec.spec import ModelLike, as_model, dumps, loads
-from treespec.spec.reader import MAX_BYTES
+from treespec.spec import ModelLike, as_model, dumps, spec_bytes
+from treespec.spec.reader import read_spec
+from treespec.spec.sections import KnownTrees
 
 BOM = "\ufeff"
 _UNICODE_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
@@ -18,30 +18,33 @@ _UNICODE_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 @dataclass(frozen=True)
 class Version:
+    """The versions of one merge share ``known``, since most of an ensemble's trees are in all."""
+
     text: str
     model: Model
     source: str = "<spec>"
+    known: KnownTrees | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def of(cls, spec: ModelLike) -> "Version":
+    def of(cls, spec: ModelLike, known: KnownTrees) -> "Version":
         if isinstance(spec, str | os.PathLike):
-            return cls.read(read_bytes(spec, at_most=MAX_BYTES + 1), str(spec))
+            return cls.read(spec_bytes(spec), str(spec), known)
         model = as_model(spec)
         return cls(dumps(model), model)
 
     @classmethod
-    def of_base(cls, spec: "ModelLike | None") -> "Version | None":
+    def of_base(cls, spec: "ModelLike | None", known: KnownTrees) -> "Version | None":
         """None if there is no common base, which git says with an empty file."""
         if isinstance(spec, str | os.PathLike):
-            content = read_bytes(spec, at_most=MAX_BYTES + 1)
-            return cls.read(content, str(spec)) if content else None
-        return None if spec is None else cls.of(spec)
+            content = spec_bytes(spec)
+            return cls.read(content, str(spec), known) if content else None
+        return None if spec is None else cls.of(spec, known)
 
     @classmethod
-    def read(cls, content: bytes, source: str) -> "Version":
-        model = loads(content, source)
+    def read(cls, content: bytes, source: str, known: KnownTrees | None = None) -> "Version":
+        model = read_spec(content, source, known)
         try:
-            return cls(content.decode(), model, source)
+            return cls(content.decode(), model, source, known)
         except UnicodeDecodeError:
             raise SpecError("this is not UTF-8 text. Save the spec as UTF-8.", source) from None
 
