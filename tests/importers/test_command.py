@@ -51,7 +51,11 @@ def test_import_with_names(cli, tmp_path, name):
         (b"a,b\n1,2\n", "not a whole model file"),
         (b'{"learner": {"attri', "not a whole model file"),
         (b"[" * 100_000, "not a whole model file"),
-        (b'{"learner": {}, "version": [3]}', "damaged or incomplete"),
+        (b'{"learner": {}, "version": [3]}', "damaged or incomplete (it has no entry '"),
+        (b'{"learner": {"attributes": null}, "version": [3]}', "the wrong kind of value"),
+        (b"tree\nversion=v4\nmax_feature_idx=x\nend of trees", "'x' stands where a number"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"\x1f\x8b\x08", "is compressed"),
         (b'[{"nodeid": 0, "leaf": 1}]', "save_model"),
         (b'{"name": "tree", "tree_info": []}', "save_model"),
         (b"# A model.\ntreespec: 1\ntree: {predict: 1}\n", "already a spec"),
@@ -82,6 +86,12 @@ def test_a_pickle_that_another_release_wrote(release, remedy, name, tmp_path, mo
         joblib.dump(source, tmp_path / name)
     with pytest.raises(treespec.TreespecError, match=remedy):
         treespec.import_model(tmp_path / name, trust_pickle=True)
+
+
+def test_a_model_s_text_is_not_repeated_as_a_path():
+    with pytest.raises(treespec.TreespecError, match="text, not its file's path") as caught:
+        treespec.import_model("tree\nversion=v4\n" * 1000)
+    assert len(str(caught.value)) < 300
 
 
 @pytest.mark.parametrize(("names", "classes"), [("10,20", (10, 20)), ("01,2", ("01", "2"))])

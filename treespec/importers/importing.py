@@ -13,18 +13,11 @@ from treespec.importers.pickles import import_pickle, is_pickle
 from treespec.importers.renaming import renamed
 from treespec.importers.source import File, read_source
 from treespec.importers.thresholding import with_threshold
+from treespec.importers.unreadable import STRUCTURE_ERRORS, why_misshapen
 from treespec.importers.user_rows import is_sparse_matrix
 from treespec.model import Model, Value
 
 MAX_BYTES = 1 << 30
-_STRUCTURE_ERRORS = (
-    LookupError,
-    ValueError,
-    TypeError,
-    AttributeError,
-    ArithmeticError,
-    RecursionError,
-)
 
 
 def import_model(
@@ -77,6 +70,11 @@ def import_model(
         model = _convert_document(source, context)
     elif not isinstance(source, str | os.PathLike):
         model = _convert(source, context)
+    elif isinstance(source, str) and "\n" in source and not os.path.exists(source):
+        raise SourceError(
+            f"{brief(source)} is a model's text, not its file's path. Pass the fitted model, or "
+            "save the text to a file."
+        )
     else:
         # Spark saves a model as a folder.
         content = b"" if os.path.isdir(source) else read_bytes(source, at_most=MAX_BYTES + 1)
@@ -112,6 +110,6 @@ def _convert_document(document: File | Mapping[Any, Any], context: Context) -> M
         return _convert(document, context)
     except TreespecError:
         raise
-    except _STRUCTURE_ERRORS as error:
+    except STRUCTURE_ERRORS as error:
         # Readers take much of a file's structure on trust; this is where a broken one is reported.
-        raise damaged(f"{type(error).__name__}: {str(error)[:200]}") from error
+        raise damaged(why_misshapen(error)) from error

@@ -109,6 +109,10 @@ def _from_other_release(release: str, error: Exception) -> SourceError:
             f"this pickle is from scikit-learn {release}, and treespec needs 1.6 or later. "
             f"{_MOVE_THE_MODEL} It failed with: {error}"
         )
+    if isinstance(error, ModuleNotFoundError) and error.name == "sklearn":
+        return SourceError(
+            f"this pickle needs scikit-learn. Install it: pip install scikit-learn=={release}"
+        )
     return SourceError(
         f"{str(error).rstrip('.')}. This pickle is from another release of scikit-learn than the "
         f"one installed. If that is the cause, pip install scikit-learn=={release}"

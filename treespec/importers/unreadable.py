@@ -1,7 +1,19 @@
-"""Naming a file that no reader takes, and saying how to get one that imports."""
+"""Naming a file that no reader takes or can finish, and saying how to get one that imports."""
 
 import json
 import re
+
+from treespec.errors import brief, shortened
+
+# What a reader raises on a file of its kind that lacks the structure which it takes on trust.
+STRUCTURE_ERRORS = (
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 _SAVE_XGBOOST = 'Save the model with save_model("model.json").'
 _SAVE_LIGHTGBM = 'Save the Booster with save_model("model.txt").'
@@ -10,6 +22,14 @@ _KINDS = (
     (
         rb"(?m)^(?:\xef\xbb\xbf)?treespec: \d",
         "this is already a spec. The other commands take it as it is, and so does treespec.load.",
+    ),
+    (
+        rb"\Aversion https://git-lfs",
+        "this is a Git LFS pointer, not the model. Fetch the file with git lfs pull.",
+    ),
+    (
+        rb"\A(?:\x1f\x8b|PK\x03\x04|BZh\d|\xfd7zXZ)",
+        "this file is compressed. Unpack it first or, if it is a pickle, end its name in .joblib.",
     ),
     (
         # Not every release starts it with "binf". All name the booster after its length.
@@ -53,6 +73,23 @@ def why_unreadable(content: bytes) -> str:
         if re.search(pattern, content[:4096]):
             return reason
     return _why_not_json(content) or _UNKNOWN
+
+
+def why_misshapen(error: Exception) -> str:
+    """What one of ``STRUCTURE_ERRORS`` says about the file."""
+    if isinstance(error, KeyError) and error.args and isinstance(error.args[0], str):
+        return f"it has no entry {brief(error.args[0])}"
+    if isinstance(error, LookupError):
+        return "it refers to a part of itself that is not there"
+    if isinstance(error, RecursionError):
+        return "its entries are nested too deeply"
+    if isinstance(error, ArithmeticError):
+        return "one of its numbers is out of range"
+    if found := re.search(r"(?:with base 10|string to float): (.*)", str(error)):
+        return f"{shortened(found[1])} stands where a number should be"
+    if str(error).startswith("zip()"):
+        return "two of its lists that belong together differ in length"
+    return "one of its entries is empty, or holds the wrong kind of value"
 
 
 def _why_not_json(content: bytes) -> str | None:

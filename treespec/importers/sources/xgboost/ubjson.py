@@ -7,16 +7,18 @@ hides which release wrote the file.
 import struct
 from typing import Any
 
+from treespec.importers.errors import damaged
+
 _NUMBERS = {b"i": ">b", b"U": ">B", b"I": ">h", b"l": ">i", b"L": ">q", b"d": ">f", b"D": ">d"}
 _CONSTANTS = {b"T": True, b"F": False, b"Z": None}
 
 
 def loads(content: bytes) -> Any:
-    """What ``json.loads`` gives for the same model as JSON. Raises ValueError if it is damaged."""
+    """What ``json.loads`` gives for the same model as JSON. Raises SourceError if it is damaged."""
     reader = _Reader(content)
     document = reader.value()
     if content[reader.position :].strip():
-        raise ValueError("more follows the end of the model")
+        raise damaged("more follows the end of the model")
     return document
 
 
@@ -35,7 +37,7 @@ class _Reader:
         if marker == b"[":
             return self._array()
         if marker != b"{":
-            raise ValueError(f"byte {self.position} starts no value")
+            raise damaged(f"byte {self.position} starts no value")
         members = {}
         while not self._skip(b"}"):
             key = self._text()
@@ -45,7 +47,7 @@ class _Reader:
     def _array(self) -> list[Any]:
         item_type = self._take(1) if self._skip(b"$") else None
         if not self._skip(b"#"):
-            raise ValueError(f"the array at byte {self.position} has no length")
+            raise damaged(f"the array at byte {self.position} has no length")
         length = self._length()
         if item_type is None:
             return [self.value() for _ in range(length)]
@@ -76,5 +78,5 @@ class _Reader:
     def _take(self, count: int) -> bytes:
         start, self.position = self.position, self.position + count
         if not start <= self.position <= len(self.content):
-            raise ValueError("the file is cut short")
+            raise damaged("the file is cut short")
         return self.content[start : self.position]
