@@ -83,3 +83,19 @@ def test_functions_take_a_specs_path(name, files):
     assert str(function(files["SPEC"])) == str(function(treespec.loads(SPEC)))
     with pytest.raises(treespec.TreespecError, match=r"expected a Model, .* not int"):
         function(3)
+
+
+@pytest.mark.parametrize("serial", ["45292", "45292.5"])
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_serial_number_is_refused_where_the_model_lists_dates(name, serial, tmp_path):
+    model = treespec.loads(
+        "treespec: 1\ntarget: approved\nclasses: ['no', 'yes']\n"
+        "features: {day: {type: category, values: ['2024-01-01', '2024-01-02']}}\n"
+        "tree: {day is 2024-01-01: {predict: 'no', counts: [9, 1]},"
+        " else: {predict: 'yes', counts: [1, 9]}}"
+    )
+    path = tmp_path / "days.csv"
+    path.write_text(f"day,approved\n{serial},no\n45293,yes\n")
+    for data in (treespec.read_table(path), pd.read_csv(path)):
+        with pytest.raises(treespec.TreespecError, match=r"row 1.* the model lists dates"):
+            FUNCTIONS[name](model, data)

@@ -17,6 +17,7 @@ import numpy as np
 from treespec.errors import brief
 from treespec.model import Feature
 from treespec.model.spelling import BOOLEANS, NUMBER_PATTERN
+from treespec.tables.dates import is_serial_date
 from treespec.tables.options import option
 
 MISSING = -1
@@ -141,7 +142,8 @@ def code_in(
         if is_missing_word(word, missing_words, decimal):
             return MISSING
         if feature.kind == "text":
-            return _codes_by(loose_key, feature).get(loose_key(word, decimal), unlisted)
+            code = _codes_by(loose_key, feature).get(loose_key(word, decimal), unlisted)
+            return None if code == unlisted and is_serial_date(word, feature) else code
         cell = read
     if not isinstance(cell, Hashable) or is_too_large(cell):
         return None
@@ -185,6 +187,11 @@ def wrong_type(cell: Any, feature: Feature) -> str:
         return "this number is beyond 1.8e308, the largest float64. Correct it, or scale it down."
     if feature.kind == "number" and isinstance(cell, str) and (doubt := doubtful_number(cell)):
         return doubt
+    if is_serial_date(tidy(str(cell)), feature):
+        return (
+            f"{brief(cell)} is a number, but the model lists dates, such as "
+            f"{brief(feature.values[0])}. Format the column as such dates, and export it again."
+        )
     wanted = {"text": "text", "number": "a number", "boolean": "true or false"}[feature.kind]
     return (
         f"{brief(cell)} is not {wanted}. Correct it, or if it means missing, leave it empty or "

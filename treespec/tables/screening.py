@@ -1,10 +1,8 @@
 """Leaving dates and identifiers out of training data, with remarks on doubtful columns."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Collection
-from itertools import filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +10,7 @@ import pandas as pd
 
 from treespec.errors import brief
 from treespec.tables.cells import loose_key
+from treespec.tables.dates import lists_dates
 from treespec.tables.inference import TypedColumn
 from treespec.tables.table import Table
 
@@ -21,17 +20,7 @@ _ID_NAME = re.compile(
 _VARIABLE_NAME = re.compile(r"[a-zA-Z]?[0-9]*")
 _NO_NAME = re.compile(r"|x[0-9]+")
 _FEWEST_ROWS_TO_TELL = 10
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"[0-2]?\d:[0-5]\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d:?\d\d))?"
-_DAY = "|".join(
-    [
-        r"[12]\d{3}[-/.年][01]?\d[-/.月][0-3]?\d日?",
-        r"[0-3]?\d[-/.][0-3]?\d[-/.][12]\d{3}|[0-3]?\d/[0-3]?\d/\d\d|[0-3]\d[-.][0-3]\d[-.]\d\d",
-        rf"[0-3]?\d\.?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} [0-3]?\d,? [12]\d{{3}}",
-    ]
-)
-_DATE = re.compile(f"(?:{_DAY})(?:(?:t|,? ){_TIME})?", re.IGNORECASE)
-_DATE_SHARE, _MOST_NAMED = 0.8, 3
+_MOST_NAMED = 3
 
 
 class Screened(NamedTuple):
@@ -48,7 +37,7 @@ def screen(
     if table.is_text:
         columns = [column for column in columns if not _is_margin(column)]
     doubted = [column for column in columns if column.feature.name not in kept]
-    dates = [column.feature.name for column in doubted if is_date(column)]
+    dates = [column.feature.name for column in doubted if lists_dates(column.feature)]
     identifiers = [
         name
         for column in doubted
@@ -79,16 +68,6 @@ def screen(
     if table.is_text:
         remarks += filter(None, map(_on_spellings, [target, *columns]))
     return Screened(columns, left_out, remarks)
-
-
-def is_date(column: TypedColumn) -> bool:
-    """Whether the column's values are days, with or without a time."""
-    values = column.feature.values
-    if column.feature.kind != "text":
-        return False
-    others = filterfalse(_DATE.fullmatch, map(str, values))
-    n_allowed = len(values) - math.ceil(_DATE_SHARE * len(values))
-    return next(islice(others, n_allowed, None), None) is None
 
 
 def is_identifier(column: TypedColumn, is_first: bool, n_empty_rows: int) -> bool:
