@@ -18,6 +18,11 @@ def tree(*lines):
 
 
 CASES = [
+    (tree("x <= 20,000: a", "else: b"), 7, "no thousands separator"),
+    (tree("x <= 3 and c is red: a", "else: b"), 7, "joins two conditions"),
+    (tree("c is red and x <= 3: a", "else: b"), 7, "joins two conditions"),
+    (tree("x <= 3: a", "else: {predict: b, note: Ask, then wait}"), 8, "whole note in quotes"),
+    (tree("x <= 3: a", "else: {predict: b, note: See: rule 4}"), 8, "Put the note"),
     (tree("x <= 3: a", "x >= 3: b"), 8, "overlaps 'x <= 3': both take '3 <= x <= 3'"),
     (tree("x > 5: b", "x <= 3: a"), 8, "no branch of this split takes '3 < x <= 5'"),
     (tree("x <= 3 or missing: a", "x > 3 or missing: b"), 8, "both take 'x is missing'"),
@@ -88,3 +93,8 @@ def test_else_cannot_multiply_a_tree_without_bound():
     assert treespec.loads(nested(3, "1 < x <= 2")).tree.n_leaves == 15
     with pytest.raises(SpecError, match="would copy more than"):
         treespec.loads(nested(200, "1 < x <= 2"))
+
+
+def test_a_decision_table_given_as_a_spec_is_pointed_to_import():
+    with pytest.raises(SpecError, match="make a spec of it with treespec import"):
+        treespec.loads("x,y\ntype: number,type: classification\n", "rules.csv")

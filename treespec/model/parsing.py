@@ -20,6 +20,7 @@ from treespec.model.features import Feature, Value
 from treespec.model.spelling import BOOLEANS, NUMBER_PATTERN, OR_MISSING, QUOTED_PATTERN
 
 _NUMBER = re.compile(NUMBER_PATTERN)
+_FORMATTED_NUMBER = re.compile(r"[-+$€£¥]?[0-9][0-9.,' ]*+(?:[%$€£¥]|[A-Za-z]+)?")
 _LOW_BOUND = re.compile(rf"({NUMBER_PATTERN}) *(<=?) *+(?=[^<]*<|\")")
 _QUOTED_TEXT = re.compile(QUOTED_PATTERN)
 _OPERATOR = re.compile(r"[<>]=?| is (?: *not )?| (?:not +)?in *\[")
@@ -162,6 +163,11 @@ def _read_clause(text: str) -> _Clause:
     name = _unquoted(rest[: operator.start()].strip(), text)
     verb, operand = operator[0].strip(), rest[operator.end() :].strip()
     if verb[0] in "<>":
+        if not _NUMBER.fullmatch(operand) and _FORMATTED_NUMBER.fullmatch(operand):
+            raise ModelError(
+                f"{brief(text)} is not a condition. Write its number with no thousands separator "
+                "or unit, like 50000 or 0.05."
+            )
         if not _NUMBER.fullmatch(operand) or (low and verb[0] == ">"):
             raise _not_a_condition(text)
         end = (float(operand), verb[-1] == "=")

@@ -12,6 +12,7 @@ from treespec.model.tree import MAX_DEPTH
 # and its counts.
 _MAX_NESTING = MAX_DEPTH + 5
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7,}|={7,}|>{7,})(?: |\r?$)", re.MULTILINE)
+_NOTE_WITH_SYNTAX = re.compile(rb"\bnote: [^'\"\n][^,}\n]{0,1000}(?:: | #|[\[{])")
 _PASTED = {
     "```": "a Markdown fence: delete it",
     "\t": "a tab: indent with spaces",
@@ -71,6 +72,8 @@ def _remedy(content: bytes, line: int) -> str:
     for mark, name in _PASTED.items():
         if mark.encode() in near:
             return f"This line or the one above has {name}."
+    if _NOTE_WITH_SYNTAX.search(near):
+        return "Put the note on this line or the one above in quotes."
     return "Check the indentation, colons and quotes."
 
 

@@ -33,8 +33,11 @@ def fields_of(
     fields = {}
     for name, (key, value) in mapping_of(node, what).items():
         if name not in known:
-            problem = f"{what} has the unknown key {brief(name)}. {suggest(name, known)}"
-            raise SpecError(problem, line=key.line)
+            hint = suggest(name, known)
+            # Between braces, YAML takes the words after a comma for a key with no value.
+            if "note" in fields and isinstance(value, Scalar) and not value.text:
+                hint = "If it is part of the note, put the whole note in quotes."
+            raise SpecError(f"{what} has the unknown key {brief(name)}. {hint}", line=key.line)
         fields[name] = value
     for name in required:
         if name not in fields:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping as ReadOnlyDict
 
-from treespec.errors import BranchError, ModelError, SpecError, suggest
+from treespec.errors import BranchError, ModelError, SpecError, brief, suggest
 from treespec.model import (
     ClassLeaf,
     Condition,
@@ -90,7 +90,15 @@ class TreeReader:
     def _parse(self, text: str) -> Condition:
         if text.isidentifier() and (hint := suggest(text, sorted(_ANY_LEAF_KEY))).endswith("?"):
             raise ModelError(f"{text!r} is neither a condition nor a key of a leaf. {hint}")
-        condition = self._conditions[text] = parse_condition(text, self._features)
+        try:
+            condition = self._conditions[text] = parse_condition(text, self._features)
+        except ModelError:
+            if any(f" and {name} " in text for name in self._features):
+                raise ModelError(
+                    f"{brief(text)} joins two conditions, but a branch has one. Indent the second "
+                    "below the first, or write a range like 1 < x <= 3."
+                ) from None
+            raise
         return condition
 
     def _allow_copies(self, subtree: Node, copies: int) -> None:
