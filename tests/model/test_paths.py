@@ -6,9 +6,9 @@ from tests.support.random_models import KINDS, random_format_2_model, random_mod
 from treespec.model import ClassLeaf, NoPrediction, bulk
 from treespec.model.condition_texts import condition_texts
 from treespec.model.outcomes import leaf_outcomes
-from treespec.model.paths import as_region, branch_inputs, paths_to
+from treespec.model.paths import as_region, branch_inputs, narrowed_branches, paths_to
 from treespec.model.statistics import leaf_statistics, node_rows, node_statistics
-from treespec.model.traversal import inputs_taken, leaf_regions, splits_without_missing
+from treespec.model.traversal import inputs_taken, leaf_regions, region_of, splits_without_missing
 from treespec.text.wording import Wording
 
 MAKERS = pytest.mark.parametrize("make", [random_model, random_format_2_model])
@@ -54,3 +54,18 @@ def test_columns_of_leaves_say_what_each_leaf_does(kind):
                 numbers = outcome if isinstance(outcome, tuple) else (outcome,)
                 assert numbers == model.outputs.scores(leaf)
         assert node_rows(tree, statistics) == [own.rows for own in node_statistics(model, tree)]
+
+
+@MAKERS
+def test_narrowed_branches_take_the_same_rows_and_name_no_others(make):
+    for seed in range(40):
+        tree = make(seed, depth=5).tree
+        narrowed = narrowed_branches(tree, range(tree.n_nodes))
+        for index in range(1, tree.n_nodes):
+            if (region := region_of(tree, index)) is None:
+                continue
+            said = narrowed.get(index, inputs_taken(tree, index))
+            arriving = region.on(said.feature)
+            assert region_of(tree, tree.parents[index]).on(said.feature).intersect(said) == arriving
+            assert said.missing == arriving.missing
+            assert said == arriving or not said.feature.is_category

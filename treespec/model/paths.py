@@ -6,7 +6,7 @@
 from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from treespec.model.conditions import Condition, Interval, Membership
+from treespec.model.conditions import Condition, Interval, Membership, anything
 from treespec.model.floats import INF
 from treespec.model.regions import Region
 from treespec.model.traversal import inputs_taken
@@ -37,6 +37,53 @@ def branch_inputs(tree: Tree) -> list[Any]:
             if isinstance(condition, Membership) and condition.missing:
                 conditions[index] = inputs_taken(tree, index)
     return conditions
+
+
+def narrowed_branches(
+    tree: Tree, nodes: Iterable[int], names: Container[str] | None = None
+) -> dict[int, Condition]:
+    """The branches that name inputs which a split above has sent elsewhere, without those inputs.
+
+    Below ``x > 1``, the branch ``x < 5 or missing`` becomes ``x < 5``. Categories are dropped in
+    the same way. Bounds on numbers stay as they are written, unless no number comes at all. Rows
+    take the new conditions just as they take the old.
+
+    Args:
+        nodes: In pre-order, and with all their ancestors.
+        names: The features to look at. The default is all.
+    """
+    columns = tree.node_columns
+    # By feature: the splits on the current path whose branches test it, each as the end of its
+    # subtree and the inputs that come to it.
+    above: dict[int, list[tuple[int, Condition]]] = {
+        position: [(tree.n_nodes, anything(feature))]
+        for position, feature in enumerate(columns.features)
+        if names is None or feature.name in names
+    }
+    narrowed = {}
+    for index in nodes if above else ():
+        if (stack := above.get(columns.feature[index])) is None:
+            continue
+        while stack[-1][0] <= index:
+            stack.pop()
+        stop, was_tested = columns.stop[index], len(stack) > 1
+        if stop == index + 1 and not was_tested:
+            continue
+        written = arriving = inputs_taken(tree, index)
+        if was_tested:
+            arriving = written.intersect(stack[-1][1])
+            if (said := _without_absent_inputs(written, arriving)) != written:
+                narrowed[index] = said
+        stack.append((stop, arriving))
+    return narrowed
+
+
+def _without_absent_inputs(written: Condition, arriving: Condition) -> Condition:
+    if isinstance(written, Interval) and arriving.takes_values:
+        return written.with_missing(arriving.missing)
+    if arriving.is_empty:  # No row comes, but the branch still needs a label.
+        return written.with_missing(not written.takes_values)
+    return arriving
 
 
 def paths_to(tree: Tree, last_nodes: Container[int]) -> Paths:

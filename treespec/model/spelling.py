@@ -81,6 +81,8 @@ def spell_membership(name: str, values: Sequence[Value], negated: bool, missing:
 
 def label_bounds(low: tuple[Value, bool] | None, high: tuple[Value, bool] | None) -> str:
     """Bounds for a picture's edge, without the feature. Each is ``(value, inclusive)``."""
+    if low is not None and low == high:
+        return f"= {_label_value(low[0])}"
     sides = []
     if low is not None:
         sides.append(f"{'≥' if low[1] else '>'} {_label_value(low[0])}")

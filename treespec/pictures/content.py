@@ -10,6 +10,7 @@ from treespec.model import ClassLeaf, Model, NoPrediction, Split, Value
 from treespec.model.condition_texts import condition_texts
 from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
+from treespec.model.paths import narrowed_branches
 from treespec.model.traversal import ancestry, reached_node
 from treespec.pictures.colours import class_colours, tint
 from treespec.pictures.palettes import ClassPalette, Face, Legend, NumberPalette, RatePalette
@@ -144,7 +145,8 @@ class Painter:
             admitted(f).takes(row[f.name]) for f in model.used_features if is_guarded(f)
         )
         path = [] if row is None or is_refused else ancestry(tree, reached_node(tree, row))
-        lit = set(path)
+        lit, nodes = set(path), [entry.node for entry in painted.entries]
+        narrowed = narrowed_branches(tree, nodes)
 
         def label_of_edge(entry: OutlineNode) -> str:
             if entry.condition is None:
@@ -154,10 +156,12 @@ class Painter:
             is_unexpected = False
             if row is not None and entry.node in lit:
                 is_unexpected = not wording.expected(feature).takes(row[feature.name])
-            return wording.edge_label(entry.condition, is_exact=is_unexpected)
+            condition = narrowed.get(entry.node, entry.condition)
+            return wording.edge_label(condition, is_exact=is_unexpected)
 
         heading, entries = words.title(number), painted.entries
-        written = [heading, *condition_texts([tree.condition(entry.node) for entry in entries[1:]])]
+        conditions = [narrowed.get(node) or tree.condition(node) for node in nodes[1:]]
+        written = [heading, *condition_texts(conditions)]
         cards = [
             Card(
                 entry,

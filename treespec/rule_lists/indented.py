@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from treespec.errors import check_choice
 from treespec.model import Model, Tree
 from treespec.model.outcomes import leaf_notes, leaf_outcomes, leaves_before
-from treespec.model.paths import branch_inputs
+from treespec.model.paths import branch_inputs, narrowed_branches
 from treespec.model.statistics import accuracies, leaf_statistics, node_rows
 from treespec.model.traversal import inputs_taken
 from treespec.rule_lists.outline import check_depth, is_large, shown_nodes, tree_numbers
@@ -68,6 +68,11 @@ def _heads(tree: Tree, shown: list[int], title: str, wording: Wording) -> list[s
         heads = wording.phrase_branches(branch_inputs_of(forest)).tolist()
     else:
         heads = wording.phrase_each(branch_inputs(tree))
+    # Only these features' phrases can name an input that does not come.
+    names = {f.name for f in tree.features.values() if f.is_category or wording.expected(f).missing}
+    narrowed = narrowed_branches(tree, shown, names)
+    for index, phrase in zip(narrowed, wording.phrase_each([*narrowed.values()]), strict=True):
+        heads[index] = phrase
     heads[0] = title
     for index in shown:
         if not heads[index]:

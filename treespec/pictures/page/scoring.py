@@ -7,10 +7,11 @@ import numpy as np
 
 from treespec.codegen.output_stage import OutputStage
 from treespec.model import Condition, Model
-from treespec.model.arrays import Forest, Mask, distinct_rows
+from treespec.model.arrays import Branches, Forest, Mask, distinct_rows
 from treespec.model.condition_texts import condition_texts
 from treespec.model.conditions import set_bits
 from treespec.model.guards import admitted, is_guarded
+from treespec.model.paths import narrowed_branches
 from treespec.pictures.page.packing import packed
 from treespec.prediction import leaf_values
 from treespec.prediction.flat import range_tests
@@ -24,7 +25,7 @@ def scoring_data(model: Model, forest: Forest, wording: Wording, has_card: Mask)
     Args:
         has_card: Shape (nodes,). Only the conditions into these nodes are put into words.
     """
-    branches = forest.destinations().take(slice(len(forest.parent)))
+    branches = _shown_branches(model, forest, has_card)
     examples, condition_of_node = distinct_rows(*branches.arrays)
     limits = [admitted(feature) for feature in model.used_features if is_guarded(feature)]
     guards = len(examples) + np.arange(len(limits))
@@ -58,6 +59,17 @@ def scoring_data(model: Model, forest: Forest, wording: Wording, has_card: Mask)
         "divisors": [stage.divisors.get(k, 1) for k in range(len(scores.base))],
         "bonuses": stage.bonuses,
     }
+
+
+def _shown_branches(model: Model, forest: Forest, has_card: Mask) -> Branches:
+    """The branch into each node. Those with cards name only the inputs that can come to them."""
+    narrowed = {}
+    for tree, root in zip(model.trees, forest.roots.tolist(), strict=False):
+        nodes = np.flatnonzero(has_card[root : root + tree.n_nodes]).tolist()
+        narrowed |= {root + node: said for node, said in narrowed_branches(tree, nodes).items()}
+    branches = forest.destinations().take(slice(len(forest.parent)))
+    positions = np.array([*narrowed], int)
+    return branches.with_conditions(positions, [*narrowed.values()], np.arange(len(narrowed)))
 
 
 def _words(conditions: Sequence[Condition], wording: Wording) -> list[list[str]]:
