@@ -1,5 +1,11 @@
 """Decision trees that people can read, review in git and run anywhere.
 
+    model = treespec.fit(frame, target="approved")  # or fit(X, y), or import_model(estimator)
+    print(treespec.rules(model))
+    model.predict(new_rows)
+    treespec.save(model, "tree.yaml")
+
+A table is a DataFrame, a file's path, a dict of columns, a list of dicts, or an array of rows.
 Each public name is imported on first use, so that a job pays only for the libraries it needs.
 """
 
@@ -14,6 +20,7 @@ _NAMES_BY_MODULE = {
     "spec": ["dumps", "load", "loads", "save"],
     "tables.sources": ["read_table"],
     "learning.fitting": ["fit"],
+    "learning.report": ["fit_report"],
     "learning.split_gains": ["explain_fit"],
     "explanations.contributions": ["explain"],
     "explanations.counterfactuals": ["counterfactual"],
@@ -53,6 +60,7 @@ if TYPE_CHECKING:
     from treespec.learning.estimators import TreeRegressor as TreeRegressor
     from treespec.learning.fitting import fit as fit
     from treespec.learning.pruning_paths import pruning_path as pruning_path
+    from treespec.learning.report import fit_report as fit_report
     from treespec.learning.split_gains import explain_fit as explain_fit
     from treespec.learning.tuning import tune as tune
     from treespec.learning.updating import update as update

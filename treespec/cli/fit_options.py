@@ -76,7 +76,7 @@ def protect_outputs(
     spec: Path | None, results: Path | None, plot: Path | None, *inputs: Path | None
 ) -> None:
     """Refuse, before any work, files that would overwrite an input or each other."""
-    from treespec.learning.plots import check_plot_path
+    from treespec.text.display import check_plot_path
 
     check_distinct({"-o": spec, "--results": results, "--plot": plot})
     protect(spec, *inputs, suffixes=SPEC_SUFFIXES)

@@ -19,6 +19,8 @@ from treespec.tables.columns import read_column
 from treespec.tables.table import Table
 from treespec.tables.typed_row import TypedRow
 from treespec.text.environment import columns, fill
+from treespec.text.escaping import markdown_text
+from treespec.text.grids import markdown_grid
 from treespec.text.numbers import count_text, rounded_text
 from treespec.text.phrases import Phrases, label_text, row_text
 
@@ -52,6 +54,18 @@ class RowReport:
 
     def text(self) -> str:
         return fill("explanations/row.txt.j2", report=self, number=self._number)
+
+    def markdown(self) -> str:
+        blocks = _paragraphs([self.title, self.path and f"Path: {self.path}"])
+        if self.subject:
+            number = self._number
+            rows = [
+                [f"Contributions to {self.subject}", "Amount"],
+                [self.mean_of, number(self.base)],
+            ]
+            rows += [[bar.label, number(bar.change, "+")] for bar in self.bars]
+            blocks.append(markdown_grid([*rows, ["this row", number(self.score)]], left=[0]))
+        return "\n".join(blocks)
 
     def svg(self) -> str:
         marks = [self.base, self.score, *(bar.start for bar in self.bars)]
@@ -92,6 +106,15 @@ class TableReport:
 
     def text(self) -> str:
         return fill("explanations/table.txt.j2", report=self, number=self._number)
+
+    def markdown(self) -> str:
+        blocks = _paragraphs([f"Contributions to {self.subject}, in {self.title}"])
+        if self.spreads:
+            number, rows = self._number, [["Feature", "Mean size", "Lowest", "Highest"]]
+            for label, mean_size, lowest, highest, _ in self.spreads:
+                rows.append([label, number(mean_size), number(lowest, "+"), number(highest, "+")])
+            blocks.append(markdown_grid(rows, left=[0]))
+        return "\n".join(blocks + _paragraphs(self.notes))
 
     def svg(self) -> str:
         low = min([0.0, *(spread.lowest for spread in self.spreads)])
@@ -225,6 +248,10 @@ def _formatter(size: float) -> Callable[..., str]:
     if _LEAST_FIXED < size < _MOST_FIXED:
         form = f".{max(0, 2 - math.floor(math.log10(size)))}f"
     return lambda number, sign="": f"{number:{sign}{form}}"
+
+
+def _paragraphs(texts: list[str]) -> list[str]:
+    return [f"{markdown_text(text)}\n" for text in texts if text]
 
 
 def _svg(

@@ -12,7 +12,7 @@ from treespec.explanations import contribution_reports as reports
 from treespec.explanations.explainer import Explainer
 from treespec.explanations.rows import bind_rows
 from treespec.explanations.weights import count_weights
-from treespec.files import PathLike, check_suffix, write_file
+from treespec.files import PathLike
 from treespec.model import Model, Value
 from treespec.model.arrays import Floats, Ints
 from treespec.model.parsing import class_named
@@ -22,15 +22,17 @@ from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, warn_of_values
 from treespec.tables.data_warnings import DataWarnings
 from treespec.tables.table import Table
+from treespec.text.display import Svg, shown_or_saved
 from treespec.text.escaping import csv_text
+from treespec.text.json_document import json_document
 
-FORMATS = ("text", "csv", "svg")
+FORMATS = ("text", "markdown", "csv", "json", "svg")
 USUAL_LIMIT = 15
 
 
 def explain(
     model: ModelLike,
-    table: Any,
+    data: Any,
     output: Value | None = None,
     *,
     background: Any = None,
@@ -41,14 +43,19 @@ def explain(
     The score is a boosted model's raw score, and a tree's or forest's probability or number.
 
     Args:
-        table: A table, or one row as a dict.
+        model: A model, or its spec's path.
+        data: A table, or one row as a dict.
         output: The class to explain. By default it is the second of two, and otherwise each row's
             predicted class.
         background: The rows to compare with. By default they are the training rows or, if the spec
-            does not have their weights, ``table``.
+            does not have their weights, ``data``.
+        threads: By default, every core.
+
+    Returns:
+        A report that prints, with ``.contributions``, ``.base``, ``.reasons()`` and ``.plot()``.
     """
     model = as_model(model)
-    return explain_row(model, bind_rows(model, table), None, output, background, threads)
+    return explain_row(model, bind_rows(model, data), None, output, background, threads)
 
 
 def explain_row(
@@ -142,24 +149,44 @@ class Explanation:
         rest = pd.DataFrame(dict(zip(names, added.values(), strict=True)), frame.index)
         return pd.concat([frame, rest], axis="columns")
 
+    def to_dict(self) -> dict[str, Any]:
+        """What the JSON format holds. Rows are numbered from 1."""
+        model = self._explainer.model
+        n_features, rows = len(model.features), []
+        for number, cells in enumerate(_cells(self.to_frame()), self._table.first_row + 1):
+            row = {"row": number}
+            # A regression has no output.
+            row |= zip(("base", "score", "output"), cells[n_features:], strict=False)
+            contributions = dict(zip(model.features, cells[:n_features], strict=True))
+            rows.append(row | {"contributions": contributions})
+        return {"explained": reports.subject_text(model, self._common_code), "rows": rows}
+
     def format(self, format: str = "text", limit: int = USUAL_LIMIT) -> str:
-        """As "text", "csv" or "svg". Text and SVG show ``limit`` features, or all for 0."""
+        """As "text", "markdown", "csv", "json" or "svg".
+
+        CSV and JSON hold every feature. The others show ``limit`` features, or all for 0.
+        """
         check_choice("format", format, FORMATS)
         if limit < 0:
             raise OptionError(f"limit is {limit}, but must be 0 or more.")
         if format == "csv":
             frame = self.to_frame()
-            rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-            return csv_text([list(frame), *rows])
+            return csv_text([list(frame), *_cells(frame)])
+        if format == "json":
+            return json_document(self.to_dict())
         report = reports.report_of(
             self._explainer, self._table, self._common_code, self._codes, self._values, limit
         )
+        if format == "markdown":
+            return report.markdown()
         return report.text() if format == "text" else report.svg()
 
-    def plot(self, path: PathLike, limit: int = USUAL_LIMIT) -> None:
-        """Write an SVG: a waterfall for one row, and for several a dot for each row and feature."""
-        check_suffix(path, [".svg"])
-        write_file(path, self.format("svg", limit))
+    def plot(self, path: "PathLike | None" = None, limit: int = USUAL_LIMIT) -> Svg | None:
+        """A waterfall for one row, and for several a dot for each row and feature, as SVG.
+
+        It is written to ``path`` or, with no path, returned for a notebook to display.
+        """
+        return shown_or_saved(self.format("svg", limit), path)
 
     def __len__(self) -> int:
         return len(self._table)
@@ -190,3 +217,9 @@ class Explanation:
 
     def _series(self, values: Any, name: str) -> "pd.Series[Any]":
         return pd.Series(values, self._table.frame.index, values.dtype, name)
+
+
+def _cells(frame: pd.DataFrame) -> list[list[Any]]:
+    """Its rows, as built-in values, with None for NaN."""
+    rows: list[list[Any]] = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return rows

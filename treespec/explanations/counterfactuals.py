@@ -17,7 +17,7 @@ from treespec.model import Condition, Model, Region, Value
 from treespec.model.arrays import Floats
 from treespec.model.floats import INF, above, below, number_text
 from treespec.model.parsing import class_named
-from treespec.model.spelling import NUMBER_PATTERN
+from treespec.model.spelling import NUMBER_PATTERN, name_text
 from treespec.search import Budget, Outcomes, Question, cheapest
 from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, warn_of_values
@@ -26,12 +26,14 @@ from treespec.tables.names import matched_names
 from treespec.tables.table import Table
 from treespec.tables.typed_row import TypedRow
 from treespec.text.environment import fill
-from treespec.text.escaping import csv_text
+from treespec.text.escaping import csv_text, markdown_text
+from treespec.text.grids import markdown_grid
+from treespec.text.json_document import json_document
 from treespec.text.phrases import Phrases, label_text
 
 logger = logging.getLogger("treespec")
 
-FORMATS = ("text", "csv")
+FORMATS = ("text", "markdown", "csv", "json")
 _COLUMNS = ["feature", "from", "to"]
 _BOUND = re.compile(rf"\s*(<=|>=|<|>|)\s*({NUMBER_PATTERN})\s*")
 
@@ -63,12 +65,35 @@ class Counterfactual:
     _context: dict[str, Any] = field(repr=False)
 
     def format(self, format: str = "text") -> str:
-        """As "text", or the changes as "csv"."""
+        """As "text", "markdown" or "json", or the changes as "csv"."""
         check_choice("format", format, FORMATS)
         if format == "csv":
             return csv_text([_COLUMNS, *self._records])
-        template = "explanations/counterfactual.txt.j2"
-        return fill(template, answer=self, cell_text=cell_text, **self._context)
+        if format == "json":
+            return json_document(self.to_dict())
+        suffix = "md" if format == "markdown" else "txt"
+        changes = [(name_text(name), *map(cell_text, values)) for name, *values in self._records]
+        return fill(
+            f"explanations/counterfactual.{suffix}.j2",
+            answer=self,
+            changes=changes,
+            escaped=markdown_text if format == "markdown" else str,
+            markdown_grid=markdown_grid,
+            **self._context,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the JSON format holds."""
+        changes = [
+            dict(zip(_COLUMNS, map(_json_value, record), strict=True)) for record in self._records
+        ]
+        return {
+            "goal": self._context["goal"],
+            "found": self.row is not None,
+            "proven": self.is_proven,
+            "changes": changes,
+            "fixed": self._context["fixed"],
+        }
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each change, with the columns ``feature``, ``from`` and ``to``."""
@@ -82,6 +107,9 @@ class Counterfactual:
         return self.format().rstrip()
 
     __repr__ = __str__
+
+    def _repr_markdown_(self) -> str:
+        return self.format("markdown")
 
 
 def counterfactual(
@@ -99,12 +127,16 @@ def counterfactual(
     a category counts 1, and a number the fraction of its range that it moves.
 
     Args:
+        model: A model, or its spec's path.
         row: A dict, or a table of one row.
         to: A class; by default any other than the row's. In regression, a bound such as ">= 20".
         fixed: The features that must not change.
         data: Typical rows. Numbers then stay within their ranges there wherever that can be done,
             and whole where they are whole there.
         effort: A multiple of the search's usual budget.
+
+    Returns:
+        An answer that prints, with ``.row``, ``.changes`` and ``.is_proven``.
     """
     model, budget = as_model(model), Budget.for_effort(effort)
     table = bind_rows(model, row)
@@ -271,3 +303,8 @@ def _plain(cell: Value | None) -> Value | None:
     """A whole float as an int, which prints without a decimal point."""
     is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
     return int(cell) if is_whole and cell is not None else cell
+
+
+def _json_value(cell: Value | None) -> Value | None:
+    """JSON has no infinite numbers, so those are given as text."""
+    return cell_text(cell) if isinstance(cell, float) and math.isinf(cell) else cell

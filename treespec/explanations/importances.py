@@ -12,20 +12,43 @@ from treespec.model import Model, ScoreLeaf
 from treespec.model.arrays import Floats, Forest, batches
 from treespec.model.columns import COUNTS
 from treespec.model.criteria import uses_entropy
+from treespec.model.spelling import name_text
 from treespec.prediction import leaf_values
 from treespec.spec import ModelLike, as_model
 from treespec.tables.binding import bind, warn_of_values
+from treespec.text.escaping import csv_text
+from treespec.text.grids import markdown_grid
+from treespec.text.json_document import json_document
+from treespec.text.numbers import percent_text
 
 
 def importances(model: ModelLike, data: Any = None) -> "pd.Series[float]":
     """Each feature's fraction of all the impurity that the splits remove, largest first.
 
     A forest's trees count alike. In a boosted model the impurity is the variance of the leaves'
-    scores, and a tree counts for as much as it removes. The leaves have their weights in training
-    or, with ``data``, the number of its rows that reach them.
+    scores, and a tree counts for as much as it removes.
+
+    Args:
+        model: A model, or its spec's path.
+        data: A table. Each leaf then weighs the number of its rows that reach the leaf, in place of
+            the leaf's weight in training.
     """
     model = as_model(model)
     return importances_of(model, None if data is None else _counted_weights(model, data))
+
+
+def format_importances(fractions: "pd.Series[float]", format: str) -> str:
+    """As "text", "markdown", "csv" or "json"."""
+    pairs = [(str(name), fraction) for name, fraction in fractions.items()]
+    if format == "csv":
+        return csv_text([("feature", "importance"), *pairs])
+    if format == "json":
+        records = [{"feature": name, "importance": fraction} for name, fraction in pairs]
+        return json_document({"importances": records})
+    rows = [(name_text(name), percent_text(fraction, keep_zeros=True)) for name, fraction in pairs]
+    if format == "markdown":
+        return markdown_grid([("Feature", "Importance"), *rows], left=[0])
+    return "".join(f"{percent:>6}  {name}\n" for name, percent in rows)
 
 
 def importances_of(model: Model, counted: Floats | None) -> "pd.Series[float]":

@@ -26,14 +26,22 @@ from treespec.text.wording import Wording, conjunction
 _BATCH_CELLS = 200_000
 
 
-def explain_paths(model: ModelLike, table: Any, *, threads: int | None = None) -> Any:
-    """For each row, as a list of texts, the conditions that decided its prediction. One row given
-    as a dict gets just its own text."""
+def explain_paths(model: ModelLike, data: Any, *, threads: int | None = None) -> Any:
+    """The conditions that decided each row's prediction.
+
+    Args:
+        model: A model, or its spec's path.
+        data: A table, or one row as a dict.
+        threads: By default, every core.
+
+    Returns:
+        A list with a text for each row. One row given as a dict gets just its own text.
+    """
     model = as_model(model)
-    rows = bind_rows(model, table)
+    rows = bind_rows(model, data)
     warn_of_values(rows, model)
     texts = PathExplainer(model)(rows, threads)
-    return texts[0] if is_single_row(table) else texts
+    return texts[0] if is_single_row(data) else texts
 
 
 class PathExplainer:

@@ -58,9 +58,12 @@ def distill(
     variance in the model's probabilities or predictions that the tree explains.
 
     Args:
+        model: A model, or its spec's path.
+        data: A table of typical rows, such as the training rows.
         max_leaves, max_depth, min_samples_leaf: As in ``fit``. By default a leaf has at least a
             tenth of the rows of an average leaf.
         policy: Statements that the tree must keep, as in ``fit``, even where the model does not.
+        threads: By default, every core.
     """
     teacher = as_model(model)
     settings = Settings(

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Never
 
 from treespec.errors import OptionError
@@ -54,7 +54,8 @@ def fit(
 
     Args:
         data: A DataFrame, the path of a table, or an array of rows.
-        y: The target's values, one for each row, where ``target`` does not name its column.
+        y: The values to predict, one for each row and in the same order, as in scikit-learn.
+        target: The name of the column to predict, in place of ``y``.
         algorithm: "cart" (two-way splits), "id3" or "c4.5" (a branch for each category).
         criterion: "gini" or "entropy", as in the textbooks. By default, CART lowers entropy if
             it is pruned for probabilities and otherwise Gini.
@@ -81,10 +82,12 @@ def fit(
         class_weight: "balanced", or a weight for each class.
         seed: Decides the folds of the cross-validation.
         threads: By default, every core.
+
+    Returns:
+        The model. For its cross-validated scores too, call ``fit_report`` with the same arguments.
     """
     if unknown:
-        known = [name for name in inspect.signature(fit).parameters if name != "unknown"]
-        check_keywords(unknown, known)
+        check_keywords(unknown, _keywords_of(fit))
     settings = Settings(
         algorithm=algorithm,
         criterion=criterion,
@@ -197,13 +200,20 @@ def _model_of(tree: Tree, prepared: Prepared, settings: Settings) -> Model:
     return model
 
 
-def roles_and_settings(y: Any, target: Any, keywords: Mapping[str, Any]) -> tuple[Roles, Settings]:
-    """Sort ``fit``'s keywords, for a function that takes any of them."""
+def roles_and_settings(
+    y: Any, target: Any, keywords: Mapping[str, Any], caller: Callable[..., Any]
+) -> tuple[Roles, Settings]:
+    """Sort ``fit``'s keywords, for a ``caller`` that takes any of them besides its own."""
     role_names = [field.name for field in dataclasses.fields(Roles) if field.name != "target"]
     setting_names = [field.name for field in dataclasses.fields(Settings)]
-    check_keywords(keywords, [*setting_names, *role_names])
+    check_keywords(keywords, [*_keywords_of(caller), *setting_names, *role_names])
     roles = {name: keywords[name] for name in role_names if name in keywords}
     return Roles(_one_target(y, target), **roles), Settings.from_training(keywords)
+
+
+def _keywords_of(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [own.name for own in parameters if own.kind != own.VAR_KEYWORD]
 
 
 def _one_target(y: Any, target: Any) -> Any:

@@ -2,9 +2,6 @@
 
 import math
 
-from treespec.errors import OptionError
-from treespec.files import PathLike, write_file
-from treespec.text.display import Svg
 from treespec.text.numbers import rounded_text
 
 METRIC_NAMES = {
@@ -26,20 +23,6 @@ def score_text(metric: str, value: float, error: float | None = None) -> str:
         text = rounded_text(value, 4, commas=True)
         return text if error is None else f"{text} ± {rounded_text(error, 2, commas=True)}"
     return f"{value:.4f}" if error is None else f"{value:.4f} ± {error:.4f}"
-
-
-def shown_or_saved(svg: str, path: "PathLike | None") -> Svg | None:
-    """Write the plot to ``path``, or with no path return it, for a notebook to display."""
-    if path is None:
-        return Svg(svg)
-    check_plot_path(path)
-    write_file(path, svg)
-    return None
-
-
-def check_plot_path(path: PathLike) -> None:
-    if not str(path).lower().endswith(".svg"):
-        raise OptionError(f"the plots are SVG, so the name {path} must end in .svg.")
 
 
 def round_ticks(low: float, high: float) -> list[float]:

@@ -1,7 +1,7 @@
 """A user's table, target and weights -> a Dataset, with what was decided on the way."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -71,6 +71,8 @@ def prepare(source: Any, roles: Roles, settings: Settings, threads: int) -> Prep
         raise DataError(f"{table.source} has no rows. A tree needs at least one to learn from.")
     if roles.target is None:
         raise OptionError("there is no target. Name its column with target=, or pass its values.")
+    if isinstance(roles.target, pd.DataFrame) and roles.target.shape[1] == 1:
+        roles = replace(roles, target=roles.target.iloc[:, 0])  # A Series, which has a name.
     drop, keep = _names(table, roles.drop), _names(table, roles.keep)
     categorical = _names(table, roles.categorical)
     target_table, target_name = column_of(table, roles.target, "target")

@@ -16,13 +16,13 @@ from treespec.learning.folds import shuffled
 from treespec.learning.grower.structures import Ints
 from treespec.learning.growing import grow
 from treespec.learning.held_out import HeldOut
-from treespec.learning.plots import METRIC_NAMES, round_ticks, score_text, shown_or_saved
+from treespec.learning.plots import METRIC_NAMES, round_ticks, score_text
 from treespec.learning.preparing import prepare
 from treespec.learning.pruning import split_alphas, within_limits
 from treespec.learning.settings import Settings
 from treespec.learning.validation import Score, over_folds, score_prunings, scores, with_accuracy
 from treespec.model import Model
-from treespec.text.display import Svg
+from treespec.text.display import Svg, shown_or_saved
 from treespec.text.environment import fill
 from treespec.text.numbers import rounded_up
 
@@ -128,12 +128,18 @@ def pruning_path(
     threads: int | None = None,
     **keywords: Any,
 ) -> PruningPath:
-    """Each tree that cost-complexity pruning passes through: its alpha, its leaves, and its score
-    on the training rows and by cross-validation.
+    """Each tree that cost-complexity pruning passes through, with its alpha, leaves and scores.
 
-    ``keywords`` are any of ``fit``'s. Here ``prune`` is "cv" unless it is given.
+    Args:
+        data, y, target: The table and what to predict, as in ``fit``.
+        threads: By default, every core.
+        keywords: Any other keyword of ``fit`` but ``policy``. Here ``prune`` is "cv" unless it is
+            given.
+
+    Returns:
+        A report that prints, with ``.to_frame()``, ``.plot()`` and the chosen ``.model``.
     """
-    roles, settings = roles_and_settings(y, target, {"prune": "cv"} | keywords)
+    roles, settings = roles_and_settings(y, target, {"prune": "cv"} | keywords, pruning_path)
     check_has_path(settings, roles.policy)
     n_threads = thread_count(threads)
     prepared = prepare(data, roles, settings, n_threads)

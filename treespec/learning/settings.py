@@ -32,13 +32,16 @@ _SCIKIT_LEARN_NAMES = {
     "random_state": "seed",
     "n_jobs": "threads",
     "sample_weight": "weights",
+    "param_grid": "grid",
+    "cv": "folds",
+    "scoring": "metric",
 }
 
 
 def check_keywords(given: Iterable[str], known: Collection[str], what: str = "keyword") -> None:
     """Refuse names that are not ``known``. For one of scikit-learn's, say which to use."""
     for name in given:
-        if name in _SCIKIT_LEARN_NAMES:
+        if _SCIKIT_LEARN_NAMES.get(name) in known:
             raise OptionError(f"unknown {what} {name!r}. Use {_SCIKIT_LEARN_NAMES[name]!r}.")
         check_choice(what, name, known)
 

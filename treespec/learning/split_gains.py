@@ -12,7 +12,9 @@ from treespec.learning.growing import best_candidates
 from treespec.learning.preparing import prepare_for
 from treespec.learning.settings import Settings
 from treespec.learning.weights import weights_as_trained
-from treespec.model import Model, Value
+from treespec.model import Feature, Model, Value
+from treespec.model.conditions import numbers_between, values_between
+from treespec.model.spelling import name_text
 from treespec.model.traversal import region_of
 from treespec.prediction.routing import RowsByNode
 from treespec.prediction.scorer import apply_nodes
@@ -28,6 +30,7 @@ class Candidate(NamedTuple):
     Attributes:
         threshold: The highest number, or ordered value, that goes left; None if there is none.
         chance: What is taken off the gain of a category, as due to chance, before features compete.
+        label: The condition of the left branch if there is a threshold, or else the feature's name.
     """
 
     feature: str
@@ -37,6 +40,7 @@ class Candidate(NamedTuple):
     chosen: bool
     threshold: Value | None
     chance: float
+    label: str
 
 
 class NodeGains(NamedTuple):
@@ -48,11 +52,19 @@ class NodeGains(NamedTuple):
 
 
 def explain_fit(model: ModelLike, data: Any, y: Any = None, *, weights: Any = None) -> pd.DataFrame:
-    """For each split of the tree and each feature that could split it: the node's entropy, Gini
-    impurity or variance, what the feature's best split leaves of it, the gain, the split's
-    threshold, and how much of the gain of a category is put down to chance.
+    """Why each split was chosen: what every feature would have gained there.
 
-    ``weights`` are as in ``update``.
+    Args:
+        model: A single tree, or its spec's path.
+        data: The table that it was fitted on.
+        y: The target's values, if the table does not have its column.
+        weights: As in ``update``.
+
+    Returns:
+        A row for each split and each feature that could make it. The columns give the node's
+        entropy, Gini impurity or variance, what the feature's best split leaves of it, the
+        ``gain``, the split's ``threshold``, and how much of a category's gain is put down to
+        ``chance``.
     """
     model = as_model(model)
     table = bind(model, data, model.training.get("weights"))
@@ -68,8 +80,9 @@ def explain_fit(model: ModelLike, data: Any, y: Any = None, *, weights: Any = No
         for candidate in node.candidates
     ]
     columns = ["node", "path", "rows", measure, "feature", f"conditional_{measure}", "gain"]
-    frame = pd.DataFrame(records, columns=[*columns, "gain_ratio", "chosen", "threshold", "chance"])
-    return frame if settings.algorithm == "c4.5" else frame.drop(columns="gain_ratio")
+    columns += ["gain_ratio", "chosen", "threshold", "chance", "label"]
+    unwanted = ["label"] if settings.algorithm == "c4.5" else ["label", "gain_ratio"]
+    return pd.DataFrame(records, columns=columns).drop(columns=unwanted)
 
 
 def node_gains(model: Model, data: Dataset, settings: Settings) -> Iterator[NodeGains]:
@@ -102,10 +115,19 @@ def node_gains(model: Model, data: Dataset, settings: Settings) -> Iterator[Node
                 column.feature.name == split.feature.name,
                 _as_value(column, float(threshold)),
                 float(best["chance"]) / weight * squared_unit,
+                _label(column.feature, float(threshold)),
             )
             candidates.append(candidate)
         path = conjunction(wording.phrases(region_of(tree, index) or ())) or "every row"
         yield NodeGains(index, path, len(rows), impurity * squared_unit, candidates)
+
+
+def _label(feature: Feature, threshold: float) -> str:
+    if np.isnan(threshold):
+        return name_text(feature.name)
+    if feature.is_category:
+        return str(values_between(feature, None, (int(threshold), True)))
+    return str(numbers_between(feature, None, (threshold, True)))
 
 
 def _as_value(column: Column, threshold: float) -> Value | None:

@@ -60,19 +60,31 @@ def tune(
 ) -> Tuning:
     """Try every combination in ``grid`` by seeded, stratified cross-validation, and fit the best.
 
+    The folds run through joblib, so ``joblib.parallel_config`` can send them to a cluster.
+
     Args:
+        data, y, target: The table and what to predict, as in ``fit``.
         grid: Values to try for any of ``fit``'s algorithm, criterion, max_depth, max_leaves,
-            min_samples_split, min_samples_leaf, min_gain, prune and bins.
+            min_samples_split, min_samples_leaf, min_gain, prune and bins, such as
+            ``{"max_depth": [2, 4, 8]}``. By default: depth, min_samples_split and criterion.
+        folds: How many folds to cross-validate on.
         test_size: The fraction of rows to set aside, such as 0.2 or "20%". They guide neither the
             choice nor the final tree, and the result reports its score on them.
+        threads: By default, every core.
         progress: Called with the trees grown so far, and their total.
         keywords: Any other keyword of ``fit``. Here ``prune`` is "none" unless it is given, and
             ``metric`` ranks the combinations: by default the Brier score, the mean cost if there
             is a ``cost``, or the RMSE.
 
-    The folds run through joblib, so ``joblib.parallel_config`` can send them to a cluster.
+    Returns:
+        A report with ``.model``, ``.best``, ``.test``, ``.to_frame()`` and ``.plot()``.
     """
-    roles, _ = roles_and_settings(y, target, keywords)
+    for name in _SEARCHABLE:
+        if isinstance(values := keywords.get(name), list | tuple | range):
+            raise OptionError(
+                f"{name} takes one value. To try several, pass grid={{{name!r}: {brief(values)}}}."
+            )
+    roles, _ = roles_and_settings(y, target, keywords, tune)
     fixed: dict[str, Any] = {"prune": "none"}
     fixed |= {name: keywords[name] for name in _SETTINGS if name in keywords}
     n_threads, n_folds = thread_count(threads), whole_number("folds", folds, least=2)

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from treespec.files import PathLike
-from treespec.learning.plots import METRIC_NAMES, round_ticks, score_text, shown_or_saved
+from treespec.learning.plots import METRIC_NAMES, round_ticks, score_text
 from treespec.learning.validation import CrossValidation
 from treespec.model import Model
 from treespec.prediction.evaluation import Evaluation
-from treespec.text.display import Svg
+from treespec.text.display import Svg, shown_or_saved
 from treespec.text.environment import fill
 from treespec.text.grids import text_grid
 
@@ -29,6 +29,7 @@ class Tuning:
 
     @property
     def best(self) -> dict[str, Any]:
+        """The winning value of each setting in the grid, as keywords for ``fit``."""
         return self.ranked[0][0]
 
     @property
@@ -50,6 +51,10 @@ class Tuning:
         if self.model.classes is not None:
             statistics["accuracy"] = [own.scores["accuracy"].value for own in validations]
         return pd.concat([choices.convert_dtypes(), statistics], axis="columns")
+
+    def to_frame(self) -> pd.DataFrame:
+        """A copy of ``results``: a row for each combination, best first."""
+        return self.results.copy()
 
     def plot(self, path: "PathLike | None" = None) -> Svg | None:
         """For each setting, the best score that each value reached, as SVG.

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from treespec.errors import OptionError
+from treespec.files import PathLike, write_file
 from treespec.text.escaping import xml_text
 
 
@@ -32,3 +34,17 @@ class Page(Lines):
 class Png(bytes):
     def _repr_png_(self) -> bytes:
         return bytes(self)
+
+
+def shown_or_saved(svg: str, path: "PathLike | None") -> Svg | None:
+    """Write the plot to ``path``, or with no path return it, for a notebook to display."""
+    if path is None:
+        return Svg(svg)
+    check_plot_path(path)
+    write_file(path, svg)
+    return None
+
+
+def check_plot_path(path: PathLike) -> None:
+    if not str(path).lower().endswith(".svg"):
+        raise OptionError(f"the plots are SVG, so the name {path} must end in .svg.")

@@ -28,7 +28,12 @@ def xml_text(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     """``text`` on one line, safe in a paragraph, a list item, a heading or a table's cell."""
-    return markdown_start(markdown_inline(" ".join(text.splitlines()).strip()))
+    return markdown_start(markdown_cell(text))
+
+
+def markdown_cell(text: str) -> str:
+    """``text`` on one line, for a table's cell, where a leading sign cannot start a list."""
+    return markdown_inline(" ".join(text.splitlines()).strip())
 
 
 def markdown_inline(line: str) -> str:

@@ -7,7 +7,7 @@ are in ``left`` to the left.
 from collections.abc import Container, Sequence
 
 from treespec.text.environment import columns, pad
-from treespec.text.escaping import markdown_text
+from treespec.text.escaping import markdown_cell
 
 
 def text_grid(rows: Sequence[Sequence[str]], left: Container[int] = ()) -> str:
@@ -19,6 +19,6 @@ def text_grid(rows: Sequence[Sequence[str]], left: Container[int] = ()) -> str:
 
 
 def markdown_grid(rows: Sequence[Sequence[str]], left: Container[int] = ()) -> str:
-    header, *body = [f"| {' | '.join(map(markdown_text, row))} |\n" for row in rows]
+    header, *body = [f"| {' | '.join(map(markdown_cell, row))} |\n" for row in rows]
     rulers = ["---" if position in left else "--:" for position in range(len(rows[0]))]
     return "".join([header, f"|{'|'.join(rulers)}|\n", *body])

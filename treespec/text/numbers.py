@@ -30,6 +30,12 @@ def percent_text(
     return (text if keep_zeros or not decimals else text.rstrip("0").rstrip(".")) + "%"
 
 
+def percent_and_error_text(fraction: float, error: float | None) -> str:
+    """Such as "92.8% ± 2.0", where the error, if there is one, is in percentage points."""
+    text = percent_text(fraction, keep_zeros=True)
+    return text if error is None else f"{text} ± {_percent_digits(error, 1)}"
+
+
 def _percent_digits(fraction: float, decimals: int) -> str:
     percent, step = 100 * fraction, 10.0**-decimals
     if 0 < percent < step:

@@ -16,8 +16,8 @@ from treespec.cli.report_options import EffortOption, LimitOption, chosen_format
 from treespec.cli.table_options import TableReader, reads_table
 from treespec.errors import OptionError
 
-_FORMATS = ("text", "csv", "svg")
-_COUNTERFACTUAL_FORMATS = ("text", "csv")
+_COUNTERFACTUAL_FORMATS = ("text", "markdown", "csv", "json")
+_FORMATS = (*_COUNTERFACTUAL_FORMATS, "svg")
 
 
 @reads_table

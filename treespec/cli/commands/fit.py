@@ -88,16 +88,16 @@ def command(
 
     Example: treespec fit loans.csv --target approved -o tree.yaml
     """
-    from treespec.jit import thread_count
-    from treespec.learning.fitting import fit_prepared
-    from treespec.learning.preparing import Roles, prepare
-    from treespec.learning.pruning_paths import check_has_path, path_of
-    from treespec.learning.report import FitReport
-    from treespec.learning.settings import Settings
-
-    settings = Settings(
+    flags.protect_outputs(output, results, plot, data, policy)
+    progress.describe(flags.GROWING)
+    report = treespec.fit_report(
+        read(data),
+        target=target,
         algorithm=algorithm,
         criterion=criterion,
+        task=task,
+        metric=metric,
+        cost=flags.costs(cost),
         max_depth=max_depth,
         max_leaves=max_leaves,
         min_samples_split=min_samples_split,
@@ -105,40 +105,26 @@ def command(
         min_gain=min_gain,
         prune=flags.number_or_word(prune),
         bins=bins,
-        seed=seed,
-        metric=metric,
-        cost=flags.costs(cost),
-    )
-    roles = Roles(
-        target=target,
-        task=task,
         drop=drop,
         keep=keep,
         categorical=categorical,
-        weights=weights,
-        class_weight=flags.class_weights(class_weight),
         ordered=flags.orders(ordered),
         group=group,
         policy=policy,
+        weights=weights,
+        class_weight=flags.class_weights(class_weight),
+        seed=seed,
+        threads=threads,
+        pruning_path=bool(pruning_path or results or plot),
     )
-    flags.protect_outputs(output, results, plot, data, policy)
-    if wants_path := pruning_path or results or plot:
-        check_has_path(settings, policy)
-
-    progress.describe(flags.GROWING)
-    n_threads = thread_count(threads)
-    prepared = prepare(read(data), roles, settings, n_threads)
-    fitted = fit_prepared(prepared, settings, n_threads, wants_scores=True)
-    report = FitReport(fitted, prepared)
     remark(str(report))
     if explain:
-        emit_report(report.explanation(), output)
-    if wants_path:
-        path = path_of(fitted.model, prepared.data, fitted.settings, fitted.ccp_alpha, n_threads)
+        emit_report(report.gains(), output)
+    if path := report.pruning_path:
         if pruning_path:
             emit_report(f"{path}\n", output)
         if results is not None:
             emit(path.to_frame().to_csv(index=False, lineterminator="\n"), results)
         if plot is not None:
             emit(str(path.plot()), plot)
-    emit(treespec.dumps(fitted.model), output)
+    emit(treespec.dumps(report.model), output)

@@ -8,7 +8,7 @@ from treespec.cli.common import OutputOption, SpecArgument, emit, protect
 from treespec.cli.report_options import chosen_format, format_option
 from treespec.cli.table_options import TableReader, reads_table
 
-_FORMATS = ("text", "csv")
+_FORMATS = ("text", "markdown", "csv", "json")
 
 
 @reads_table
@@ -26,14 +26,9 @@ def command(
 
     Example: treespec importances model.yaml
     """
-    from treespec.text.environment import fill
-    from treespec.text.escaping import csv_text
+    from treespec.explanations.importances import format_importances
 
     format = chosen_format(format, output, _FORMATS)
     protect(output, spec, data)
     model = treespec.load(spec)
-    shares = treespec.importances(model, read(data, model)).items()
-    if format == "csv":
-        emit(csv_text([("feature", "importance"), *shares]), output)
-    else:
-        emit(fill("explanations/importances.txt.j2", shares=shares), output)
+    emit(format_importances(treespec.importances(model, read(data, model)), format), output)
