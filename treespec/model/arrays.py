@@ -82,19 +82,23 @@ class Branches(NamedTuple):
     ) -> "Branches":
         """Set branch ``positions[i]`` to ``conditions[choices[i]]``. The arrays change in place."""
         position_of = {feature.name: position for position, feature in enumerate(self.features)}
-        masks = {mask: position for position, mask in enumerate(self.masks)}
+        # The masks that are already here keep their positions, even one that is listed twice.
+        given = dict.fromkeys(c.mask for c in conditions if isinstance(c, Membership))
+        known = set(self.masks)
+        masks = (*self.masks, *(mask for mask in given if mask not in known))
+        position_of_mask = {mask: position for position, mask in enumerate(masks)}
         records = [
             (position_of[c.feature.name], c.first, c.last, 0, c.missing, False)
             if isinstance(c, Interval)
             else (
                 *(position_of[c.feature.name], 0.0, 0.0),
-                *(masks.setdefault(c.mask, len(masks)), c.missing, c.unlisted),
+                *(position_of_mask[c.mask], c.missing, c.unlisted),
             )
             for c in conditions
         ]
         for column, values in zip(self.arrays, zip(*records, strict=True), strict=False):
             column[positions] = np.array(values)[choices]
-        return self._replace(masks=tuple(masks))
+        return self._replace(masks=masks)
 
     def distinct(self) -> tuple[list[Condition], Ints]:
         """The different conditions, and for each branch the position of its own among them."""

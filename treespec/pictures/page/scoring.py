@@ -63,12 +63,12 @@ def scoring_data(model: Model, forest: Forest, wording: Wording, has_card: Mask)
 
 def _shown_branches(model: Model, forest: Forest, has_card: Mask) -> Branches:
     """The branch into each node. Those with cards name only the inputs that can come to them."""
-    narrowed = {}
+    narrowed: dict[int, Condition] = {}
     for tree, root in zip(model.trees, forest.roots.tolist(), strict=False):
         nodes = np.flatnonzero(has_card[root : root + tree.n_nodes]).tolist()
         narrowed |= {root + node: said for node, said in narrowed_branches(tree, nodes).items()}
     branches = forest.destinations().take(slice(len(forest.parent)))
-    positions = np.array([*narrowed], int)
+    positions = np.array([*narrowed], np.int64)
     return branches.with_conditions(positions, [*narrowed.values()], np.arange(len(narrowed)))
 
 
