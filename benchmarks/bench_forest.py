@@ -38,7 +38,7 @@ def main():
     forest.set_params(n_jobs=None)
     with tempfile.TemporaryDirectory() as folder:
         files = {"SPEC": Path(folder, "forest.yaml"), "DATA": Path(folder, "rows.csv")}
-        header = ["Job", "Peer", "Its time", "treespec", "Faster", "Goal"]
+        header = ["Job", "Peer", "Its time", "treespec", "Faster"]
         print_table("Beside treelite", header, beside_treelite(forest, rows, files["SPEC"]))
         print_table("A loaded model", ["Nodes", "Spec", "Memory"], [memory(files["SPEC"])])
         rows.assign(y=target).to_csv(files["DATA"], index=False)
@@ -58,13 +58,13 @@ def beside_treelite(forest, rows, path):
     for layout, is_pretty in (("its default layout", True), ("on one line", False)):
         times = race({"theirs": partial(dumped, is_pretty), "ours": saved}, rounds=3, budget=12)
         peer = f"Import and `dump_as_json`, {layout}"
-        yield ["Checked import and `save`", peer, *figures(times), "1x"]
+        yield ["Checked import and `save`", peer, *figures(times)]
         jobs = {
             "theirs": partial(json.loads, dumped(is_pretty)),
             "ours": lambda: treespec.load(path).predict(rows[:1000]),
         }
         times = race(jobs, rounds=3, budget=12)
-        yield ["`load` and a first `predict`", "`json.loads` of that", *figures(times), "2x"]
+        yield ["`load` and a first `predict`", "`json.loads` of that", *figures(times)]
 
 
 def figures(times):

@@ -11,9 +11,11 @@ from benchmarks.synthetic import make_table
 from benchmarks.timing import duration, print_table, race, ratio
 
 ROWS = 100_000
-GOALS = {"scikit-learn tree": 3, "scikit-learn forest": 3, "XGBoost": 2, "LightGBM": 5}
 MODELS = [
-    *((name, "continuous") for name in GOALS),
+    ("scikit-learn tree", "continuous"),
+    ("scikit-learn forest", "continuous"),
+    ("XGBoost", "continuous"),
+    ("LightGBM", "continuous"),
     ("XGBoost", "with missing values"),
     ("XGBoost", "categorical"),
     ("LightGBM", "categorical"),
@@ -26,9 +28,9 @@ def main():
     for name, kind in MODELS:
         source = estimator(name).fit(*make_table(kind, 10_000, seed=2))
         trained[name, kind] = source, treespec.import_model(source)
-    header = ["Model", "Input", "Threads", "Source", "treespec", "Faster", "Goal"]
+    header = ["Model", "Input", "Threads", "Source", "treespec", "Faster"]
     print_table(f"Predicting {ROWS:,} rows of 20 columns", header, batches(trained))
-    header = ["Model", "Source", "treespec", "Faster", "Goal"]
+    header = ["Model", "Source", "treespec", "Faster"]
     print_table(
         "Predicting one row", header, [one_row(*trained["scikit-learn tree", "continuous"])]
     )
@@ -56,7 +58,7 @@ def batches(trained):
                     raise AssertionError(f"treespec and {name} disagree")
                 jobs = {"source": partial(source.predict, rows), "ours": ours}
                 times = race(jobs, rounds=9, budget=1.5)
-                yield [name, form, threads, *figures(times), f"{GOALS[name]}x"]
+                yield [name, form, threads, *figures(times)]
 
 
 def one_row(source, model, calls=1000):
@@ -68,7 +70,7 @@ def one_row(source, model, calls=1000):
         "ours": lambda: [model.predict(row) for row in dicts],
     }
     times = {name: taken / calls for name, taken in race(jobs, budget=2).items()}
-    return ["scikit-learn tree", *figures(times), "10x"]
+    return ["scikit-learn tree", *figures(times)]
 
 
 def figures(times):

@@ -27,9 +27,9 @@ def main():
     for name in ("XGBoost", "LightGBM", "scikit-learn forest"):
         source = estimator(name).fit(*make_table("continuous", 10_000, seed=2))
         trained[name] = source, treespec.import_model(source)
-    header = ["Model", "Peer", "Its time", "treespec", "Faster", "Goal"]
+    header = ["Model", "Peer", "Its time", "treespec", "Faster"]
     print_table(f"Beside compiled scorers: {ROWS:,} rows, one thread", header, peers(trained))
-    header = ["Call", "onnxruntime", "treespec", "Faster", "Goal"]
+    header = ["Call", "onnxruntime", "treespec", "Faster"]
     boosters = [trained[name] for name in ("XGBoost", "LightGBM")]
     print_table(
         "One row as a dict, 100 trees", header, (r for b in boosters for r in beside_onnx(*b))
@@ -53,7 +53,7 @@ def peers(trained):
         if prepare is compiled_by_lleaves and np.abs(theirs() - ours()[:, 1]).mean() > 1e-4:
             raise AssertionError(f"treespec and {peer} disagree")
         times = race({"source": theirs, "ours": ours}, rounds=9, budget=3)
-        yield [name, peer, *figures(times), "2x"]
+        yield [name, peer, *figures(times)]
 
 
 def compiled_by_lleaves(source, rows):
@@ -112,7 +112,7 @@ def beside_onnx(source, model, calls=2000):
             "ours": partial(each, getattr(model, method), dicts),
         }
         times = {name: taken / calls for name, taken in race(jobs, rounds=60, budget=3).items()}
-        yield [f"{'XGBoost' if is_xgboost else 'LightGBM'}, {method}", *figures(times), "1x"]
+        yield [f"{'XGBoost' if is_xgboost else 'LightGBM'}, {method}", *figures(times)]
 
 
 def each(function, arguments):

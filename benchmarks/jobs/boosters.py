@@ -34,8 +34,12 @@ def xgboost_file(suffix, n_trees):
 
 
 def lightgbm_file(n_trees):
+    """The file does not say which columns were categories, so some rows go with it."""
     inputs.booster(n_trees).booster_.save_model("model.txt")
-    return importing("model.txt")
+    rows = inputs.accounts(100)
+    rows.to_csv("rows.csv", index=False)
+    words, function = importing("model.txt")
+    return f"{words} --data rows.csv", partial(function, data=rows)
 
 
 def catboost_file(n_trees):
