@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from treespec.review.diff.impact import RegionCounter
 
 # A cell is where a leaf of one tree overlaps a leaf of the other. Up to this many are merged into
-# regions at once, which takes about a second. More are merged only when someone asks for all.
-MOST_MERGED = 30_000
+# regions at once, which takes a third of a second. More are merged only when someone asks for all.
+MOST_MERGED = 10_000
 # The comparison stops after this many cells, or once this many of them differ.
 MOST_OVERLAPS, MOST_DIFFERING = 20_000_000, 2_000_000
 # From this many cells, their total is estimated.
