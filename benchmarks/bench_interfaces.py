@@ -34,7 +34,8 @@ def measure(job, size):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         words, function = job.prepare(size)
         interfaces = {"command": partial(run_command, words), "function": function}
-        return race(interfaces, rounds=2, budget=2).values()
+        # The budget leaves room for a second round after a first that compiles.
+        return race(interfaces, rounds=2, budget=30).values()
 
 
 def table_row(job):

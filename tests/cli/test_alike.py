@@ -17,6 +17,8 @@ REPORTS = [
     ["check", SPEC],
     ["diff", SPEC, SPEC],
     ["evaluate", SPEC, TABLE],
+    ["explain", SPEC, TABLE],
+    ["importances", SPEC],
     ["rules", SPEC],
     ["segments", SPEC],
 ]

@@ -38,12 +38,17 @@ def distill(**keywords):
     return treespec.distill(teacher(), X, **keywords)
 
 
+def fit_report(**keywords):
+    return str(treespec.fit_report(X, y, **keywords))
+
+
 def tune(**keywords):
     return str(treespec.tune(X, y, **{"grid": {"max_leaves": [2, 3]}, "threads": 1} | keywords))
 
 
 CALLS = {
     "fit": (lambda **keywords: treespec.fit(X, y, **keywords), keywords_of(treespec.fit)),
+    "fit_report": (fit_report, [*keywords_of(treespec.fit), "pruning_path"]),
     "tune": (tune, [*keywords_of(treespec.tune), "algorithm", "prune", "task", "group"]),
     "distill": (distill, keywords_of(treespec.distill)),
 }

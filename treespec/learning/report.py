@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treespec.errors import OptionError, brief
 from treespec.explanations.importances import importances
 from treespec.jit import thread_count
 from treespec.learning.fitting import Fitted, fit_prepared, roles_and_settings
@@ -43,6 +44,8 @@ def fit_report(
         A report that prints as the ``fit`` command's does, with ``.model`` and ``.metrics``.
     """
     roles, settings = roles_and_settings(y, target, keywords, fit_report)
+    if not isinstance(pruning_path, bool | np.bool_):
+        raise OptionError(f"pruning_path is {brief(pruning_path)}, but must be True or False.")
     if pruning_path:
         check_has_path(settings, roles.policy)
     n_threads = thread_count(threads)
