@@ -97,5 +97,5 @@ def test_a_serial_number_is_refused_where_the_model_lists_dates(name, serial, tm
     path = tmp_path / "days.csv"
     path.write_text(f"day,approved\n{serial},no\n45293,yes\n")
     for data in (treespec.read_table(path), pd.read_csv(path)):
-        with pytest.raises(treespec.TreespecError, match=r"row 1.* the model lists dates"):
+        with pytest.raises(treespec.TreespecError, match=r"row 1.* dates that the model lists"):
             FUNCTIONS[name](model, data)

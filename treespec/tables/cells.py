@@ -17,7 +17,7 @@ import numpy as np
 from treespec.errors import brief
 from treespec.model import Feature
 from treespec.model.spelling import BOOLEANS, NUMBER_PATTERN
-from treespec.tables.dates import is_serial_date
+from treespec.tables.dates import is_incomparable_date, written_date
 from treespec.tables.options import option
 
 MISSING = -1
@@ -143,7 +143,7 @@ def code_in(
             return MISSING
         if feature.kind == "text":
             code = _codes_by(loose_key, feature).get(loose_key(word, decimal), unlisted)
-            return None if code == unlisted and is_serial_date(word, feature) else code
+            return _date_code(word, feature) if code == unlisted else code
         cell = read
     if not isinstance(cell, Hashable) or is_too_large(cell):
         return None
@@ -160,7 +160,16 @@ def code_in(
             return codes[spelling]
     if isinstance(cell, numbers.Number):
         return _codes_by(read_word, feature).get(cell, unlisted)
-    return unlisted
+    is_date = isinstance(cell, datetime.date | np.datetime64)
+    return _date_code(_spellings(cell)[0], feature) if is_date else unlisted
+
+
+def _date_code(word: str, feature: Feature) -> int | None:
+    """``code_in`` for a word that the feature does not list, but that may respell a listed date."""
+    if is_incomparable_date(word, feature):
+        return None
+    date, unlisted = written_date(word), len(feature.values)
+    return _codes_by(written_date, feature).get(date, unlisted) if date else unlisted
 
 
 def _spellings(cell: Any) -> list[str]:
@@ -187,9 +196,9 @@ def wrong_type(cell: Any, feature: Feature) -> str:
         return "this number is beyond 1.8e308, the largest float64. Correct it, or scale it down."
     if feature.kind == "number" and isinstance(cell, str) and (doubt := doubtful_number(cell)):
         return doubt
-    if is_serial_date(tidy(str(cell)), feature):
+    if is_incomparable_date(tidy(str(cell)), feature):
         return (
-            f"{brief(cell)} is a number, but the model lists dates, such as "
+            f"{brief(str(cell))} cannot be compared with the dates that the model lists, such as "
             f"{brief(feature.values[0])}. Format the column as such dates, and export it again."
         )
     wanted = {"text": "text", "number": "a number", "boolean": "true or false"}[feature.kind]
