@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from treespec.errors import OptionError
 from treespec.model import ClassLeaf, Model, NoPrediction, Split, Value
 from treespec.model.condition_texts import condition_texts
+from treespec.model.costs import stored_costs
 from treespec.model.floats import number_text
 from treespec.model.guards import admitted, is_guarded
 from treespec.model.paths import narrowed_branches
@@ -192,11 +193,13 @@ class Painter:
     def notes(self, painted: PaintedTree, counts: Counts | None) -> list[str]:
         """How to read the tree's statistics and conditions."""
         is_by_rate = self.positive is not None and painted.has_rates
+        costs = stored_costs(self.model) if self.model.outputs.leaf_type is ClassLeaf else None
         text: str = self.words.notes(
             table_name=counts and counts.table_name,
             n_rows=counts and sum(counts.totals.rows),
             n_without_leaf=counts and counts.totals.rows[0],
             positive=self.positive if is_by_rate else None,
+            costs=tuple(zip(self.model.classes or (), costs, strict=True)) if costs else (),
             has_widths=len(painted.entries) > 1 and bool(painted.statistics[0].rows),
             has_weighted_bars=any(
                 f.qualifier == "weighted" and f.rates for f in painted.statistics
