@@ -102,7 +102,8 @@ def forest_times():
         "check with a policy": partial(printed, treespec.check, forest, ["never uses x3"]),
         "simplify": partial(treespec.simplify, forest),
     }
-    seconds = race(jobs, rounds=3, budget=3)
+    # The budget leaves room for a second round after a first that compiles.
+    seconds = race(jobs, rounds=3, budget=30)
     for name, taken in seconds.items():
         yield name, duration(taken), ratio(taken, seconds["loads"])
 

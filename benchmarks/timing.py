@@ -23,10 +23,11 @@ def race(jobs, rounds=5, budget=10.0):
 
 
 def duration(seconds):
+    seconds = float(f"{seconds:.3g}")  # Rounded first, so that 999.7 ms becomes 1 s.
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size:
-            return f"{seconds / size:.3g} {unit}" if seconds < 100 else f"{seconds:.0f} s"
-    return f"{seconds * 1e9:.3g} ns"
+            return f"{seconds / size:g} {unit}"
+    return f"{seconds * 1e9:g} ns"
 
 
 def ratio(theirs, ours):
