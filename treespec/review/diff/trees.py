@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from treespec.model import Model
+from treespec.model import Model, Tree
 from treespec.model.overlay import Cell, overlay
 from treespec.review.diff.alignment import Alignment
 from treespec.review.diff.listing import TreePair
@@ -33,36 +33,41 @@ def compare_trees(
     if old.classes == new.classes and old.tree == new.tree:
         return TreeDiff([], [], is_complete=True)
     trees = TreePair(old, new, alignment, tolerance, counter)
-    cells = _few_cells(trees, old.tree.n_nodes)
-    if cells is None:
-        from treespec.review.diff.large_trees import LargeTreePair
-
-        large = LargeTreePair(trees)
-        changed, shifted, is_complete = large.scan(MOST_OVERLAPS, MOST_DIFFERING)
-        return TreeDiff(
-            large.listing(changed, is_shift=False, most_merged=MOST_MERGED),
-            large.listing(shifted, is_shift=True, most_merged=MOST_MERGED),
-            is_complete,
-        )
-    changed_cells: list[Cell] = []
-    shifted_cells: list[Cell] = []
-    for cell in cells:
-        if trees.is_changed(cell):
-            changed_cells.append(cell)
-        elif trees.is_shifted(cell):
-            shifted_cells.append(cell)
-    changes = trees.merged(changed_cells, is_shift=False)
-    return TreeDiff(changes, trees.merged(shifted_cells, is_shift=True), is_complete=True)
+    if (cells := _few_cells(trees, old.tree, new.tree)) is not None:
+        changed: list[Cell] = []
+        shifted: list[Cell] = []
+        for cell in cells:
+            if trees.is_changed(cell):
+                changed.append(cell)
+            elif trees.is_shifted(cell):
+                shifted.append(cell)
+        if max(len(changed), len(shifted)) <= MOST_MERGED:
+            changes = trees.merged(changed, is_shift=False)
+            return TreeDiff(changes, trees.merged(shifted, is_shift=True), is_complete=True)
+    return _compare_in_bulk(trees)
 
 
-def _few_cells(trees: TreePair, n_old_nodes: int) -> list[Cell] | None:
+def _compare_in_bulk(trees: TreePair) -> TreeDiff:
+    from treespec.review.diff.large_trees import LargeTreePair
+
+    large = LargeTreePair(trees)
+    changed, shifted, is_complete = large.scan(MOST_OVERLAPS, MOST_DIFFERING)
+    return TreeDiff(
+        large.listing(changed, is_shift=False, most_merged=MOST_MERGED),
+        large.listing(shifted, is_shift=True, most_merged=MOST_MERGED),
+        is_complete,
+    )
+
+
+def _few_cells(trees: TreePair, old: Tree, new: Tree) -> list[Cell] | None:
     """All the cells, or None if there seem to be so many that arrays are quicker."""
-    most = min(MOST_MERGED, MOST_OVERLAPS)
+    # Making the arrays costs more for each leaf than the walk does for each cell.
+    most = min(max(MOST_MERGED, old.n_leaves + new.n_leaves), MOST_OVERLAPS)
     walk = overlay(*trees.branches)
     cells = list(islice(walk, _SAMPLE))
     if len(cells) == _SAMPLE:
         # The cells come in the order of the old tree's nodes.
-        fraction_done = max(old or 1 for _, old, _ in cells) / n_old_nodes
+        fraction_done = max(node or 1 for _, node, _ in cells) / old.n_nodes
         if _SAMPLE / fraction_done > 2 * most:
             return None
     cells += islice(walk, max(0, most + 1 - len(cells)))
